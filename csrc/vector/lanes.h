@@ -1,0 +1,152 @@
+/* A vector of LANES doubles, for the target that SR_TARGET names.
+ *
+ * A file in this folder includes its own header, then this one, and ends with SR_END_TARGET.
+ * v_min and v_max return their second argument if either is NaN, as the x86 instructions do.
+ * The _part forms touch only the first n elements, for 0 <= n <= LANES.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "target.h"
+
+#if SR_TARGET == SR_AVX512
+#define SR_TABLE(table) table##_avx512
+#elif SR_TARGET == SR_AVX2
+#define SR_TABLE(table) table##_avx2
+#else
+#define SR_TABLE(table) table##_baseline
+#endif
+
+#if defined(SR_X86) && SR_TARGET != SR_BASELINE
+#include <immintrin.h>
+#define SR_LEVEL SR_TARGET
+#else
+#define SR_LEVEL SR_BASELINE
+#endif
+
+#if SR_LEVEL == SR_BASELINE || !(defined(__GNUC__) || defined(__clang__))
+#define SR_END_TARGET
+#elif defined(__clang__)
+#define SR_END_TARGET _Pragma("clang attribute pop")
+#if SR_LEVEL == SR_AVX512
+#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma,popcnt"))), apply_to = function)
+#else
+#pragma clang attribute push(__attribute__((target("avx2,fma,popcnt"))), apply_to = function)
+#endif
+#else
+#define SR_END_TARGET
+#if SR_LEVEL == SR_AVX512
+#pragma GCC target("avx512f,avx512dq,avx512bw,avx512vl,avx2,fma,popcnt")
+#else
+#pragma GCC target("avx2,fma,popcnt")
+#endif
+#endif
+
+#ifdef _MSC_VER
+#define INLINE static __forceinline
+#else
+#define INLINE static inline __attribute__((always_inline))
+#endif
+
+#if SR_LEVEL == SR_AVX512
+#define LANES 8
+typedef __m512d vec;
+typedef __mmask8 mask;
+INLINE mask m_first(ptrdiff_t n) { return (mask)((1u << n) - 1); }
+INLINE unsigned m_bits(mask m) { return m; }
+INLINE vec v_set(double x) { return _mm512_set1_pd(x); }
+INLINE vec v_load(const double *p) { return _mm512_loadu_pd(p); }
+INLINE vec v_load_part(const double *p, ptrdiff_t n, vec fill) { return _mm512_mask_loadu_pd(fill, m_first(n), p); }
+INLINE vec v_load_floats(const float *p) { return _mm512_cvtps_pd(_mm256_loadu_ps(p)); }
+INLINE void v_store(double *p, vec a) { _mm512_storeu_pd(p, a); }
+INLINE void v_store_part(double *p, ptrdiff_t n, vec a) { _mm512_mask_storeu_pd(p, m_first(n), a); }
+INLINE vec v_add(vec a, vec b) { return _mm512_add_pd(a, b); }
+INLINE vec v_sub(vec a, vec b) { return _mm512_sub_pd(a, b); }
+INLINE vec v_mul(vec a, vec b) { return _mm512_mul_pd(a, b); }
+INLINE vec v_div(vec a, vec b) { return _mm512_div_pd(a, b); }
+INLINE vec v_fma(vec a, vec b, vec c) { return _mm512_fmadd_pd(a, b, c); }
+INLINE vec v_min(vec a, vec b) { return _mm512_min_pd(a, b); }
+INLINE vec v_max(vec a, vec b) { return _mm512_max_pd(a, b); }
+INLINE mask v_less(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
+INLINE mask v_equal(vec a, vec b) { return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ); }
+INLINE vec v_select(mask m, vec yes, vec no) { return _mm512_mask_blend_pd(m, no, yes); }
+INLINE vec v_bits_up(vec a) { return _mm512_castsi512_pd(_mm512_slli_epi64(_mm512_castpd_si512(a), 52)); }
+INLINE vec v_bits_down(vec a) { return _mm512_castsi512_pd(_mm512_srli_epi64(_mm512_castpd_si512(a), 52)); }
+INLINE vec v_or(vec a, vec b) { return _mm512_or_pd(a, b); }
+INLINE double v_sum(vec a) { return _mm512_reduce_add_pd(a); }
+INLINE double v_lowest(vec a) { return _mm512_reduce_min_pd(a); }
+INLINE double v_highest(vec a) { return _mm512_reduce_max_pd(a); }
+
+#elif SR_LEVEL == SR_AVX2
+#define LANES 4
+typedef __m256d vec;
+typedef __m256d mask;
+INLINE __m256i first_lanes(ptrdiff_t n) { return _mm256_cmpgt_epi64(_mm256_set1_epi64x(n), _mm256_setr_epi64x(0, 1, 2, 3)); }
+INLINE mask m_first(ptrdiff_t n) { return _mm256_castsi256_pd(first_lanes(n)); }
+INLINE unsigned m_bits(mask m) { return (unsigned)_mm256_movemask_pd(m); }
+INLINE vec v_set(double x) { return _mm256_set1_pd(x); }
+INLINE vec v_load(const double *p) { return _mm256_loadu_pd(p); }
+INLINE vec v_load_part(const double *p, ptrdiff_t n, vec fill) {
+    return _mm256_blendv_pd(fill, _mm256_maskload_pd(p, first_lanes(n)), m_first(n));
+}
+INLINE vec v_load_floats(const float *p) { return _mm256_cvtps_pd(_mm_loadu_ps(p)); }
+INLINE void v_store(double *p, vec a) { _mm256_storeu_pd(p, a); }
+INLINE void v_store_part(double *p, ptrdiff_t n, vec a) { _mm256_maskstore_pd(p, first_lanes(n), a); }
+INLINE vec v_add(vec a, vec b) { return _mm256_add_pd(a, b); }
+INLINE vec v_sub(vec a, vec b) { return _mm256_sub_pd(a, b); }
+INLINE vec v_mul(vec a, vec b) { return _mm256_mul_pd(a, b); }
+INLINE vec v_div(vec a, vec b) { return _mm256_div_pd(a, b); }
+INLINE vec v_fma(vec a, vec b, vec c) { return _mm256_fmadd_pd(a, b, c); }
+INLINE vec v_min(vec a, vec b) { return _mm256_min_pd(a, b); }
+INLINE vec v_max(vec a, vec b) { return _mm256_max_pd(a, b); }
+INLINE mask v_less(vec a, vec b) { return _mm256_cmp_pd(a, b, _CMP_LT_OQ); }
+INLINE mask v_equal(vec a, vec b) { return _mm256_cmp_pd(a, b, _CMP_EQ_OQ); }
+INLINE vec v_select(mask m, vec yes, vec no) { return _mm256_blendv_pd(no, yes, m); }
+INLINE vec v_bits_up(vec a) { return _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(a), 52)); }
+INLINE vec v_bits_down(vec a) { return _mm256_castsi256_pd(_mm256_srli_epi64(_mm256_castpd_si256(a), 52)); }
+INLINE vec v_or(vec a, vec b) { return _mm256_or_pd(a, b); }
+#define FOLD(op, a) \
+    a = op(a, _mm256_permute2f128_pd(a, a, 1)); \
+    return _mm256_cvtsd_f64(op(a, _mm256_permute_pd(a, 1)))
+INLINE double v_sum(vec a) { FOLD(v_add, a); }
+INLINE double v_lowest(vec a) { FOLD(v_min, a); }
+INLINE double v_highest(vec a) { FOLD(v_max, a); }
+
+#else
+/* Portable C: a compiler turns each two-element loop into one SSE2 or NEON instruction. */
+#define LANES 2
+typedef struct { double at[LANES]; } vec;
+typedef struct { int at[LANES]; } mask;
+#define EACH(type, value) \
+    type out; \
+    for (int l = 0; l < LANES; l++) out.at[l] = (value); \
+    return out
+INLINE uint64_t bits_of(double x) { uint64_t bits; memcpy(&bits, &x, 8); return bits; }
+INLINE double double_of(uint64_t bits) { double x; memcpy(&x, &bits, 8); return x; }
+INLINE mask m_first(ptrdiff_t n) { EACH(mask, l < n); }
+INLINE unsigned m_bits(mask m) { return (unsigned)(m.at[0] | m.at[1] << 1); }
+INLINE vec v_set(double x) { EACH(vec, x); }
+INLINE vec v_load(const double *p) { EACH(vec, p[l]); }
+INLINE vec v_load_part(const double *p, ptrdiff_t n, vec fill) { EACH(vec, l < n ? p[l] : fill.at[l]); }
+INLINE vec v_load_floats(const float *p) { EACH(vec, p[l]); }
+INLINE void v_store(double *p, vec a) { for (int l = 0; l < LANES; l++) p[l] = a.at[l]; }
+INLINE void v_store_part(double *p, ptrdiff_t n, vec a) { for (int l = 0; l < LANES; l++) if (l < n) p[l] = a.at[l]; }
+INLINE vec v_add(vec a, vec b) { EACH(vec, a.at[l] + b.at[l]); }
+INLINE vec v_sub(vec a, vec b) { EACH(vec, a.at[l] - b.at[l]); }
+INLINE vec v_mul(vec a, vec b) { EACH(vec, a.at[l] * b.at[l]); }
+INLINE vec v_div(vec a, vec b) { EACH(vec, a.at[l] / b.at[l]); }
+INLINE vec v_fma(vec a, vec b, vec c) { EACH(vec, a.at[l] * b.at[l] + c.at[l]); }
+INLINE vec v_min(vec a, vec b) { EACH(vec, a.at[l] < b.at[l] ? a.at[l] : b.at[l]); }
+INLINE vec v_max(vec a, vec b) { EACH(vec, a.at[l] > b.at[l] ? a.at[l] : b.at[l]); }
+INLINE mask v_less(vec a, vec b) { EACH(mask, a.at[l] < b.at[l]); }
+INLINE mask v_equal(vec a, vec b) { EACH(mask, a.at[l] == b.at[l]); }
+INLINE vec v_select(mask m, vec yes, vec no) { EACH(vec, m.at[l] ? yes.at[l] : no.at[l]); }
+INLINE vec v_bits_up(vec a) { EACH(vec, double_of(bits_of(a.at[l]) << 52)); }
+INLINE vec v_bits_down(vec a) { EACH(vec, double_of(bits_of(a.at[l]) >> 52)); }
+INLINE vec v_or(vec a, vec b) { EACH(vec, double_of(bits_of(a.at[l]) | bits_of(b.at[l]))); }
+INLINE double v_sum(vec a) { return a.at[0] + a.at[1]; }
+INLINE double v_lowest(vec a) { return a.at[0] < a.at[1] ? a.at[0] : a.at[1]; }
+INLINE double v_highest(vec a) { return a.at[0] > a.at[1] ? a.at[0] : a.at[1]; }
+#endif
+
+INLINE ptrdiff_t at_most(ptrdiff_t n, ptrdiff_t limit) { return n < limit ? n : limit; }

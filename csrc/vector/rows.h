@@ -1,0 +1,41 @@
+/* Arithmetic on rows of numbers. */
+#ifndef SR_ROWS_H
+#define SR_ROWS_H
+
+#include "target.h"
+
+#define SR_GROUP 4
+
+/* One trip along the columns of a dense matrix, for two groups of rows at once. Either half is
+ * skipped if its vector (x or y) is NULL. Reading new rows from memory while the previous ones are
+ * still in cache is what lets a Sinkhorn step cost a single pass. */
+typedef struct {
+    ptrdiff_t n;
+    int is_float32;
+    const void *dotted[SR_GROUP]; /* dots[r] = dotted[r] . x */
+    const double *x;
+    double dots[SR_GROUP];
+    double smallest;              /* lowered to the least entry of the dotted rows */
+    const void *added[SR_GROUP];  /* y += sum of weights[r] * added[r] */
+    double weights[SR_GROUP];
+    double *y;
+} sr_row_groups;
+
+typedef struct {
+    void (*dot_and_add)(sr_row_groups *groups);
+    double (*dot)(const double *x, const double *y, ptrdiff_t n);
+    /* y += a * x */
+    void (*add_multiple)(double *y, double a, const double *x, ptrdiff_t n);
+    /* out = {least, greatest}; both are NaN if any element is. */
+    void (*extremes)(const double *x, ptrdiff_t n, double out[2]);
+    /* Within 2 ulp. exp takes anything but NaN; log takes positive normal numbers. out may be x. */
+    void (*exp)(const double *x, ptrdiff_t n, double *out);
+    void (*log)(const double *x, ptrdiff_t n, double *out);
+    /* c (m by n) += a (m by k) times b (k by n), each with its own distance between rows. */
+    void (*add_product)(double *c, ptrdiff_t c_stride, const double *a, ptrdiff_t a_stride, const double *b,
+                        ptrdiff_t b_stride, ptrdiff_t m, ptrdiff_t n, ptrdiff_t k);
+} sr_rows;
+
+SR_DECLARE_TABLES(sr_rows)
+
+#endif

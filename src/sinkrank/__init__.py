@@ -1,0 +1,1 @@
+"""Ratings from paired comparisons, and fast algorithms for nonnegative matrices."""

@@ -1,0 +1,74 @@
+"""The errors that sinkrank raises, and the helpers that word them."""
+
+import difflib
+from collections.abc import Collection, Sequence
+from typing import Any
+
+
+class SinkrankError(Exception):
+    """The base of every error that sinkrank raises."""
+
+
+class InputError(SinkrankError, ValueError):
+    """An argument is unusable. The message says which, where, and what would do."""
+
+
+class NoSolutionError(SinkrankError):
+    """The problem has no answer. The attributes that apply hold the proof; the others are ``None``.
+
+    ``rows`` and ``cols`` are rows and the only columns that they reach, ``entries`` is an array of
+    (row, column) pairs, ``components`` lists the nodes of each component, and ``players`` holds names.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        rows: Any = None,
+        cols: Any = None,
+        entries: Any = None,
+        components: Any = None,
+        players: Any = None,
+    ) -> None:
+        super().__init__(message)
+        self.rows, self.cols, self.entries = rows, cols, entries
+        self.components, self.players = components, players
+
+
+class NotUniqueError(NoSolutionError):
+    """The problem has many answers, and nothing in the input chooses among them."""
+
+
+class ConvergenceError(SinkrankError):
+    """The promised accuracy was not reached. ``result`` is the best result so far, if there is one."""
+
+    def __init__(self, message: str, *, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+def listing(items: Sequence[Any] | Any, limit: int = 6) -> str:
+    """Word a sequence or array as ``0, 1 and 2``, cut short after ``limit`` items."""
+    head = items[:limit]
+    words = [repr(item) for item in (head.tolist() if hasattr(head, "tolist") else head)]
+    if len(items) > limit:
+        words.append(f"{len(items) - limit:,} more")
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words) or "none"
+
+
+def counted(count: int, noun: str) -> str:
+    """Word a count as ``1 player`` or ``2,000 players``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def named(noun: str, items: Sequence[Any] | Any) -> str:
+    """Word a sequence as ``row 3`` or ``rows 3 and 4``."""
+    return f"{noun}{'' if len(items) == 1 else 's'} {listing(items)}" if len(items) else f"no {noun}"
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Raise ``InputError`` unless ``value`` is one of ``choices``."""
+    if not (isinstance(value, str) and value in choices):
+        close = difflib.get_close_matches(str(value).lower(), choices, n=1)
+        hint = f" (did you mean {close[0]!r}?)" if close else ""
+        raise InputError(f"{name}={value!r} is unknown{hint}; choose from {', '.join(map(repr, choices))}")

@@ -1,0 +1,170 @@
+"""Loops over the stored entries of a matrix: checking, compressing, selecting and comparing them."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, NAN
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from sinkrank.matrix._native cimport chunk_start, parallel, rows
+
+cdef enum:
+    CHUNKS = 16
+    TILE = 32
+
+ctypedef fused real:
+    float
+    double
+
+
+cdef struct Extremes:
+    const double* values
+    Py_ssize_t n
+    double found[CHUNKS][2]
+
+
+cdef void _extremes_of_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Extremes* job = <Extremes*>context
+    cdef Py_ssize_t begin = chunk_start(job.n, chunk, CHUNKS)
+    rows().extremes(job.values + begin, chunk_start(job.n, chunk + 1, CHUNKS) - begin, job.found[chunk])
+
+
+def extremes(const double[::1] values):
+    """Return the least and the greatest value; both are NaN if any value is, and (inf, -inf) if there is none."""
+    cdef Extremes job
+    cdef double least = INFINITY, greatest = -INFINITY
+    cdef int chunk
+    job.n = values.shape[0]
+    if job.n == 0:
+        return least, greatest
+    job.values = &values[0]
+    with nogil:
+        parallel(_extremes_of_chunk, &job, CHUNKS, 0.2 * job.n)
+    for chunk in range(CHUNKS):
+        if job.found[chunk][0] != job.found[chunk][0]:
+            return NAN, NAN
+        least, greatest = min(least, job.found[chunk][0]), max(greatest, job.found[chunk][1])
+    return least, greatest
+
+
+cdef struct Inspection:
+    const int64_t* indptr
+    const int32_t* indices
+    Py_ssize_t n_rows
+    uint32_t n_cols
+    bint is_outside[CHUNKS]
+    bint is_unsorted[CHUNKS]
+
+
+cdef void _inspect_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Inspection* job = <Inspection*>context
+    cdef Py_ssize_t i, k, descents = 0
+    cdef Py_ssize_t first = chunk_start(job.n_rows, chunk, CHUNKS), last = chunk_start(job.n_rows, chunk + 1, CHUNKS)
+    cdef int64_t begin = job.indptr[first], end = job.indptr[last]
+    cdef const int32_t* indices = job.indices
+    cdef uint32_t n_cols = job.n_cols
+    cdef int outside = begin < end and <uint32_t>indices[begin] >= n_cols
+    # One flat loop vectorises where a loop for each short row would not. Descents between rows are taken back.
+    for k in range(begin + 1, end):
+        outside |= <uint32_t>indices[k] >= n_cols
+        descents += indices[k] <= indices[k - 1]
+    for i in range(first, last):
+        k = job.indptr[i]
+        if begin < k < job.indptr[i + 1]:
+            descents -= indices[k] <= indices[k - 1]
+    job.is_outside[chunk], job.is_unsorted[chunk] = outside, descents > 0
+
+
+def inspect_indices(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t n_cols):
+    """Return whether all indices are in range, and whether they increase along each row. ``indptr`` is sound."""
+    cdef Inspection job
+    cdef bint is_outside = False, is_unsorted = False
+    cdef int chunk
+    if indices.shape[0]:
+        job.indptr, job.indices, job.n_rows, job.n_cols = &indptr[0], &indices[0], indptr.shape[0] - 1, n_cols
+        with nogil:
+            parallel(_inspect_chunk, &job, CHUNKS, 0.3 * indices.shape[0] + job.n_rows)
+        for chunk in range(CHUNKS):
+            is_outside |= job.is_outside[chunk]
+            is_unsorted |= job.is_unsorted[chunk]
+    return not is_outside, not is_unsorted
+
+
+def compress(const real[:, ::1] dense, double absent):
+    """Return the CSR arrays of the entries that differ from ``absent``."""
+    cdef Py_ssize_t i, j, count = 0, n_rows = dense.shape[0], n_cols = dense.shape[1]
+    starts = np.zeros(n_rows + 1, np.int64)
+    cdef int64_t[::1] indptr = starts
+    with nogil:
+        for i in range(n_rows):
+            for j in range(n_cols):
+                count += dense[i, j] != absent
+            indptr[i + 1] = count
+    # The spare element lets the loop write first and decide afterwards, without a branch.
+    columns, values = np.empty(count + 1, np.int32), np.empty(count + 1)
+    cdef int32_t[::1] indices = columns
+    cdef double[::1] data = values
+    cdef Py_ssize_t k = 0
+    with nogil:
+        for i in range(n_rows):
+            for j in range(n_cols):
+                indices[k], data[k] = j, dense[i, j]
+                k += (dense[i, j] != absent) & (k < count)
+    return starts, columns[:count], values[:count]
+
+
+def take(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data,
+         const int64_t[::1] chosen_rows, const int32_t[::1] new_column):
+    """Return the CSR arrays of the chosen rows, with columns renumbered and those numbered -1 left out."""
+    cdef Py_ssize_t i, k, count = 0
+    for i in range(chosen_rows.shape[0]):
+        count += indptr[chosen_rows[i] + 1] - indptr[chosen_rows[i]]
+    starts, columns, values = np.zeros(len(chosen_rows) + 1, np.int64), np.empty(count, np.int32), np.empty(count)
+    cdef int64_t[::1] out_indptr = starts
+    cdef int32_t[::1] out_indices = columns
+    cdef double[::1] out_data = values
+    count = 0
+    with nogil:
+        for i in range(chosen_rows.shape[0]):
+            for k in range(indptr[chosen_rows[i]], indptr[chosen_rows[i] + 1]):
+                out_indices[count], out_data[count] = new_column[indices[k]], data[k]
+                count += new_column[indices[k]] >= 0
+            out_indptr[i + 1] = count
+    return starts, columns[:count], values[:count]
+
+
+def is_dense_symmetric(const real[:, ::1] dense):
+    """Compare a square matrix with its transpose in tiles that fit the cache, stopping at the first difference."""
+    cdef Py_ssize_t i, j, top = 0, left, n = dense.shape[0]
+    cdef bint differs = False
+    with nogil:
+        while top < n and not differs:
+            left = top
+            while left < n and not differs:
+                for i in range(top, min(top + TILE, n)):
+                    for j in range(left, min(left + TILE, n)):
+                        differs |= dense[i, j] != dense[j, i]
+                    if differs:
+                        break
+                left += TILE
+            top += TILE
+    return not differs
+
+
+def is_sparse_symmetric(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data):
+    """Rows are sorted, so the mirror image of each upper entry is the first unmatched entry of its row."""
+    cdef int64_t[::1] unmatched = np.array(indptr)
+    cdef Py_ssize_t i, j, k, mirror
+    cdef bint differs = False
+    with nogil:
+        for i in range(indptr.shape[0] - 1):
+            for k in range(unmatched[i], indptr[i + 1]):
+                j = indices[k]
+                mirror = unmatched[j]
+                if mirror == indptr[j + 1] or indices[mirror] != i or data[mirror] != data[k]:
+                    differs = True
+                    break
+                unmatched[j] = mirror + 1
+            if differs:
+                break
+    return not differs

@@ -1,0 +1,57 @@
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint64_t
+
+
+cdef extern from "target.h" nogil:
+    void prefetch "sr_prefetch"(const void* address)
+    int lowest_bit "sr_lowest_bit"(uint64_t bits)
+
+
+cdef extern from "team.h" nogil:
+    ctypedef void (*Task "sr_task")(void* context, ptrdiff_t chunk) noexcept nogil
+
+
+cdef extern from "vector/rows.h" nogil:
+    enum:
+        GROUP "SR_GROUP"
+
+    ctypedef struct RowGroups "sr_row_groups":
+        ptrdiff_t n
+        bint is_float32
+        const void* dotted[4]
+        const double* x
+        double dots[4]
+        double smallest
+        const void* added[4]
+        double weights[4]
+        double* y
+
+    ctypedef struct Rows "sr_rows":
+        void (*dot_and_add)(RowGroups* groups) noexcept nogil
+        double (*dot)(const double* x, const double* y, ptrdiff_t n) noexcept nogil
+        void (*add_multiple)(double* y, double a, const double* x, ptrdiff_t n) noexcept nogil
+        void (*extremes)(const double* x, ptrdiff_t n, double* out) noexcept nogil
+        void (*exp)(const double* x, ptrdiff_t n, double* out) noexcept nogil
+        void (*log)(const double* x, ptrdiff_t n, double* out) noexcept nogil
+        void (*add_product)(double* c, ptrdiff_t c_stride, const double* a, ptrdiff_t a_stride, const double* b,
+                            ptrdiff_t b_stride, ptrdiff_t m, ptrdiff_t n, ptrdiff_t k) noexcept nogil
+
+
+cdef int target() noexcept nogil
+cdef const Rows* rows() noexcept nogil
+cdef int threads_for(double nanoseconds) noexcept nogil
+cdef void parallel(Task task, void* context, Py_ssize_t n_chunks, double nanoseconds) noexcept nogil
+cdef int check_signals() except -1 nogil
+
+
+cdef inline Py_ssize_t chunk_start(Py_ssize_t n, Py_ssize_t chunk, Py_ssize_t n_chunks) noexcept nogil:
+    """Where a chunk begins when ``n`` items are split evenly; it ends where the next begins."""
+    return n * chunk // n_chunks
+
+
+cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
+    """The output function of SplitMix64: a hash, and on a counter a random sequence."""
+    x = (x + 1) * 0x9E3779B97F4A7C15ULL
+    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
+    x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
+    return x ^ (x >> 31)

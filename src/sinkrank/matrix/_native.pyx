@@ -1,0 +1,77 @@
+# distutils: sources = csrc/target.c csrc/team.c csrc/vector/rows.c
+"""The process-wide choice of instruction set and thread count, behind which all kernels run."""
+
+from cpython.exc cimport PyErr_CheckSignals
+
+
+cdef extern from "target.h" nogil:
+    int sr_best_target()
+
+
+cdef extern from "team.h" nogil:
+    void sr_run_team(Task task, void* context, ptrdiff_t n_chunks, int n_threads)
+    int sr_available_cpus()
+    bint sr_poll_is_due()
+
+
+cdef extern from "vector/rows.h" nogil:
+    const Rows* sr_rows_for(int target)
+
+
+# Starting and joining a thread takes tens of microseconds, so each must be given more than that.
+cdef double NANOSECONDS_PER_THREAD = 80e3
+
+cdef int chosen_target = sr_best_target()
+cdef int thread_limit = 0
+
+
+cdef int target() noexcept nogil:
+    """The argument for the ``_for`` function of any table of primitives."""
+    return chosen_target
+
+
+cdef const Rows* rows() noexcept nogil:
+    return sr_rows_for(chosen_target)
+
+
+cdef int threads_for(double nanoseconds) noexcept nogil:
+    """How many threads are worth starting for work that would take one thread about this long."""
+    cdef double worthwhile = nanoseconds / NANOSECONDS_PER_THREAD
+    if worthwhile < 2:
+        return 1
+    return <int>min(worthwhile, <double>(thread_limit if thread_limit else sr_available_cpus()))
+
+
+cdef void parallel(Task task, void* context, Py_ssize_t n_chunks, double nanoseconds) noexcept nogil:
+    """Run every chunk, in any order. For results to be reproducible, chunks must depend on the input alone."""
+    sr_run_team(task, context, n_chunks, threads_for(nanoseconds))
+
+
+cdef int check_signals() except -1 nogil:
+    """Let Ctrl-C through. Costs a read of the clock, and takes the GIL at most once in 50 ms."""
+    if sr_poll_is_due():
+        with gil:
+            PyErr_CheckSignals()
+    return 0
+
+
+def best_target():
+    return sr_best_target()
+
+
+def current_target():
+    return chosen_target
+
+
+def choose_target(int index):
+    global chosen_target
+    chosen_target = max(0, min(index, sr_best_target()))
+
+
+def thread_count():
+    return threads_for(1e18)
+
+
+def limit_threads(int count):
+    global thread_limit
+    thread_limit = count

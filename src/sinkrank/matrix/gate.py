@@ -1,0 +1,185 @@
+"""The one gate: any array-like or SciPy sparse input becomes a checked ``Dense`` or ``Sparse``.
+
+The input is never modified, and is copied only where its type or layout requires.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sinkrank.errors import InputError
+from sinkrank.matrix import _entries
+from sinkrank.matrix.storage import Dense, Matrix, Sparse
+from sinkrank.results import Bools, Ints
+
+MAX_SIDE = 500_000_000  # rows and columns together, and a few sentinels, must fit a 32-bit index
+
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def is_sparse(A: object) -> bool:
+    """Whether ``A`` is one of SciPy's sparse formats. If SciPy has not been imported, it cannot be."""
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and bool(module.issparse(A))
+
+
+def is_column_major(A: Any) -> bool:
+    """Whether ``A.T`` would pass the gate without a copy, where ``A`` would not."""
+    if isinstance(A, np.ndarray):
+        return A.ndim == 2 and not A.flags.c_contiguous and A.flags.f_contiguous
+    return is_sparse(A) and A.format == "csc"
+
+
+def real_array(values: Any, name: str, *, keep_float32: bool = False) -> NDArray[Any]:
+    """Return an aligned C-ordered float64 array of any shape, refusing what would lose meaning on the way."""
+    if type(values) is not np.ndarray:
+        if hasattr(values, "_mask") and isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+            raise InputError(f"{name} has masked entries; say what they stand for with {name}.filled(value)")
+        try:
+            values = np.asarray(values)
+        except ValueError as error:
+            raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
+    array: NDArray[Any] = values
+    if array.dtype == _FLOAT64 or (keep_float32 and array.dtype == _FLOAT32):
+        return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+    if array.dtype.kind not in "biufO":
+        kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, str(array.dtype))
+        raise InputError(f"{name} must hold real numbers, not {kind}")
+    try:
+        with np.errstate(over="raise", under="raise"):
+            return array.astype(np.float64, order="C")
+    except (TypeError, ValueError, ArithmeticError) as error:
+        raise InputError(f"{name} must hold real numbers within the range of float64: {error}") from None
+
+
+def unchecked(
+    A: Any, name: str = "A", *, square: bool = False, keep_float32: bool = False, absent: float = 0.0
+) -> Matrix:
+    """Check the shape and the sparse structure, but not yet the values."""
+    if isinstance(A, Dense | Sparse):
+        _check_shape(A.shape, name, square)
+        return A
+    if type(A) is not np.ndarray and is_sparse(A):
+        _check_shape(A.shape, name, square)
+        return _from_scipy(A, name)
+    if isinstance(A, np.ndarray):
+        _check_shape(A.shape, name, square)  # before a broadcast view of any size is copied
+        return Dense(real_array(A, name, keep_float32=keep_float32), absent)
+    return unchecked(real_array(A, name, keep_float32=keep_float32), name, square=square, absent=absent)
+
+
+def nonnegative(A: Any, name: str = "A", *, square: bool = False, keep_float32: bool = False) -> Matrix:
+    """Admit finite nonnegative entries. Zero is absent, stored or not."""
+    matrix = unchecked(A, name, square=square, keep_float32=keep_float32)
+    least, greatest = extremes(matrix)
+    if not (least >= 0 and greatest < np.inf):
+        reject(matrix, name, lambda values: ~((values >= 0) & (values < np.inf)), "finite and nonnegative")
+    return matrix.where(matrix.data != 0) if least == 0 and isinstance(matrix, Sparse) else matrix
+
+
+def pattern(A: Any, name: str = "A", *, square: bool = False) -> Matrix:
+    """Admit any numbers, for their positions alone. Zero is absent, stored or not."""
+    matrix = unchecked(A, name, square=square)
+    least, greatest = extremes(matrix)
+    if least != least:
+        reject(matrix, name, np.isnan, "numbers, with 0 for an absent entry")
+    if least <= 0 <= greatest and isinstance(matrix, Sparse) and not matrix.data.all():
+        return matrix.where(matrix.data != 0)
+    return matrix
+
+
+def weights(A: Any, name: str, absent: float, *, square: bool = False) -> Matrix:
+    """Admit finite weights, zero among them. An absent entry is not stored, or is the infinity ``absent``."""
+    matrix = unchecked(A, name, square=square, absent=absent)
+    least, greatest = extremes(matrix)
+    if least != least or (least == -np.inf if absent > 0 else greatest == np.inf):
+        rule = f"finite, or {absent} for an absent entry"
+        reject(matrix, name, lambda values: np.isnan(values) | (values == -absent), rule)
+    if isinstance(matrix, Sparse) and (greatest if absent > 0 else least) == absent:
+        return matrix.where(matrix.data != absent)
+    return matrix
+
+
+def extremes(matrix: Matrix) -> tuple[float, float]:
+    """The least and greatest stored entries: NaN if any entry is, and (inf, -inf) if there is none."""
+    values = _stored(matrix)
+    if values.dtype == _FLOAT32:
+        return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+    return _entries.extremes(values)
+
+
+def reject(matrix: Matrix, name: str, is_bad: Callable[[NDArray[Any]], Bools], rule: str) -> NoReturn:
+    """Raise ``InputError`` about the first stored entry that ``is_bad``."""
+    values = _stored(matrix)
+    first = int(is_bad(values).argmax())
+    if isinstance(matrix, Dense):
+        row, col = divmod(first, matrix.shape[1])
+    else:
+        row, col = int(matrix.indptr.searchsorted(first, "right")) - 1, int(matrix.indices[first])
+    raise InputError(f"{name}[{row}, {col}] is {values[first]}, but entries must be {rule}")
+
+
+def _stored(matrix: Matrix) -> NDArray[Any]:
+    return matrix.array.ravel() if isinstance(matrix, Dense) else matrix.data
+
+
+def _check_shape(shape: tuple[int, ...], name: str, square: bool) -> None:
+    if len(shape) != 2:
+        raise InputError(f"{name} must be a matrix with two dimensions, but its shape is {shape}")
+    if square and shape[0] != shape[1]:
+        raise InputError(f"{name} must be square, but its shape is {shape}")
+    if shape[0] > MAX_SIDE or shape[1] > MAX_SIDE:
+        raise InputError(f"{name} has shape {shape}, but the limit is {MAX_SIDE:,} rows and as many columns")
+
+
+def _from_scipy(A: Any, name: str) -> Sparse:
+    n_rows, n_cols = map(int, A.shape)
+    if A.format == "csr":
+        return _from_compressed(A, name, n_rows, n_cols)
+    if A.format == "csc":
+        return _from_compressed(A, name, n_cols, n_rows).transposed()
+    if A.format != "coo":
+        try:
+            if A.format == "bsr":
+                A = A.copy()
+                A.check_format(full_check=True)
+            A = A.tocoo()
+        except ValueError as error:
+            raise _malformed(name, str(error)) from None
+    data = real_array(A.data, name)
+    if not (data.ndim == 1 and data.shape == A.row.shape == A.col.shape):
+        raise _malformed(name, "its coordinates and its values differ in length")
+    return Sparse.from_triples(_in_range(A.row, n_rows, name), _in_range(A.col, n_cols, name), data, (n_rows, n_cols))
+
+
+def _from_compressed(A: Any, name: str, n_rows: int, n_cols: int) -> Sparse:
+    indptr, data = np.array(A.indptr, np.int64), real_array(A.data, name)
+    if indptr.shape != (n_rows + 1,) or indptr[0] != 0 or (indptr[1:] < indptr[:-1]).any():
+        raise _malformed(name, f"indptr must have {n_rows + 1} elements that start at 0 and never decrease")
+    size = int(indptr[-1])
+    if data.ndim != 1 or A.indices.ndim != 1 or size > min(len(data), len(A.indices)):
+        raise _malformed(name, f"indptr promises {size} entries, but indices or data is shorter")
+    indices = A.indices[:size]
+    if indices.dtype != np.int32 or not indices.flags.c_contiguous or not indices.flags.aligned:
+        indices = _in_range(indices, n_cols, name)
+    is_in_range, is_sorted = _entries.inspect_indices(indptr, indices, n_cols)
+    if not is_in_range:
+        _in_range(indices, n_cols, name)
+    matrix = Sparse(indptr, indices, data[:size], n_cols)
+    return matrix if is_sorted else Sparse.from_triples(matrix.entry_rows(), indices, matrix.data, matrix.shape)
+
+
+def _in_range(indices: Ints, limit: int, name: str) -> Ints:
+    if indices.dtype.kind not in "iu":
+        raise _malformed(name, f"its indices have type {indices.dtype}")
+    for extreme in (indices.min(), indices.max()) if indices.size else ():
+        if not 0 <= extreme < limit:
+            raise _malformed(name, f"index {extreme} is outside 0 to {limit - 1}")
+    return np.require(indices, np.int32, "CA")
+
+
+def _malformed(name: str, reason: str) -> InputError:
+    return InputError(f"{name} is a malformed sparse matrix: {reason}")

@@ -1,0 +1,1 @@
+"""Plain pure-Python twins of the kernels, to read and to test against. They take and return lists."""

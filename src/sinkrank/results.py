@@ -1,0 +1,36 @@
+"""The common shape of results: frozen, picklable, and short when printed."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, dataclass_transform
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+_Class = TypeVar("_Class")
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        if value.ndim == 1 and value.size <= 6:
+            return f"[{', '.join(map(_brief, value.tolist()))}]"
+        return f"<{' x '.join(map(str, value.shape))} values>"
+    if isinstance(value, list | tuple):
+        return f"({', '.join(map(_brief, value))})" if len(value) <= 6 else f"<{len(value)} items>"
+    return f"{value:.6g}" if isinstance(value, float) else repr(value)
+
+
+def _short_repr(self: Any) -> str:
+    shown = (f"{item.name}={_brief(getattr(self, item.name))}" for item in fields(self) if item.repr)
+    return f"{type(self).__name__}({', '.join(shown)})"
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+def result(cls: type[_Class]) -> type[_Class]:
+    """Make a frozen dataclass whose ``repr`` abbreviates arrays, unless the class has its own."""
+    if "__repr__" not in vars(cls):
+        cls.__repr__ = _short_repr  # type: ignore[method-assign]
+    return dataclass(frozen=True, eq=False, repr=False)(cls)

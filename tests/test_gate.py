@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from sinkrank.errors import InputError
+from sinkrank.matrix import Sparse, gate
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"])
+@pytest.mark.parametrize("dtype", [bool, np.int8, np.float32, np.float64])
+def test_every_sparse_format_gives_the_same_matrix(rng, layout, dtype):
+    dense = (rng.integers(0, 5, (7, 11)) * (rng.random((7, 11)) < 0.4)).astype(dtype)
+    matrix = gate.nonnegative(sparse.coo_array(dense).asformat(layout))
+    assert np.array_equal(matrix.to_array(), dense)
+    assert matrix.size == np.count_nonzero(dense)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"), [((3, 4), 40), ((50, 70), 300), ((3000, 5), 900), ((2, 90000), 70000), ((200000, 9999), 150000)]
+)
+def test_triples_are_sorted_and_added_like_scipy(rng, shape, size):
+    rows, cols = (rng.integers(0, side, size) for side in shape)
+    values = rng.integers(-2, 3, size).astype(float)
+    expected = sparse.csr_array((values, (rows, cols)), shape=shape)
+    matrix = Sparse.from_triples(rows, cols, values, shape)
+    for name in ("indptr", "indices", "data"):
+        assert np.array_equal(getattr(matrix, name), getattr(expected, name))
+    assert (matrix.transposed().to_scipy() != expected.T).nnz == 0
+
+
+def test_unsorted_repeats_add_up_and_the_input_is_untouched():
+    A = sparse.csr_array(([1.0, 2, -1, 5], [2, 0, 2, 1], [0, 3, 4]), shape=(2, 3))
+    assert gate.nonnegative(A).indices.tolist() == [0, 1]
+    assert gate.weights(A, "W", np.inf).data.tolist() == [2, 0, 5]
+    assert A.indices.tolist() == [2, 0, 2, 1]
+
+
+@pytest.mark.parametrize("bad", [-1.0, np.nan, np.inf])
+@pytest.mark.parametrize("convert", [np.array, np.asfortranarray, np.float32, sparse.csr_array, sparse.csc_array])
+def test_a_bad_entry_is_located(simd, bad, convert):
+    A = np.ones((5, 13))
+    A[3, 12] = bad
+    with pytest.raises(InputError, match=r"A\[3, 12\]"):
+        gate.nonnegative(convert(A), keep_float32=True)
+
+
+@pytest.mark.parametrize(
+    ("A", "cause"),
+    [
+        ([[1, 2], [3]], "rectangular"),
+        ([1, 2], "two dimensions"),
+        ([[1j]], "complex"),
+        ([["1"]], "text"),
+        ([[object()]], "real numbers"),
+        ([[10**400]], "range"),
+        (np.ma.masked_equal([[1, 2]], 2), "masked"),
+        (sparse.coo_array((10**9, 2)), "limit"),
+    ],
+)
+def test_unusable_input_names_the_cause(A, cause):
+    with pytest.raises(InputError, match=cause):
+        gate.nonnegative(A)
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [("indices", [0, 3, 1]), ("indices", [0, -1, 1]), ("indptr", [0, 2, 1, 3]), ("indptr", [0, 1, 2, 9])],
+)
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_malformed_structure_is_refused(field, values, dtype):
+    A = sparse.csr_array(np.eye(3))
+    setattr(A, field, np.array(values, dtype))
+    with pytest.raises(InputError, match="malformed"):
+        gate.pattern(A)
+
+
+def test_symmetry_and_selection_agree_with_numpy(rng):
+    for _ in range(200):
+        n = rng.integers(1, 40)
+        A = rng.integers(1, 3, (n, n)) * (rng.random((n, n)) < 0.2)
+        A = A + A.T
+        A[rng.integers(n), rng.integers(n)] += rng.integers(2)
+        rows, cols = rng.permutation(n)[: n // 2], np.flatnonzero(rng.random(n) < 0.5)
+        for matrix in (gate.nonnegative(A), gate.nonnegative(A).to_sparse()):
+            assert matrix.is_symmetric() == np.array_equal(A, A.T)
+            assert np.array_equal(matrix.take(rows, cols).to_array(), A[np.ix_(rows, cols)])
