@@ -56,9 +56,9 @@ def listing(items: Sequence[Any] | Any, limit: int = 6) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words) or "none"
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: float, noun: str) -> str:
     """Word a count as ``1 player`` or ``2,000 players``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,.12g} {noun}{'' if count == 1 else 's'}"
 
 
 def named(noun: str, items: Sequence[Any] | Any) -> str:

@@ -64,6 +64,16 @@ class Sparse:
         rows, cols = np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(cols, np.int32)
         return cls(*_assemble.assemble(rows, cols, np.ascontiguousarray(values), *shape), shape[1])
 
+    @classmethod
+    def from_diagonal(cls, diagonal: Floats) -> "Sparse":
+        present = np.flatnonzero(diagonal)
+        return cls.from_triples(present, present, diagonal[present], (len(diagonal), len(diagonal)))
+
+    def __add__(self, other: "Sparse") -> "Sparse":
+        rows = np.concatenate([self.entry_rows(), other.entry_rows()])
+        cols, values = np.concatenate([self.indices, other.indices]), np.concatenate([self.data, other.data])
+        return Sparse.from_triples(rows, cols, values, self.shape)
+
     @property
     def size(self) -> int:
         """The number of stored entries."""

@@ -1,0 +1,1 @@
+"""Paired comparisons, the methods that rate them, and the uncertainty of the result."""

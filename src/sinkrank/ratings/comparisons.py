@@ -1,0 +1,193 @@
+"""``Comparisons``: who scored how much against whom, whatever form the data came in."""
+
+from functools import cached_property, singledispatch
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError, check_choice, counted
+from sinkrank.matrix import Sparse, gate
+from sinkrank.ratings.ballots import Ballots, checked_ballots
+from sinkrank.ratings.games import NO_GAMES, ONE, Games, checked_games, with_scores
+from sinkrank.ratings.names import Names, encode, merge
+from sinkrank.results import Floats, result
+
+
+@result
+class Comparisons:
+    """Paired comparisons, in memory linear in their number. Build one with a ``from_`` method; join two with ``+``.
+
+    ``players`` holds the names, sorted unless they came with a matrix. ``self_games`` counts the games of a player
+    against themselves and ``unplayed`` the rows that had no result; both are left out. ``reading`` says how the
+    columns of a frame or a file were understood.
+
+    >>> games = Comparisons.from_games(["Ann", "Ann"], ["Bo", "Cy"]) + Comparisons.from_games(["Cy"], ["Bo"], 0.5)
+    >>> games
+    Comparisons(3 players, 3 games)
+    """
+
+    players: Names
+    games: Games = NO_GAMES
+    ballots: tuple[Ballots, ...] = ()
+    diagonal: Floats | None = None
+    self_games: float = 0
+    unplayed: int = 0
+    reading: str = ""
+
+    @classmethod
+    def from_games(
+        cls,
+        a: Any,
+        b: Any,
+        result: Any = 1.0,
+        *,
+        weight: Any = None,
+        cluster: Any = None,
+        neutral: Any = None,
+        covariates: Any = None,
+    ) -> "Comparisons":
+        """One game a row, between any hashable names; ``result`` is a's share, from 0 to 1. Takes linear time.
+
+        A row of ``weight`` 3 counts as three games. Games with the same ``cluster`` (a prompt, a judge) are not
+        independent, which widens intervals. ``neutral`` marks games in which a has no advantage. ``covariates``
+        (a dict of columns, a frame or an array) are numbers that may favour a, for Bradley-Terry to fit.
+
+        >>> Comparisons.from_games(["Ann", "Ann", "Bo"], ["Bo", "Bo", "Ann"], [1, 0.5, 1]).matrix().toarray()
+        array([[0. , 1.5],
+               [1.5, 0. ]])
+        """
+        return cls.of(*checked_games(a, b, result, weight, cluster, neutral, covariates))
+
+    @classmethod
+    def from_scores(
+        cls,
+        a: Any,
+        b: Any,
+        score_a: Any,
+        score_b: Any,
+        rule: str = "result",
+        *,
+        weight: Any = None,
+        cluster: Any = None,
+        neutral: Any = None,
+        covariates: Any = None,
+    ) -> "Comparisons":
+        """The higher score wins the game or, with ``rule="points"``, each score counts wins. Takes linear time.
+
+        >>> Comparisons.from_scores(["Ann"], ["Bo"], [3], [1], rule="points")
+        Comparisons(2 players, 4 games)
+        """
+        check_choice("rule", rule, ("result", "points"))
+        players, games = checked_games(a, b, 1.0, weight, cluster, neutral, covariates)
+        return cls.of(players, with_scores(games, score_a, score_b, rule))
+
+    @classmethod
+    def from_matrix(cls, A: Any, players: Any = None) -> "Comparisons":
+        """``A[i, j]`` is what player i scored against j; dense or sparse. Takes time linear in the entries.
+
+        The diagonal counts for ``sinkhorn`` and ``keener`` only. The players default to 0, 1, 2 and so on.
+
+        >>> Comparisons.from_matrix([[0, 3], [1, 0]], ["Ann", "Bo"]).players
+        ('Ann', 'Bo')
+        """
+        matrix = gate.nonnegative(A, square=True).to_sparse()
+        rows, n = matrix.entry_rows(), matrix.shape[0]
+        names = tuple(range(n)) if players is None else _one_name_each(players, n)
+        games = Games(rows, matrix.indices.copy(), ONE, matrix.data.copy(), has_sides=False)
+        if (off_diagonal := rows != matrix.indices).all():
+            return cls(names, games)
+        return cls(names, games.select(off_diagonal), diagonal=matrix.diagonal())
+
+    @classmethod
+    def from_ballots(
+        cls, ballots: Any, counts: Any = None, unranked: str = "unseen", *, players: Any = None
+    ) -> "Comparisons":
+        """Each ballot lists candidates, best first, and a set in it is a tie. Takes time linear in the pairs listed.
+
+        A candidate missing from a ballot is compared with nobody there or, with ``unranked="last"``, tied last.
+        In a 2-D integer array, negative numbers pad short ballots. ``players`` adds candidates that no one listed.
+
+        >>> Comparisons.from_ballots([["A", {"B", "C"}], ["C", "A"]], counts=[4, 1]).matrix().toarray()
+        array([[0., 4., 4.],
+               [0., 0., 2.],
+               [1., 2., 0.]])
+        """
+        names, checked = checked_ballots(ballots, counts, unranked, players)
+        return cls(names, ballots=(checked,))
+
+    @classmethod
+    def of(cls, players: Names, games: Games) -> "Comparisons":
+        """Wrap games that are already checked, leaving out those of a player against themselves."""
+        if not (is_self_game := games.a == games.b).any():
+            return cls(players, games)
+        return cls(players, games.select(~is_self_game), self_games=games.select(is_self_game).total_weight())
+
+    @cached_property
+    def wins(self) -> Sparse:
+        """The results matrix without its diagonal, in the form that the kernels take."""
+        n = len(self.players)
+        parts = [source.tally(n) for source in ([self.games] if len(self.games) else []) + list(self.ballots)]
+        wins = sum(parts[1:], parts[0]) if parts else NO_GAMES.tally(n)
+        if gate.extremes(wins)[1] * wins.size > 1e300:
+            raise InputError("the games add up to more than 1e300; divide the weights by a common factor")
+        return wins
+
+    @property
+    def n_games(self) -> float:
+        """The number of games, counting weights and each pair on a ballot."""
+        return float(self.wins.data.sum()) if self.ballots else self.games.total_weight()
+
+    def matrix(self) -> Any:
+        """Return the results as a ``scipy.sparse.csr_array`` in which row beats column, in linear time."""
+        return (self.wins if self.diagonal is None else self.wins + Sparse.from_diagonal(self.diagonal)).to_scipy()
+
+    def __add__(self, other: "Comparisons") -> "Comparisons":
+        if not isinstance(other, Comparisons):
+            return NotImplemented
+        players, (ours, theirs) = merge([self.players, other.players])
+        if self.players == other.players:
+            players, ours = self.players, np.arange(len(players), dtype=np.int32)
+            theirs = ours
+        diagonal = np.zeros(len(players))
+        for part, codes in ((self, ours), (other, theirs)):
+            diagonal[codes] += 0 if part.diagonal is None else part.diagonal
+        return Comparisons(
+            players,
+            self.games.renumbered(ours).followed_by(other.games.renumbered(theirs)),
+            (*(part.renumbered(ours) for part in self.ballots), *(part.renumbered(theirs) for part in other.ballots)),
+            diagonal if diagonal.any() else None,
+            self.self_games + other.self_games,
+            self.unplayed + other.unplayed,
+            self.reading if self.reading == other.reading else "",
+        )
+
+    def summary(self) -> str:
+        """Count the players, the games and whatever was left out."""
+        parts = [counted(len(self.players), "player")]
+        if len(self.games) or not self.ballots:
+            parts.append(counted(self.games.total_weight(), "game"))
+        if self.ballots:
+            parts.append(counted(sum(float(part.counts.sum()) for part in self.ballots), "ballot"))
+        if self.self_games:
+            parts.append(f"{counted(self.self_games, 'game')} against oneself left out")
+        if self.unplayed:
+            parts.append(f"{counted(self.unplayed, 'unplayed game')} left out")
+        return ", ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"Comparisons({self.summary()})"
+
+
+@singledispatch
+def as_comparisons(data: Any) -> Comparisons:
+    """Interpret the first argument of ``rate`` and its kin. The file readers register paths here."""
+    return data if isinstance(data, Comparisons) else Comparisons.from_matrix(data)
+
+
+def _one_name_each(players: Any, n: int) -> Names:
+    distinct, (codes,) = encode({"players": players})
+    if len(codes) != n:
+        raise InputError(f"players has {counted(len(codes), 'name')}, but the matrix has {counted(n, 'row')}")
+    if len(distinct) != n:
+        raise InputError(f"players lists {distinct[np.bincount(codes).argmax()]!r} more than once")
+    return tuple(distinct[code] for code in codes.tolist())

@@ -1,0 +1,173 @@
+"""Games as columns of numbers, and the checks that admit them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError
+from sinkrank.matrix import Dense, Sparse, _assemble, gate
+from sinkrank.ratings.names import Names, encode, merge
+from sinkrank.results import Bools, Floats, Ints, result
+
+ONE = np.ones(1)
+LARGEST = float(np.finfo(float).max)
+
+
+@result
+class Games:
+    """Row k stands for ``weight[k]`` games of ``a[k]`` against ``b[k]``, in each of which a's share was ``result[k]``.
+
+    ``result`` and ``weight`` may hold one number for all the rows. ``cluster`` indexes ``cluster_names``, with -1
+    for games that are independent. ``has_sides`` is false where being a rather than b means nothing.
+    """
+
+    a: Ints
+    b: Ints
+    result: Floats
+    weight: Floats
+    cluster: Ints | None = None
+    cluster_names: Names = ()
+    neutral: Bools | None = None
+    covariates: Floats | None = None
+    covariate_names: Names = ()
+    has_sides: bool = True
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def total_weight(self) -> float:
+        return float(self.weight.sum() if len(self.weight) == len(self) else self.weight[0] * len(self))
+
+    def tally(self, n_players: int) -> Sparse:
+        """The results matrix: entry (i, j) is what i scored against j."""
+        wins = Sparse(*_assemble.assemble(self.a, self.b, self.weight, n_players, n_players, self.result), n_players)
+        return wins if wins.data.all() else wins.where(wins.data != 0)
+
+    def select(self, rows: Ints | Bools) -> "Games":
+        def pick(column: Any) -> Any:
+            return column if column is None or len(column) != len(self) else column[rows]
+
+        names = ("a", "b", "result", "weight", "cluster", "neutral", "covariates")
+        return replace(self, **{name: pick(getattr(self, name)) for name in names})
+
+    def renumbered(self, new_code: Ints) -> "Games":
+        return replace(self, a=new_code[self.a], b=new_code[self.b])
+
+    def followed_by(self, other: "Games") -> "Games":
+        if not len(self) or not len(other):
+            return self if len(self) else other
+        if set(self.covariate_names) != set(other.covariate_names):
+            raise InputError(
+                f"games with covariates {list(self.covariate_names)} and {list(other.covariate_names)} cannot be added"
+            )
+
+        def join(first: Any, second: Any, default: Any = None) -> Any:
+            if first is None and second is None:
+                return None
+            parts = ((first, len(self)), (second, len(other)))
+            return np.concatenate([np.broadcast_to(default if part is None else part, n) for part, n in parts])
+
+        cluster_names, new_codes = merge([self.cluster_names, other.cluster_names])
+        clusters = [
+            None if games.cluster is None else np.append(new_code, np.int32(-1))[games.cluster]
+            for games, new_code in zip((self, other), new_codes, strict=True)
+        ]
+        covariates = None
+        if self.covariates is not None and other.covariates is not None:
+            order = [other.covariate_names.index(name) for name in self.covariate_names]
+            covariates = np.concatenate([self.covariates, other.covariates[:, order]])
+        return Games(
+            join(self.a, other.a),
+            join(self.b, other.b),
+            join(self.result, other.result),
+            join(self.weight, other.weight),
+            join(clusters[0], clusters[1], np.int32(-1)),
+            cluster_names,
+            join(self.neutral, other.neutral, False),
+            covariates,
+            self.covariate_names,
+            self.has_sides and other.has_sides,
+        )
+
+
+NO_GAMES = Games(np.empty(0, np.int32), np.empty(0, np.int32), ONE, ONE)
+
+
+def checked_games(
+    a: Any, b: Any, result: Any, weight: Any, cluster: Any, neutral: Any, covariates: Any
+) -> tuple[Names, Games]:
+    """Return the players and the games of ``Comparisons.from_games``, in arrays of their own."""
+    players, (first, second) = encode({"a": a, "b": b})
+    n_rows = len(first)
+    _check_length("b", len(second), n_rows)
+    shares = numbers(result, "result", n_rows, 0, 1, "a's share of the game, from 0 to 1")
+    weights = ONE if weight is None else amounts(weight, "weight", n_rows)
+    extras: dict[str, Any] = {}
+    if cluster is not None:
+        extras["cluster_names"], (extras["cluster"],) = encode({"cluster": cluster})
+        _check_length("cluster", len(extras["cluster"]), n_rows)
+    if neutral is not None:
+        flags = np.broadcast_to(numbers(neutral, "neutral", n_rows, 0, 1, "True or False"), n_rows)
+        if (partial := np.flatnonzero(flags * (1 - flags))).size:
+            raise InputError(f"neutral[{partial[0]}] is {flags[partial[0]]}, but it must be True or False")
+        extras["neutral"] = flags != 0
+    if covariates is not None and (columns := _named_columns(covariates)):
+        extras["covariate_names"], extras["covariates"] = tuple(columns), np.empty((n_rows, len(columns)))
+        for k, (name, column) in enumerate(columns.items()):
+            extras["covariates"][:, k] = numbers(column, f"covariates[{name!r}]", n_rows, -LARGEST, LARGEST, "finite")
+    return players, Games(first, second, shares, weights, **extras)
+
+
+def with_scores(games: Games, score_a: Any, score_b: Any, rule: str) -> Games:
+    """Fill in results from two scores: who had more (``"result"``), or how many each won (``"points"``)."""
+    n_rows = len(games)
+    if rule == "result":
+        first = numbers(score_a, "score_a", n_rows, -LARGEST, LARGEST, "finite")
+        second = numbers(score_b, "score_b", n_rows, -LARGEST, LARGEST, "finite")
+        return replace(games, result=(first > second) + 0.5 * (first == second))
+    points = [amounts(score_a, "score_a", n_rows), amounts(score_b, "score_b", n_rows)]
+    weights = np.concatenate([np.broadcast_to(side * games.weight, n_rows) for side in points])
+    twice = games.select(np.tile(np.arange(n_rows), 2))
+    return replace(twice, result=np.repeat([1.0, 0.0], n_rows), weight=weights)
+
+
+def amounts(values: Any, name: str, n_rows: int) -> Floats:
+    return numbers(values, name, n_rows, 0, LARGEST, "finite and nonnegative")
+
+
+def numbers(values: Any, name: str, n_rows: int, low: float, high: float, rule: str) -> Floats:
+    """Return a private copy of one number for each row, or of a single number, all between ``low`` and ``high``."""
+    if isinstance(values, Iterator) or (isinstance(values, Iterable) and not isinstance(values, Sized)):
+        values = list(values)
+    array = gate.real_array(values, name)
+    if array.ndim > 1:
+        raise InputError(f"{name} must have one number for each row, but its shape is {array.shape}")
+    if array.ndim:
+        _check_length(name, len(array), n_rows)
+    column = array.flatten()
+    least, greatest = gate.extremes(Dense(column[None]))
+    if not (least >= low and greatest <= high):
+        row = int(np.argmin((column >= low) & (column <= high)))
+        raise InputError(f"{f'{name}[{row}]' if array.ndim else name} is {column[row]}, but it must be {rule}")
+    return column
+
+
+def _named_columns(covariates: Any) -> Mapping[Any, Any]:
+    if isinstance(covariates, Mapping):
+        return covariates
+    if hasattr(covariates, "columns"):
+        import narwhals
+
+        frame = narwhals.from_native(covariates, eager_only=True)
+        return {name: frame.get_column(name).to_numpy() for name in frame.columns}
+    array = gate.real_array(covariates, "covariates")
+    if array.ndim not in (1, 2):
+        raise InputError(f"covariates must have a row for each game, but its shape is {array.shape}")
+    return dict(enumerate(array.T if array.ndim == 2 else [array]))
+
+
+def _check_length(name: str, length: int, n_rows: int) -> None:
+    if length != n_rows:
+        raise InputError(f"{name} has length {length:,}, but there are {n_rows:,} rows; the lengths must be equal")
