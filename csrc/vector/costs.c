@@ -1,0 +1,131 @@
+#include "vector/costs.h"
+
+#include "vector/lanes.h"
+
+#define WORD 64
+#define CLASS_VECTORS (SR_COLUMN_CLASSES / LANES)
+
+/* Runs the statements for each vector from column begin to column end, with j and width set. */
+#define BETWEEN(begin, end, ...) \
+    do { \
+        ptrdiff_t j = (begin); \
+        for (; j + LANES <= (end); j += LANES) { const ptrdiff_t width = LANES; __VA_ARGS__ } \
+        if (j < (end)) { const ptrdiff_t width = (end) - j; __VA_ARGS__ } \
+    } while (0)
+
+/* Lanes beyond the end of a row cost infinity, as forbidden entries do. */
+INLINE vec load_costs(const double *entries, ptrdiff_t width, double factor) {
+    return width == LANES ? v_load(entries) : v_load_part(entries, width, v_set(factor * INFINITY));
+}
+
+INLINE vec reduced(const sr_cost_row *row, ptrdiff_t j, ptrdiff_t width) {
+    vec costs = v_fma(load_costs(row->entries + j, width, row->factor), v_set(row->factor), v_set(-row->base));
+    return v_sub(costs, width == LANES ? v_load(row->duals + j) : v_load_part(row->duals + j, width, v_set(0)));
+}
+
+static double survey(const double *entries, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, double factor,
+                     double *least, double *column_least) {
+    const vec infinity = v_set(INFINITY);
+    vec lowest = v_set(0), highest = v_set(0);
+    unsigned are_valid = (1u << LANES) - 1;
+    for (ptrdiff_t i = 0; i < n_rows; i++, entries += stride) {
+        vec row_lowest = infinity, row_highest = v_set(0);
+        BETWEEN(0, n,
+            vec costs = v_mul(load_costs(entries + j, width, factor), v_set(factor));
+            are_valid &= m_bits(v_less(v_set(-INFINITY), costs));
+            row_lowest = v_min(costs, row_lowest);
+            row_highest = v_max(v_select(v_less(costs, infinity), costs, v_set(0)), row_highest);
+        );
+        lowest = v_min(row_lowest, lowest);
+        highest = v_max(row_highest, highest);
+        double base = v_lowest(row_lowest);
+        least[i] = base = base < INFINITY ? base : 0;
+        if (column_least)
+            BETWEEN(0, n,
+                vec excess = v_fma(load_costs(entries + j, width, factor), v_set(factor), v_set(-base));
+                v_store(column_least + j, v_min(excess, v_load(column_least + j)));
+            );
+    }
+    return are_valid == (1u << LANES) - 1 ? v_highest(v_max(highest, v_sub(v_set(0), lowest))) : NAN;
+}
+
+static ptrdiff_t find_tight(const sr_cost_row *given, const uint64_t *set, ptrdiff_t start) {
+    const sr_cost_row row = *given;
+    ptrdiff_t first = start / WORD * WORD;
+    for (ptrdiff_t seen = 0; seen < row.n; seen += WORD, first = first + WORD < row.n ? first + WORD : 0) {
+        uint64_t tight = 0;
+        if (!set[first / WORD]) continue;
+        BETWEEN(first, at_most(first + WORD, row.n),
+            tight |= (uint64_t)m_bits(v_equal(reduced(&row, j, width), v_set(0))) << (j - first);
+        );
+        if (tight &= set[first / WORD]) return first + sr_lowest_bit(tight);
+    }
+    return -1;
+}
+
+static ptrdiff_t relax(const sr_cost_row *given, double offset, double reached, ptrdiff_t closed, double label,
+                       double *distances, double *labels, const uint64_t *preferred) {
+    static const double lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    const sr_cost_row row = *given;
+    vec nearest = v_set(INFINITY), to_closed = v_sub(v_set((double)closed), v_load(lane_numbers));
+    BETWEEN(0, row.n,
+        vec old = v_select(v_equal(to_closed, v_set(0)), v_set(NAN), v_load(distances + j));
+        vec offered = v_max(v_set(reached), v_add(reduced(&row, j, width), v_set(offset)));
+        vec lowered = v_min(offered, old);
+        v_store(labels + j, v_select(v_less(offered, old), v_set(label), v_load(labels + j)));
+        v_store(distances + j, lowered);
+        nearest = v_min(lowered, nearest);
+        to_closed = v_sub(to_closed, v_set(LANES));
+    );
+    double distance = v_lowest(nearest);
+    ptrdiff_t found = -1;
+    if (distance == INFINITY) return -1;
+    for (ptrdiff_t first = 0; first < row.n; first += WORD) {
+        uint64_t tied = 0;
+        for (ptrdiff_t j = first; j < at_most(first + WORD, row.n); j += LANES)
+            tied |= (uint64_t)m_bits(v_equal(v_load(distances + j), v_set(distance))) << (j - first);
+        if (tied & preferred[first / WORD]) return first + sr_lowest_bit(tied & preferred[first / WORD]);
+        if (tied && found < 0) found = first + sr_lowest_bit(tied);
+    }
+    return found;
+}
+
+static double threshold(const sr_cost_row *given, int rank) {
+    const sr_cost_row row = *given;
+    vec least[CLASS_VECTORS], n_below[CLASS_VECTORS], answer = v_set(-INFINITY);
+    double minima[SR_COLUMN_CLASSES];
+    ptrdiff_t j = 0;
+    for (int c = 0; c < CLASS_VECTORS; c++) least[c] = v_set(INFINITY), n_below[c] = v_set(0);
+    for (; j + SR_COLUMN_CLASSES <= row.n; j += SR_COLUMN_CLASSES)
+        for (int c = 0; c < CLASS_VECTORS; c++) least[c] = v_min(reduced(&row, j + c * LANES, LANES), least[c]);
+    for (int c = 0; c < CLASS_VECTORS; c++, j += LANES) {
+        if (j < row.n) least[c] = v_min(reduced(&row, j, at_most(row.n - j, LANES)), least[c]);
+        v_store(minima + c * LANES, least[c]);
+    }
+    for (int other = 0; other < SR_COLUMN_CLASSES; other++)
+        for (int c = 0; c < CLASS_VECTORS; c++)
+            n_below[c] = v_select(v_less(v_set(minima[other]), least[c]), v_add(n_below[c], v_set(1)), n_below[c]);
+    for (int c = 0; c < CLASS_VECTORS; c++)
+        answer = v_select(v_less(n_below[c], v_set(rank)), v_max(least[c], answer), answer);
+    return v_highest(answer);
+}
+
+static ptrdiff_t collect(const sr_cost_row *given, ptrdiff_t begin, ptrdiff_t end, double limit, int32_t *columns,
+                         ptrdiff_t capacity) {
+    const sr_cost_row row = *given;
+    ptrdiff_t count = 0;
+    for (ptrdiff_t first = begin; first < end && count < capacity; first += WORD) {
+        uint64_t below = 0;
+        if (first + WORD <= end)
+            for (int j = 0; j < WORD; j += LANES)
+                below |= (uint64_t)m_bits(v_less(reduced(&row, first + j, LANES), v_set(limit))) << j;
+        else
+            BETWEEN(first, end, below |= (uint64_t)m_bits(v_less(reduced(&row, j, width), v_set(limit))) << (j - first););
+        for (; below && count < capacity; below &= below - 1) columns[count++] = (int32_t)(first + sr_lowest_bit(below));
+    }
+    return count;
+}
+
+const sr_costs SR_TABLE(sr_costs) = {survey, find_tight, relax, threshold, collect};
+
+SR_END_TARGET

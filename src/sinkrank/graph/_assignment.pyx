@@ -1,0 +1,277 @@
+# distutils: sources = csrc/vector/costs.c
+"""Arrays in and out of the Hungarian method: one dense matrix, a stack of them, or a sparse one."""
+
+import numpy as np
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport fabs, isfinite
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+
+from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, SOLVED, lay_out, solve
+from sinkrank.graph._market cimport Costs, Market
+from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for
+
+
+cdef extern from "vector/costs.h" nogil:
+    const Costs* sr_costs_for(int target)
+
+
+cdef enum:
+    OUT_OF_RANGE = 4  # these two extend the Outcome
+    OUT_OF_MEMORY = 5
+    TILE = 32
+    STACK_CHUNKS = 16
+
+cdef object empty = np.empty
+cdef object INTP = np.dtype(np.intp)
+
+
+class Infeasible(Exception):
+    """The arguments are some rows (or columns), the fewer columns (or rows) that they reach, and whether rows."""
+
+
+class Invalid(Exception):
+    """An entry is NaN or the wrong infinity."""
+
+
+cdef struct Answer:
+    Py_ssize_t* rows
+    Py_ssize_t* cols
+    double* total
+    double* row_duals
+    double* col_duals
+
+
+cdef struct Problem:
+    const char* entries
+    Py_ssize_t shape[2]
+    Py_ssize_t strides[2]  # in bytes
+    bint maximize
+    bint is_transposed  # whether the market's rows are the caller's columns
+
+
+cdef void* _address(array) except? NULL:
+    """Where a new array's elements are. On a small problem, a memoryview would cost more than the solution."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    cdef void* address = view.buf
+    PyBuffer_Release(&view)
+    return address
+
+
+cdef tuple _new_answer(Answer* answer, pairs_shape, rows_shape, cols_shape):
+    rows, cols = empty(pairs_shape, INTP), empty(pairs_shape, INTP)
+    row_duals, col_duals = empty(rows_shape), empty(cols_shape)
+    answer.rows, answer.cols = <Py_ssize_t*>_address(rows), <Py_ssize_t*>_address(cols)
+    answer.row_duals, answer.col_duals = <double*>_address(row_duals), <double*>_address(col_duals)
+    return rows, cols, row_duals, col_duals
+
+
+cdef char* _open_market(Market* market, const Problem* problem, bint is_dense, size_t n_extra) noexcept nogil:
+    """Allocate a market with room for ``n_extra`` more bytes at ``market.dense``. The caller frees what is returned."""
+    market.n_rows, market.n_cols = problem.shape[<int>problem.is_transposed], problem.shape[1 - problem.is_transposed]
+    market.passes = sr_costs_for(target())
+    cdef size_t n_bytes = lay_out(market, NULL, is_dense)
+    cdef char* memory = <char*>malloc(n_bytes + n_extra + 64)
+    cdef char* aligned
+    if memory:
+        aligned = memory + (64 - <uintptr_t>memory % 64)
+        lay_out(market, aligned, is_dense)
+        market.dense = <double*>(aligned + n_bytes) if is_dense else NULL
+    return memory
+
+
+cdef int _solve_into(Market* market, const Problem* problem, const Answer* answer) except -1 nogil:
+    """Solve, and write the answer in the caller's orientation, sign and scale."""
+    cdef Py_ssize_t i, j, count = 0
+    cdef double* own_duals = answer.col_duals if problem.is_transposed else answer.row_duals
+    cdef double* other_duals = answer.row_duals if problem.is_transposed else answer.col_duals
+    cdef double total = 0, lost = 0, term, summed, unscale
+    cdef bint is_finite = True
+    if market.n_rows == 0:
+        answer.total[0] = 0
+        for j in range(market.n_cols):
+            other_duals[j] = 0
+        return SOLVED
+    cdef int outcome = solve(market, problem.maximize)
+    if outcome != SOLVED:
+        return outcome
+    unscale = 1 / market.factor
+    for i in range(market.n_rows):
+        term = market.paid[i]
+        summed = total + term  # Neumaier's compensated sum
+        lost += (total - summed) + term if fabs(total) >= fabs(term) else (term - summed) + total
+        total = summed
+        own_duals[i] = (term - market.duals[market.col_of[i]]) * unscale + 0.0
+        is_finite &= isfinite(own_duals[i]) != 0
+        if not problem.is_transposed:
+            answer.rows[i], answer.cols[i] = i, market.col_of[i]
+    for j in range(market.n_cols):
+        other_duals[j] = market.duals[j] * unscale + 0.0
+        is_finite &= isfinite(other_duals[j]) != 0
+        if problem.is_transposed and market.row_of[j] >= 0:
+            answer.rows[count], answer.cols[count] = j, market.row_of[j]
+            count += 1
+    answer.total[0] = (total + lost) * unscale + 0.0
+    return SOLVED if is_finite and isfinite(answer.total[0]) else <int>OUT_OF_RANGE
+
+
+cdef int _raise_for(int outcome, const Market* market, const Problem* problem) except -1:
+    if outcome == INFEASIBLE:
+        reached = [market.closed[k] for k in range(market.n_closed)]
+        crowded = [market.row_of[j] for j in reached] + [market.free_rows[market.n_free - 1]]
+        raise Infeasible(np.sort(np.array(crowded, INTP)), np.sort(np.array(reached, INTP)), not problem.is_transposed)
+    raise Invalid if outcome == INVALID else OverflowError if outcome == OUT_OF_RANGE else MemoryError
+
+
+cdef Problem _dense_problem(const Py_buffer* view, bint maximize) noexcept:
+    """The first matrix in a buffer. A square one is read in whichever direction is contiguous."""
+    cdef Problem problem
+    cdef int axis
+    problem.entries, problem.maximize = <const char*>view.buf, maximize
+    for axis in range(2):
+        problem.shape[axis], problem.strides[axis] = view.shape[view.ndim - 2 + axis], view.strides[view.ndim - 2 + axis]
+    problem.is_transposed = problem.shape[0] > problem.shape[1] or (
+        problem.shape[0] == problem.shape[1] and problem.strides[0] == 8 and problem.strides[1] != 8)
+    return problem
+
+
+cdef inline bint _needs_copy(const Problem* problem) noexcept nogil:
+    return problem.strides[1 - problem.is_transposed] != 8
+
+
+cdef char* _open_dense_market(Market* market, const Problem* problem) noexcept nogil:
+    return _open_market(market, problem, True, 8 * problem.shape[0] * problem.shape[1] if _needs_copy(problem) else 0)
+
+
+cdef int _solve_dense(Market* market, const Problem* problem, const Answer* answer) except -1 nogil:
+    cdef Py_ssize_t i, j, left = 0, n = market.n_cols
+    cdef Py_ssize_t down = problem.strides[<int>problem.is_transposed], along = problem.strides[1 - problem.is_transposed]
+    cdef double* copy = <double*>market.dense
+    if _needs_copy(problem):
+        market.stride = n
+        while left < n:
+            for i in range(market.n_rows):
+                for j in range(left, min(left + TILE, n)):
+                    copy[i * n + j] = (<const double*>(problem.entries + i * down + j * along))[0]
+            left += TILE
+    else:
+        market.dense, market.stride = <const double*>problem.entries, down // 8
+    return _solve_into(market, problem, answer)
+
+
+def dense(costs, bint maximize):
+    """Return the fields of the answer for an aligned float64 matrix with any strides."""
+    cdef Py_buffer view
+    cdef Market market
+    cdef Answer answer
+    cdef Problem problem
+    cdef double total = 0
+    cdef int outcome = OUT_OF_MEMORY
+    cdef char* memory = NULL
+    PyObject_GetBuffer(costs, &view, PyBUF_STRIDES)
+    try:
+        problem = _dense_problem(&view, maximize)
+        arrays = _new_answer(&answer, min(problem.shape[0], problem.shape[1]), problem.shape[0], problem.shape[1])
+        answer.total = &total
+        memory = _open_dense_market(&market, &problem)
+        if memory:
+            with nogil:
+                outcome = _solve_dense(&market, &problem, &answer)
+        if outcome != SOLVED:
+            _raise_for(outcome, &market, &problem)
+    finally:
+        free(memory)
+        PyBuffer_Release(&view)
+    return arrays[0], arrays[1], total, arrays[2], arrays[3]
+
+
+cdef struct Stack:
+    Problem first
+    Answer answers
+    Py_ssize_t stride, begin, end
+    int* outcomes
+
+
+cdef int _solve_range(const Stack* stack, Py_ssize_t begin, Py_ssize_t end) except -1 nogil:
+    cdef Market market
+    cdef Problem problem = stack.first
+    cdef Answer answer
+    cdef Py_ssize_t k
+    cdef char* memory = _open_dense_market(&market, &problem)
+    try:
+        for k in range(begin, end):
+            problem.entries = stack.first.entries + k * stack.stride
+            answer.rows, answer.cols = stack.answers.rows + k * market.n_rows, stack.answers.cols + k * market.n_rows
+            answer.row_duals = stack.answers.row_duals + k * problem.shape[0]
+            answer.col_duals = stack.answers.col_duals + k * problem.shape[1]
+            answer.total = stack.answers.total + k
+            stack.outcomes[k] = _solve_dense(&market, &problem, &answer) if memory else <int>OUT_OF_MEMORY
+    finally:
+        free(memory)
+    return 0
+
+
+cdef void _solve_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    """Runs only within a team, where no signal is looked for and so nothing is raised."""
+    cdef Stack* stack = <Stack*>context
+    cdef Py_ssize_t count = stack.end - stack.begin
+    _solve_range(stack, stack.begin + chunk_start(count, chunk, STACK_CHUNKS),
+                 stack.begin + chunk_start(count, chunk + 1, STACK_CHUNKS))
+
+
+def stacked(costs, bint maximize):
+    """Return the fields of the answer for a stack of matrices, and which of them ``dense`` would raise for."""
+    cdef Py_buffer view
+    cdef Stack stack
+    cdef Py_ssize_t count, n_rows, n_cols, batch
+    count, n_rows, n_cols = costs.shape
+    arrays = _new_answer(&stack.answers, (count, min(n_rows, n_cols)), (count, n_rows), (count, n_cols))
+    totals, outcomes = empty(count), empty(count, np.intc)
+    stack.answers.total, stack.outcomes = <double*>_address(totals), <int*>_address(outcomes)
+    # A team cannot be interrupted, so it takes a batch of at most a few tens of milliseconds' work at a time.
+    cdef double usual = 100 + 2.0 * n_rows * n_cols, worst = usual * (1 + min(n_rows, n_cols) / 16.0)
+    batch = <Py_ssize_t>(1e8 / worst) + 1
+    PyObject_GetBuffer(costs, &view, PyBUF_STRIDES)
+    try:
+        stack.first, stack.stride, stack.end = _dense_problem(&view, maximize), view.strides[0], 0
+        with nogil:
+            while stack.end < count:
+                stack.begin, stack.end = stack.end, min(stack.end + batch, count)
+                if stack.end - stack.begin > 1 and threads_for(usual * (stack.end - stack.begin)) > 1:
+                    parallel(_solve_chunk, &stack, STACK_CHUNKS, usual * (stack.end - stack.begin))
+                else:
+                    _solve_range(&stack, stack.begin, stack.end)
+                check_signals()
+    finally:
+        PyBuffer_Release(&view)
+    return (arrays[0], arrays[1], totals, arrays[2], arrays[3]), np.flatnonzero(outcomes)
+
+
+def sparse(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, Py_ssize_t n_cols,
+           bint maximize, bint is_transposed):
+    """Return the fields of the answer for finite CSR entries with no more rows than columns, or for their transpose."""
+    cdef Market market
+    cdef Answer answer
+    cdef Problem problem
+    cdef double total = 0
+    cdef int outcome = OUT_OF_MEMORY
+    problem.maximize, problem.is_transposed = maximize, is_transposed
+    problem.shape[<int>is_transposed], problem.shape[1 - is_transposed] = indptr.shape[0] - 1, n_cols
+    arrays = _new_answer(&answer, indptr.shape[0] - 1, problem.shape[0], problem.shape[1])
+    answer.total = &total
+    cdef char* memory = _open_market(&market, &problem, False, 0)
+    try:
+        market.begin, market.end = <int64_t*>&indptr[0], <int64_t*>&indptr[0] + 1
+        market.columns = <int32_t*>&indices[0] if indices.shape[0] else NULL
+        market.entries = <double*>&data[0] if data.shape[0] else NULL
+        if memory:
+            with nogil:
+                outcome = _solve_into(&market, &problem, &answer)
+        if outcome != SOLVED:
+            _raise_for(outcome, &market, &problem)
+    finally:
+        free(memory)
+    return arrays[0], arrays[1], total, arrays[2], arrays[3]

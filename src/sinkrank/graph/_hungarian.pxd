@@ -1,0 +1,9 @@
+from sinkrank.graph._market cimport Market
+
+
+cdef enum Outcome:
+    SOLVED, INFEASIBLE, INVALID, UNFINISHED
+
+
+cdef size_t lay_out(Market* market, char* memory, bint is_dense) noexcept nogil
+cdef int solve(Market* market, bint maximize) except -1 nogil

@@ -1,0 +1,129 @@
+"""The assignment problem, with the duals that prove the answer, and the scaling that those duals give."""
+
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError, NoSolutionError, named
+from sinkrank.graph import _assignment
+from sinkrank.matrix import gate
+from sinkrank.matrix.storage import Dense, Matrix, Sparse
+from sinkrank.results import Floats, Ints, result
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+@result
+class Assignment:
+    """Row ``rows[k]`` takes column ``cols[k]``, ``rows`` increases, and the chosen entries add up to ``total``.
+
+    ``row_duals[i] + col_duals[j]`` is at most ``C[i, j]`` everywhere, and equal to it on the chosen entries. On the
+    longer side of a rectangle the duals are at most 0, and 0 where unassigned. So they add up to ``total``, and no
+    assignment costs less. For a maximum, read "at least". For a stack, each field has one more axis, in front.
+    """
+
+    rows: Ints
+    cols: Ints
+    total: Any
+    row_duals: Floats
+    col_duals: Floats
+
+
+@result
+class HungarianScaling:
+    """``A[i, j] * exp(log_row[i] + log_col[j])`` is at most 1, and is 1 where ``j == cols[i]``."""
+
+    log_row: Floats
+    log_col: Floats
+    cols: Ints
+
+
+def assignment(C: Any, *, maximize: bool = False) -> Assignment:
+    """Pair rows with distinct columns, as many as the shorter side has, for the least (or greatest) total.
+
+    ``C`` is a dense or sparse matrix, or a 3-D stack of dense ones. An entry is forbidden if it is ``inf`` (``-inf``
+    when maximising) or is not stored; a stored zero is a cost. If the forbidden entries leave no assignment,
+    ``NoSolutionError`` holds ``rows`` that reach only the fewer ``cols``, or the reverse for a tall matrix.
+
+    Takes one shortest-path search for each row at worst, O(n^3) for a dense matrix up to a logarithm, and usually
+    the time of a few passes over the entries.
+
+    >>> best = assignment([[8, 6, 5], [3, 3, 1], [1, 1, 2]])
+    >>> best.cols.tolist(), best.total
+    ([1, 2, 0], 8.0)
+    >>> float(best.row_duals.sum() + best.col_duals.sum())
+    8.0
+    """
+    if type(C) is not np.ndarray or C.dtype is not _FLOAT64 or not C.flags.aligned:
+        if isinstance(C, Dense | Sparse) or gate.is_sparse(C):
+            return _solve(gate.weights(C, "C", _forbidden(maximize)), maximize, "C")
+        C = gate.real_array(C.T, "C").T if gate.is_column_major(C) else gate.real_array(C, "C")
+    if C.ndim == 2:
+        return _solve(C, maximize, "C")
+    if C.ndim != 3:
+        raise InputError(f"C must be a matrix or a stack of matrices, but its shape is {C.shape}")
+    fields, failures = _assignment.stacked(C, maximize)
+    for index in failures:
+        alone = _solve(C[index], maximize, f"C[{index}]")
+        for stacked, field in zip(fields, vars(alone).values(), strict=True):
+            stacked[index] = field
+    return Assignment(*fields)
+
+
+def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:
+    """Scale a square nonnegative matrix so that no entry exceeds 1 and those of a permutation equal 1.
+
+    The permutation has the greatest product, and the factors are the duals of that assignment problem in logs
+    (Smith, section 10.8). With ``log=True``, ``A`` holds the logs, and an absent entry is ``-inf`` or not stored.
+    Raises ``NoSolutionError`` if every permutation meets an absent entry. Costs one ``assignment``.
+
+    >>> A = np.array([[1.0, 8.0], [2.0, 4.0]])
+    >>> scaling = hungarian_scaling(A)
+    >>> scaled = A * np.exp(scaling.log_row[:, None] + scaling.log_col)
+    >>> scaling.cols.tolist(), scaled[[0, 1], scaling.cols].round(12).tolist(), float(scaled.max().round(12))
+    ([1, 0], [1.0, 1.0], 1.0)
+    """
+    logs = gate.weights(A, "A", -np.inf, square=True) if log else _logs(gate.nonnegative(A, square=True))
+    best = _solve(logs, True, "A")
+    return HungarianScaling(0.0 - best.row_duals, 0.0 - best.col_duals, best.cols)
+
+
+def _forbidden(maximize: bool) -> float:
+    return -np.inf if maximize else np.inf
+
+
+def _logs(matrix: Matrix) -> Matrix:
+    if isinstance(matrix, Sparse):
+        return matrix.with_data(np.log(matrix.data))
+    with np.errstate(divide="ignore"):
+        return Dense(np.log(matrix.to_array()), -np.inf)
+
+
+def _solve(costs: Floats | Matrix, maximize: bool, name: str) -> Assignment:
+    """Solve a checked sparse matrix, or a dense one whose values the kernel checks on its first pass."""
+    if isinstance(costs, Dense):
+        costs = costs.to_array()
+    try:
+        if not isinstance(costs, Sparse):
+            return Assignment(*_assignment.dense(costs, maximize))
+        is_tall = costs.shape[0] > costs.shape[1]
+        wide = costs.transposed() if is_tall else costs
+        return Assignment(*_assignment.sparse(wide.indptr, wide.indices, wide.data, wide.shape[1], maximize, is_tall))
+    except _assignment.Infeasible as witness:
+        crowded, reached, are_rows = witness.args
+    except _assignment.Invalid:
+        crowded = None
+    except OverflowError:
+        raise InputError(f"the total or the duals of {name} are beyond the range of float64; scale it down") from None
+    if crowded is None:
+        gate.weights(costs, name, _forbidden(maximize))
+        raise InputError(f"{name} changed while it was being read")
+    if not are_rows and costs.shape[0] == costs.shape[1]:  # read by columns, but a square's witness is in rows
+        return _solve(np.ascontiguousarray(costs), maximize, name)
+    these, those = ("row", "column") if are_rows else ("column", "row")
+    verb = ("reaches" if len(crowded) == 1 else "reach") + (" only" if len(reached) else "")
+    raise NoSolutionError(
+        f"{name} has no assignment of every {these}: {named(these, crowded)} {verb} {named(those, reached)}",
+        rows=crowded if are_rows else reached,
+        cols=reached if are_rows else crowded,
+    )
