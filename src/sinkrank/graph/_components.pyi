@@ -1,0 +1,3 @@
+from sinkrank.results import Ints
+
+def strong_labels(indptr: Ints, indices: Ints) -> tuple[int, Ints]: ...

@@ -1,0 +1,232 @@
+"""Strong components of adjacency lists.
+
+A depth-first search of a large graph waits on memory at every step. Sweeps over the rows in order do not, so
+they first find a core: nodes that both reach a pivot and are reached from it. Tarjan's search then treats the
+core as one node. The sweeps may stop at any point, and do when they are not paying; the answer is the same.
+"""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from sinkrank.graph._adjacency cimport POLL_MASK, Lists, borrow, borrow_zeros, has, insert, lists_of, words_for
+from sinkrank.matrix._native cimport check_signals, lowest_bit, prefetch
+
+cdef enum:
+    FORWARD_SWEEPS = 40
+    BACKWARD_SWEEPS = 12
+    WORD_POLL_MASK = 63
+    UNSEEN = 0
+    CORE = 1
+
+
+cdef struct Frame:
+    int32_t node
+    int32_t rank      # the node's place among the open nodes
+    int32_t low       # the least rank that its subtree is known to reach
+    int32_t n_tried
+
+
+cdef struct Search:
+    # Pearce's economy: one number a node. It is UNSEEN, or a rank counting up from 1 while the node is open,
+    # or a label counting down from n once its component is closed. Every label exceeds every rank.
+    Lists graph
+    int32_t* state
+    Frame* path
+    int32_t* waiting  # nodes that are finished but still open
+    Py_ssize_t n_waiting
+    int32_t next_rank
+    int32_t next_label
+    size_t steps
+
+
+cdef Py_ssize_t _long_path(Lists graph, uint64_t* seen, Frame* path) except -1 nogil:
+    """Search depth first through a small share of the nodes, and return the length of the path that is left."""
+    cdef Py_ssize_t depth = 0, root = 0, k
+    cdef int32_t node
+    for _ in range(graph.n // 128 + 8):
+        if depth == 0:
+            while root < graph.n and has(seen, root):
+                root += 1
+            if root == graph.n:
+                break
+            node = root
+        else:
+            node = path[depth - 1].node
+            k = graph.indptr[node + 1] - path[depth - 1].n_tried - 1
+            while k >= graph.indptr[node] and has(seen, graph.indices[k]):
+                k -= 1
+            if k < graph.indptr[node]:
+                depth -= 1
+                continue
+            path[depth - 1].n_tried = graph.indptr[node + 1] - k
+            node = graph.indices[k]
+        insert(seen, node)
+        path[depth].node, path[depth].n_tried = node, 0
+        depth += 1
+    return depth
+
+
+cdef int _sweep_forward(Lists graph, uint64_t* reached, uint64_t* expanded) except -1 nogil:
+    """Add the targets of the arcs from reached nodes, each of which is expanded once."""
+    cdef Py_ssize_t sweep, step, word, node, k, n_words = words_for(graph.n)
+    cdef uint64_t pending
+    cdef bint has_grown
+    for sweep in range(FORWARD_SWEEPS):
+        has_grown = False
+        for step in range(n_words):
+            word = n_words - 1 - step if sweep % 4 == 3 else step
+            pending = reached[word] & ~expanded[word]
+            if pending and step & WORD_POLL_MASK == WORD_POLL_MASK:
+                check_signals()
+            while pending:
+                has_grown = True
+                expanded[word] |= pending
+                while pending:
+                    node = 64 * word + lowest_bit(pending)
+                    pending &= pending - 1
+                    for k in range(graph.indptr[node], graph.indptr[node + 1]):
+                        insert(reached, graph.indices[k])
+                pending = reached[word] & ~expanded[word]
+        if not has_grown:
+            break
+    return 0
+
+
+cdef int _sweep_backward(Lists graph, const uint64_t* candidates, uint64_t* core, Py_ssize_t size) except -1 nogil:
+    """Add candidates with an arc into the core, while each sweep doubles it or takes an eighth of the rest."""
+    cdef Py_ssize_t word, node, k, n_tested, n_added
+    cdef uint64_t pending
+    for _ in range(BACKWARD_SWEEPS):
+        n_tested = n_added = 0
+        for word in range(words_for(graph.n)):
+            if word & WORD_POLL_MASK == WORD_POLL_MASK:
+                check_signals()
+            pending = candidates[word] & ~core[word]
+            while pending:
+                node = 64 * word + lowest_bit(pending)
+                pending &= pending - 1
+                n_tested += 1
+                for k in range(graph.indptr[node], graph.indptr[node + 1]):
+                    if has(core, graph.indices[k]):
+                        insert(core, node)
+                        n_added += 1
+                        break
+        if n_added < size and 8 * n_added <= n_tested:
+            break
+        size += n_added
+    return 0
+
+
+cdef int _explore(Search* search, int32_t node) except -1 nogil:
+    """Tarjan's search from an unseen node. Nodes that reach the core are left waiting."""
+    cdef const int64_t* indptr = search.graph.indptr
+    cdef const int32_t* indices = search.graph.indices
+    cdef int32_t* state = search.state
+    cdef int32_t* waiting = search.waiting
+    cdef Frame* top = search.path
+    cdef Py_ssize_t k = indptr[node], end = indptr[node + 1], ahead, n_waiting = search.n_waiting
+    cdef int32_t rank = search.next_rank, low = rank, next_rank = rank + 1, other
+    cdef size_t steps = search.steps
+    state[node] = rank
+    while True:
+        while k < end:
+            other = indices[k]
+            k += 1
+            if state[other] != UNSEEN:
+                low = min(low, state[other])
+                continue
+            top.node, top.rank, top.low, top.n_tried = node, rank, low, k - indptr[node]
+            top += 1
+            node, k, end = other, indptr[other], indptr[other + 1]
+            state[node] = rank = low = next_rank
+            next_rank += 1
+            steps += 1
+            if steps & POLL_MASK == POLL_MASK:
+                check_signals()
+            for ahead in range(k, min(end, k + 8)):
+                prefetch(state + indices[ahead])
+                prefetch(indptr + indices[ahead])
+        if low == rank:
+            while n_waiting and state[waiting[n_waiting - 1]] >= rank:
+                n_waiting -= 1
+                state[waiting[n_waiting]] = search.next_label
+            state[node] = search.next_label
+            search.next_label -= 1
+            next_rank = rank
+        else:
+            state[node], waiting[n_waiting] = low, node
+            n_waiting += 1
+        steps += 1
+        if steps & POLL_MASK == POLL_MASK:
+            check_signals()
+        if top == search.path:
+            search.n_waiting, search.next_rank, search.steps = n_waiting, next_rank, steps
+            return 0
+        top -= 1
+        node, rank, low = top.node, top.rank, min(top.low, low)
+        k, end = indptr[node] + top.n_tried, indptr[node + 1]
+
+
+def strong_labels(const int64_t[::1] indptr, const int32_t[::1] indices):
+    """Return the number of strong components, and labels that no arc lowers."""
+    cdef Py_ssize_t n = indptr.shape[0] - 1, n_words = words_for(n), node, word, depth
+    labels = np.zeros(n, np.int32)
+    if n == 0:
+        return 0, labels
+    cdef int32_t[::1] state = labels
+    cdef list memory = []
+    cdef uint64_t* seen = <uint64_t*>borrow_zeros(memory, 4 * n_words, sizeof(uint64_t))
+    cdef uint64_t* reached = seen + n_words
+    cdef uint64_t* expanded = reached + n_words
+    cdef uint64_t* core = expanded + n_words
+    cdef uint64_t pending
+    cdef int32_t first_label
+    cdef Search search
+    search.graph, search.state = lists_of(indptr, indices), &state[0]
+    search.path = <Frame*>borrow(memory, n, sizeof(Frame))
+    search.waiting = <int32_t*>borrow(memory, n, sizeof(int32_t))
+    search.n_waiting, search.next_rank, search.next_label, search.steps = 0, CORE + 1, n, 0
+    with nogil:
+        # The whole of a path reaches its last node, which gives the backward sweeps a head start.
+        depth = _long_path(search.graph, seen, search.path)
+        depth -= depth // 4
+        if depth:
+            for node in range(depth):
+                insert(core, search.path[node].node)
+            insert(reached, search.path[depth - 1].node)
+            _sweep_forward(search.graph, reached, expanded)
+            _sweep_backward(search.graph, expanded, core, depth)
+            if _is_everything(core, expanded, n):
+                with gil:
+                    return 1, labels
+            for node in range(n):
+                state[node] = CORE * (has(core, node) & has(expanded, node))
+            # Every arc out of the core ends at a reached node.
+            for word in range(n_words):
+                pending = reached[word] & ~(core[word] & expanded[word])
+                while pending:
+                    node = 64 * word + lowest_bit(pending)
+                    pending &= pending - 1
+                    if state[node] == UNSEEN:
+                        _explore(&search, node)
+            for node in range(n):
+                state[node] = search.next_label if UNSEEN < state[node] < search.next_rank else state[node]
+            search.next_label -= 1
+        search.n_waiting, search.next_rank = 0, 1
+        for node in range(n):
+            if state[node] == UNSEEN:
+                _explore(&search, node)
+        first_label = search.next_label + 1
+        for node in range(n):
+            state[node] -= first_label
+    return n + 1 - first_label, labels
+
+
+cdef bint _is_everything(const uint64_t* first, const uint64_t* second, Py_ssize_t n) noexcept nogil:
+    """Whether both sets hold all n nodes."""
+    cdef Py_ssize_t word
+    for word in range(n // 64):
+        if ~(first[word] & second[word]):
+            return False
+    return n % 64 == 0 or first[n // 64] & second[n // 64] == (<uint64_t>1 << n % 64) - 1

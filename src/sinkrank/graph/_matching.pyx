@@ -1,0 +1,300 @@
+"""Maximum matchings of adjacency lists: a greedy start, Karp and Sipser's start, and Hopcroft and Karp's phases.
+
+A mate is the index on the other side, or -1.
+"""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
+
+from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, has, insert, lists_of, words_for
+from sinkrank.matrix._native cimport check_signals, prefetch
+
+from sinkrank.graph._lists import transpose
+
+cdef enum:
+    AHEAD = 8
+
+
+cdef struct Side:
+    Lists lists
+    int32_t* mate
+    int32_t* degree  # the number of unmatched neighbours; not positive once the node is matched
+    int32_t* forced  # a queue of the nodes whose degree has fallen to 1, which happens once to each
+    Py_ssize_t n_forced
+    Py_ssize_t n_served
+
+
+cdef struct Phase:
+    int32_t* level    # of each row: its distance from an unmatched row, or -1
+    uint64_t* seen    # the columns reached
+    int32_t* queue    # the columns reached, in order
+    int32_t* ends     # the unmatched ones among them
+    int32_t* end_levels
+    Py_ssize_t n_ends
+    int32_t* path     # columns
+    int64_t* cursors
+
+
+cdef inline void _unmatch(Side* side) noexcept nogil:
+    memset(side.mate, 0xFF, side.lists.n * sizeof(int32_t))
+
+
+cdef bint _match_diagonal(Side* rows, Side* cols) noexcept nogil:
+    """Match along the diagonal, if all of it is present."""
+    cdef Py_ssize_t i, k, half, length, n = min(rows.lists.n, cols.lists.n)
+    for i in range(n):
+        k, length = rows.lists.indptr[i], rows.lists.indptr[i + 1] - rows.lists.indptr[i]
+        while length > 1:
+            half = length >> 1
+            k += half if rows.lists.indices[k + half] <= i else 0
+            length -= half
+        if length == 0 or rows.lists.indices[k] != i:
+            return False
+    for i in range(n):
+        rows.mate[i] = cols.mate[i] = i
+    return True
+
+
+cdef int _match_greedily(Side* rows, Side* cols) except -1 nogil:
+    """Give each row its first free column. Return whether that was enough to be sure of a maximum."""
+    cdef Py_ssize_t i, k, size = 0, n_failed = 0
+    cdef int32_t j
+    for i in range(rows.lists.n):
+        if i & POLL_MASK == POLL_MASK:
+            check_signals()
+        for k in range(rows.lists.indptr[i], rows.lists.indptr[i + 1]):
+            j = rows.lists.indices[k]
+            if cols.mate[j] == NONE:
+                rows.mate[i], cols.mate[j] = j, i
+                size += 1
+                break
+        else:
+            n_failed += rows.lists.indptr[i] < rows.lists.indptr[i + 1]
+            if size == cols.lists.n or n_failed > max(rows.lists.n - cols.lists.n, 0):
+                break
+    return size == cols.lists.n or n_failed == 0
+
+
+cdef void _count_degrees(Side* side) noexcept nogil:
+    cdef Py_ssize_t node
+    side.n_forced = side.n_served = 0
+    for node in range(side.lists.n):
+        side.degree[node] = side.lists.indptr[node + 1] - side.lists.indptr[node]
+        side.forced[side.n_forced] = node
+        side.n_forced += side.degree[node] == 1
+
+
+cdef inline void _withdraw(Side* side, Side* other, int32_t node) noexcept nogil:
+    cdef Py_ssize_t k, n_forced = other.n_forced
+    cdef int32_t neighbour
+    for k in range(side.lists.indptr[node], side.lists.indptr[node + 1]):
+        neighbour = side.lists.indices[k]
+        prefetch(other.lists.indptr + neighbour)
+        other.degree[neighbour] -= 1
+        other.forced[n_forced] = neighbour
+        n_forced += other.degree[neighbour] == 1
+    other.n_forced = n_forced
+
+
+cdef inline void _match_to_scarcest(Side* side, Side* other, int32_t node) noexcept nogil:
+    """Match a node to its unmatched neighbour of least degree, if it still has one."""
+    cdef Py_ssize_t k
+    cdef int32_t neighbour, degree = side.degree[node]
+    cdef uint64_t best = <uint64_t>-1
+    if degree <= 0:
+        return
+    for k in range(side.lists.indptr[node], side.lists.indptr[node + 1]):
+        neighbour = side.lists.indices[k]
+        prefetch(other.lists.indptr + neighbour)
+        # A degree below 1 wraps round to a huge key.
+        best = min(best, <uint64_t>(other.degree[neighbour] - 1) << 32 | <uint64_t>neighbour)
+    neighbour = <int32_t>(best & 0x7FFFFFFF)
+    side.mate[node], other.mate[neighbour] = neighbour, node
+    side.degree[node] = other.degree[neighbour] = 0
+    if degree > 1:
+        _withdraw(side, other, node)
+    _withdraw(other, side, neighbour)
+
+
+cdef inline void _serve_forced(Side* side, Side* other) noexcept nogil:
+    if side.n_served + AHEAD < side.n_forced:
+        prefetch(side.lists.indices + side.lists.indptr[side.forced[side.n_served + AHEAD]])
+    side.n_served += 1
+    _match_to_scarcest(side, other, side.forced[side.n_served - 1])
+
+
+cdef int _karp_sipser(Side* rows, Side* cols) except -1 nogil:
+    """Matching a node that has one neighbour left is never a mistake, so guess only when there is none."""
+    cdef Py_ssize_t next_row = 0, steps = 0
+    _count_degrees(rows)
+    _count_degrees(cols)
+    while next_row < rows.lists.n:
+        steps += 1
+        if steps & POLL_MASK == POLL_MASK:
+            check_signals()
+        if rows.n_served < rows.n_forced:
+            _serve_forced(rows, cols)
+        elif cols.n_served < cols.n_forced:
+            _serve_forced(cols, rows)
+        else:
+            _match_to_scarcest(rows, cols, next_row)
+            next_row += 1
+    return 0
+
+
+cdef inline Py_ssize_t _enqueue_columns(Lists rows, int32_t row, Phase* phase, Py_ssize_t tail) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef int32_t col
+    for k in range(rows.indptr[row], rows.indptr[row + 1]):
+        col = rows.indices[k]
+        phase.queue[tail] = col
+        tail += 1 - has(phase.seen, col)
+        insert(phase.seen, col)
+    return tail
+
+
+cdef int _find_levels(Side* rows, Side* cols, Phase* phase, Py_ssize_t enough) except -1 nogil:
+    """Search breadth first along alternating paths from the unmatched rows, until there are ``enough`` ends."""
+    cdef Py_ssize_t head = 0, tail = 0, level_end, row
+    cdef int32_t level = 0
+    cdef Lists lists = rows.lists
+    memset(phase.seen, 0, words_for(cols.lists.n) * sizeof(uint64_t))
+    phase.n_ends = 0
+    for row in range(lists.n):
+        phase.level[row] = 0 if rows.mate[row] == NONE else NONE
+    for row in range(lists.n):
+        if row & POLL_MASK == POLL_MASK:
+            check_signals()
+        if rows.mate[row] == NONE and tail < cols.lists.n:
+            tail = _enqueue_columns(lists, row, phase, tail)
+    while head < tail and phase.n_ends < enough:
+        level_end = tail
+        while head < level_end:
+            if head & POLL_MASK == POLL_MASK:
+                check_signals()
+            if head + 3 * AHEAD < tail:
+                prefetch(cols.mate + phase.queue[head + 3 * AHEAD])
+                prefetch(lists.indptr + max(cols.mate[phase.queue[head + 2 * AHEAD]], 0))
+                prefetch(lists.indices + lists.indptr[max(cols.mate[phase.queue[head + AHEAD]], 0)])
+            row = cols.mate[phase.queue[head]]
+            if row == NONE:
+                phase.ends[phase.n_ends], phase.end_levels[phase.n_ends] = phase.queue[head], level
+                phase.n_ends += 1
+            else:
+                phase.level[row] = level + 1
+                if tail < cols.lists.n:
+                    tail = _enqueue_columns(lists, row, phase, tail)
+            head += 1
+        level += 1
+    return 0
+
+
+cdef int _augment(Side* rows, Side* cols, Phase* phase, int32_t end, int32_t level) except -1 nogil:
+    """Descend the levels from an unmatched column, and flip the path if it arrives. Each row is tried once a phase."""
+    cdef Py_ssize_t depth = 0, k, stop, steps = 0
+    cdef int32_t row, col
+    phase.path[0], phase.cursors[0] = end, cols.lists.indptr[end]
+    while depth >= 0:
+        steps += 1
+        if steps & POLL_MASK == POLL_MASK:
+            check_signals()
+        k, stop = phase.cursors[depth], cols.lists.indptr[phase.path[depth] + 1]
+        while k < stop and phase.level[cols.lists.indices[k]] != level - depth:
+            k += 1
+        if k == stop:
+            depth -= 1
+            continue
+        row = cols.lists.indices[k]
+        phase.level[row], phase.cursors[depth] = NONE, k + 1
+        if depth == level:
+            for k in range(depth + 1):
+                row, col = cols.lists.indices[phase.cursors[k] - 1], phase.path[k]
+                rows.mate[row], cols.mate[col] = col, row
+            return 1
+        depth += 1
+        phase.path[depth], phase.cursors[depth] = rows.mate[row], cols.lists.indptr[rows.mate[row]]
+    return 0
+
+
+cdef Py_ssize_t _count_hopeful(Side* side) noexcept nogil:
+    """The number of unmatched nodes that have a neighbour."""
+    cdef Py_ssize_t node, count = 0
+    for node in range(side.lists.n):
+        count += (side.mate[node] == NONE) & (side.lists.indptr[node] < side.lists.indptr[node + 1])
+    return count
+
+
+cdef int _hopcroft_karp(Side* rows, Side* cols, Phase* phase) except -1 nogil:
+    """Each phase blocks every shortest augmenting path, so there are O(sqrt n) phases.
+
+    It also takes the longer paths that the levels offer. No level falls by that, so the bound stands.
+    """
+    cdef Py_ssize_t end, missing = min(_count_hopeful(rows), _count_hopeful(cols))
+    while missing:
+        check_signals()
+        _find_levels(rows, cols, phase, missing)
+        if phase.n_ends == 0:
+            break
+        for end in range(phase.n_ends):
+            if end & POLL_MASK == POLL_MASK:
+                check_signals()
+            missing -= _augment(rows, cols, phase, phase.ends[end], phase.end_levels[end])
+    return 0
+
+
+cdef int _prepare(Phase* phase, list memory, Py_ssize_t n_rows, Py_ssize_t n_cols) except -1:
+    phase.level = <int32_t*>borrow(memory, n_rows, sizeof(int32_t))
+    phase.seen = <uint64_t*>borrow(memory, words_for(n_cols), sizeof(uint64_t))
+    phase.queue = <int32_t*>borrow(memory, n_cols, sizeof(int32_t))
+    phase.ends = <int32_t*>borrow(memory, n_cols, sizeof(int32_t))
+    phase.end_levels = <int32_t*>borrow(memory, n_cols, sizeof(int32_t))
+    phase.path = <int32_t*>borrow(memory, min(n_rows, n_cols), sizeof(int32_t))
+    phase.cursors = <int64_t*>borrow(memory, min(n_rows, n_cols), sizeof(int64_t))
+    return 0
+
+
+def match(const int64_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] row_mates, int32_t[::1] col_mates):
+    """Fill both arrays of mates with a maximum matching. Neither is empty."""
+    cdef Side rows, cols
+    cdef Phase phase
+    cdef bint is_maximum
+    rows.lists, rows.mate = lists_of(indptr, indices), &row_mates[0]
+    cols.lists.n, cols.mate = col_mates.shape[0], &col_mates[0]
+    with nogil:
+        _unmatch(&rows)
+        _unmatch(&cols)
+        is_maximum = _match_diagonal(&rows, &cols) or _match_greedily(&rows, &cols)
+    if is_maximum:
+        return
+    col_indptr, col_indices = transpose(indptr, indices, cols.lists.n)
+    cols.lists = lists_of(col_indptr, col_indices)
+    cdef list memory = []
+    _prepare(&phase, memory, rows.lists.n, cols.lists.n)
+    rows.degree, rows.forced = phase.level, <int32_t*>borrow(memory, rows.lists.n, sizeof(int32_t))
+    cols.degree, cols.forced = phase.ends, phase.queue  # the start is over before the phases need these
+    with nogil:
+        _unmatch(&rows)
+        _unmatch(&cols)
+        _karp_sipser(&rows, &cols)
+        _hopcroft_karp(&rows, &cols, &phase)
+
+
+def alternating_reach(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] row_mates,
+                      const int32_t[::1] col_mates):
+    """Mark the columns on alternating paths from unmatched rows. Neither array of mates is empty."""
+    cdef Side rows, cols
+    cdef Phase phase
+    cdef Py_ssize_t col
+    cdef list memory = []
+    rows.lists, rows.mate = lists_of(indptr, indices), <int32_t*>&row_mates[0]
+    cols.lists.n, cols.mate = col_mates.shape[0], <int32_t*>&col_mates[0]
+    _prepare(&phase, memory, rows.lists.n, cols.lists.n)
+    marks = np.empty(cols.lists.n, np.uint8)
+    cdef uint8_t[::1] is_reached = marks
+    with nogil:
+        _find_levels(&rows, &cols, &phase, cols.lists.n)
+        for col in range(cols.lists.n):
+            is_reached[col] = has(phase.seen, col)
+    return marks

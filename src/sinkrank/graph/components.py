@@ -1,0 +1,82 @@
+"""Which nodes of a directed graph reach which. Entry ``(i, j)`` is the arc from ``i`` to ``j``."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import NotUniqueError, named
+from sinkrank.graph import _lists
+from sinkrank.graph.patterns import checked_pattern, pattern_of
+from sinkrank.matrix import Matrix, Sparse
+from sinkrank.results import Ints, result
+
+
+@result
+class Components:
+    """Node ``i`` is in component ``labels[i]`` of ``count``, and no arc runs from a higher label to a lower one."""
+
+    count: int
+    labels: Ints
+
+    def members(self) -> list[Ints]:
+        """Return the nodes of each component, in O(n log n) time.
+
+        >>> [nodes.tolist() for nodes in strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]]).members()]
+        [[2], [0, 1]]
+        """
+        return members(self.labels)
+
+
+def strong_components(A: Any) -> Components:
+    """Return the strong components of the graph with an arc from ``i`` to ``j`` wherever ``A[i, j]`` is not zero.
+
+    The labels are in topological order. Takes time linear in the size of ``A``, and does not recurse.
+
+    >>> strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]])
+    Components(count=2, labels=[1, 1, 0])
+    """
+    return Components(*checked_pattern(A, square=True).strong_labels())
+
+
+def components_of(matrix: Matrix) -> Components:
+    """The strong components of a checked square matrix."""
+    return Components(*pattern_of(matrix).strong_labels())
+
+
+def is_strongly_connected(matrix: Matrix) -> bool:
+    """Whether each node of a checked square matrix reaches every other."""
+    return pattern_of(matrix).strong_labels()[0] <= 1
+
+
+def connected_labels(matrix: Sparse) -> tuple[int, Ints]:
+    """The number of connected pieces, ignoring direction, and labels in the order of each piece's first node."""
+    return _lists.connected_labels(matrix.indptr, matrix.indices)
+
+
+def cut_nodes(matrix: Sparse) -> Ints:
+    """The nodes whose removal splits a connected piece, ignoring direction, in increasing order."""
+    return np.flatnonzero(_lists.cut_nodes(matrix.indptr, matrix.indices))
+
+
+def members(labels: Ints) -> list[Ints]:
+    """The nodes with label 0, those with label 1, and so on, each in increasing order."""
+    order = np.argsort(labels, kind="stable")
+    return [order[begin:end] for begin, end in pairwise([0, *np.bincount(labels).cumsum().tolist()])]
+
+
+def require_irreducible(matrix: Matrix, name: str) -> None:
+    """Raise ``NotUniqueError`` with the strong components, if there are several."""
+    refuse_several(components_of(matrix), name)
+
+
+def refuse_several(components: Components, name: str) -> None:
+    """Raise ``NotUniqueError`` if there is more than one component."""
+    if components.count > 1:
+        groups = components.members()
+        shown = [named("node", nodes) for nodes in groups[:3]] + ["..."] * (len(groups) > 3)
+        raise NotUniqueError(
+            f"{name} is reducible: it has {len(groups):,} strong components ({'; '.join(shown)}),"
+            " and no path leads from a later one to an earlier one",
+            components=groups,
+        )

@@ -1,0 +1,75 @@
+"""Largest sets of entries with no two in the same row or column."""
+
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import NoSolutionError, named
+from sinkrank.graph.patterns import Pattern, checked_pattern
+from sinkrank.results import Bools, Ints, result
+
+
+@result
+class Matching:
+    """The ``size`` entries ``(rows[k], cols[k])``, by increasing row, and the proof that no matching is larger.
+
+    Every entry of the matrix lies in one of ``cover_rows`` or ``cover_cols``, and there are ``size`` of these lines.
+    """
+
+    size: int
+    rows: Ints
+    cols: Ints
+    cover_rows: Ints
+    cover_cols: Ints
+
+
+def max_matching(A: Any) -> Matching:
+    """Return a maximum matching of rows to columns among the nonzero entries of ``A``, with Koenig's cover.
+
+    Its size is the structural rank. Takes O(E sqrt(n)) time at worst for E entries, by Hopcroft and Karp's method.
+
+    >>> max_matching([[1, 0, 0], [1, 0, 0], [1, 1, 0]])
+    Matching(size=2, rows=[0, 2], cols=[0, 1], cover_rows=[2], cover_cols=[0])
+    """
+    pattern = checked_pattern(A)
+    row_mates, col_mates = mates(pattern)
+    rows = (row_mates >= 0).nonzero()[0]
+    if len(rows) == len(row_mates):
+        return Matching(len(rows), rows, row_mates.astype(np.intp), rows.copy(), rows[:0])
+    in_rows, in_cols = crowded(pattern, row_mates, col_mates)
+    return Matching(len(rows), rows, row_mates[rows].astype(np.intp), (~in_rows).nonzero()[0], in_cols.nonzero()[0])
+
+
+def mates(pattern: Pattern) -> tuple[Ints, Ints]:
+    """The column of each row and the row of each column in a maximum matching, or -1."""
+    n_rows, n_cols = pattern.shape
+    if not (n_rows and n_cols):
+        return np.full(n_rows, -1, np.int32), np.full(n_cols, -1, np.int32)
+    row_mates, col_mates = np.empty(n_rows, np.int32), np.empty(n_cols, np.int32)
+    pattern.match(row_mates, col_mates)
+    return row_mates, col_mates
+
+
+def crowded(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> tuple[Bools, Bools]:
+    """Mark the rows that some maximum matching leaves out, and the fewer columns that they reach."""
+    in_rows = row_mates < 0
+    if not (len(col_mates) and len(row_mates)):
+        return in_rows, np.zeros(len(col_mates), bool)
+    in_cols = pattern.alternating_reach(row_mates, col_mates)
+    in_rows[col_mates[in_cols]] = True
+    return in_rows, in_cols
+
+
+def reach_only(rows: Ints, cols: Ints) -> str:
+    """Word the fact that these rows have entries in no other columns."""
+    verb = "reaches" if len(rows) == 1 else "reach"
+    return f"{named('row', rows)} {verb} {'only ' if len(cols) else ''}{named('column', cols)}"
+
+
+def perfect_mates(pattern: Pattern) -> tuple[Ints, Ints]:
+    """The mates in a perfect matching of a square pattern, or ``NoSolutionError`` with the rows that prevent one."""
+    row_mates, col_mates = mates(pattern)
+    if row_mates.min(initial=0) < 0:
+        rows, cols = map(np.flatnonzero, crowded(pattern, row_mates, col_mates))
+        raise NoSolutionError(f"no perfect matching exists: {reach_only(rows, cols)}", rows=rows, cols=cols)
+    return row_mates, col_mates
