@@ -1,0 +1,105 @@
+"""What the max-plus kernels share: a view of a ``Sparse`` as arcs, and a heap of nodes."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef struct Arcs:
+    Py_ssize_t n
+    const int64_t* start  # the arcs of node i are start[i] to start[i + 1]
+    const int32_t* other  # the node at each arc's other end
+    const double* weight
+
+
+cdef inline Arcs arcs_of(matrix) except *:
+    """Borrow the arrays of a square ``Sparse`` that has an entry. The caller keeps it alive."""
+    cdef const int64_t[::1] indptr = matrix.indptr
+    cdef const int32_t[::1] indices = matrix.indices
+    cdef const double[::1] data = matrix.data
+    return Arcs(indptr.shape[0] - 1, &indptr[0], &indices[0], &data[0])
+
+
+cdef inline void* scratch(list owner, size_t n_bytes) except NULL:
+    """Uninitialised memory that lives as long as ``owner``."""
+    import numpy as np
+    cdef double[::1] words = np.empty(n_bytes // sizeof(double) + 1)
+    owner.append(words.base)
+    return &words[0]
+
+
+cdef inline void sort_by_label(const int32_t* labels, Py_ssize_t n, Py_ssize_t n_labels, int32_t* members,
+                               int32_t* bounds) noexcept nogil:
+    """List the nodes with label c, in increasing order, as members[bounds[c]:bounds[c + 1]]."""
+    cdef Py_ssize_t i
+    for i in range(n_labels + 1):
+        bounds[i] = 0
+    for i in range(n):
+        bounds[labels[i]] += 1
+    for i in range(n_labels):
+        bounds[i + 1] += bounds[i]
+    for i in range(n - 1, -1, -1):
+        bounds[labels[i]] -= 1
+        members[bounds[labels[i]]] = i
+
+
+cdef struct Keyed:
+    double key
+    int32_t node
+
+
+cdef struct Heap:  # four children to a parent, with the greatest key at items[0]
+    Py_ssize_t size
+    Keyed* items
+    int32_t* place  # of each node in items, or -1
+
+
+cdef inline Heap empty_heap(list owner, Py_ssize_t n) except *:
+    cdef Heap heap = Heap(0, <Keyed*>scratch(owner, n * sizeof(Keyed)), <int32_t*>scratch(owner, n * sizeof(int32_t)))
+    cdef Py_ssize_t node
+    for node in range(n):
+        heap.place[node] = -1
+    return heap
+
+
+cdef inline double key_of(const Heap* heap, int32_t node) noexcept nogil:
+    return heap.items[heap.place[node]].key if heap.place[node] >= 0 else -INFINITY
+
+
+cdef inline void set_key(Heap* heap, int32_t node, double key) noexcept nogil:
+    """Insert or move a node, or remove it if the key is -inf."""
+    cdef Keyed* items = heap.items
+    cdef Keyed item = Keyed(key, node)
+    cdef Py_ssize_t at = heap.place[node], to, child
+    if key == -INFINITY:
+        if at < 0:
+            return
+        heap.place[node] = -1
+        heap.size -= 1
+        if at == heap.size:
+            return
+        item = items[heap.size]
+    elif at < 0:
+        at = heap.size
+        heap.size += 1
+    while at and items[(at - 1) >> 2].key < item.key:
+        to = (at - 1) >> 2
+        items[at] = items[to]
+        heap.place[items[at].node] = at
+        at = to
+    while 4 * at + 1 < heap.size:
+        to = 4 * at + 1
+        if to + 3 < heap.size:
+            child = to + 2 + (items[to + 3].key > items[to + 2].key)
+            to += items[to + 1].key > items[to].key
+            to += (child - to) * (items[child].key > items[to].key)
+        else:
+            for child in range(4 * at + 2, heap.size):
+                if items[child].key > items[to].key:
+                    to = child
+        if not items[to].key > item.key:
+            break
+        items[at] = items[to]
+        heap.place[items[at].node] = at
+        at = to
+    items[at] = item
+    heap.place[item.node] = at

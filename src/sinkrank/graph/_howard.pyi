@@ -1,0 +1,6 @@
+from sinkrank.matrix import Sparse
+from sinkrank.results import Floats, Ints
+
+def howard(
+    graph: Sparse, reverse: Sparse, labels: Ints, n_components: int, max_rounds: int
+) -> tuple[Ints, Floats] | None: ...

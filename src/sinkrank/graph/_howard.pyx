@@ -1,0 +1,246 @@
+"""Howard's policy iteration, on one strong component after another.
+
+A policy gives each node one outgoing arc. It is evaluated by finding its best cycle, leading every node to that
+cycle, and solving x[i] = weight - mean + x[successor]. It is improved by giving each node its best arc under x.
+"""
+
+import numpy as np
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t, int64_t
+
+from sinkrank.graph._arcs cimport Arcs, arcs_of, scratch, sort_by_label
+from sinkrank.matrix._native cimport check_signals
+
+cdef enum:
+    UNSEEN = -1
+    NODES_BETWEEN_SIGNALS = 0x4000
+
+
+cdef struct Policy:
+    Arcs outgoing, incoming
+    const int32_t* labels
+    const int32_t* members  # of the component in hand
+    Py_ssize_t size
+    int32_t* successor
+    double* weight
+    # -inf until a node is evaluated. Arcs that leave the component end at such nodes, so they are never chosen.
+    double* x
+    int32_t* basin  # a node of the cycle to which the policy leads
+    int32_t* order  # each node once, after its successor unless it closes a cycle
+    int32_t* path
+    int32_t root  # on the best cycle
+    double mean
+
+
+cdef inline int keep_alive(Py_ssize_t count) except -1 nogil:
+    return check_signals() if count % NODES_BETWEEN_SIGNALS == NODES_BETWEEN_SIGNALS - 1 else 0
+
+
+cdef bint choose_heaviest(Policy* policy) noexcept nogil:
+    """Start from each node's heaviest arc within the component. Return whether there are any."""
+    cdef const Arcs* arcs = &policy.outgoing
+    cdef Py_ssize_t position
+    cdef int32_t i
+    cdef int64_t k
+    cdef double best = -INFINITY
+    for position in range(policy.size):
+        i, best = policy.members[position], -INFINITY
+        for k in range(arcs.start[i], arcs.start[i + 1]):
+            if arcs.weight[k] > best and policy.labels[arcs.other[k]] == policy.labels[i]:
+                best, policy.successor[i] = arcs.weight[k], arcs.other[k]
+        policy.weight[i] = best
+    return best > -INFINITY
+
+
+cdef double mean_through(const Policy* policy, int32_t start) noexcept nogil:
+    """The mean of a cycle of the policy, summed with Knuth's compensation."""
+    cdef double total = 0, lost = 0, term, rounded, kept
+    cdef int32_t i = start, length = 0
+    while length == 0 or i != start:
+        term = policy.weight[i]
+        rounded = total + term
+        kept = rounded - total
+        lost += (total - (rounded - kept)) + (term - kept)
+        total, length, i = rounded, length + 1, policy.successor[i]
+    return (total + lost) / length
+
+
+cdef int find_best_cycle(Policy* policy) except -1 nogil:
+    """Follow the policy from every node, filling ``basin`` and ``order``. The old best cycle wins a tie."""
+    cdef int32_t* basin = policy.basin
+    cdef Py_ssize_t position, length, n_ordered = 0
+    cdef int32_t i, end, old_root = policy.root
+    cdef double mean
+    for position in range(policy.size):
+        i = policy.members[position]
+        basin[i], policy.x[i] = UNSEEN, -INFINITY
+    policy.mean = -INFINITY
+    for position in range(-1, policy.size):
+        i = old_root if position < 0 else policy.members[position]
+        length = 0
+        while basin[i] == UNSEEN:
+            basin[i], policy.path[length] = UNSEEN - 1, i
+            i, length = policy.successor[i], length + 1
+            keep_alive(n_ordered + length)
+        end = basin[i]
+        if end < 0:
+            end = i
+            mean = mean_through(policy, end)
+            if mean > policy.mean:
+                policy.root, policy.mean = end, mean
+        while length:
+            length -= 1
+            i = policy.path[length]
+            basin[i], policy.order[n_ordered] = end, i
+            n_ordered += 1
+    return 0
+
+
+cdef void evaluate_cycle(Policy* policy) noexcept nogil:
+    """Set x on the best cycle, spreading the rounding of the mean over its arcs so that no one arc bears it all."""
+    cdef int32_t i = policy.root
+    cdef Py_ssize_t step, length = 0
+    cdef double x = 0
+    while length == 0 or i != policy.root:
+        policy.x[i], policy.path[length] = x, i
+        x -= policy.weight[i] - policy.mean
+        i, length = policy.successor[i], length + 1
+    x /= length
+    for step in range(1, length):
+        policy.x[policy.path[step]] -= step * x
+
+
+cdef inline int64_t best_arc(const Policy* policy, int32_t i, double* value) noexcept nogil:
+    """The arc from i with the greatest weight + x, which goes to ``value``."""
+    cdef const Arcs* arcs = &policy.outgoing
+    cdef int64_t k, chosen = arcs.start[i]
+    cdef double best = -INFINITY, offer
+    for k in range(arcs.start[i], arcs.start[i + 1]):
+        offer = arcs.weight[k] + policy.x[arcs.other[k]]
+        chosen += (k - chosen) * (offer > best)
+        best = offer if offer > best else best
+    value[0] = best
+    return chosen
+
+
+cdef inline void follow(Policy* policy, int32_t i, int32_t j, double weight) noexcept nogil:
+    policy.successor[i], policy.weight[i], policy.x[i] = j, weight, (weight - policy.mean) + policy.x[j]
+
+
+cdef int evaluate(Policy* policy) except -1 nogil:
+    """Set x everywhere. Nodes that led to another cycle are turned towards the best one, breadth first."""
+    cdef double* x = policy.x
+    cdef int32_t* queue = policy.path
+    cdef Py_ssize_t position, n_strays = 0, n_queued = 0
+    cdef int32_t i, j
+    cdef int64_t k
+    cdef double value
+    evaluate_cycle(policy)
+    for position in range(policy.size):
+        i = policy.order[position]
+        if policy.basin[i] != policy.root:
+            n_strays += 1
+        elif x[i] == -INFINITY:
+            x[i] = (policy.weight[i] - policy.mean) + x[policy.successor[i]]
+    for position in range(policy.size if n_strays else 0):
+        i = policy.members[position]
+        if x[i] == -INFINITY:
+            k = best_arc(policy, i, &value)
+            if value > -INFINITY:
+                follow(policy, i, policy.outgoing.other[k], policy.outgoing.weight[k])
+                queue[n_queued] = i
+                n_queued += 1
+        keep_alive(position)
+    position = 0
+    while position < n_queued < n_strays:
+        j = queue[position]
+        for k in range(policy.incoming.start[j], policy.incoming.start[j + 1]):
+            i = policy.incoming.other[k]
+            if x[i] == -INFINITY:
+                follow(policy, i, j, policy.incoming.weight[k])
+                queue[n_queued] = i
+                n_queued += 1
+        position += 1
+        keep_alive(position)
+    return 0
+
+
+cdef Py_ssize_t improve(Policy* policy) except -1 nogil:
+    """Give each node its best arc, using new values at once. Return how many nodes changed arcs.
+
+    A gain counts if it exceeds the rounding of the terms that make it up, so the test has no scale of its own.
+    """
+    cdef Py_ssize_t position, n_changed = 0
+    cdef int32_t i, j
+    cdef int64_t k
+    cdef double value, weight, rounding
+    for position in range(policy.size):
+        i = policy.members[position]
+        k = best_arc(policy, i, &value)
+        j, weight = policy.outgoing.other[k], policy.outgoing.weight[k]
+        rounding = 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
+        if value - policy.mean > policy.x[i] + rounding:
+            n_changed += j != policy.successor[i]
+            follow(policy, i, j, weight)
+        keep_alive(position)
+    return n_changed
+
+
+cdef int solve_component(Policy* policy, int64_t* budget) except -1 nogil:
+    """Return whether the policy became optimal within the budget, which counts visits to nodes."""
+    policy.root, policy.mean = policy.members[0], -INFINITY
+    if not choose_heaviest(policy):
+        policy.x[policy.root] = 0
+        return True
+    while budget[0] > 0:
+        find_best_cycle(policy)
+        evaluate(policy)
+        if not improve(policy):
+            return True
+        budget[0] -= policy.size
+        check_signals()
+    return False
+
+
+def howard(graph, reverse, const int32_t[::1] labels, Py_ssize_t n_components, int64_t max_rounds):
+    """Return a cycle of greatest mean and each component's own max-plus eigenvector.
+
+    Return None if that takes more work than ``max_rounds`` improvements of every node. The graph has an arc,
+    ``reverse`` is its transpose, and no arc runs from a higher label to a lower. Without a cycle, that array is empty.
+    """
+    cdef list owner = []
+    cdef Py_ssize_t label, position, n = labels.shape[0], length = 0
+    cdef double[::1] x = np.full(n, -INFINITY)
+    cdef int32_t* members = <int32_t*>scratch(owner, (5 * n + n_components + 1) * sizeof(int32_t))
+    cdef int32_t* bounds = members + 5 * n
+    cdef int32_t i, root = UNSEEN
+    cdef int64_t budget = max_rounds * n
+    cdef double mean = -INFINITY
+    cdef bint is_solved = True
+    cdef Policy policy
+    policy.outgoing, policy.incoming, policy.labels, policy.x = arcs_of(graph), arcs_of(reverse), &labels[0], &x[0]
+    policy.successor, policy.basin = members + n, members + 2 * n
+    policy.order, policy.path = members + 3 * n, members + 4 * n
+    policy.weight = <double*>scratch(owner, n * sizeof(double))
+    with nogil:
+        sort_by_label(&labels[0], n, n_components, members, bounds)
+        for label in range(n_components):
+            policy.members, policy.size = members + bounds[label], bounds[label + 1] - bounds[label]
+            is_solved = solve_component(&policy, &budget)
+            if not is_solved:
+                break
+            if policy.mean > mean:
+                root, mean = policy.root, policy.mean
+            keep_alive(label)
+        i = root
+        while is_solved and root != UNSEEN and (length == 0 or i != root):
+            policy.path[length] = i
+            i, length = policy.successor[i], length + 1
+    if not is_solved:
+        return None
+    cdef int32_t[::1] cycle = np.empty(length, np.int32)
+    for position in range(length):
+        cycle[position] = policy.path[position]
+    return cycle.base, x.base

@@ -1,0 +1,308 @@
+"""Young, Tarjan and Orlin's parametric longest paths, with Schneider and Schneider's contractions.
+
+At a level L, let x[i] be the greatest weight of a path from i, the empty one included, when L is taken from
+each arc. The best paths form a forest, and x[i] = total[i] - L * depth[i]. As L falls from infinity, an arc from
+i to j becomes as good as i's path at its *key*,
+
+    L = (weight + total[j] - total[i]) / (1 + depth[j] - depth[i]),
+
+if that denominator is positive. Then i takes the arc, unless j hangs below i: in that case the arc closes a cycle
+of mean L, and no cycle has a greater mean. The cycle is contracted to a *group*, whose members keep their
+differences in x for ever, and L falls further. Each change of parent deepens a node, so rounding cannot make it loop.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+
+from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, key_of, scratch, set_key
+from sinkrank.matrix._native cimport check_signals
+
+cdef enum:
+    NONE = -1
+    FEW_ARCS = 64
+    WORK_BETWEEN_SIGNALS = 50000
+
+cdef double[2] BARRED = [0, -INFINITY]  # added to a key, in place of a branch that cannot be predicted
+
+
+cdef struct Node:
+    double total
+    int32_t depth
+    int32_t group  # named after its first member
+
+
+cdef struct Group:
+    int32_t parent  # any member of the parent group
+    int32_t first_child, next_sibling, previous_sibling
+    int32_t last_member
+    int32_t next_member  # the only field that still counts once this node has joined another's group
+    int32_t tail, head  # the arc from which the group has its key in the heap
+    double weight
+    int64_t n_arcs
+
+
+cdef struct Forest:
+    Arcs outgoing, incoming
+    Node* nodes
+    Group* groups
+    # Each arc is in the care of the group at one of its ends, whose key is at least the arc's.
+    Heap heap
+    int32_t* moved  # the groups that one event moves, parents first; each appears once
+    Py_ssize_t n_moved
+    int64_t work, next_check
+
+
+cdef inline void propose(Forest* forest, int32_t keeper, int32_t tail, int32_t head, double weight,
+                         double key) noexcept nogil:
+    cdef Group* group = &forest.groups[keeper]
+    group.tail, group.head, group.weight = tail, head, weight
+    set_key(&forest.heap, keeper, key)
+
+
+cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, double best) noexcept nogil:
+    """Return the greater of ``best`` and the keys of a member's arcs one way, noting the arc in its group.
+
+    A large group leaves its arcs in the care of smaller neighbours, so that it is seldom scanned again.
+    """
+    cdef const Arcs* arcs = &forest.outgoing if is_outgoing else &forest.incoming
+    cdef Node here = forest.nodes[member], there
+    cdef Group* group = &forest.groups[here.group]
+    cdef bint is_large = group.n_arcs > FEW_ARCS
+    cdef int64_t k, begin = arcs.start[member], end = arcs.start[member + 1]
+    cdef int32_t other, tail, head, steps
+    cdef double gain, key
+    for k in range(begin, end):
+        other = arcs.other[k]
+        there = forest.nodes[other]
+        if is_outgoing:
+            tail, head = member, other
+            steps, gain = 1 + there.depth - here.depth, arcs.weight[k] + (there.total - here.total)
+        else:
+            tail, head = other, member
+            steps, gain = 1 + here.depth - there.depth, arcs.weight[k] + (here.total - there.total)
+        key = gain / max(steps, 1) + BARRED[(steps <= 0) | (there.group == here.group)]
+        if is_large and 2 * forest.groups[there.group].n_arcs < group.n_arcs:
+            if key > key_of(&forest.heap, there.group):
+                propose(forest, there.group, tail, head, arcs.weight[k], key)
+        elif key > best:
+            best, group.tail, group.head, group.weight = key, tail, head, arcs.weight[k]
+    forest.work += 1 + end - begin
+    return best
+
+
+cdef void scan(Forest* forest, int32_t member, double best) noexcept nogil:
+    """Find a keeper for each arc of the members from this one on. The earlier members' arcs have keys up to best."""
+    cdef int32_t group = forest.nodes[member].group
+    while member != NONE:
+        best = scan_arcs(forest, member, False, scan_arcs(forest, member, True, best))
+        member = forest.groups[member].next_member
+    set_key(&forest.heap, group, best)
+
+
+cdef inline int32_t parent_of(const Forest* forest, int32_t group) noexcept nogil:
+    return forest.nodes[forest.groups[group].parent].group
+
+
+cdef void detach(Forest* forest, int32_t child) noexcept nogil:
+    cdef Group* group = &forest.groups[child]
+    if group.parent == NONE:
+        return
+    if group.previous_sibling == NONE:
+        forest.groups[parent_of(forest, child)].first_child = group.next_sibling
+    else:
+        forest.groups[group.previous_sibling].next_sibling = group.next_sibling
+    if group.next_sibling != NONE:
+        forest.groups[group.next_sibling].previous_sibling = group.previous_sibling
+
+
+cdef void attach(Forest* forest, int32_t child, int32_t parent) noexcept nogil:
+    cdef Group* group = &forest.groups[child]
+    group.parent, group.previous_sibling, group.next_sibling = parent, NONE, forest.groups[parent].first_child
+    if group.next_sibling != NONE:
+        forest.groups[group.next_sibling].previous_sibling = child
+    forest.groups[parent].first_child = child
+
+
+cdef void list_children(Forest* forest, int32_t group) noexcept nogil:
+    cdef int32_t child = forest.groups[group].first_child
+    while child != NONE:
+        forest.moved[forest.n_moved] = child
+        forest.n_moved += 1
+        child = forest.groups[child].next_sibling
+
+
+cdef void shift(Forest* forest, int32_t member, double gain, int32_t steps, int32_t new_group) noexcept nogil:
+    while member != NONE:
+        forest.nodes[member].total += gain
+        forest.nodes[member].depth += steps
+        forest.nodes[member].group = new_group
+        member = forest.groups[member].next_member
+
+
+cdef void pivot(Forest* forest, int32_t child, int32_t parent, double gain, int32_t steps) noexcept nogil:
+    """Move a subtree to a new parent."""
+    cdef Py_ssize_t k = 0
+    detach(forest, child)
+    attach(forest, child, parent)
+    forest.moved[0], forest.n_moved = child, 1
+    while k < forest.n_moved:
+        shift(forest, forest.moved[k], gain, steps, forest.moved[k])
+        list_children(forest, forest.moved[k])
+        k += 1
+    for k in range(forest.n_moved):
+        scan(forest, forest.moved[k], -INFINITY)
+
+
+cdef void contract(Forest* forest, int32_t top, int32_t bottom, double level) noexcept nogil:
+    """Merge the path from bottom up to top into top. What hung from the path rises, with x unchanged at this level."""
+    cdef Group* merged = &forest.groups[top]
+    cdef int32_t group = bottom, above, steps, last_old_member = merged.last_member
+    cdef Py_ssize_t k
+    forest.n_moved = 0
+    while group != top:
+        above = parent_of(forest, group)
+        detach(forest, group)
+        list_children(forest, group)
+        steps = forest.nodes[top].depth - forest.nodes[group].depth
+        shift(forest, group, level * steps, steps, top)
+        set_key(&forest.heap, group, -INFINITY)
+        forest.groups[merged.last_member].next_member = group
+        merged.last_member = forest.groups[group].last_member
+        merged.n_arcs += forest.groups[group].n_arcs
+        group = above
+    for k in range(forest.n_moved):
+        attach(forest, forest.moved[k], top)
+    k = 0
+    while k < forest.n_moved:
+        group = forest.moved[k]
+        steps = forest.nodes[forest.groups[group].parent].depth + 1 - forest.nodes[group].depth
+        shift(forest, group, level * steps, steps, group)
+        list_children(forest, group)
+        k += 1
+    scan(forest, forest.groups[last_old_member].next_member, key_of(&forest.heap, top))
+    for k in range(forest.n_moved):
+        scan(forest, forest.moved[k], -INFINITY)
+
+
+cdef struct Cycle:
+    int32_t top, bottom
+    double level
+
+
+cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle) except -1 nogil:
+    """Lower the level until a cycle closes and return 1; return 0 on reaching ``lowest`` or using up the budget."""
+    cdef Group* keeper
+    cdef Node tail, head
+    cdef int32_t group, steps, _step
+    cdef double gain
+    while forest.heap.size and forest.heap.items[0].key > lowest and forest.work < budget:
+        if forest.work >= forest.next_check:
+            check_signals()
+            forest.next_check = forest.work + WORK_BETWEEN_SIGNALS
+        keeper = &forest.groups[forest.heap.items[0].node]
+        tail, head = forest.nodes[keeper.tail], forest.nodes[keeper.head]
+        steps, gain = 1 + head.depth - tail.depth, keeper.weight + (head.total - tail.total)
+        if tail.group == head.group or steps <= 0 or gain / steps < forest.heap.items[0].key:
+            scan(forest, forest.heap.items[0].node, -INFINITY)
+            continue
+        cycle.level = gain / steps
+        group = head.group
+        for _step in range(steps - 1):
+            group = parent_of(forest, group)
+        forest.work += steps
+        if group == tail.group:
+            cycle.top, cycle.bottom = tail.group, head.group
+            return 1
+        pivot(forest, tail.group, head.group, gain, steps)
+    return 0
+
+
+cdef Forest plant(list owner, graph, reverse) except *:
+    """The forest at an infinite level, where every best path is empty."""
+    cdef Forest forest
+    cdef Py_ssize_t n = graph.shape[0]
+    cdef int32_t i
+    cdef int64_t k
+    cdef Group* group
+    cdef Arcs arcs = arcs_of(graph)
+    forest.outgoing, forest.incoming, forest.heap = arcs, arcs_of(reverse), empty_heap(owner, n)
+    forest.nodes = <Node*>scratch(owner, n * sizeof(Node))
+    forest.groups = <Group*>scratch(owner, n * sizeof(Group))
+    forest.moved = <int32_t*>scratch(owner, n * sizeof(int32_t))
+    forest.n_moved = forest.work = forest.next_check = 0
+    with nogil:
+        for i in range(n):
+            forest.nodes[i] = Node(0, 0, i)
+            group = &forest.groups[i]
+            group.parent = group.first_child = group.next_member = NONE
+            group.last_member, group.tail, group.weight = i, i, -INFINITY
+            group.n_arcs = arcs.start[i + 1] - arcs.start[i] + forest.incoming.start[i + 1] - forest.incoming.start[i]
+            for k in range(arcs.start[i], arcs.start[i + 1]):
+                if arcs.weight[k] > group.weight and arcs.other[k] != i:
+                    group.head, group.weight = arcs.other[k], arcs.weight[k]
+            set_key(&forest.heap, i, group.weight)
+            if i % WORK_BETWEEN_SIGNALS == 0:
+                check_signals()
+    return forest
+
+
+cdef object heights(const Forest* forest, double level):
+    cdef double[::1] x = np.empty(forest.outgoing.n)
+    cdef Py_ssize_t i
+    for i in range(x.shape[0]):
+        x[i] = forest.nodes[i].total - level * forest.nodes[i].depth
+    return x.base
+
+
+def first_cycle(graph, reverse, int64_t budget):
+    """Return a cycle of greatest mean and x at that level, or None after scanning ``budget`` arcs.
+
+    The graph has a cycle, and ``reverse`` is its transpose.
+    """
+    cdef list owner = []
+    cdef Forest forest = plant(owner, graph, reverse)
+    cdef Cycle cycle
+    cdef int32_t i, looped = NONE
+    cdef int64_t k
+    cdef double loop_weight = -INFINITY
+    cdef bint is_closed
+    with nogil:
+        for i in range(forest.outgoing.n):
+            for k in range(forest.outgoing.start[i], forest.outgoing.start[i + 1]):
+                if forest.outgoing.other[k] == i and forest.outgoing.weight[k] > loop_weight:
+                    looped, loop_weight = i, forest.outgoing.weight[k]
+        is_closed = next_cycle(&forest, loop_weight, budget, &cycle)
+    if not is_closed:
+        if forest.work >= budget:
+            return None
+        cycle = Cycle(looped, looped, loop_weight)
+    cdef int32_t[::1] nodes = np.empty(1 + forest.nodes[cycle.bottom].depth - forest.nodes[cycle.top].depth, np.int32)
+    nodes[0] = cycle.bottom
+    for k in range(1, nodes.shape[0]):
+        nodes[k] = forest.groups[nodes[k - 1]].parent
+    return nodes.base, heights(&forest, cycle.level)
+
+
+def contract_cycles(graph, reverse, int64_t budget):
+    """Contract until one group is left or ``budget`` arcs have been scanned. Return their count, labels and x.
+
+    The graph is strongly connected, and ``reverse`` is its transpose. Self-loops are ignored.
+    """
+    cdef list owner = []
+    cdef Forest forest = plant(owner, graph, reverse)
+    cdef Cycle cycle = Cycle(NONE, NONE, 0)
+    cdef int32_t[::1] labels = np.empty(forest.outgoing.n, np.int32)
+    cdef int32_t i, member, count = 0
+    with nogil:
+        while next_cycle(&forest, -INFINITY, budget, &cycle):
+            contract(&forest, cycle.top, cycle.bottom, cycle.level)
+        for i in range(labels.shape[0]):
+            if forest.nodes[i].group == i:
+                member = i
+                while member != NONE:
+                    labels[member] = count
+                    member = forest.groups[member].next_member
+                count += 1
+    return count, labels.base, heights(&forest, cycle.level)

@@ -1,0 +1,100 @@
+"""Max-balancing: the potentials under which the heaviest arcs into and out of every set of nodes are equal."""
+
+from typing import Any
+
+import numpy as np
+
+from sinkrank.graph import _potentials, _pricing, _sweep
+from sinkrank.graph.components import components_of, require_irreducible
+from sinkrank.graph.cycle_mean import solve_sparse
+from sinkrank.graph.maxplus import admit, potentials_from, solve_on_few_arcs, under_heights
+from sinkrank.matrix import Sparse
+from sinkrank.results import Floats, Ints, result
+
+_PASSES_PER_SWEEP = 24
+_ROUNDING = 4 * np.finfo(np.float64).eps
+
+
+@result
+class MaxBalance:
+    """The ``potentials`` p, with mean 0, for which ``W[i, j] + p[i] - p[j]`` is max-balanced.
+
+    >>> max_balance([[0, 4], [2, 0]])
+    MaxBalance(potentials=[-0.5, 0.5])
+    """
+
+    potentials: Floats
+
+
+def max_balance(W: Any) -> MaxBalance:
+    """Find p such that ``W[i, j] + p[i] - p[j]`` has equal maxima into and out of every subset of the nodes.
+
+    ``W[i, j]`` is the weight of the arc from i to j. An absent arc is ``-inf``, or an entry that a sparse matrix does
+    not store; zero is a weight, and the diagonal plays no part. The potentials are unique up to a constant if the
+    graph is strongly connected. Otherwise ``NoSolutionError`` is raised, with the components.
+
+    This is Schneider and Schneider's contraction of best cycles, carried out by parametric longest paths. For n
+    nodes and m arcs the time is typically that of a few dozen passes over the arcs, and at worst polynomial.
+
+    >>> W = np.array([[0, 7, -np.inf], [1, 0, 0], [-np.inf, 2, 0]])
+    >>> p = max_balance(W).potentials
+    >>> (W + p[:, None] - p).round(9).tolist()
+    [[0.0, 4.0, -inf], [4.0, 0.0, 1.0], [-inf, 1.0, 0.0]]
+    """
+    matrix, _, power = admit(W)
+    n = matrix.shape[0]
+    if n <= 1:
+        return MaxBalance(np.zeros(n))
+    require_irreducible(matrix, "W")
+    heights = solve_on_few_arcs(matrix, _balance_sparse, _price)
+    return MaxBalance(potentials_from(heights, heights.sum() / n, power))
+
+
+def _balance_sparse(graph: Sparse) -> Floats:
+    """Contract the graph to one node. Return the heights that the contractions fix.
+
+    A sweep slows down when its paths grow long, as each event then moves a large subtree. So it is cut short, and
+    a step that leaves no long tight paths is taken before the next.
+    """
+    steps: list[tuple[Ints, Floats]] = []
+    count = graph.shape[0]
+    while count > 1:
+        count, labels, heights = _contract_best_cycles(graph) if len(steps) % 2 else _contract_by_sweep(graph)
+        steps.append((labels, heights))
+        if count > 1:
+            graph = Sparse.from_triples(*_potentials.quotient(graph, labels, count, heights), (count, count))
+    total = steps.pop()[1]
+    for labels, heights in reversed(steps):
+        total = heights + total.take(labels)
+    return total
+
+
+def _contract_by_sweep(graph: Sparse) -> tuple[int, Ints, Floats]:
+    return _sweep.contract_cycles(graph, graph.transposed(), _PASSES_PER_SWEEP * graph.size + 10_000)
+
+
+def _contract_best_cycles(graph: Sparse) -> tuple[int, Ints, Floats]:
+    """Schneider and Schneider's step, for all cycles that tie for the best mean. The graph has no self-loop.
+
+    The heights lie halfway between the right and left eigenvectors. An arc is then tight only if it leads both
+    towards and away from the best cycle.
+    """
+    mean, cycle, right = solve_sparse(graph)
+    left = _potentials.eigenvector(graph, cycle, mean, -right)
+    heights, tails = (right - left) / 2, graph.entry_rows()
+    rounding = _ROUNDING * (np.abs(right) + np.abs(left) + abs(mean))
+    is_tight = under_heights(graph, tails, heights) >= mean - (rounding.take(tails) + rounding.take(graph.indices))
+    successor = np.full(len(heights), -1, np.int32)
+    successor[cycle] = np.roll(cycle, -1)
+    parts = components_of(graph.where(is_tight | (successor.take(tails) == graph.indices)))
+    return parts.count, parts.labels, heights
+
+
+def _price(array: Floats, graph: Sparse, heights: Floats) -> Ints:
+    """An arc changes nothing if it weighs no more than the level at which its ends were contracted together.
+
+    In a max-balanced graph each arc lies on a cycle of arcs at least as heavy, so direction does not affect that level.
+    """
+    tails = graph.entry_rows()
+    order, gaps = _pricing.bottlenecks(len(heights), tails, graph.indices, under_heights(graph, tails, heights))
+    return _pricing.arcs_above_bottlenecks(array, heights, order, gaps)

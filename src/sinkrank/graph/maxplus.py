@@ -1,0 +1,97 @@
+"""What ``max_cycle_mean`` and ``max_balance`` share: their input, and the way that dense input is made sparse.
+
+Inside these modules an arc from i to j weighs ``W[i, j] + x[j] - x[i]`` under *heights* x, so that x is a max-plus
+eigenvector when every row's greatest weight is the same. The potentials that the user sees are -x.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sinkrank.errors import InputError
+from sinkrank.graph import _pricing
+from sinkrank.matrix import Dense, Matrix, Sparse, gate
+from sinkrank.results import Floats, Ints
+
+UNLIMITED = 2**62
+
+_SAFE_EXPONENT = 900  # sums along any path neither overflow nor become subnormal
+_FEW_NODES = 40
+_MAX_PRICING_ROUNDS = 24
+
+_Solution = TypeVar("_Solution")
+
+
+def admit(W: Any) -> tuple[Matrix, float, int]:
+    """Check ``W``. Return it divided by a power of two, its greatest weight (or -inf), and that power."""
+    matrix = gate.weights(W, "W", -np.inf, square=True)
+    least, greatest = gate.extremes(matrix)
+    if greatest == -np.inf:
+        return matrix, greatest, 0
+    values = matrix.array if isinstance(matrix, Dense) else matrix.data
+    if least == -np.inf:
+        least = float(values.min(where=values > -np.inf, initial=greatest))
+    size = max(-least, greatest)
+    if size == 0 or 2.0**-_SAFE_EXPONENT < size < 2.0**_SAFE_EXPONENT:
+        return matrix, greatest, 0
+    power = 1024 - _SAFE_EXPONENT if size > 1 else -_SAFE_EXPONENT
+    values = np.ldexp(values, -power)
+    scaled = Dense(values, -np.inf) if isinstance(matrix, Dense) else matrix.with_data(values)
+    return scaled, greatest * 2.0**-power, power
+
+
+def potentials_from(heights: Floats, origin: float, power: int) -> Floats:
+    """The user's potentials, with 0 at the height ``origin``, in the units that ``admit`` was given."""
+    potentials = origin - heights
+    if power > 0 and np.abs(potentials).max() >= 2.0 ** (1024 - power):
+        raise InputError("W is so large that its potentials overflow float64; divide it by a constant")
+    return np.ldexp(potentials, power) if power else potentials
+
+
+def mean_of(weights: Floats) -> float:
+    """The mean, with a second pass to recover what the first rounded away."""
+    rough = float(weights.sum()) / len(weights)
+    return rough + float((weights - rough).sum()) / len(weights)
+
+
+def under_heights(graph: Sparse, tails: Ints, heights: Floats) -> Floats:
+    """The weight of each arc under the heights. ``tails`` is ``graph.entry_rows()``."""
+    weights: Floats = graph.data + (heights.take(graph.indices) - heights.take(tails))
+    return weights
+
+
+def solve_on_few_arcs(
+    matrix: Matrix, solve: Callable[[Sparse], _Solution], price: Callable[[Floats, Sparse, _Solution], Ints]
+) -> _Solution:
+    """Solve a dense problem on each node's few best arcs, adding those that ``price`` finds would change the answer.
+
+    ``price`` returns columns for each row, padded with -1. The chosen arcs always form a strongly connected graph.
+    All the arcs are used if the matrix is sparse, small or reducible, or if the choice does not settle.
+    """
+    n = matrix.shape[0]
+    if isinstance(matrix, Sparse) or n <= _FEW_NODES:
+        return solve(matrix.to_sparse())
+    array, nodes = matrix.array, np.arange(1, n, dtype=np.int32)
+    before, after = _pricing.search_tree(array, False)[1:], _pricing.search_tree(array, True)[1:]
+    if before.min() < 0 or after.min() < 0:
+        return solve(matrix.to_sparse())
+    offers = _pricing.arcs_above(array, np.zeros(n), -np.inf)
+    graph = _with_offers(array, np.concatenate([before, nodes]), np.concatenate([nodes, after]), offers)
+    for _ in range(_MAX_PRICING_ROUNDS):
+        solution = solve(graph)
+        offers = price(array, graph, solution)
+        if offers.max() < 0:
+            return solution
+        larger = _with_offers(array, graph.entry_rows(), graph.indices, offers)
+        if larger.size == graph.size:  # the worst offenders were in the solution already, so they are rounding
+            return solution
+        graph = larger
+    return solve(matrix.to_sparse())
+
+
+def _with_offers(array: Floats, tails: Ints, heads: Ints, offers: Ints) -> Sparse:
+    places = np.flatnonzero(offers >= 0)
+    tails, heads = np.concatenate([tails, places // offers.shape[1]]), np.concatenate([heads, offers.take(places)])
+    pattern = Sparse.from_triples(tails, heads, np.ones(len(tails)), (len(array), len(array)))
+    return pattern.with_data(array[pattern.entry_rows(), pattern.indices])
