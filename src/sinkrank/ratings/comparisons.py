@@ -1,5 +1,7 @@
 """``Comparisons``: who scored how much against whom, whatever form the data came in."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, singledispatch
 from typing import Any
 
@@ -10,6 +12,9 @@ from sinkrank.matrix import Sparse, gate
 from sinkrank.ratings.ballots import Ballots, checked_ballots
 from sinkrank.ratings.games import NO_GAMES, ONE, Games, checked_games, with_scores
 from sinkrank.ratings.names import Names, encode, merge
+from sinkrank.ratings.tabular.batch import Found
+from sinkrank.ratings.tabular.choices import Choices
+from sinkrank.ratings.tabular.frames import is_frame, read_frame
 from sinkrank.results import Floats, result
 
 
@@ -116,6 +121,50 @@ class Comparisons:
         return cls(names, ballots=(checked,))
 
     @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        a: Any = None,
+        b: Any = None,
+        result: Any = None,
+        winner: Any = None,
+        loser: Any = None,
+        score_a: Any = None,
+        score_b: Any = None,
+        draws: Any = None,
+        rule: str | None = None,
+        weight: Any = None,
+        cluster: Any = None,
+        neutral: Any = None,
+        covariates: str | Sequence[Any] | None = None,
+        verdicts: Mapping[Any, float | None] | None = None,
+        decimal: str | None = None,
+    ) -> "Comparisons":
+        """Read a pandas, Polars or Arrow frame in linear time; a lazy frame is first summed in its own engine.
+
+        Keywords name columns, and usual names need none: ``winner`` and ``loser``; or sides ``a`` and ``b`` with a
+        ``result``, a ``winner``, or ``score_a`` and ``score_b``. With ``rule="points"`` the scores count wins, and
+        ``draws`` counts draws. A square crosstable takes no keywords. ``weight``, ``cluster``, ``neutral`` and
+        ``covariates`` are as in ``from_games``, and ``False`` declines a column that its name would bring in.
+        ``verdicts`` maps unusual cells to a's share, or to ``None`` for no game; ``decimal`` is the decimal mark.
+
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"model_a": ["x", "y"], "model_b": ["y", "z"], "winner": ["model_b", "tie"]})
+        >>> print(Comparisons.from_frame(frame).reading)
+        'model_a' against 'model_b'; 'winner' says which side won (a or b)
+        """
+        columns = (a, b, result, winner, loser, score_a, score_b, draws)
+        choices = Choices(*columns, rule, weight, cluster, neutral, covariates, verdicts, decimal)
+        return cls.of_table(read_frame(frame, choices))
+
+    @classmethod
+    def of_table(cls, found: Found) -> "Comparisons":
+        """Wrap what was found in a frame or a file."""
+        games = cls.of(found.players, found.games)
+        return replace(games, diagonal=found.diagonal, unplayed=found.unplayed, reading=found.reading)
+
+    @classmethod
     def of(cls, players: Names, games: Games) -> "Comparisons":
         """Wrap games that are already checked, leaving out those of a player against themselves."""
         if not (is_self_game := games.a == games.b).any():
@@ -181,7 +230,9 @@ class Comparisons:
 @singledispatch
 def as_comparisons(data: Any) -> Comparisons:
     """Interpret the first argument of ``rate`` and its kin. The file readers register paths here."""
-    return data if isinstance(data, Comparisons) else Comparisons.from_matrix(data)
+    if isinstance(data, Comparisons):
+        return data
+    return Comparisons.from_frame(data) if is_frame(data) else Comparisons.from_matrix(data)
 
 
 def _one_name_each(players: Any, n: int) -> Names:

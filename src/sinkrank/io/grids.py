@@ -1,0 +1,87 @@
+"""Rows of cells, as text files and spreadsheets hold them: finding the header, and gathering rows into batches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sinkrank.errors import InputError, counted
+from sinkrank.ratings.tabular.batch import Batch, Found, Origin
+from sinkrank.ratings.tabular.cells import text
+from sinkrank.ratings.tabular.choices import Choices
+from sinkrank.ratings.tabular.crosstable import crosstable, label_column
+from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
+from sinkrank.ratings.tabular.tally import tally
+
+Row = tuple[int, Sequence[Any]]
+
+TOP_ROWS = 100
+BATCH_ROWS = 1 << 16
+
+
+class Header(NamedTuple):
+    """The header's row number and cells, with the layout of a list of games or a crosstable's column of names."""
+
+    number: int
+    cells: Sequence[Any]
+    meaning: Layout | int
+
+
+def find_header(top: Sequence[Row], choices: Choices) -> Header:
+    """The first of the top rows that makes sense as a header. Titles and notes may come before it."""
+    filled = [row for row in top if not is_blank(row[1])]
+    if not filled:
+        raise NoLayoutError("there is nothing to read: the table is empty")
+    # A title is narrower than the table, whose header may leave its corner empty.
+    widths = [width(cells) for _, cells in filled]
+    likeliest = next(k for k, n_cells in enumerate(widths) if n_cells >= max(max(widths) - 1, min(max(widths), 2)))
+    failures = []
+    for k, (number, cells) in enumerate(filled):
+        try:
+            return Header(number, cells, find_layout(cells, choices))
+        except NoLayoutError as error:
+            failures.append(error)
+        if (
+            k <= likeliest
+            and k + 1 < len(filled)
+            and (label := label_column(cells, filled[k + 1][1], choices)) is not None
+        ):
+            return Header(number, cells, label)
+    raise failures[likeliest]
+
+
+def read_rows(header: Header, rows: Iterable[Row], origin: Origin, choices: Choices) -> Found:
+    """Read the rows below the header."""
+    if isinstance(header.meaning, Layout):
+        return tally(header.meaning, origin, batches(rows, header.meaning))
+    return crosstable(origin, list(_regular(rows, len(header.cells))), header.meaning, choices)
+
+
+def batches(rows: Iterable[Row], layout: Layout) -> Iterator[Batch]:
+    positions = layout.positions()
+    picked = ((number, *(cells[k] for k in positions)) for number, cells in _regular(rows, len(layout.header)))
+    while some := list(islice(picked, BATCH_ROWS)):
+        numbers, *columns = zip(*some, strict=True)
+        yield Batch(dict(zip(positions, columns, strict=True)), np.array(numbers))
+
+
+def width(cells: Sequence[Any]) -> int:
+    return sum(bool(text(cell)) for cell in cells)
+
+
+def is_blank(cells: Sequence[Any]) -> bool:
+    return not any(map(text, cells))
+
+
+def _regular(rows: Iterable[Row], n_columns: int) -> Iterator[Row]:
+    """Skip blank rows and comments, and pad short rows. A long row has slipped out of its columns."""
+    for number, cells in rows:
+        if is_blank(cells) or (text(cells[0]).startswith("#") and is_blank(cells[1:])):
+            continue
+        if len(cells) > n_columns and not is_blank(cells[n_columns:]):
+            raise InputError(
+                f"row {number} has {counted(len(cells), 'cell')}, ending in {cells[-1]!r}, but the header has "
+                f"{n_columns}; a cell that holds the separator needs quotes around it"
+            )
+        yield number, cells if len(cells) >= n_columns else [*cells, *[""] * (n_columns - len(cells))]

@@ -1,0 +1,108 @@
+"""What one cell says, as a name, a number or a flag. A column is read one distinct cell at a time."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sinkrank.ratings.names import Coded, factorize, is_missing
+from sinkrank.ratings.tabular.choices import option
+
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
+NOT_PLAYED = frozenset(
+    {"*", "tbd", "tba", "p", "pp", "p-p", "postponed", "cancelled", "canceled", "abandoned", "scheduled", "unplayed"}
+)
+FLAGS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"), 1.0),
+    **dict.fromkeys(("0", "false", "f", "no", "falsch", "faux", "falso", *NO_VALUE), 0.0),
+}
+
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_THOUSANDS = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}\s'\u2019]\d{{3}})+([^{mark}\d]\d+)?") for mark in ",."}
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def text(cell: Any) -> str:
+    """The cell as a person sees it: no stray spaces, 7 for 7.0, and nothing for a null."""
+    if isinstance(cell, str):
+        return cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip("\ufeff\u200b").strip()
+    if isinstance(cell, bytes):
+        return text(cell.decode(errors="backslashreplace"))
+    if is_missing(cell):
+        return ""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def coded(columns: dict[str, Any]) -> list[Coded]:
+    """Number the distinct cells of each column. Floats go by their bits, which spares a Python object a row."""
+    is_float = [isinstance(column, np.ndarray) and column.dtype == np.float64 for column in columns.values()]
+    pairs = zip(columns.items(), is_float, strict=True)
+    found = factorize({label: column.view(np.int64) if by_bits else column for (label, column), by_bits in pairs})
+    return [
+        Coded(codes, np.array(names, np.int64).view(np.float64).tolist() if by_bits else names)
+        for (codes, names), by_bits in zip(found, is_float, strict=True)
+    ]
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """The value of ``cell`` where ``decimal`` is the decimal mark, or ``None`` if it is then no number."""
+    cell, separator = cell.replace("\u2212", "-"), _OTHER_MARK[decimal]
+    if cell.endswith("½") and (not (whole := cell[:-1].strip()) or whole.isdecimal()):
+        return float(whole or 0) + 0.5
+    if _THOUSANDS[separator].fullmatch(cell):
+        cell = re.sub(rf"[{separator}\s'\u2019]", "", cell)
+    if separator in cell or not _PLAIN.fullmatch(cell := cell.replace(",", ".")):
+        return None
+    return float(cell)
+
+
+class BadCellError(Exception):
+    """Distinct cell number ``code`` is unusable, for the ``reason`` given. The caller knows its row."""
+
+    def __init__(self, code: int, reason: str) -> None:
+        self.code, self.reason = code, reason
+
+
+class Numbers:
+    """Reads the numbers of one table, and remembers which decimal marks they have shown.
+
+    ``1,234`` has two values. It is read only if the caller or the other cells settle the mark; so is ``1.234``
+    in a table that comes from a land of decimal commas, as semicolons between its cells suggest.
+    """
+
+    def __init__(self, decimal: str | None, commas_likely: bool = False) -> None:
+        self.marks = (decimal,) if decimal else (".", ",")
+        self.commas_likely = commas_likely
+        self.shown: set[str] = set()
+
+    def read(self, cells: Sequence[Any]) -> list[float]:
+        """Return the value of each cell, with NaN for one that holds nothing."""
+        words = [text(cell) for cell in cells]
+        readings = [self._readings(word) for word in words]
+        self.shown.update(*(reading for reading in readings if len(reading) == 1))
+        return [self._settle(code, word, readings[code]) for code, word in enumerate(words)]
+
+    def _readings(self, word: str) -> dict[str, float]:
+        if word.isdecimal():
+            return dict.fromkeys(self.marks, float(word))
+        return {mark: value for mark in self.marks if (value := number(word, mark)) is not None}
+
+    def _settle(self, code: int, word: str, readings: dict[str, float]) -> float:
+        if len(values := set(readings.values())) == 1:
+            return values.pop()
+        if not readings:
+            if word.casefold() in NO_VALUE or word.casefold() in NOT_PLAYED:
+                return math.nan
+            raise BadCellError(code, "which is not a number")
+        if len(self.shown) == 1:
+            return readings[next(iter(self.shown))]
+        if "." in word and not self.shown and not self.commas_likely:
+            return readings["."]
+        raise BadCellError(
+            code,
+            f"which may be {readings['.']:.15g} or {readings[',']:.15g}; "
+            f"give the decimal mark, '.' or ',', with {option('decimal')}",
+        )

@@ -1,0 +1,87 @@
+"""The columns of one batch as numbers and flags."""
+
+import math
+
+import numpy as np
+
+from sinkrank.errors import InputError
+from sinkrank.ratings.tabular.batch import Batch, Origin
+from sinkrank.ratings.tabular.cells import FLAGS, BadCellError, Numbers, coded, text
+from sinkrank.ratings.tabular.choices import declined
+from sinkrank.ratings.tabular.layout import Layout
+from sinkrank.results import Bools, Floats
+
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+class Columns:
+    """Only the rows in ``is_game`` are checked. An error names the first row at fault, and its cell."""
+
+    def __init__(self, batch: Batch, layout: Layout, origin: Origin, numbers: Numbers) -> None:
+        self.batch, self.layout, self.place, self.parser = batch, layout, origin.place, numbers
+        labels = {position for role, position in layout.roles.items() if role not in ("score_a", "score_b", "weight")}
+        wanted = [
+            position
+            for position, column in batch.columns.items()
+            if position in labels or not (isinstance(column, np.ndarray) and column.dtype.kind in "biuf")
+        ]
+        columns = coded({f"column {k + 1}, {text(layout.header[k])}": batch.columns[k] for k in wanted})
+        self.coded = dict(zip(wanted, columns, strict=True))
+        self.is_header = self._repeats_header()
+        self.is_game = ~self.is_header
+
+    def _repeats_header(self) -> Bools:
+        """Files joined end to end repeat their header."""
+        is_header = np.full(len(self.batch.rows), len(self.coded) == len(self.batch.columns))
+        for position, (codes, names) in self.coded.items():
+            heading = text(self.layout.header[position])
+            if not is_header.any() or not any(matches := [text(name) == heading for name in names]):
+                return np.zeros_like(is_header)
+            is_header &= np.array(matches)[codes]
+        return is_header
+
+    def numbers(self, position: int, advice: str = "") -> Floats:
+        if position not in self.coded:
+            return np.asarray(self.batch.columns[position], np.float64)
+        codes, names = self.coded[position]
+        matters = np.bincount(codes[self.is_game], minlength=len(names)).tolist()
+        cells = [name if used else None for name, used in zip(names, matters, strict=True)]
+        try:
+            values = self.parser.read([_TRUTH.get(text(cell).casefold(), cell) for cell in cells])
+        except BadCellError as bad:
+            raise self._error(codes == bad.code, position, bad.reason + advice) from None
+        column: Floats = np.array(values, np.float64)[codes]
+        return column
+
+    def amounts(self, role: str, advice: str = "", blank: float = math.nan) -> Floats:
+        values = self.numbers(self.layout.roles[role], advice)
+        values = np.where(np.isnan(values), blank, values)
+        is_amount = np.isfinite(values) & (values >= 0)
+        self.require(is_amount, self.layout.roles[role], f"but it must be a finite, nonnegative number{advice}")
+        return np.where(is_amount, values, 0)
+
+    def flags(self, role: str) -> Bools:
+        position = self.layout.roles[role]
+        codes, names = self.coded[position]
+        # Sites mark neutral ground with an N or with the heading itself, and leave the other rows blank.
+        words = [text(name).casefold() for name in names]
+        meanings = (
+            FLAGS
+            | {self.layout.heading(role).casefold(): 1.0}
+            | ({"n": 0.0} if "" not in words or "y" in words else {})
+        )
+        values = np.array([meanings.get(word, math.nan) for word in words], np.float64)[codes]
+        self.require(~np.isnan(values), position, f"but it must be true or false; to ignore it, give {declined(role)}")
+        is_set: Bools = values == 1
+        return is_set
+
+    def require(self, is_fine: Bools, position: int, reason: str) -> None:
+        if not is_fine.all() and (~is_fine & self.is_game).any():
+            raise self._error(~is_fine, position, reason)
+
+    def _error(self, is_bad: Bools, position: int, reason: str) -> InputError:
+        k = int((is_bad & self.is_game).argmax())
+        column = self.coded.get(position)
+        cell = text(column.names[column.codes[k]] if column else self.batch.columns[position][k].item())
+        heading, place = text(self.layout.header[position]), self.place(int(self.batch.rows[k]))
+        return InputError(f"{place}: {heading!r} is {repr(cell) if cell else 'empty'}, {reason}")

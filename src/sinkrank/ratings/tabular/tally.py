@@ -1,0 +1,236 @@
+"""A list of games, read a batch at a time into memory proportional to its distinct pairs and outcomes."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError
+from sinkrank.ratings.games import Games
+from sinkrank.ratings.names import Coded, Names, is_missing, merge
+from sinkrank.ratings.tabular import verdicts
+from sinkrank.ratings.tabular.batch import Batch, Found, Origin
+from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, text
+from sinkrank.ratings.tabular.choices import declined, option
+from sinkrank.ratings.tabular.columns import Columns
+from sinkrank.ratings.tabular.layout import Layout
+from sinkrank.results import Bools, Floats, Ints
+
+# Columns of equal length. ``weight`` adds up, ``row`` is the first row's number, and the others tell games apart.
+Rows = dict[str, Any]
+
+LOST, DRAWN, WON, NO_SCORE = range(4)
+_BLANK = 0
+_FEWEST_ROWS_TO_SUM = 1 << 16
+
+
+def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
+    """Read every batch. Verdicts stay as codes until the end, when the whole column can show its vocabulary."""
+    reader = _Reader(layout, origin)
+    parts: list[Rows] = []
+    n_summed = 0
+    for batch in batches:
+        # Waiting until the rows have doubled keeps the total work linear when few of them repeat.
+        if sum(len(part["a"]) for part in parts) > 2 * n_summed + _FEWEST_ROWS_TO_SUM and not layout.covariates:
+            parts = [_summed(_joined(parts))]
+            n_summed = len(parts[0]["a"])
+        parts += reader.read(batch)
+    if not parts:
+        parts = reader.read(Batch(dict.fromkeys(layout.positions(), ()), np.empty(0, np.int64)))
+    found = reader.finish(_joined(parts))
+    for doubt in layout.doubts:
+        warnings.warn(f"column {doubt}", stacklevel=2)
+    return found
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    return parts[0] if len(parts) == 1 else {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _selected(rows: Rows, keep: Bools | Ints) -> Rows:
+    return {name: column[keep] for name, column in rows.items()}
+
+
+def _summed(rows: Rows) -> Rows:
+    """Merge equal games. Their columns are the digits of one number, which is renumbered whenever it grows large."""
+    n_rows = len(rows["a"])
+    group, n_groups = np.zeros(n_rows, np.int64), 1
+    for name in rows.keys() - {"weight", "row"}:
+        radix = int(rows[name].max()) + 1
+        if n_groups * radix >= 2**63:
+            group, n_groups = np.unique(group, return_inverse=True)[1], n_rows
+        group *= radix
+        group += rows[name]
+        n_groups *= radix
+    if n_groups > 8 * n_rows:
+        group, n_groups = np.unique(group, return_inverse=True)[1], n_rows
+    first = np.full(n_groups, n_rows)
+    np.minimum.at(first, group, np.arange(n_rows))
+    first = np.sort(first[first < n_rows])
+    return _selected(rows, first) | {"weight": np.bincount(group, rows["weight"])[group[first]]}
+
+
+class _Codes(dict[Any, int]):
+    """Numbers distinct cells in the order met, across batches. A blank is 0."""
+
+    def __init__(self, as_text: bool) -> None:
+        super().__init__({"": _BLANK})
+        self.as_text = as_text
+
+    def of(self, column: Coded) -> Ints:
+        cells = (
+            text(cell) if self.as_text or isinstance(cell, str) or is_missing(cell) else cell for cell in column.names
+        )
+        codes: Ints = np.array([self.setdefault(cell, len(self)) for cell in cells], np.int32).take(column.codes)
+        return codes
+
+    def in_order(self, *columns: Ints) -> tuple[Names, list[Ints]]:
+        """The sorted names that the columns use, and the columns renumbered to match."""
+        is_used = np.zeros(len(self), bool)
+        for column in columns:
+            is_used[column] = True
+        names, (positions,) = merge([[name for name, code in self.items() if is_used[code]]])
+        new_code = np.zeros(len(self), np.int32)
+        new_code[is_used] = positions
+        return names, [new_code.take(column) for column in columns]
+
+
+class _Reader:
+    def __init__(self, layout: Layout, origin: Origin) -> None:
+        self.layout, self.roles, self.origin = layout, layout.roles, origin
+        self.players, self.clusters = _Codes(origin.names_are_text), _Codes(origin.names_are_text)
+        self.verdicts = _Codes(as_text=True)
+        self.numbers = Numbers(layout.choices.decimal, origin.commas_likely)
+        self.unplayed = 0
+
+    def read(self, batch: Batch) -> list[Rows]:
+        """Return the games of a batch: in one part, or in a part for each outcome if its rows count wins."""
+        roles, layout = self.roles, self.layout
+        cells = Columns(batch, layout, self.origin, self.numbers)
+        rows: Rows = {side: self.players.of(cells.coded[roles[side]]) for side in "ab"} | {"row": batch.rows}
+        if "verdict" in roles:
+            rows["verdict"] = self.verdicts.of(cells.coded[roles["verdict"]])
+        scores = [cells.numbers(roles[side]) for side in ("score_a", "score_b") if side in roles]
+        is_unplayed = self._unplayed(cells, rows, scores)
+        repeats = np.ones(len(batch.rows)) if batch.repeats is None else batch.repeats
+        self.unplayed += int(repeats[is_unplayed & ~cells.is_header].sum())
+        cells.is_game = is_game = ~(is_unplayed | cells.is_header)
+
+        for side in "ab":
+            cells.require(rows[side] != _BLANK, roles[side], "but every game needs two names")
+        rows["weight"] = np.ones(len(repeats)) if batch.summed else repeats
+        rows |= self._extras(cells, rows["weight"])
+        for side, score in zip(("score_a", "score_b"), scores, strict=False):
+            cells.require(np.isfinite(score), roles[side], "but a game that was played needs two finite scores")
+        if layout.counts_wins:
+            return self._counted_wins(cells, rows, scores)
+        if scores:
+            rows["outcome"] = (scores[0] > scores[1]).astype(np.int8) + (scores[0] >= scores[1])
+        elif not layout.has_sides:
+            rows["outcome"] = np.full(len(repeats), WON, np.int8)
+        if "draws" in roles:
+            if "outcome" not in rows:
+                raise InputError(f"{option('draws')} goes with win counts or a winner and a loser, not with a verdict")
+            rows["outcome"][cells.flags("draws")] = DRAWN
+        if scores and "verdict" in roles:
+            # A verdict without scores may be a forfeit, so the row stays until the verdicts are understood.
+            rows["outcome"][is_unplayed] = NO_SCORE
+            is_game = ~cells.is_header
+        return [rows if is_game.all() else _selected(rows, is_game)]
+
+    def _unplayed(self, cells: Columns, rows: Rows, scores: list[Floats]) -> Bools:
+        if scores:
+            return np.isnan(scores[0]) & np.isnan(scores[1])
+        is_unplayed: Bools = (rows["a"] == _BLANK) & (rows["b"] == _BLANK)
+        if not self.layout.has_sides:
+            return is_unplayed
+        is_unplayed &= rows["verdict"] == _BLANK
+        codes, names = cells.coded[self.roles["verdict"]]
+        for code, cell in enumerate(map(text, names)):
+            if verdicts.means_unplayed(cell, self.layout):
+                namesake = self.players.get(cell) or -1
+                is_unplayed |= (codes == code) & (rows["a"] != namesake) & (rows["b"] != namesake)
+        return is_unplayed
+
+    def _extras(self, cells: Columns, weight: Floats) -> Rows:
+        roles = self.roles
+        extras: Rows = {}
+        if "weight" in roles:
+            is_guess = self.layout.choices.weight is None
+            advice = f"; if the column is not a number of games, give {declined('weight')}" if is_guess else ""
+            amounts = cells.amounts("weight", advice)
+            if is_guess:
+                advice = f"but a count is a whole number; use it with {option('weight')}, or give {declined('weight')}"
+                cells.require(amounts == np.floor(amounts), roles["weight"], advice)
+            extras["weight"] = weight * amounts
+        if "neutral" in roles:
+            extras["neutral"] = cells.flags("neutral")
+        if "cluster" in roles:
+            extras["cluster"] = self.clusters.of(cells.coded[roles["cluster"]])
+            cells.require(extras["cluster"] != _BLANK, roles["cluster"], "but every game needs a cluster")
+        if self.layout.covariates:
+            columns = {position: cells.numbers(position) for position in self.layout.covariates}
+            for position, column in columns.items():
+                cells.require(np.isfinite(column), position, "but a covariate must be a finite number")
+            extras["covariates"] = np.column_stack(list(columns.values()))
+        return extras
+
+    def _counted_wins(self, cells: Columns, rows: Rows, scores: list[Floats]) -> list[Rows]:
+        counts = {WON: cells.amounts("score_a"), LOST: cells.amounts("score_b")}
+        if "draws" in self.roles:
+            counts[DRAWN] = cells.amounts("draws", blank=0)
+        return [
+            _selected(
+                rows | {"outcome": np.full(len(count), outcome, np.int8), "weight": rows["weight"] * count},
+                cells.is_game,
+            )
+            for outcome, count in counts.items()
+        ]
+
+    def finish(self, rows: Rows) -> Found:
+        layout, meaning = self.layout, ""
+        if "outcome" not in rows:
+            rows["share"], meaning = self._verdicts(rows)
+        else:
+            if "verdict" in rows:
+                meaning = self._check_scores(rows) if layout.has_sides else self._mark_draws(rows)
+                rows = _selected(rows, rows["outcome"] != NO_SCORE)
+            rows["share"] = rows["outcome"] / 2
+        players, (a, b) = self.players.in_order(rows["a"], rows["b"])
+        extras: Rows = {name: rows[name] for name in ("neutral", "covariates") if name in rows}
+        if "cluster" in rows:
+            extras["cluster_names"], (extras["cluster"],) = self.clusters.in_order(rows["cluster"])
+        extras["covariate_names"] = tuple(text(layout.header[k]) for k in dict.fromkeys(layout.covariates))
+        games = Games(a, b, rows["share"], rows["weight"], has_sides=layout.has_sides, **extras)
+        return Found(players, games, layout.describe(meaning), self.unplayed)
+
+    def _verdicts(self, rows: Rows) -> tuple[Floats, str]:
+        column = verdicts.Verdicts(
+            self.layout, list(self.verdicts), rows["verdict"], list(self.players), rows["a"], rows["b"]
+        )
+        return column.shares(lambda k: self.origin.place(rows["row"][k]))
+
+    def _mark_draws(self, rows: Rows) -> str:
+        """Beside a winner and a loser, a result may say how the game was won, or that it was drawn after all."""
+        is_draw = np.array([verdicts.word(cell) in verdicts.DRAWS for cell in self.verdicts])[rows["verdict"]]
+        rows["outcome"][is_draw] = DRAWN
+        return "marks draws" if is_draw.any() else ""
+
+    def _check_scores(self, rows: Rows) -> str:
+        """Scores and verdicts are two readings. Where both can be understood, they must agree."""
+        cells = list(self.verdicts)
+        says_nothing = [cell.casefold() in NO_VALUE or verdicts.means_unplayed(cell, self.layout) for cell in cells]
+        rows = _selected(rows, ~np.array(says_nothing)[rows["verdict"]])
+        try:
+            shares, _ = self._verdicts(rows)
+        except InputError:
+            return "is not used"
+        if (differs := shares != rows["outcome"] / 2).any():
+            k, heading = int(differs.argmax()), self.layout.heading
+            raise InputError(
+                f"{self.origin.place(rows['row'][k])}: {heading('verdict')!r} is {cells[rows['verdict'][k]]!r}, but "
+                f"{heading('score_a')!r} and {heading('score_b')!r} do not say so; choose between them with "
+                f"{option('result')} or {option('score_a', 'score_b')}"
+            )
+        return "agrees"

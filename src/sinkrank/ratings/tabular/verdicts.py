@@ -1,0 +1,155 @@
+"""A column that says who won, in any of the usual vocabularies.
+
+One cell can mean opposite things: ``A`` is the away side beside ``H`` and the first side beside ``B``. So the whole
+column must fit one vocabulary, and if it fits two that disagree, neither is chosen.
+"""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError
+from sinkrank.ratings.tabular import headings
+from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, number, text
+from sinkrank.ratings.tabular.choices import option
+from sinkrank.ratings.tabular.layout import Layout
+from sinkrank.results import Floats, Ints
+
+DRAWS = frozenset(
+    {"draw", "drawn", "drew", "tie", "tied", "tiebothbad", "bothbad", "tiebothgood", "bothgood", "equal", "1/2-1/2"}
+)
+_SHORT_DRAWS = frozenset({"d", "t", "x", "=", "both", "neither", "same", "1/2", "0.5", "0.5-0.5"})
+_WON_OR_LOST = {
+    **dict.fromkeys(("w", "win", "won", "true", "yes"), 1.0),
+    **dict.fromkeys(("l", "loss", "lose", "lost", "false", "no"), 0.0),
+}
+_SCORE_LINE = re.compile(r"([\d.]+)[-:]([\d.]+)")
+_SHARE, _NAME = "is the first player's share", "names the winner"
+
+
+def word(cell: Any) -> str:
+    """A verdict without its case and spacing, with one spelling for each number."""
+    plain = re.sub(r"[\u2010-\u2015\u2212]", "-", text(cell).casefold())
+    if (value := number(plain.replace(",", "."), ".")) is not None:
+        return text(value)
+    return re.sub(r"[\s_()]|(?<=[a-z])[-.]", "", plain).replace("½", "0.5").replace(",", ".") or plain
+
+
+def means_unplayed(cell: str, layout: Layout) -> bool:
+    """A blank result is a fixture still to come, but a blank winner may as well be a draw."""
+    if word(cell) in (given := _given(layout)):
+        return math.isnan(given[word(cell)])
+    is_result = headings.key(layout.heading("verdict")) not in headings.WINNER_COLUMNS and layout.choices.winner is None
+    return cell.casefold() in NOT_PLAYED or (is_result and cell.casefold() in NO_VALUE)
+
+
+class Verdicts:
+    """Row k has the verdict ``cells[codes[k]]`` on ``players[a[k]]`` against ``players[b[k]]``."""
+
+    def __init__(
+        self, layout: Layout, cells: Sequence[str], codes: Ints, players: Sequence[Any], a: Ints, b: Ints
+    ) -> None:
+        self.layout, self.cells, self.codes, self.players, self.a, self.b = layout, cells, codes, players, a, b
+        self.words = [word(cell) for cell in cells]
+        self.given = _given(layout)
+
+    def shares(self, place: Callable[[int], str]) -> tuple[Floats, str]:
+        """Return a's share in each row and the column's meaning. ``place`` words where a row is, for errors."""
+        readings = self._readings()
+        fitting = {meaning: shares for meaning, shares in readings.items() if not np.isnan(shares).any()}
+        if not fitting:
+            row = int(np.isnan(min(readings.values(), key=lambda shares: int(np.isnan(shares).sum()))).argmax())
+            raise self._unknown(row, place(row))
+        choices = self.layout.choices
+        if choices.winner is not None and _NAME in fitting:
+            return fitting[_NAME], _NAME
+        if choices.result is not None and len(fitting) > 1:
+            fitting.pop(_NAME, None)
+        (meaning, shares), *others = fitting.items()
+        for other_meaning, other in others:
+            if (differs := shares != other).any():
+                row = int(differs.argmax())
+                raise InputError(
+                    f"{self._cell(row, place(row))}, which has two readings: the column {meaning}, or it "
+                    f"{other_meaning}. Give the column as {option('result')} for the first player's share or a side, "
+                    f"as {option('winner')} for a name, or spell out its values with {option('verdicts')}"
+                )
+        return shares, meaning
+
+    def _readings(self) -> dict[str, Floats]:
+        """Each vocabulary's share for every row, with NaN where it has no such word."""
+        layout, is_chosen = self.layout, self.layout.choices.result is not None
+        tables = {}
+        if is_chosen or not layout.swapped:
+            tables[_SHARE] = self._table(_share)
+        if headings.key(layout.heading("verdict")) in headings.WINNER_COLUMNS and not is_chosen:
+            tables["counts the sides from 0"] = self._table({"0": 1.0, "1": 0.0}.get)
+        own = layout.sides or (headings.key(layout.heading("a")), headings.key(layout.heading("b")))
+        by_side = {own: self._table(self._side_words(own).get)}
+        if np.isnan(by_side[own][self.codes]).any() and not layout.swapped:
+            by_side |= {sides: self._table(self._side_words(sides).get) for sides in headings.SIDES}
+        tables |= {f"says which side won ({first} or {second})": table for (first, second), table in by_side.items()}
+        used = np.bincount(self.codes, minlength=len(self.cells)) > 0
+        readings = {meaning: table[self.codes] for meaning, table in tables.items() if not np.isnan(table[used]).all()}
+        return readings | {_NAME: self._by_name()}
+
+    def _table(self, share_of: Callable[[str], float | None]) -> Floats:
+        def share(word: str) -> float | None:
+            if word in self.given:
+                return self.given[word]
+            return 0.5 if word in DRAWS or word in _SHORT_DRAWS else share_of(word)
+
+        return np.array([share(word) for word in self.words], float)
+
+    def _side_words(self, sides: headings.Pair) -> dict[str, float]:
+        nouns = (*headings.PLAYER_NOUNS, "win", "wins", "won", "response", "better")
+        forms = headings.paired(sides, nouns)
+        if sides[0] in ("home", "white"):
+            forms += [("h", "a"), headings.HOME_AWAY] if sides[0] == "home" else [("w", "b")]
+        first_share = float(not self.layout.swapped)
+        return {form[0]: first_share for form in forms} | {form[1]: 1 - first_share for form in forms}
+
+    def _by_name(self) -> Floats:
+        """A name matches exactly or, if no player has that spelling, in any letter case."""
+        names = [text(player) for player in self.players]
+        exact = {name: code for code, name in enumerate(names)}
+        folded: dict[str, int] = {}
+        for code, name in enumerate(names):
+            folded[name.casefold()] = -1 if name.casefold() in folded else code
+        named = np.array([exact.get(cell, folded.get(cell.casefold(), -1)) for cell in self.cells], np.int32)
+        # A player called D who won a game of two others is a slip of the pen, not a draw.
+        otherwise = np.where((named < 0) | np.isin(self.words, list(DRAWS)), self._table({"": None}.get), np.nan)
+        shares: Floats = otherwise[self.codes]
+        if named.max(initial=-1) >= 0:
+            winners = named[self.codes]
+            shares[winners == self.b] = 0
+            shares[winners == self.a] = 1
+        return shares
+
+    def _cell(self, row: int, place: str) -> str:
+        cell = self.cells[self.codes[row]]
+        return f"{place}: {self.layout.heading('verdict')!r} is {repr(cell) if cell else 'empty'}"
+
+    def _unknown(self, row: int, place: str) -> InputError:
+        cell = self.cells[self.codes[row]]
+        return InputError(
+            f"{self._cell(row, place)}, which is neither {self.players[self.a[row]]!r}, {self.players[self.b[row]]!r} "
+            f"nor a verdict of the same kind as the others. Correct it, or give the first player's share with "
+            f"verdicts={{{cell!r}: 0.5}} (--verdicts {cell + '=0.5'!r}); None (skip) leaves such rows out"
+        )
+
+
+def _given(layout: Layout) -> dict[str, float]:
+    pairs = (layout.choices.verdicts or {}).items()
+    return {word(cell): math.nan if share is None else float(share) for cell, share in pairs}
+
+
+def _share(word: str) -> float | None:
+    if line := _SCORE_LINE.fullmatch(word):
+        first, second = (number(side, ".") for side in line.groups())
+        return None if first is None or second is None else (first > second) + 0.5 * (first == second)
+    value = number(word, ".")
+    return value if value is not None and 0 <= value <= 1 else _WON_OR_LOST.get(word)
