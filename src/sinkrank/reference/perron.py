@@ -7,6 +7,7 @@ Each returns ``(value, vector)``, the vector summing to 1. The root lies between
 import math
 
 from sinkrank.reference.elimination import Matrix, logs_of, shares, solve_dominant
+from sinkrank.reference.max_balance import max_balance
 from sinkrank.reference.stationary import reachable
 
 
@@ -64,7 +65,7 @@ def perron(A: Matrix, tol: float = 1e-13) -> tuple[float, list[float]]:
     n, logs = len(A), logs_of(A)
     if n == 1:
         return A[0][0], [1.0]
-    log_x = [0.0] * n
+    log_x = [-potential for potential in max_balance(logs)]
     log_scale = max(logs[i][j] + log_x[j] - log_x[i] for i in range(n) for j in range(n))
     B = [[math.exp(logs[i][j] + log_x[j] - log_x[i] - log_scale) for j in range(n)] for i in range(n)]
     for _ in range(10_000):
