@@ -13,40 +13,40 @@
         if (j < (end)) { const ptrdiff_t width = (end) - j; __VA_ARGS__ } \
     } while (0)
 
+static const double lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+
 /* Lanes beyond the end of a row cost infinity, as forbidden entries do. */
 INLINE vec load_costs(const double *entries, ptrdiff_t width, double factor) {
-    return width == LANES ? v_load(entries) : v_load_part(entries, width, v_set(factor * INFINITY));
+    return v_mul(width == LANES ? v_load(entries) : v_load_part(entries, width, v_set(factor * INFINITY)), v_set(factor));
 }
 
 INLINE vec reduced(const sr_cost_row *row, ptrdiff_t j, ptrdiff_t width) {
-    vec costs = v_fma(load_costs(row->entries + j, width, row->factor), v_set(row->factor), v_set(-row->base));
+    vec costs = v_sub(load_costs(row->entries + j, width, row->factor), v_set(row->base));
     return v_sub(costs, width == LANES ? v_load(row->duals + j) : v_load_part(row->duals + j, width, v_set(0)));
 }
 
 static double survey(const double *entries, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, double factor,
-                     double *least, double *column_least) {
-    const vec infinity = v_set(INFINITY);
-    vec lowest = v_set(0), highest = v_set(0);
+                     double ceiling, double *least, double *column_least) {
+    vec largest = v_set(0);
     unsigned are_valid = (1u << LANES) - 1;
     for (ptrdiff_t i = 0; i < n_rows; i++, entries += stride) {
-        vec row_lowest = infinity, row_highest = v_set(0);
+        vec lowest = v_set(INFINITY), row_largest = v_set(0);
         BETWEEN(0, n,
-            vec costs = v_mul(load_costs(entries + j, width, factor), v_set(factor));
+            vec costs = load_costs(entries + j, width, factor), sizes = v_max(costs, v_sub(v_set(0), costs));
             are_valid &= m_bits(v_less(v_set(-INFINITY), costs));
-            row_lowest = v_min(costs, row_lowest);
-            row_highest = v_max(v_select(v_less(costs, infinity), costs, v_set(0)), row_highest);
+            lowest = v_min(costs, lowest);
+            row_largest = v_select(v_less(sizes, v_set(ceiling)), v_max(sizes, row_largest), row_largest);
         );
-        lowest = v_min(row_lowest, lowest);
-        highest = v_max(row_highest, highest);
-        double base = v_lowest(row_lowest);
+        largest = v_max(row_largest, largest);
+        double base = v_lowest(lowest);
         least[i] = base = base < INFINITY ? base : 0;
         if (column_least)
             BETWEEN(0, n,
-                vec excess = v_fma(load_costs(entries + j, width, factor), v_set(factor), v_set(-base));
+                vec excess = v_sub(load_costs(entries + j, width, factor), v_set(base));
                 v_store(column_least + j, v_min(excess, v_load(column_least + j)));
             );
     }
-    return are_valid == (1u << LANES) - 1 ? v_highest(v_max(highest, v_sub(v_set(0), lowest))) : NAN;
+    return are_valid == (1u << LANES) - 1 ? v_highest(largest) : NAN;
 }
 
 static ptrdiff_t find_tight(const sr_cost_row *given, const uint64_t *set, ptrdiff_t start) {
@@ -63,27 +63,46 @@ static ptrdiff_t find_tight(const sr_cost_row *given, const uint64_t *set, ptrdi
     return -1;
 }
 
+static ptrdiff_t cheapest(const sr_cost_row *given, double *margin) {
+    const sr_cost_row row = *given;
+    vec best = v_set(INFINITY), second = best, columns = v_load(lane_numbers), best_at = columns;
+    BETWEEN(0, row.n,
+        vec costs = reduced(&row, j, width);
+        best_at = v_select(v_less(costs, best), columns, best_at);
+        second = v_min(v_max(costs, best), second);
+        best = v_min(costs, best);
+        columns = v_add(columns, v_set(LANES));
+    );
+    double least = v_lowest(best);
+    mask is_least = v_equal(best, v_set(least));
+    unsigned lanes = m_bits(is_least);
+    double positions[LANES];
+    v_store(positions, best_at);
+    *margin = lanes & (lanes - 1) ? 0 : v_lowest(v_select(is_least, second, best)) - least;
+    return (ptrdiff_t)positions[sr_lowest_bit(lanes | 1u << (LANES - 1))];
+}
+
 static ptrdiff_t relax(const sr_cost_row *given, double offset, double reached, ptrdiff_t closed, double label,
                        double *distances, double *labels, const uint64_t *preferred) {
-    static const double lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
     const sr_cost_row row = *given;
-    vec nearest = v_set(INFINITY), to_closed = v_sub(v_set((double)closed), v_load(lane_numbers));
+    vec nearest = v_set(INFINITY), other = nearest, to_closed = v_sub(v_set((double)closed), v_load(lane_numbers));
+    /* The column is closed in passing, because reading a vector back over a narrower write stalls. */
     BETWEEN(0, row.n,
         vec old = v_select(v_equal(to_closed, v_set(0)), v_set(NAN), v_load(distances + j));
         vec offered = v_max(v_set(reached), v_add(reduced(&row, j, width), v_set(offset)));
-        vec lowered = v_min(offered, old);
+        vec lowered = v_min(offered, old), lowest = v_min(lowered, other);
         v_store(labels + j, v_select(v_less(offered, old), v_set(label), v_load(labels + j)));
         v_store(distances + j, lowered);
-        nearest = v_min(lowered, nearest);
+        other = nearest, nearest = lowest; /* two chains of minima, taken in turn */
         to_closed = v_sub(to_closed, v_set(LANES));
     );
-    double distance = v_lowest(nearest);
+    double distance = v_lowest(v_min(nearest, other));
     ptrdiff_t found = -1;
     if (distance == INFINITY) return -1;
     for (ptrdiff_t first = 0; first < row.n; first += WORD) {
         uint64_t tied = 0;
-        for (ptrdiff_t j = first; j < at_most(first + WORD, row.n); j += LANES)
-            tied |= (uint64_t)m_bits(v_equal(v_load(distances + j), v_set(distance))) << (j - first);
+        for (int j = 0; j < WORD; j += LANES)
+            tied |= (uint64_t)m_bits(v_equal(v_load(distances + first + j), v_set(distance))) << j;
         if (tied & preferred[first / WORD]) return first + sr_lowest_bit(tied & preferred[first / WORD]);
         if (tied && found < 0) found = first + sr_lowest_bit(tied);
     }
@@ -126,6 +145,6 @@ static ptrdiff_t collect(const sr_cost_row *given, ptrdiff_t begin, ptrdiff_t en
     return count;
 }
 
-const sr_costs SR_TABLE(sr_costs) = {survey, find_tight, relax, threshold, collect};
+const sr_costs SR_TABLE(sr_costs) = {survey, find_tight, cheapest, relax, threshold, collect};
 
 SR_END_TARGET

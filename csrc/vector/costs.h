@@ -5,7 +5,7 @@
 #include "target.h"
 
 /* Arrays with an element for each column are padded to a multiple of this; a set of columns is one bit for each. */
-#define SR_COLUMN_PADDING 8
+#define SR_COLUMN_PADDING 64
 #define SR_COLUMN_CLASSES 32
 
 /* The reduced cost of column j is (factor * entries[j] - base) - duals[j]. factor is a power of 2, with a sign. */
@@ -17,11 +17,14 @@ typedef struct {
 
 typedef struct {
     /* Sets least[i] to the least cost in each of n_rows rows (0 if none is finite) and, unless column_least is NULL,
-     * lowers it to each cost less its row's least. Returns the largest finite magnitude, or NaN for a NaN or -inf. */
+     * lowers it to each cost less its row's least. Returns the largest magnitude below ceiling, or NaN if a cost is
+     * NaN or -inf. */
     double (*survey)(const double *entries, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, double factor,
-                     double *least, double *column_least);
+                     double ceiling, double *least, double *column_least);
     /* A column in the set whose reduced cost is 0, looking first near column start; -1 if there is none. */
     ptrdiff_t (*find_tight)(const sr_cost_row *row, const uint64_t *set, ptrdiff_t start);
+    /* A column of least reduced cost, and the margin by which it beats the next: 0 for a tie. */
+    ptrdiff_t (*cheapest)(const sr_cost_row *row, double *margin);
     /* One step of Dijkstra's search. Closes a column by making its distance NaN; lowers the other distances to
      * reduced cost + offset, but not below reached, noting label in labels. Returns the nearest open column, one
      * in the preferred set if there is a tie, or -1 if none is at a finite distance. */

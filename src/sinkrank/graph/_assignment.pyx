@@ -4,12 +4,14 @@
 import numpy as np
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.object cimport PyObject_GenericSetAttr
+from cpython.type cimport PyType_GenericNew
 from libc.math cimport fabs, isfinite
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
-from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, SOLVED, lay_out, solve
+from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
 from sinkrank.graph._market cimport Costs, Market
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for
 
@@ -19,8 +21,6 @@ cdef extern from "vector/costs.h" nogil:
 
 
 cdef enum:
-    OUT_OF_RANGE = 4  # these two extend the Outcome
-    OUT_OF_MEMORY = 5
     TILE = 32
     STACK_CHUNKS = 16
 
@@ -28,12 +28,20 @@ cdef object empty = np.empty
 cdef object INTP = np.dtype(np.intp)
 
 
-class Infeasible(Exception):
+class Failure(Exception):
+    """No answer was found, for a reason that the caller puts into words."""
+
+
+class Infeasible(Failure):
     """The arguments are some rows (or columns), the fewer columns (or rows) that they reach, and whether rows."""
 
 
-class Invalid(Exception):
+class Invalid(Failure):
     """An entry is NaN or the wrong infinity."""
+
+
+class OutOfRange(Failure):
+    """The total or a dual overflows."""
 
 
 cdef struct Answer:
@@ -67,6 +75,17 @@ cdef tuple _new_answer(Answer* answer, pairs_shape, rows_shape, cols_shape):
     answer.rows, answer.cols = <Py_ssize_t*>_address(rows), <Py_ssize_t*>_address(cols)
     answer.row_duals, answer.col_duals = <double*>_address(row_duals), <double*>_address(col_duals)
     return rows, cols, row_duals, col_duals
+
+
+cdef object _result(result_type, tuple arrays, total):
+    """Fill in a frozen result as its ``__init__`` would, in a fraction of the time."""
+    made = PyType_GenericNew(result_type, (), None)
+    PyObject_GenericSetAttr(made, "rows", arrays[0])
+    PyObject_GenericSetAttr(made, "cols", arrays[1])
+    PyObject_GenericSetAttr(made, "total", total)
+    PyObject_GenericSetAttr(made, "row_duals", arrays[2])
+    PyObject_GenericSetAttr(made, "col_duals", arrays[3])
+    return made
 
 
 cdef char* _open_market(Market* market, const Problem* problem, bint is_dense, size_t n_extra) noexcept nogil:
@@ -115,7 +134,7 @@ cdef int _solve_into(Market* market, const Problem* problem, const Answer* answe
             answer.rows[count], answer.cols[count] = j, market.row_of[j]
             count += 1
     answer.total[0] = (total + lost) * unscale + 0.0
-    return SOLVED if is_finite and isfinite(answer.total[0]) else <int>OUT_OF_RANGE
+    return SOLVED if is_finite and isfinite(answer.total[0]) else OUT_OF_RANGE
 
 
 cdef int _raise_for(int outcome, const Market* market, const Problem* problem) except -1:
@@ -123,7 +142,7 @@ cdef int _raise_for(int outcome, const Market* market, const Problem* problem) e
         reached = [market.closed[k] for k in range(market.n_closed)]
         crowded = [market.row_of[j] for j in reached] + [market.free_rows[market.n_free - 1]]
         raise Infeasible(np.sort(np.array(crowded, INTP)), np.sort(np.array(reached, INTP)), not problem.is_transposed)
-    raise Invalid if outcome == INVALID else OverflowError if outcome == OUT_OF_RANGE else MemoryError
+    raise Invalid if outcome == INVALID else OutOfRange if outcome == OUT_OF_RANGE else MemoryError
 
 
 cdef Problem _dense_problem(const Py_buffer* view, bint maximize) noexcept:
@@ -132,7 +151,8 @@ cdef Problem _dense_problem(const Py_buffer* view, bint maximize) noexcept:
     cdef int axis
     problem.entries, problem.maximize = <const char*>view.buf, maximize
     for axis in range(2):
-        problem.shape[axis], problem.strides[axis] = view.shape[view.ndim - 2 + axis], view.strides[view.ndim - 2 + axis]
+        problem.shape[axis] = view.shape[view.ndim - 2 + axis]
+        problem.strides[axis] = view.strides[view.ndim - 2 + axis]
     problem.is_transposed = problem.shape[0] > problem.shape[1] or (
         problem.shape[0] == problem.shape[1] and problem.strides[0] == 8 and problem.strides[1] != 8)
     return problem
@@ -148,7 +168,8 @@ cdef char* _open_dense_market(Market* market, const Problem* problem) noexcept n
 
 cdef int _solve_dense(Market* market, const Problem* problem, const Answer* answer) except -1 nogil:
     cdef Py_ssize_t i, j, left = 0, n = market.n_cols
-    cdef Py_ssize_t down = problem.strides[<int>problem.is_transposed], along = problem.strides[1 - problem.is_transposed]
+    cdef Py_ssize_t down = problem.strides[<int>problem.is_transposed]
+    cdef Py_ssize_t along = problem.strides[1 - problem.is_transposed]
     cdef double* copy = <double*>market.dense
     if _needs_copy(problem):
         market.stride = n
@@ -157,13 +178,15 @@ cdef int _solve_dense(Market* market, const Problem* problem, const Answer* answ
                 for j in range(left, min(left + TILE, n)):
                     copy[i * n + j] = (<const double*>(problem.entries + i * down + j * along))[0]
             left += TILE
+            if market.n_rows > TILE:
+                check_signals()
     else:
         market.dense, market.stride = <const double*>problem.entries, down // 8
     return _solve_into(market, problem, answer)
 
 
-def dense(costs, bint maximize):
-    """Return the fields of the answer for an aligned float64 matrix with any strides."""
+def dense(costs, bint maximize, result_type):
+    """Solve an aligned float64 matrix with any strides. Returns None for any other array."""
     cdef Py_buffer view
     cdef Market market
     cdef Answer answer
@@ -173,6 +196,8 @@ def dense(costs, bint maximize):
     cdef char* memory = NULL
     PyObject_GetBuffer(costs, &view, PyBUF_STRIDES)
     try:
+        if view.ndim != 2 or (<uintptr_t>view.buf | view.strides[0] | view.strides[1]) % 8:
+            return None
         problem = _dense_problem(&view, maximize)
         arrays = _new_answer(&answer, min(problem.shape[0], problem.shape[1]), problem.shape[0], problem.shape[1])
         answer.total = &total
@@ -185,7 +210,7 @@ def dense(costs, bint maximize):
     finally:
         free(memory)
         PyBuffer_Release(&view)
-    return arrays[0], arrays[1], total, arrays[2], arrays[3]
+    return _result(result_type, arrays, total)
 
 
 cdef struct Stack:
@@ -208,7 +233,7 @@ cdef int _solve_range(const Stack* stack, Py_ssize_t begin, Py_ssize_t end) exce
             answer.row_duals = stack.answers.row_duals + k * problem.shape[0]
             answer.col_duals = stack.answers.col_duals + k * problem.shape[1]
             answer.total = stack.answers.total + k
-            stack.outcomes[k] = _solve_dense(&market, &problem, &answer) if memory else <int>OUT_OF_MEMORY
+            stack.outcomes[k] = _solve_dense(&market, &problem, &answer) if memory else OUT_OF_MEMORY
     finally:
         free(memory)
     return 0
@@ -222,8 +247,8 @@ cdef void _solve_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
                  stack.begin + chunk_start(count, chunk + 1, STACK_CHUNKS))
 
 
-def stacked(costs, bint maximize):
-    """Return the fields of the answer for a stack of matrices, and which of them ``dense`` would raise for."""
+def stacked(costs, bint maximize, result_type):
+    """Return the result for a stack of matrices, and which of them ``dense`` would raise for."""
     cdef Py_buffer view
     cdef Stack stack
     cdef Py_ssize_t count, n_rows, n_cols, batch
@@ -247,12 +272,12 @@ def stacked(costs, bint maximize):
                 check_signals()
     finally:
         PyBuffer_Release(&view)
-    return (arrays[0], arrays[1], totals, arrays[2], arrays[3]), np.flatnonzero(outcomes)
+    return _result(result_type, arrays, totals), np.flatnonzero(outcomes)
 
 
 def sparse(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, Py_ssize_t n_cols,
-           bint maximize, bint is_transposed):
-    """Return the fields of the answer for finite CSR entries with no more rows than columns, or for their transpose."""
+           bint maximize, bint is_transposed, result_type):
+    """Return the result for finite CSR entries with no more rows than columns, or for their transpose."""
     cdef Market market
     cdef Answer answer
     cdef Problem problem
@@ -274,4 +299,4 @@ def sparse(const int64_t[::1] indptr, const int32_t[::1] indices, const double[:
             _raise_for(outcome, &market, &problem)
     finally:
         free(memory)
-    return arrays[0], arrays[1], total, arrays[2], arrays[3]
+    return _result(result_type, arrays, total)

@@ -1,4 +1,5 @@
 from sinkrank.graph._market cimport Market
 
 
+cdef void bid_exactly(Market* market) noexcept nogil
 cdef int run_auction(Market* market, double step) except -1 nogil

@@ -5,12 +5,20 @@ or by ``step`` if that is more. Every row is then within ``step`` of tight. Noth
 end each row that is not exactly tight is set free, and shortest paths assign it.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, ilogb, ldexp
 from libc.stdint cimport int64_t
 
-from sinkrank.graph._market cimport NONE, SPARE, assign, pass_work, release, replace_top, sift_up
-from sinkrank.graph._paths cimport augment_listed, poll, prepare_listed
+from sinkrank.graph._market cimport (
+    NONE, SPARE, CostRow, assign, dense_cost, dense_row, pass_work, release, replace_top, sift_up,
+)
+from sinkrank.graph._paths cimport augment, poll, prepare_listed
 from sinkrank.graph._shortlists cimport shortlist
+
+cdef enum:
+    MAX_RISES = 12
+    MAX_PHASES = 12
+
+cdef double RATIO = 4  # of one step to the next; with powers of 2, integer costs keep exact duals
 
 
 cdef struct Choice:
@@ -38,11 +46,11 @@ cdef inline Choice _best_listed(Market* market, Py_ssize_t i) noexcept nogil:
     return choice
 
 
-cdef inline Choice _choose(Market* market, Py_ssize_t i, double tolerance) noexcept nogil:
-    """A column within ``tolerance`` of the row's best, and a lower bound on the reduced costs of the others."""
+cdef inline Choice _choose(Market* market, Py_ssize_t i) noexcept nogil:
+    """The row's best column, and a lower bound on the reduced costs of the others."""
     cdef Choice choice = _best_listed(market, i)
     if market.dense:
-        if choice.best > market.unlisted[i] + tolerance:
+        if choice.best > market.unlisted[i]:
             shortlist(market, i, market.found)
             market.work += 100 + 2 * pass_work(market)
             choice = _best_listed(market, i)
@@ -76,21 +84,26 @@ cdef void _bid_for_spare(Market* market, Auction* auction) noexcept nogil:
     market.work += 100
 
 
-cdef int _bid(Market* market, Auction* auction, Py_ssize_t n_left, double n_bids) except -1 nogil:
-    """Take bids until only ``n_left`` rows are free, or ``n_bids`` are made. Returns whether it was the former."""
-    cdef Py_ssize_t i, j, turn = 0
+cdef int _bid(Market* market, Auction* auction, double n_bids) except -1 nogil:
+    """Take bids until no row is free or ``n_bids`` are made, and return whether the free rows are few enough to ignore.
+
+    The last few rows can wander for long, so they get one bid for each column.
+    """
+    cdef Py_ssize_t i, j, turn = 0, n_left = market.n_rows // 500
     cdef Choice choice
-    while market.n_free + auction.n_idle > n_left:
+    while market.n_free + auction.n_idle:
         n_bids -= 1
         if n_bids < 0:
-            return False
+            return market.n_free + auction.n_idle <= n_left
+        if market.n_free + auction.n_idle == n_left:
+            n_bids = min(n_bids, <double>market.n_cols)
         if auction.n_idle:
             _bid_for_spare(market, auction)
         if market.n_free:
             # Rows take turns: the bidder leaves the stack, and the row that it evicts comes to rest in its place.
             turn = turn - 1 if 0 < turn <= market.n_free else market.n_free - 1
             i = market.free_rows[turn]
-            choice = _choose(market, i, 0)
+            choice = _choose(market, i)
             if choice.best == INFINITY:
                 return False
             j = market.columns[choice.at]
@@ -108,13 +121,11 @@ cdef void _release_loose(Market* market, double tolerance) noexcept nogil:
     """Set free each row that is further than ``tolerance`` from tight."""
     cdef Py_ssize_t i, j
     cdef double held
-    cdef Choice choice
     for i in range(market.n_rows):
         j = market.col_of[i]
         if j != NONE:
             held = (market.paid[i] - market.least[i]) - market.duals[j]
-            choice = _choose(market, i, 0)
-            if held > min(choice.best, choice.second) + tolerance:
+            if held > _choose(market, i).best + tolerance:
                 market.row_of[j] = NONE
                 release(market, i)
 
@@ -131,7 +142,40 @@ cdef void _release_spares(Market* market, Auction* auction) noexcept nogil:
     auction.n_idle = market.n_cols - market.n_rows
 
 
+cdef void bid_exactly(Market* market) noexcept nogil:
+    """A few rounds of bids with no step, on a small dense square, which leave every assigned row tight.
+
+    The bids of a round are worked out before any is taken, so the processor overlaps them, as it cannot the steps
+    of a search. The first bid for a column wins it. None exceeds the duals from the reduction, whose digits matter.
+    """
+    cdef Py_ssize_t _round, k, i, j, holder, n_bidders, n_won
+    cdef double cap = 0
+    cdef double* margins = market.distances
+    cdef double* won_in = market.via
+    cdef CostRow row = dense_row(market, 0, 0)
+    for j in range(market.n_cols):
+        cap, won_in[j] = max(cap, market.duals[j]), NONE
+    for _round in range(4 + market.n_rows // 8):
+        n_bidders, market.n_free, n_won = market.n_free, 0, 0
+        for k in range(n_bidders):
+            i = market.free_rows[k]
+            row.entries, row.base = market.dense + i * market.stride, market.least[i]
+            market.closed[k] = market.passes.cheapest(&row, &margins[k])
+        for k in range(n_bidders):
+            i, j = market.free_rows[k], market.closed[k]
+            if margins[k] > 0 and won_in[j] != _round:
+                holder, won_in[j] = market.row_of[j], _round
+                market.duals[j] -= min(margins[k], cap)
+                assign(market, i, j, dense_cost(market, i, j))
+                i, n_won = holder, n_won + 1
+            if i != NONE:
+                release(market, i)
+        if 2 * n_won <= n_bidders:
+            break
+
+
 cdef double _greatest_regret(const Market* market) noexcept nogil:
+    """The most that a row pays above its least cost: a scale that huge entries do not affect until they are needed."""
     cdef Py_ssize_t i
     cdef double regret = 0
     for i in range(market.n_rows):
@@ -139,31 +183,42 @@ cdef double _greatest_regret(const Market* market) noexcept nogil:
     return regret
 
 
+cdef int _first_phase(Market* market, Auction* auction) except -1 nogil:
+    """Bid with a step that rises until it is large enough to settle the rows quickly. Returns whether it did."""
+    cdef Py_ssize_t _rise
+    for _rise in range(MAX_RISES):
+        auction.cap = 64 * auction.step
+        if _bid(market, auction, 4.0 * market.n_cols):
+            return True
+        if auction.step > min(16 * _greatest_regret(market), market.largest):
+            break
+        auction.step *= RATIO
+    return False
+
+
 cdef int run_auction(Market* market, double step) except -1 nogil:
-    """Improve the duals, leaving only tight rows assigned. Returns False if a search finds that no solution exists."""
+    """Improve the duals, leaving only tight rows assigned. Returns False if a search finds that no solution exists.
+
+    Searches finish any phase that the bids do not, which bounds its cost and exposes an infeasible problem early.
+    """
     cdef Auction auction
-    cdef Py_ssize_t phase, rises = 0, n_left = <Py_ssize_t>(0.002 * market.n_rows)
-    cdef bint is_done
-    auction.step, auction.n_idle = step, market.n_cols - market.n_rows
-    for phase in range(<int>12):
+    cdef Py_ssize_t phase
+    cdef bint is_settled
+    auction.step = ldexp(1, ilogb(min(step, market.largest))) if step > 0 else 0
+    auction.n_idle = market.n_cols - market.n_rows
+    for phase in range(MAX_PHASES):
         if auction.n_idle:
             _heap_columns(market)
-        while True:
-            auction.cap = 64 * max(step, auction.step)
-            is_done = _bid(market, &auction, n_left, (4 if phase == 0 else 30) * market.n_cols)
-            if is_done or phase or rises == 12 or 4 * auction.step > _greatest_regret(market):
-                break
-            auction.step *= 4
-            rises += 1
-        step = max(step, auction.step)
+        is_settled = _bid(market, &auction, 30.0 * market.n_cols) if phase else _first_phase(market, &auction)
         _release_spares(market, &auction)
-        prepare_listed(market)
-        while market.n_free and not is_done:
-            if not augment_listed(market):
-                return False
-        auction.step /= 4
+        if not is_settled:
+            prepare_listed(market)
+            while market.n_free:
+                if not augment(market):
+                    return False
+        auction.step /= RATIO
         _release_loose(market, auction.step)
-        if market.n_free < 0.03 * market.n_rows:
+        if market.n_free < market.n_rows // 32:
             break
     _release_loose(market, 0)
     return True

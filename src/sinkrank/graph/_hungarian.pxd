@@ -2,7 +2,7 @@ from sinkrank.graph._market cimport Market
 
 
 cdef enum Outcome:
-    SOLVED, INFEASIBLE, INVALID, UNFINISHED
+    SOLVED, INFEASIBLE, INVALID, OUT_OF_RANGE, OUT_OF_MEMORY, UNFINISHED
 
 
 cdef size_t lay_out(Market* market, char* memory, bint is_dense) noexcept nogil

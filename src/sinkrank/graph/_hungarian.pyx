@@ -5,20 +5,22 @@ auction and search again. Every stage leaves the assigned rows tight, so whichev
 """
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, NAN, fabs
-from libc.stddef cimport ptrdiff_t
+from libc.math cimport INFINITY, copysign, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
 
-from sinkrank.graph._auction cimport run_auction
-from sinkrank.graph._market cimport (
-    CHUNKS, COLUMN_PADDING, NONE, SHORTLIST, CostRow, HeapItem, assign, dense_cost, dense_row, pass_work, release,
-)
-from sinkrank.graph._paths cimport augment_dense, augment_listed, poll, prepare_dense, prepare_listed, settle_spares
+from sinkrank.graph._auction cimport bid_exactly, run_auction
+from sinkrank.graph._market cimport CHUNKS, FEW_ROWS, SHORTLIST, HeapItem, dense_cost, padded, pass_work
+from sinkrank.graph._paths cimport augment, prepare_dense, prepare_listed, settle_spares
+from sinkrank.graph._reduction cimport assign_greedily, raise_free_duals, reduce, survey
 from sinkrank.graph._shortlists cimport shortlist_all
-from sinkrank.matrix._native cimport chunk_start, parallel
+from sinkrank.matrix._native cimport check_signals
 
 cdef enum:
-    FEW_ROWS = 96  # up to here, whole rows are searched to the end
+    FEW_FREE_ROWS = 300  # an auction costs about as much as this many long searches
+
+cdef double SWAMPING = 2.0**26  # a cost this many times larger than another takes half of its digits
 
 
 cdef inline void* _take(char* memory, size_t* used, size_t n_bytes) noexcept nogil:
@@ -29,7 +31,7 @@ cdef inline void* _take(char* memory, size_t* used, size_t n_bytes) noexcept nog
 
 cdef size_t lay_out(Market* market, char* memory, bint is_dense) noexcept nogil:
     """Point the market's arrays into ``memory``, which may be NULL, and return how many bytes they need."""
-    cdef size_t used = 0, m = market.n_rows, n = market.n_cols + COLUMN_PADDING
+    cdef size_t used = 0, m = market.n_rows, n = padded(market.n_cols + 1)
     cdef bint has_shortlists = is_dense and m > FEW_ROWS
     market.least = <double*>_take(memory, &used, 8 * m)
     market.paid = <double*>_take(memory, &used, 8 * m)
@@ -57,111 +59,7 @@ cdef size_t lay_out(Market* market, char* memory, bint is_dense) noexcept nogil:
     return used
 
 
-cdef double _survey_rows(Market* market, Py_ssize_t first, Py_ssize_t last, double* duals) noexcept nogil:
-    cdef Py_ssize_t j
-    if market.n_rows < market.n_cols:
-        duals = NULL
-    else:
-        for j in range(market.n_cols + COLUMN_PADDING):
-            duals[j] = INFINITY
-    return market.passes.survey(market.dense + first * market.stride, market.stride, last - first, market.n_cols,
-                                market.factor, market.least + first, duals)
-
-
-cdef struct Survey:
-    Market* market
-    double largest[CHUNKS]
-
-
-cdef void _survey_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Survey* job = <Survey*>context
-    cdef Market* market = job.market
-    job.largest[chunk] = _survey_rows(
-        market, chunk_start(market.n_rows, chunk, CHUNKS), chunk_start(market.n_rows, chunk + 1, CHUNKS),
-        market.chunk_duals + chunk * (market.n_cols + COLUMN_PADDING) * (market.n_rows == market.n_cols))
-
-
-cdef double _survey_dense(Market* market) noexcept nogil:
-    cdef Survey job
-    cdef Py_ssize_t chunk, j
-    cdef double largest = 0
-    cdef const double* partial
-    if market.n_rows <= FEW_ROWS:
-        return _survey_rows(market, 0, market.n_rows, market.duals)
-    job.market = market
-    parallel(_survey_chunk, &job, CHUNKS, market.n_rows * pass_work(market))
-    for chunk in range(CHUNKS):
-        if job.largest[chunk] != job.largest[chunk]:
-            return NAN
-        largest = max(largest, job.largest[chunk])
-        if market.n_rows == market.n_cols:
-            partial = market.chunk_duals + chunk * (market.n_cols + COLUMN_PADDING)
-            for j in range(market.n_cols):
-                market.duals[j] = min(market.duals[j], partial[j]) if chunk else partial[j]
-    return largest
-
-
-cdef double _survey_sparse(Market* market) noexcept nogil:
-    cdef Py_ssize_t i, j
-    cdef int64_t k
-    cdef double least, largest = 0, factor = market.factor
-    for j in range(market.n_cols):
-        market.duals[j] = INFINITY
-    for i in range(market.n_rows):
-        least = INFINITY if market.begin[i] < market.end[i] else 0
-        for k in range(market.begin[i], market.end[i]):
-            least, largest = min(least, factor * market.entries[k]), max(largest, fabs(factor * market.entries[k]))
-        market.least[i] = least
-        if market.n_rows == market.n_cols:
-            for k in range(market.begin[i], market.end[i]):
-                j = market.columns[k]
-                market.duals[j] = min(market.duals[j], factor * market.entries[k] - least)
-    return largest
-
-
-cdef void _reduce(Market* market) noexcept nogil:
-    """Find each row's least cost and the largest magnitude, and start the duals, with nothing assigned.
-
-    Duals start at 0, or at each column's least reduced cost if every column must be used.
-    """
-    cdef Py_ssize_t j
-    market.largest = _survey_dense(market) if market.dense else _survey_sparse(market)
-    for j in range(market.n_cols):
-        market.row_of[j] = NONE
-        if market.n_rows < market.n_cols or market.duals[j] == INFINITY:
-            market.duals[j] = 0
-
-
-cdef void _assign_greedily(Market* market) noexcept nogil:
-    """Give each row a free column of reduced cost 0, if it has one."""
-    cdef Py_ssize_t i, j
-    cdef int64_t k
-    cdef double cost = 0
-    cdef CostRow row
-    market.n_free = 0
-    if market.dense:
-        prepare_dense(market)
-    for i in range(market.n_rows):
-        j = NONE
-        if market.dense:
-            row = dense_row(market, i, market.least[i])
-            j = market.passes.find_tight(&row, market.free_cols, i)
-            if j != NONE:
-                market.free_cols[j >> 6] ^= <uint64_t>1 << (j & 63)
-                cost = dense_cost(market, i, j)
-        else:
-            for k in range(market.begin[i], market.end[i]):
-                cost = market.factor * market.entries[k]
-                if cost - market.least[i] == market.duals[market.columns[k]] and market.row_of[market.columns[k]] < 0:
-                    j = market.columns[k]
-                    break
-        if j == NONE:
-            release(market, i)
-        else:
-            assign(market, i, j, cost)
-
-
-cdef int _augment(Market* market, bint whole_rows, double budget) except -1 nogil:
+cdef int _augment_all(Market* market, double budget) except -1 nogil:
     """Assign the free rows, but give up once the rest would take more work than ``budget`` at the recent rate."""
     cdef double before, rate = 0, start = market.work
     market.typical_length = 0
@@ -169,18 +67,19 @@ cdef int _augment(Market* market, bint whole_rows, double budget) except -1 nogi
         if rate * market.n_free > budget or market.work - start > 2 * budget:
             return UNFINISHED
         before = market.work
-        if not (augment_dense(market) if whole_rows else augment_listed(market)):
+        if not augment(market):
             return INFEASIBLE
         rate += (market.work - before - rate) / 8
         market.typical_length += (market.length - market.typical_length) / 8
-        if market.work > market.next_poll:
-            poll(market)
     return SOLVED
 
 
-cdef int _augment_to_the_end(Market* market) except -1 nogil:
+cdef int _search_lists(Market* market, double budget) except -1 nogil:
+    if market.dense:
+        check_signals()
+        shortlist_all(market)
     prepare_listed(market)
-    return _augment(market, False, INFINITY)
+    return _augment_all(market, budget)
 
 
 cdef bint _has_inflated_duals(const Market* market) noexcept nogil:
@@ -194,46 +93,117 @@ cdef bint _has_inflated_duals(const Market* market) noexcept nogil:
 
 
 cdef int _solve_from_auction(Market* market) except -1 nogil:
-    cdef int outcome
-    if not run_auction(market, 0.25 * market.typical_length):
+    if not run_auction(market, market.typical_length / 4):
         return INFEASIBLE
-    outcome = _augment_to_the_end(market)
-    if outcome == SOLVED and _has_inflated_duals(market):
-        _reduce(market)
-        _assign_greedily(market)
-        if market.dense:
-            shortlist_all(market)
-        return _augment_to_the_end(market)
-    if outcome == SOLVED and market.n_rows < market.n_cols:
+    if market.dense and market.n_rows == market.n_cols and market.n_free > market.n_rows // 8:
+        raise_free_duals(market)
+    if _search_lists(market, INFINITY) == INFEASIBLE:
+        return INFEASIBLE
+    if market.n_rows < market.n_cols:
         settle_spares(market)
+    if _has_inflated_duals(market):
+        reduce(market)
+        assign_greedily(market)
+        return _search_lists(market, INFINITY)
+    return SOLVED
+
+
+cdef int _run_stages(Market* market) except -1 nogil:
+    """Solve a reduced market. Each stage's budget is roughly what the next one would cost."""
+    cdef int outcome
+    cdef double one_pass = market.n_rows * pass_work(market)
+    assign_greedily(market)
+    if not market.n_free:
+        return SOLVED
+    if not market.dense:
+        outcome = _search_lists(market, 600.0 * market.n_cols + 40.0 * market.end[market.n_rows - 1])
+    elif market.n_rows > FEW_ROWS:
+        outcome = _augment_all(market, 2 * one_pass)
+        if outcome == UNFINISHED:
+            outcome = _search_lists(market, 1200.0 * market.n_cols + 4 * one_pass)
+    else:
+        if market.n_rows == market.n_cols:
+            bid_exactly(market)
+            prepare_dense(market)
+        return _augment_all(market, INFINITY)
+    if outcome != UNFINISHED:
+        return outcome
+    if market.typical_length == 0 or market.n_free < (FEW_FREE_ROWS if market.dense else FEW_FREE_ROWS // 4):
+        return _augment_all(market, INFINITY)
+    return _solve_from_auction(market)
+
+
+cdef double _largest_paid(const Market* market, double ceiling) noexcept nogil:
+    """The largest magnitude of a chosen cost below ``ceiling``, or -1 if there is none."""
+    cdef Py_ssize_t i
+    cdef double largest = -1
+    for i in range(market.n_rows):
+        largest = max(largest, fabs(market.paid[i]) if fabs(market.paid[i]) < ceiling else -1)
+    return largest
+
+
+cdef double _stand_in(Market* market, double big) noexcept nogil:
+    """A modest number to replace a chosen "big M" whose rounding may have swamped the smaller costs, or 0.
+
+    Any number above twice the most that those can add up to orders the assignments as M does.
+    """
+    cdef double smaller = _largest_paid(market, big)
+    if smaller < 0 or smaller > big / SWAMPING:
+        return 0
+    smaller = survey(market, big, False)
+    return 4 * market.n_rows * smaller if smaller < big / max(SWAMPING, 8.0 * market.n_rows) else 0
+
+
+cdef inline double _swapped(double cost, double old, double new) noexcept nogil:
+    """Replace one magnitude by another, and forbid greater ones, which the first answer did without."""
+    return cost if fabs(cost) < old else copysign(new, cost) if fabs(cost) == old else INFINITY
+
+
+cdef int _choose_again(Market* market, double big, double stand_in) except -1 nogil:
+    """Take the assignment from costs with a stand-in for ``big``. Optimal duals suit any optimal assignment."""
+    cdef Py_ssize_t i, j, m = market.n_rows, n = market.n_cols, size = m * n if market.dense else market.end[m - 1]
+    cdef Market modest = market[0]
+    cdef int outcome
+    cdef double* duals = <double*>malloc(8 * (n + size))
+    if not duals:
+        return OUT_OF_MEMORY
+    cdef double* costs = duals + n
+    memcpy(duals, market.duals, 8 * n)
+    if market.dense:
+        modest.dense, modest.stride = costs, n
+        for i in range(m):
+            for j in range(n):
+                costs[i * n + j] = _swapped(dense_cost(market, i, j), big, stand_in)
+    else:
+        modest.entries = costs
+        for j in range(size):
+            costs[j] = _swapped(market.factor * market.entries[j], big, stand_in)
+    modest.factor = 1
+    try:
+        reduce(&modest)
+        outcome = _run_stages(&modest)
+        for i in range(m):
+            market.paid[i] = _swapped(market.paid[i], stand_in, big)
+        for j in range(n):
+            market.duals[j] = duals[j] if market.row_of[j] >= 0 else 0
+    finally:
+        free(duals)
     return outcome
 
 
 cdef int solve(Market* market, bint maximize) except -1 nogil:
     """Solve the problem that the market describes, which has at least one row, and return the ``Outcome``."""
-    cdef int outcome
-    cdef double n_listed, headroom = DBL_MAX / (1024.0 * market.n_rows)  # a dual is a sum along a path
+    cdef double headroom = DBL_MAX / 2.0**17 / market.n_cols  # a dual adds up the costs along a path, or many bids
     market.factor, market.work, market.next_poll = -1 if maximize else 1, 0, 1e6
-    _reduce(market)
+    reduce(market)
     if market.largest != market.largest:
         return INVALID
     if market.largest > headroom:
         while market.largest > headroom:
             market.factor, market.largest = market.factor / 2, market.largest / 2
-        _reduce(market)
-    _assign_greedily(market)
-    if market.dense:
-        if market.n_rows <= FEW_ROWS:
-            return _augment(market, True, INFINITY)
-        outcome = _augment(market, True, 2 * market.n_rows * pass_work(market))
-        if outcome != UNFINISHED:
-            return outcome
-        shortlist_all(market)
-        n_listed = SHORTLIST * market.n_rows
-    else:
-        n_listed = market.end[market.n_rows - 1]
-    prepare_listed(market)
-    outcome = _augment(market, False, 600 * (market.n_cols + n_listed / 16) + (4 * market.n_rows * pass_work(market) if market.dense else 0))
-    if outcome != UNFINISHED:
+        reduce(market)
+    cdef int outcome = _run_stages(market)
+    if outcome != SOLVED:
         return outcome
-    return _solve_from_auction(market) if market.typical_length > 0 else _augment_to_the_end(market)
+    cdef double big = _largest_paid(market, INFINITY), stand_in = _stand_in(market, big)
+    return _choose_again(market, big, stand_in) if stand_in else SOLVED

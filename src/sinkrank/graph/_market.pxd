@@ -2,7 +2,7 @@
 
 There are no more rows than columns, and costs are minimised. Only the column duals are stored: the dual of an
 assigned row is ``paid[i] - duals[col_of[i]]``. The row is *tight* if no ``cost[i, j] - duals[j]`` is below that.
-After the first reduction, duals only fall.
+While shortlists are in use, duals only fall.
 """
 
 from libc.stddef cimport ptrdiff_t
@@ -22,8 +22,9 @@ cdef extern from "vector/costs.h" nogil:
 
     ctypedef struct Costs "sr_costs":
         double (*survey)(const double* entries, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, double factor,
-                         double* least, double* column_least) noexcept nogil
+                         double ceiling, double* least, double* column_least) noexcept nogil
         ptrdiff_t (*find_tight)(const CostRow* row, const uint64_t* columns, ptrdiff_t start) noexcept nogil
+        ptrdiff_t (*cheapest)(const CostRow* row, double* margin) noexcept nogil
         ptrdiff_t (*relax)(const CostRow* row, double offset, double reached, ptrdiff_t closed, double label,
                            double* distances, double* labels, const uint64_t* preferred) noexcept nogil
         double (*threshold)(const CostRow* row, int rank) noexcept nogil
@@ -36,6 +37,7 @@ cdef enum:
     SPARE = -2  # the partner of a column that is set aside, there being more columns than rows
     SHORTLIST = 16  # the most columns listed for a row of a dense matrix
     CHUNKS = 8
+    FEW_ROWS = 256  # up to here a dense matrix has no shortlists: searching whole rows is as fast
 
 
 cdef struct HeapItem:
@@ -79,11 +81,17 @@ cdef struct Market:
     uint8_t* stage
     int32_t* found  # room for a list of columns
     double* chunk_duals  # dense only: room for each chunk of rows to reduce the columns
+    bint reads_whole_rows  # or else lists
+    double saving  # the work that lists have lately saved over whole rows
     double length  # of the last path
     double typical_length  # of recent paths
 
     double work  # a count of operations, weighted to be roughly nanoseconds
     double next_poll
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
+    return (n + COLUMN_PADDING - 1) & -<Py_ssize_t>COLUMN_PADDING
 
 
 cdef inline CostRow dense_row(const Market* market, Py_ssize_t i, double base) noexcept nogil:

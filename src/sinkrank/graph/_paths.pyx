@@ -7,10 +7,10 @@ and a row that was nearly tight gets no looser.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from sinkrank.graph._market cimport (
-    COLUMN_PADDING, NONE, SPARE, CostRow, assign, dense_cost, dense_row, pass_work, replace_top, sift_up,
+    NONE, SPARE, CostRow, assign, dense_cost, dense_row, padded, pass_work, replace_top, sift_up,
 )
 from sinkrank.graph._shortlists cimport shortlist
 from sinkrank.matrix._native cimport check_signals, prefetch
@@ -27,20 +27,21 @@ cdef int poll(Market* market) except -1 nogil:
 
 cdef void prepare_dense(Market* market) noexcept nogil:
     cdef Py_ssize_t j
+    market.reads_whole_rows = True
     for j in range((market.n_cols + 63) >> 6):
         market.free_cols[j] = 0
     for j in range(market.n_cols):
         market.free_cols[j >> 6] |= <uint64_t>(market.row_of[j] == NONE) << (j & 63)
 
 
-cdef int augment_dense(Market* market) except -1 nogil:
+cdef int _augment_dense(Market* market) except -1 nogil:
     """Assign the top free row, reading whole rows. Returns whether that was possible."""
     cdef Py_ssize_t k, j, previous, i = market.free_rows[market.n_free - 1], n_closed = 0
     cdef double reached = 0, offset = 0
     cdef double* distances = market.distances
     cdef double* closed_at = market.via_cost
     cdef CostRow row = dense_row(market, i, market.paid[i])
-    for j in range(market.n_cols + COLUMN_PADDING):
+    for j in range(padded(market.n_cols)):
         distances[j] = INFINITY
     j = market.passes.relax(&row, 0, -INFINITY, NONE, i, distances, market.via, market.free_cols)
     while j != NONE and market.row_of[j] != NONE:
@@ -81,6 +82,7 @@ cdef struct Search:
 
 cdef void prepare_listed(Market* market) noexcept nogil:
     cdef Py_ssize_t j
+    market.reads_whole_rows, market.saving = False, 0
     for j in range(market.n_cols + 1):
         market.distances[j], market.place[j], market.stage[j] = INFINITY, NONE, OPEN
 
@@ -199,7 +201,7 @@ cdef inline Search _new_search(Py_ssize_t root) noexcept nogil:
     return search
 
 
-cdef int augment_listed(Market* market) except -1 nogil:
+cdef int _augment_listed(Market* market) except -1 nogil:
     """Assign the top free row, reading lists. Returns whether that was possible."""
     cdef Search search = _new_search(market.free_rows[market.n_free - 1])
     _scan(market, &search, market.n_cols)
@@ -212,6 +214,22 @@ cdef int augment_listed(Market* market) except -1 nogil:
     return True
 
 
+cdef int augment(Market* market) except -1 nogil:
+    """Assign the top free row and return whether that was possible. Lists that do not pay their way are given up."""
+    cdef double before = market.work, allowance = market.n_rows * pass_work(market)
+    cdef bint is_assigned
+    poll(market)
+    if market.reads_whole_rows:
+        return _augment_dense(market)
+    is_assigned = _augment_listed(market)
+    if market.dense:
+        market.saving += (market.n_closed + 1) * pass_work(market) - (market.work - before)
+        market.saving = min(market.saving, allowance)
+        if market.saving < -allowance:
+            prepare_dense(market)
+    return is_assigned
+
+
 cdef int settle_spares(Market* market) except -1 nogil:
     """With every row assigned, make the free columns share the highest dual, as optimality needs, and make that 0.
 
@@ -221,6 +239,7 @@ cdef int settle_spares(Market* market) except -1 nogil:
     cdef Py_ssize_t j, n_unsettled
     cdef double level = -INFINITY
     cdef Search search
+    prepare_listed(market)
     for j in range(market.n_cols):
         level = max(level, market.duals[j])
     while True:

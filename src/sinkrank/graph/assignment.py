@@ -1,10 +1,10 @@
 """The assignment problem, with the duals that prove the answer, and the scaling that those duals give."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from sinkrank.errors import InputError, NoSolutionError, named
+from sinkrank.errors import InputError, NoSolutionError, SinkrankError, named
 from sinkrank.graph import _assignment
 from sinkrank.matrix import gate
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
@@ -54,20 +54,25 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
     >>> float(best.row_duals.sum() + best.col_duals.sum())
     8.0
     """
-    if type(C) is not np.ndarray or C.dtype is not _FLOAT64 or not C.flags.aligned:
-        if isinstance(C, Dense | Sparse) or gate.is_sparse(C):
-            return _solve(gate.weights(C, "C", _forbidden(maximize)), maximize, "C")
+    if type(C) is np.ndarray and C.dtype is _FLOAT64:  # the kernel checks such a matrix as it reads it
+        try:
+            if best := _assignment.dense(C, maximize, Assignment):
+                return best
+        except _assignment.Failure as failure:
+            raise _explained(failure, C, maximize, "C") from None
+    if isinstance(C, Dense | Sparse) or gate.is_sparse(C):
+        return _solve(gate.weights(C, "C", _forbidden(maximize)), maximize, "C")
+    if not (type(C) is np.ndarray and C.dtype == _FLOAT64 and C.flags.aligned and C.ndim == 3):
         C = gate.real_array(C.T, "C").T if gate.is_column_major(C) else gate.real_array(C, "C")
     if C.ndim == 2:
-        return _solve(C, maximize, "C")
+        return _solve(Dense(C), maximize, "C")
     if C.ndim != 3:
         raise InputError(f"C must be a matrix or a stack of matrices, but its shape is {C.shape}")
-    fields, failures = _assignment.stacked(C, maximize)
-    for index in failures:
-        alone = _solve(C[index], maximize, f"C[{index}]")
-        for stacked, field in zip(fields, vars(alone).values(), strict=True):
-            stacked[index] = field
-    return Assignment(*fields)
+    stack, failures = _assignment.stacked(C, maximize, Assignment)
+    if len(failures):
+        _solve(Dense(C[failures[0]]), maximize, f"C[{failures[0]}]")
+        raise MemoryError  # the one failure that solving a matrix alone need not repeat
+    return stack
 
 
 def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:
@@ -99,30 +104,34 @@ def _logs(matrix: Matrix) -> Matrix:
         return Dense(np.log(matrix.to_array()), -np.inf)
 
 
-def _solve(costs: Floats | Matrix, maximize: bool, name: str) -> Assignment:
-    """Solve a checked sparse matrix, or a dense one whose values the kernel checks on its first pass."""
-    if isinstance(costs, Dense):
-        costs = costs.to_array()
+def _solve(costs: Matrix, maximize: bool, name: str) -> Assignment:
     try:
-        if not isinstance(costs, Sparse):
-            return Assignment(*_assignment.dense(costs, maximize))
+        if isinstance(costs, Dense):
+            return cast(Assignment, _assignment.dense(costs.to_array(), maximize, Assignment))
         is_tall = costs.shape[0] > costs.shape[1]
         wide = costs.transposed() if is_tall else costs
-        return Assignment(*_assignment.sparse(wide.indptr, wide.indices, wide.data, wide.shape[1], maximize, is_tall))
-    except _assignment.Infeasible as witness:
-        crowded, reached, are_rows = witness.args
-    except _assignment.Invalid:
-        crowded = None
-    except OverflowError:
-        raise InputError(f"the total or the duals of {name} are beyond the range of float64; scale it down") from None
-    if crowded is None:
-        gate.weights(costs, name, _forbidden(maximize))
-        raise InputError(f"{name} changed while it was being read")
-    if not are_rows and costs.shape[0] == costs.shape[1]:  # read by columns, but a square's witness is in rows
-        return _solve(np.ascontiguousarray(costs), maximize, name)
+        return _assignment.sparse(wide.indptr, wide.indices, wide.data, wide.shape[1], maximize, is_tall, Assignment)
+    except _assignment.Failure as failure:
+        raise _explained(failure, costs.array if isinstance(costs, Dense) else costs, maximize, name) from None
+
+
+def _explained(failure: _assignment.Failure, costs: Floats | Sparse, maximize: bool, name: str) -> SinkrankError:
+    if isinstance(failure, _assignment.Invalid):
+        try:
+            gate.weights(costs, name, _forbidden(maximize))
+        except InputError as error:
+            return error
+    if not isinstance(failure, _assignment.Infeasible):
+        return InputError(f"the total or the duals of {name} are beyond the range of float64; scale it down")
+    crowded, reached, are_rows = failure.args
+    if not are_rows and costs.shape[0] == costs.shape[1]:
+        try:  # it was read by columns, but the witness for a square does not depend on its layout
+            _solve(Dense(np.ascontiguousarray(costs)), maximize, name)
+        except SinkrankError as error:
+            return error
     these, those = ("row", "column") if are_rows else ("column", "row")
     verb = ("reaches" if len(crowded) == 1 else "reach") + (" only" if len(reached) else "")
-    raise NoSolutionError(
+    return NoSolutionError(
         f"{name} has no assignment of every {these}: {named(these, crowded)} {verb} {named(those, reached)}",
         rows=crowded if are_rows else reached,
         cols=reached if are_rows else crowded,

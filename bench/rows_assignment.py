@@ -1,0 +1,118 @@
+"""The assignment problem, against SciPy, lap and lapjv."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from contest import Entry, Row
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from sinkrank.graph.assignment import assignment
+from sinkrank.reference import assignment as reference
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from cost_families import DENSE, SPARSE, check_assignment
+
+
+class AssignmentRow(Row):
+    """Each contender is read as its rows and columns, whose total must match one that the duals have proved."""
+
+    family: str
+    size: int
+
+    def __init__(self, rng, scale):
+        self.costs = (DENSE | SPARSE)[self.family](rng, max(3, round(self.size * scale)))
+
+    def ours(self):
+        return Entry(lambda: assignment(self.costs), lambda best: (best.rows, best.cols))
+
+    def check(self, answer):
+        best, (rows, cols) = assignment(self.costs), answer
+        check_assignment(self.costs, best)
+        assert len(set(rows)) == len(set(cols)) == min(self.costs.shape)
+        assert self.costs[rows, cols].sum() <= best.total + 1e-12 * abs(best.total)
+
+
+class SparseRow(AssignmentRow):
+    def peer_scipy(self):
+        return Entry(lambda: min_weight_full_bipartite_matching(self.costs), may_hang=True)
+
+
+class DenseRow(AssignmentRow):
+    def peer_scipy(self):
+        return Entry(lambda: linear_sum_assignment(self.costs))
+
+
+class SquareRow(DenseRow):
+    """lap and lapjv take finite square matrices; lap would pad any other."""
+
+    def peer_lap(self):
+        from lap import lapjv
+
+        return Entry(lambda: lapjv(self.costs, return_cost=False), self.with_rows, may_hang=True)
+
+    def peer_lapjv(self):
+        from lapjv import lapjv
+
+        return Entry(lambda: lapjv(self.costs, force_doubles=True), self.with_rows, may_hang=True)
+
+    @staticmethod
+    def with_rows(answer):
+        return np.arange(len(answer[0])), answer[0]
+
+
+class Uniform(SquareRow):
+    name, target, family, size, reference_scale = "graph-assign-uniform", 20, "uniform", 4000, 0.05
+
+    def reference(self):
+        costs = self.costs.tolist()
+        return Entry(lambda: reference.assignment(costs), lambda answer: answer[:2])
+
+
+class Geometric(SquareRow):
+    name, target, family, size = "graph-assign-geometric", 10, "geometric", 2000
+
+
+class Small(SquareRow):
+    name, target, family, size = "graph-assign-small", 1.5, "uniform", 60
+
+
+class Scattered(SparseRow):
+    name, target, family, size = "graph-assign-sparse", 5, "scattered", 50_000
+
+
+class Stack(Row):
+    """Many tiny problems: one call of ours, and a loop for the peer."""
+
+    name, target = "family-assign-stack", 1
+
+    def __init__(self, rng, scale):
+        self.costs = rng.random((max(1, round(10_000 * scale)), 5, 5))
+
+    def ours(self):
+        return Entry(lambda: assignment(self.costs), lambda best: best.cols.tolist())
+
+    def peer_scipy(self):
+        matrices = list(self.costs)
+        return Entry(lambda: [linear_sum_assignment(C) for C in matrices], lambda found: [c.tolist() for _, c in found])
+
+    def check(self, answer):
+        assert answer == [reference.assignment(C)[1] for C in self.costs.tolist()]
+
+
+def add_family(base, family, size, suffix=""):
+    name = f"family-assign-{family}{suffix}"
+    type(name, (base,), {"name": name, "target": 1, "family": family, "size": size})
+
+
+for family, build in DENSE.items():
+    sample = build(np.random.default_rng(0), 20)
+    add_family(SquareRow if sample.shape == (20, 20) and np.isfinite(sample).all() else DenseRow, family, 1000)
+for family in ("uniform", "geometric", "products"):
+    add_family(SquareRow, family, 200, "-200")
+for size in (3, 10):
+    add_family(SquareRow, "uniform", size, f"-{size}")
+for family in SPARSE:
+    if family != Scattered.family:
+        add_family(SparseRow, family, 20_000)
