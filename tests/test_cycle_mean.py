@@ -30,7 +30,7 @@ NO = -np.inf
 @pytest.fixture(params=["auto", "howard", "karp", "sweep"])
 def method(request, monkeypatch):
     """Each public method, and the parametric sweep alone, which they reach only on hard graphs."""
-    monkeypatch.setitem(cycle_mean._PLANS, "sweep", (("sweep", None),))
+    monkeypatch.setitem(cycle_mean._PLANS, "sweep", (("sweep", 2**62),))
     return request.param
 
 
@@ -72,8 +72,9 @@ def test_every_pattern_of_three_nodes(method):
         assert max_cycle_mean(W, method=method).mean == pytest.approx(brute_force(W.tolist()), abs=1e-15)
 
 
-@pytest.mark.parametrize("n", [41, 47, 64])
-def test_matches_reference_with_every_instruction_set(rng, simd, n):
+@pytest.mark.parametrize("n", [5, 41, 47, 64])
+def test_matches_reference_with_every_instruction_set(rng, simd, monkeypatch, n):
+    monkeypatch.setattr(maxplus, "_FEW_NODES", 1)
     W = np.where(rng.random((n, n)) < 0.8, rng.standard_normal((n, n)), NO)
     mean, cycle, _ = reference.max_cycle_mean(W.tolist())
     for method in ("auto", "karp"):
@@ -114,7 +115,7 @@ def test_near_tie_close_to_rounding(method, gap):
 
 
 def test_ties_blurred_by_rounding(rng, method):
-    for n in (5, 30, 100):
+    for n in (5, 30, 150):
         p = rng.standard_normal(n)
         W = 0.1 + np.subtract.outer(p, p)
         found = max_cycle_mean(W, method=method)
@@ -123,7 +124,7 @@ def test_ties_blurred_by_rounding(rng, method):
 
 
 @pytest.mark.parametrize("huge", [1e18, 1e30, 1e300])
-@pytest.mark.parametrize("n", [6, 60])
+@pytest.mark.parametrize("n", [6, 140])
 def test_huge_weights_off_the_best_cycle_hide_nothing(rng, method, huge, n):
     half = n // 2
     for _ in range(10):

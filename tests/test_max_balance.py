@@ -32,7 +32,7 @@ def schedule(request, monkeypatch):
     budget = {"sweeps only": 2**60, "short sweeps": 60, "no sweeps": 0}.get(request.param)
     if budget is not None:
         contract = _sweep.contract_cycles
-        monkeypatch.setattr(_sweep, "contract_cycles", lambda graph, reverse, _: contract(graph, reverse, budget))
+        monkeypatch.setattr(_sweep, "contract_cycles", lambda graph, reverse, *_: contract(graph, reverse, budget, 0))
 
 
 def small_graphs(rng, count):
@@ -85,7 +85,7 @@ def test_larger_sparse_families(rng, family):
 
 @pytest.mark.parametrize("family", dense_families(np.random.default_rng(), 0))
 def test_dense_families(rng, family, simd):
-    W = dense_families(rng, 91)[family]()
+    W = dense_families(rng, 133)[family]()
     p = max_balance(W).potentials
     check_max_balanced(W, p)
     np.testing.assert_allclose(p, max_balance(to_sparse(W)).potentials, rtol=0, atol=1e-12 * (1 + np.abs(p).max()))
@@ -106,13 +106,13 @@ def test_only_arcs_that_cross_a_cut_count():
 
 
 @pytest.mark.parametrize("scale", [2.0**-1000, 1e-12, 1e12, 2.0**1020])
-@pytest.mark.parametrize("n", [9, 60])
+@pytest.mark.parametrize("n", [9, 140])
 def test_any_scale(rng, scale, n):
     W = rng.standard_normal((n, n))
     np.testing.assert_allclose(max_balance(scale * W).potentials / scale, max_balance(W).potentials, atol=1e-13)
 
 
-@pytest.mark.parametrize("n", [9, 100])
+@pytest.mark.parametrize("n", [9, 140])
 def test_huge_negative_weights_act_as_absent_arcs(rng, n):
     W, is_present = rng.standard_normal((n, n)), (rng.random((n, n)) < 0.3) | np.roll(np.eye(n, dtype=bool), 1, 0)
     absent, huge = (max_balance(np.where(is_present, W, filler)).potentials for filler in (NO, -1e30))

@@ -47,6 +47,11 @@ def shuffled(rng, W):
     return from_arcs(W.shape[0], names[tails], names[heads], weights)
 
 
+def with_potentials(W, p):
+    tails, heads, weights = arcs_of(W)
+    return from_arcs(len(p), tails, heads, (weights + 0.1 + p[tails]) - p[heads])
+
+
 def ring(weights):
     n = len(weights)
     return sparse.csr_array((weights, np.roll(np.arange(n, dtype=np.int32), -1), np.arange(n + 1)), shape=(n, n))
@@ -95,6 +100,7 @@ def sparse_families(rng, n):
         "grid-few-weights": lambda: grid(side, side, few),
         "grid-with-drift": lambda: grid(side, side, normal, 3.0),
         "grid-all-ties": lambda: grid(side, side, np.zeros, 0.1),
+        "grid-blurred-ties": lambda: with_potentials(grid(side, side, np.zeros), normal(side * side)),
         "ladder-with-drift": lambda: grid(n // 3, 3, normal, 3.0),
         "path": lambda: path(normal(n - 1), normal(n - 1)),
         "path-with-drift": lambda: path(normal(n - 1) + 3, normal(n - 1) - 3),
@@ -127,6 +133,7 @@ def dense_families(rng, n):
         "low-rank": lambda: normal((n, 3)) @ normal((3, n)),
         "few-weights": lambda: rng.integers(3, size=(n, n)).astype(float),
         "all-ties": lambda: np.full((n, n), 0.1),
+        "blurred-ties": lambda: with_potentials(np.zeros((n, n)), normal(n)).toarray(),
         "hidden-potentials": lambda: normal((n, n)) + np.subtract.outer(*[100 * normal(n)] * 2),
         "distances": lambda: without_loops(distances()),
         "band-with-drift": lambda: without_loops(-((index[:, None] - index + 20) ** 2) + normal((n, n))),
@@ -139,7 +146,9 @@ def count_components(n, tails, heads):
 
 
 def rounding(weights, potentials):
-    return 64 * EPSILON * (np.abs(weights).max() + np.abs(potentials).max())
+    """A few roundings of the largest number, and the typical sum of the weights' own along a path."""
+    largest = np.abs(weights).max()
+    return EPSILON * (64 * (largest + np.abs(potentials).max()) + np.size(potentials) ** 0.5 * largest)
 
 
 def check_cycle_mean(W, found):

@@ -20,8 +20,8 @@ static double best_sum(const double *row, const double *x, ptrdiff_t n) {
 
 #define VECTORS (SR_CLASSES / LANES)
 
-INLINE void keep_better(vec sums, vec block, vec *best, vec *best_block) {
-    *best_block = v_select(v_less(*best, sums), block, *best_block);
+INLINE void keep_better(vec sums, vec tag, vec *best, vec *best_tag) {
+    *best_tag = v_select(v_less(*best, sums), tag, *best_tag);
     *best = v_max(sums, *best);
 }
 
@@ -42,6 +42,28 @@ static void best_sums_by_class(const double *row, const double *x, ptrdiff_t n, 
     for (int c = 0; c < SR_CLASSES; c++) columns[c] = blocks[c] < 0 ? -1 : (int32_t)blocks[c] + c;
 }
 
-const sr_maxplus SR_TABLE(sr_maxplus) = {best_sum, best_sums_by_class};
+static void keep_best_sums(const double *row, const double *x, double shift, double tag, ptrdiff_t n, double *best,
+                           double *tags) {
+    ptrdiff_t j = 0;
+    for (; j + LANES <= n; j += LANES) {
+        vec kept = v_load(best + j), kept_tags = v_load(tags + j);
+        keep_better(v_add(v_add(v_load(row + j), v_load(x + j)), v_set(shift)), v_set(tag), &kept, &kept_tags);
+        v_store(best + j, kept);
+        v_store(tags + j, kept_tags);
+    }
+    for (; j < n; j++)
+        if (row[j] + x[j] + shift > best[j]) best[j] = row[j] + x[j] + shift, tags[j] = tag;
+}
+
+static double least_finite(const double *row, ptrdiff_t n) {
+    vec least = v_set(INFINITY);
+    for (ptrdiff_t j = 0; j < n; j += LANES) {
+        vec entries = j + LANES <= n ? v_load(row + j) : v_load_part(row + j, n - j, v_set(INFINITY));
+        least = v_min(v_select(v_less(v_set(-INFINITY), entries), entries, v_set(INFINITY)), least);
+    }
+    return v_lowest(least);
+}
+
+const sr_maxplus SR_TABLE(sr_maxplus) = {best_sum, best_sums_by_class, keep_best_sums, least_finite};
 
 SR_END_TARGET

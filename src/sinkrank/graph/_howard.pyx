@@ -7,19 +7,25 @@ cycle, and solving x[i] = weight - mean + x[successor]. It is improved by giving
 import numpy as np
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from sinkrank.graph._arcs cimport Arcs, arcs_of, scratch, sort_by_label
-from sinkrank.matrix._native cimport check_signals
+from sinkrank.matrix._native cimport check_signals, prefetch
 
 cdef enum:
-    UNSEEN = -1
+    NONE = -1
+    LOOKAHEAD = 16
     NODES_BETWEEN_SIGNALS = 0x4000
+
+
+cdef enum:
+    UNSEEN, ON_PATH, ORDERED
 
 
 cdef struct Policy:
     Arcs outgoing, incoming
+    void* get_reverse  # called when the incoming arcs are first needed
     const int32_t* labels
     const int32_t* members  # of the component in hand
     Py_ssize_t size
@@ -27,11 +33,12 @@ cdef struct Policy:
     double* weight
     # -inf until a node is evaluated. Arcs that leave the component end at such nodes, so they are never chosen.
     double* x
-    int32_t* basin  # a node of the cycle to which the policy leads
+    uint8_t* state
     int32_t* order  # each node once, after its successor unless it closes a cycle
     int32_t* path
     int32_t root  # on the best cycle
     double mean
+    double blur  # what the rounding of the weights typically adds up to along a path
 
 
 cdef inline int keep_alive(Py_ssize_t count) except -1 nogil:
@@ -68,32 +75,33 @@ cdef double mean_through(const Policy* policy, int32_t start) noexcept nogil:
 
 
 cdef int find_best_cycle(Policy* policy) except -1 nogil:
-    """Follow the policy from every node, filling ``basin`` and ``order``. The old best cycle wins a tie."""
-    cdef int32_t* basin = policy.basin
+    """Follow the policy from every node, filling ``order``. The old best cycle wins a tie."""
+    cdef uint8_t* state = policy.state
     cdef Py_ssize_t position, length, n_ordered = 0
-    cdef int32_t i, end, old_root = policy.root
-    cdef double mean
+    cdef int32_t i, old_root = policy.root
+    cdef double mean, total = 0
     for position in range(policy.size):
         i = policy.members[position]
-        basin[i], policy.x[i] = UNSEEN, -INFINITY
-    policy.mean = -INFINITY
+        state[i], policy.x[i] = UNSEEN, -INFINITY
+        total += fabs(policy.weight[i])
+    policy.mean, policy.blur = -INFINITY, DBL_EPSILON * total / sqrt(<double>policy.size)
     for position in range(-1, policy.size):
         i = old_root if position < 0 else policy.members[position]
+        if position + LOOKAHEAD < policy.size:
+            prefetch(&policy.successor[policy.successor[policy.members[position + LOOKAHEAD]]])
         length = 0
-        while basin[i] == UNSEEN:
-            basin[i], policy.path[length] = UNSEEN - 1, i
+        while state[i] == UNSEEN:
+            state[i], policy.path[length] = ON_PATH, i
             i, length = policy.successor[i], length + 1
             keep_alive(n_ordered + length)
-        end = basin[i]
-        if end < 0:
-            end = i
-            mean = mean_through(policy, end)
+        if state[i] == ON_PATH:
+            mean = mean_through(policy, i)
             if mean > policy.mean:
-                policy.root, policy.mean = end, mean
+                policy.root, policy.mean = i, mean
         while length:
             length -= 1
             i = policy.path[length]
-            basin[i], policy.order[n_ordered] = end, i
+            state[i], policy.order[n_ordered] = ORDERED, i
             n_ordered += 1
     return 0
 
@@ -130,35 +138,56 @@ cdef inline void follow(Policy* policy, int32_t i, int32_t j, double weight) noe
 
 
 cdef int evaluate(Policy* policy) except -1 nogil:
-    """Set x everywhere. Nodes that led to another cycle are turned towards the best one, breadth first."""
+    """Set x everywhere. *Strays*, which led to another cycle, are turned towards the best one."""
     cdef double* x = policy.x
-    cdef int32_t* queue = policy.path
-    cdef Py_ssize_t position, n_strays = 0, n_queued = 0
-    cdef int32_t i, j
+    cdef int32_t* strays = policy.order
+    cdef Py_ssize_t position, n_strays = 0, n_left, n_turned = 0, patience = 2 * policy.size
+    cdef int32_t i
     cdef int64_t k
     cdef double value
     evaluate_cycle(policy)
     for position in range(policy.size):
         i = policy.order[position]
-        if policy.basin[i] != policy.root:
-            n_strays += 1
-        elif x[i] == -INFINITY:
+        if x[i] == -INFINITY:  # a stray's successor is one too, so it stays at -inf
             x[i] = (policy.weight[i] - policy.mean) + x[policy.successor[i]]
-    for position in range(policy.size if n_strays else 0):
-        i = policy.members[position]
-        if x[i] == -INFINITY:
+    for position in range(policy.size):
+        strays[n_strays] = i = policy.members[position]
+        n_strays += x[i] == -INFINITY
+    # Passes to and fro over the strays usually turn them all, and spare the transpose that a search needs.
+    while n_strays and patience > 0:
+        patience -= n_strays
+        n_left = n_turned = 0
+        for position in range(n_strays):
+            i = strays[position]
             k = best_arc(policy, i, &value)
             if value > -INFINITY:
                 follow(policy, i, policy.outgoing.other[k], policy.outgoing.weight[k])
-                queue[n_queued] = i
-                n_queued += 1
-        keep_alive(position)
-    position = 0
-    while position < n_queued < n_strays:
+                policy.path[n_turned] = i
+                n_turned += 1
+            else:
+                strays[n_left] = i
+                n_left += 1
+            keep_alive(position)
+        n_strays = n_left
+        for position in range(n_strays // 2):
+            strays[position], strays[n_strays - 1 - position] = strays[n_strays - 1 - position], strays[position]
+    return search_backwards(policy, n_turned, n_turned + n_strays) if n_strays else 0
+
+
+cdef int search_backwards(Policy* policy, Py_ssize_t n_queued, Py_ssize_t n_wanted) except -1 nogil:
+    """Turn the remaining strays, breadth first from the nodes in ``path``."""
+    cdef int32_t* queue = policy.path
+    cdef Py_ssize_t position = 0
+    cdef int32_t i, j
+    cdef int64_t k
+    if policy.incoming.start == NULL:
+        with gil:
+            policy.incoming = arcs_of((<object>policy.get_reverse)())
+    while position < n_queued < n_wanted:
         j = queue[position]
         for k in range(policy.incoming.start[j], policy.incoming.start[j + 1]):
             i = policy.incoming.other[k]
-            if x[i] == -INFINITY:
+            if policy.x[i] == -INFINITY:
                 follow(policy, i, j, policy.incoming.weight[k])
                 queue[n_queued] = i
                 n_queued += 1
@@ -167,7 +196,7 @@ cdef int evaluate(Policy* policy) except -1 nogil:
     return 0
 
 
-cdef Py_ssize_t improve(Policy* policy) except -1 nogil:
+cdef Py_ssize_t improve(Policy* policy, bint is_backwards) except -1 nogil:
     """Give each node its best arc, using new values at once. Return how many nodes changed arcs.
 
     A gain counts if it exceeds the rounding of the terms that make it up, so the test has no scale of its own.
@@ -177,10 +206,10 @@ cdef Py_ssize_t improve(Policy* policy) except -1 nogil:
     cdef int64_t k
     cdef double value, weight, rounding
     for position in range(policy.size):
-        i = policy.members[position]
+        i = policy.members[policy.size - 1 - position if is_backwards else position]
         k = best_arc(policy, i, &value)
         j, weight = policy.outgoing.other[k], policy.outgoing.weight[k]
-        rounding = 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
+        rounding = policy.blur + 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
         if value - policy.mean > policy.x[i] + rounding:
             n_changed += j != policy.successor[i]
             follow(policy, i, j, weight)
@@ -190,6 +219,7 @@ cdef Py_ssize_t improve(Policy* policy) except -1 nogil:
 
 cdef int solve_component(Policy* policy, int64_t* budget) except -1 nogil:
     """Return whether the policy became optimal within the budget, which counts visits to nodes."""
+    cdef bint is_backwards = False
     policy.root, policy.mean = policy.members[0], -INFINITY
     if not choose_heaviest(policy):
         policy.x[policy.root] = 0
@@ -197,33 +227,36 @@ cdef int solve_component(Policy* policy, int64_t* budget) except -1 nogil:
     while budget[0] > 0:
         find_best_cycle(policy)
         evaluate(policy)
-        if not improve(policy):
+        if not improve(policy, is_backwards):
             return True
+        is_backwards = not is_backwards  # so that gains travel far in one round, whichever way the arcs point
         budget[0] -= policy.size
         check_signals()
     return False
 
 
-def howard(graph, reverse, const int32_t[::1] labels, Py_ssize_t n_components, int64_t max_rounds):
-    """Return a cycle of greatest mean and each component's own max-plus eigenvector.
+def howard(graph, get_reverse, const int32_t[::1] labels, Py_ssize_t n_components, int64_t max_rounds):
+    """Return the greatest mean, a cycle that attains it, and each component's own max-plus eigenvector.
 
     Return None if that takes more work than ``max_rounds`` improvements of every node. The graph has an arc,
-    ``reverse`` is its transpose, and no arc runs from a higher label to a lower. Without a cycle, that array is empty.
+    ``get_reverse`` returns and keeps its transpose, and no arc runs from a higher label to a lower. The cycle is empty
+    if there is none.
     """
     cdef list owner = []
     cdef Py_ssize_t label, position, n = labels.shape[0], length = 0
     cdef double[::1] x = np.full(n, -INFINITY)
-    cdef int32_t* members = <int32_t*>scratch(owner, (5 * n + n_components + 1) * sizeof(int32_t))
-    cdef int32_t* bounds = members + 5 * n
-    cdef int32_t i, root = UNSEEN
+    cdef int32_t* members = <int32_t*>scratch(owner, (4 * n + n_components + 1) * sizeof(int32_t))
+    cdef int32_t* bounds = members + 4 * n
+    cdef int32_t i, root = NONE
     cdef int64_t budget = max_rounds * n
     cdef double mean = -INFINITY
     cdef bint is_solved = True
     cdef Policy policy
-    policy.outgoing, policy.incoming, policy.labels, policy.x = arcs_of(graph), arcs_of(reverse), &labels[0], &x[0]
-    policy.successor, policy.basin = members + n, members + 2 * n
-    policy.order, policy.path = members + 3 * n, members + 4 * n
-    policy.weight = <double*>scratch(owner, n * sizeof(double))
+    policy.outgoing, policy.labels, policy.x = arcs_of(graph), &labels[0], &x[0]
+    policy.incoming, policy.get_reverse = Arcs(0, NULL, NULL, NULL), <void*>get_reverse
+    policy.successor, policy.order, policy.path = members + n, members + 2 * n, members + 3 * n
+    policy.weight = <double*>scratch(owner, n * (sizeof(double) + 1))
+    policy.state = <uint8_t*>(policy.weight + n)
     with nogil:
         sort_by_label(&labels[0], n, n_components, members, bounds)
         for label in range(n_components):
@@ -235,7 +268,7 @@ def howard(graph, reverse, const int32_t[::1] labels, Py_ssize_t n_components, i
                 root, mean = policy.root, policy.mean
             keep_alive(label)
         i = root
-        while is_solved and root != UNSEEN and (length == 0 or i != root):
+        while is_solved and root != NONE and (length == 0 or i != root):
             policy.path[length] = i
             i, length = policy.successor[i], length + 1
     if not is_solved:
@@ -243,4 +276,4 @@ def howard(graph, reverse, const int32_t[::1] labels, Py_ssize_t n_components, i
     cdef int32_t[::1] cycle = np.empty(length, np.int32)
     for position in range(length):
         cycle[position] = policy.path[position]
-    return cycle.base, x.base
+    return mean, cycle.base, x.base

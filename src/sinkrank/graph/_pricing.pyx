@@ -19,6 +19,9 @@ cdef extern from "vector/maxplus.h" nogil:
         double (*best_sum)(const double* row, const double* x, ptrdiff_t n) noexcept nogil
         void (*best_sums_by_class)(const double* row, const double* x, ptrdiff_t n, double* sums,
                                    int32_t* columns) noexcept nogil
+        void (*keep_best_sums)(const double* row, const double* x, double shift, double tag, ptrdiff_t n,
+                               double* best, double* tags) noexcept nogil
+        double (*least_finite)(const double* row, ptrdiff_t n) noexcept nogil
 
     const MaxPlus* sr_maxplus_for(int target)
 
@@ -28,98 +31,127 @@ cdef enum:
     NONE = -1
 
 
-cdef struct Pass:
+def least_finite(const double[::1] values):
+    """Return the least value that is not -inf."""
+    cdef double least
+    with nogil:
+        least = sr_maxplus_for(target()).least_finite(&values[0], values.shape[0])
+    return least
+
+
+cdef struct Product:
     const double* weights
     Py_ssize_t n
     const double* x
-    double* products
-    int32_t* offers
-    double level
-    # Or a level for each pair: the least of gaps[a + 1], ..., gaps[b] for the nodes order[a] and order[b].
-    const int32_t* order
-    const double* gaps
-    double* workspace  # a row for each chunk
+    double* out
 
 
-cdef void _multiply_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Pass* job = <Pass*>context
+cdef void multiply_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Product* job = <Product*>context
     cdef const MaxPlus* maxplus = sr_maxplus_for(target())
     cdef Py_ssize_t i
     for i in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
-        job.products[i] = maxplus.best_sum(job.weights + i * job.n, job.x, job.n)
+        job.out[i] = maxplus.best_sum(job.weights + i * job.n, job.x, job.n)
 
 
 def product(const double[:, ::1] weights, const double[::1] x, double[::1] out):
     """Set out[i] to the greatest weights[i, j] + x[j]."""
-    cdef Pass job
-    job.weights, job.n, job.x, job.products = &weights[0, 0], x.shape[0], &x[0], &out[0]
+    cdef Product job = Product(&weights[0, 0], x.shape[0], &x[0], &out[0])
     with nogil:
-        parallel(_multiply_chunk, &job, CHUNKS, 0.15 * job.n * job.n)
+        parallel(multiply_chunk, &job, CHUNKS, 0.15 * job.n * job.n)
 
 
-cdef void offer_row(const Pass* job, Py_ssize_t i, const double* bonus, double threshold) noexcept nogil:
-    """Offer the best arc from i in each class of columns, if weight + bonus passes the threshold beyond rounding."""
-    cdef const double* row = job.weights + i * job.n
-    cdef int32_t* columns = job.offers + i * CLASSES
-    cdef double sums[CLASSES]
-    cdef int c
-    sr_maxplus_for(target()).best_sums_by_class(row, bonus, job.n, sums, columns)
-    for c in range(CLASSES):
-        if columns[c] != NONE:
-            if sums[c] - threshold <= 4 * DBL_EPSILON * (fabs(row[columns[c]]) + fabs(job.x[i]) + fabs(sums[c])):
-                columns[c] = NONE
+# Each row offers its best arc in each class of columns, and if asked each column its best in each class of rows.
+# A class of rows is one chunk of work.
+cdef struct Pricing:
+    const double* weights
+    Py_ssize_t n
+    const double* x
+    double level
+    # Or NULL. The level between order[a] and order[b] is raised by the least of gaps[a + 1], ..., gaps[b].
+    const int32_t* order
+    const double* gaps
+    bint by_column
+    double* workspace  # three rows for each chunk
+    int32_t* offers  # n x CLASSES heads, and then n x CLASSES tails
 
 
-cdef void _price_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Pass* job = <Pass*>context
-    cdef Py_ssize_t i
-    for i in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
-        offer_row(job, i, job.x, job.x[i] + job.level)
+cdef inline bint is_above(double excess, double weight, double height, double level) noexcept nogil:
+    return excess > 4 * DBL_EPSILON * (fabs(weight) + fabs(height) + fabs(level))
 
 
-def arcs_above(const double[:, ::1] weights, const double[::1] x, double level):
-    """Return a few columns j for each row i, the best among them, where weights[i, j] + x[j] - x[i] > level.
-
-    The unused places hold -1.
-    """
-    cdef int32_t[:, ::1] offers = np.empty((x.shape[0], CLASSES), np.int32)
-    cdef Pass job
-    job.weights, job.n, job.x, job.level, job.offers = &weights[0, 0], x.shape[0], &x[0], level, &offers[0, 0]
-    with nogil:
-        parallel(_price_chunk, &job, CHUNKS, 0.3 * job.n * job.n)
-    return offers.base
-
-
-cdef void _price_pairs_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Pass* job = <Pass*>context
-    cdef double* bonus = job.workspace + chunk * job.n
+cdef void subtract_bottlenecks(const Pricing* job, Py_ssize_t a, double* bonus) noexcept nogil:
+    """Set bonus[j] to x[j] less the level between order[a] and j."""
     cdef const int32_t* order = job.order
-    cdef Py_ssize_t a, b
-    cdef double level
-    for a in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
-        bonus[order[a]] = -INFINITY
-        level = INFINITY
-        for b in range(a + 1, job.n):
-            level = min(level, job.gaps[b])
-            bonus[order[b]] = job.x[order[b]] - level
-        level = INFINITY
-        for b in range(a - 1, -1, -1):
-            level = min(level, job.gaps[b + 1])
-            bonus[order[b]] = job.x[order[b]] - level
-        offer_row(job, order[a], bonus, job.x[order[a]])
+    cdef Py_ssize_t b
+    cdef double level = INFINITY
+    bonus[order[a]] = -INFINITY
+    for b in range(a + 1, job.n):
+        level = min(level, job.gaps[b])
+        bonus[order[b]] = job.x[order[b]] - level
+    level = INFINITY
+    for b in range(a - 1, -1, -1):
+        level = min(level, job.gaps[b + 1])
+        bonus[order[b]] = job.x[order[b]] - level
 
 
-def arcs_above_bottlenecks(const double[:, ::1] weights, const double[::1] x, const int32_t[::1] order,
-                           const double[::1] gaps):
-    """Like ``arcs_above``, with the level of each pair of distinct nodes as ``bottlenecks`` describes it."""
-    cdef int32_t[:, ::1] offers = np.empty((x.shape[0], CLASSES), np.int32)
-    cdef double[:, ::1] workspace = np.empty((CHUNKS, x.shape[0]))
-    cdef Pass job
-    job.weights, job.n, job.x, job.offers = &weights[0, 0], x.shape[0], &x[0], &offers[0, 0]
-    job.order, job.gaps, job.workspace = &order[0], &gaps[0], &workspace[0, 0]
+cdef void price_class(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Pricing* job = <Pricing*>context
+    cdef const MaxPlus* maxplus = sr_maxplus_for(target())
+    cdef Py_ssize_t i, j, c, n = job.n, a = chunk
+    cdef double* best = job.workspace + 3 * n * chunk
+    cdef double* tails = best + n
+    cdef const double* bonus = job.x
+    cdef const double* row
+    cdef int32_t* heads
+    cdef double sums[CLASSES]
+    cdef double level = job.level if job.level > -INFINITY else 0
+    for j in range(n):
+        best[j], tails[j] = -INFINITY, NONE
+    while a < n:
+        i = job.order[a] if job.order else a
+        row, heads = job.weights + i * n, job.offers + i * CLASSES
+        if job.order:
+            subtract_bottlenecks(job, a, tails + n)
+            bonus = tails + n
+        maxplus.best_sums_by_class(row, bonus, n, sums, heads)
+        for c in range(CLASSES):
+            if heads[c] != NONE and not is_above(sums[c] - job.x[i] - job.level, row[heads[c]], job.x[i], level):
+                heads[c] = NONE
+        if job.by_column:
+            maxplus.keep_best_sums(row, bonus, -job.x[i], i, n, best, tails)
+        a += CLASSES
+    for j in range(n if job.by_column else 0):
+        i = <Py_ssize_t>tails[j]
+        if i != NONE and not is_above(best[j] - job.level, job.weights[i * n + j], job.x[i], level):
+            i = NONE
+        job.offers[(n + j) * CLASSES + chunk] = i
+
+
+def arcs_above(const double[:, ::1] weights, const double[::1] x, double level, bint by_column,
+               const int32_t[::1] order=None, const double[::1] gaps=None):
+    """Return the tails and heads of a few arcs for each node that, under x, pass the level by more than rounding.
+
+    They include the best from each node, and with ``by_column`` the best to it. With the ``order`` and ``gaps`` of
+    ``bottlenecks``, the level between two nodes is raised by their bottleneck, and self-loops are left out.
+    """
+    cdef Py_ssize_t node, c, count = 0, n = x.shape[0]
+    cdef int32_t[:, ::1] offers = np.empty(((1 + by_column) * n, CLASSES), np.int32)
+    cdef int32_t[::1] tails = np.empty(offers.shape[0] * CLASSES, np.int32), heads = np.empty_like(tails.base)
+    cdef double[::1] workspace = np.empty(3 * n * CLASSES)
+    cdef Pricing job = Pricing(&weights[0, 0], n, &x[0], level, NULL, NULL, by_column, &workspace[0], &offers[0, 0])
+    if order is not None:
+        job.order, job.gaps = &order[0], &gaps[0]
     with nogil:
-        parallel(_price_pairs_chunk, &job, CHUNKS, 1.0 * job.n * job.n)
-    return offers.base
+        parallel(price_class, &job, CLASSES, (1.0 if job.order else 0.3) * n * n)
+        for node in range(n):
+            for c in range(CLASSES):
+                tails[count], heads[count] = node, offers[node, c]
+                count += heads[count] != NONE
+                if by_column:
+                    tails[count], heads[count] = offers[n + node, c], node
+                    count += tails[count] != NONE
+    return tails.base[:count], heads.base[:count]
 
 
 def bottlenecks(Py_ssize_t n, const int32_t[::1] tails, const int32_t[::1] heads, const double[::1] weights):

@@ -13,7 +13,7 @@ differences in x for ever, and L falls further. Each change of parent deepens a 
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t, int64_t
 
 from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, key_of, scratch, set_key
@@ -92,13 +92,17 @@ cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, d
     return best
 
 
-cdef void scan(Forest* forest, int32_t member, double best) noexcept nogil:
+cdef int scan(Forest* forest, int32_t member, double best) except -1 nogil:
     """Find a keeper for each arc of the members from this one on. The earlier members' arcs have keys up to best."""
     cdef int32_t group = forest.nodes[member].group
     while member != NONE:
         best = scan_arcs(forest, member, False, scan_arcs(forest, member, True, best))
         member = forest.groups[member].next_member
+        if forest.work >= forest.next_check:
+            check_signals()
+            forest.next_check = forest.work + WORK_BETWEEN_SIGNALS
     set_key(&forest.heap, group, best)
+    return 0
 
 
 cdef inline int32_t parent_of(const Forest* forest, int32_t group) noexcept nogil:
@@ -141,11 +145,14 @@ cdef void shift(Forest* forest, int32_t member, double gain, int32_t steps, int3
         member = forest.groups[member].next_member
 
 
-cdef void pivot(Forest* forest, int32_t child, int32_t parent, double gain, int32_t steps) noexcept nogil:
-    """Move a subtree to a new parent."""
+cdef int pivot(Forest* forest, int32_t child, int32_t parent, double gain, int32_t steps) except -1 nogil:
+    """Move a subtree to a new parent, or to none."""
     cdef Py_ssize_t k = 0
     detach(forest, child)
-    attach(forest, child, parent)
+    if parent == NONE:
+        forest.groups[child].parent = NONE
+    else:
+        attach(forest, child, parent)
     forest.moved[0], forest.n_moved = child, 1
     while k < forest.n_moved:
         shift(forest, forest.moved[k], gain, steps, forest.moved[k])
@@ -153,9 +160,10 @@ cdef void pivot(Forest* forest, int32_t child, int32_t parent, double gain, int3
         k += 1
     for k in range(forest.n_moved):
         scan(forest, forest.moved[k], -INFINITY)
+    return 0
 
 
-cdef void contract(Forest* forest, int32_t top, int32_t bottom, double level) noexcept nogil:
+cdef int contract(Forest* forest, int32_t top, int32_t bottom, double level) except -1 nogil:
     """Merge the path from bottom up to top into top. What hung from the path rises, with x unchanged at this level."""
     cdef Group* merged = &forest.groups[top]
     cdef int32_t group = bottom, above, steps, last_old_member = merged.last_member
@@ -184,6 +192,16 @@ cdef void contract(Forest* forest, int32_t top, int32_t bottom, double level) no
     scan(forest, forest.groups[last_old_member].next_member, key_of(&forest.heap, top))
     for k in range(forest.n_moved):
         scan(forest, forest.moved[k], -INFINITY)
+    return 0
+
+
+cdef inline int32_t head_start(int64_t n_arcs) noexcept nogil:
+    """The depth that a large group takes as a root, rather than hang from a shallower node.
+
+    A group that hung from a small neighbour would soon swallow it and then hang from the next, moving each time.
+    With a head start it rises faster than its neighbours, which come to hang from it instead.
+    """
+    return <int32_t>(6 * log2(<double>n_arcs / FEW_ARCS)) if n_arcs > 2 * FEW_ARCS else 0
 
 
 cdef struct Cycle:
@@ -195,12 +213,9 @@ cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle)
     """Lower the level until a cycle closes and return 1; return 0 on reaching ``lowest`` or using up the budget."""
     cdef Group* keeper
     cdef Node tail, head
-    cdef int32_t group, steps, _step
+    cdef int32_t group, steps, lead, _step
     cdef double gain
     while forest.heap.size and forest.heap.items[0].key > lowest and forest.work < budget:
-        if forest.work >= forest.next_check:
-            check_signals()
-            forest.next_check = forest.work + WORK_BETWEEN_SIGNALS
         keeper = &forest.groups[forest.heap.items[0].node]
         tail, head = forest.nodes[keeper.tail], forest.nodes[keeper.head]
         steps, gain = 1 + head.depth - tail.depth, keeper.weight + (head.total - tail.total)
@@ -210,12 +225,18 @@ cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle)
         cycle.level = gain / steps
         group = head.group
         for _step in range(steps - 1):
+            if forest.groups[group].parent == NONE:
+                break
             group = parent_of(forest, group)
-        forest.work += steps
+            forest.work += 1
         if group == tail.group:
             cycle.top, cycle.bottom = tail.group, head.group
             return 1
-        pivot(forest, tail.group, head.group, gain, steps)
+        lead = head_start(forest.groups[tail.group].n_arcs) - tail.depth
+        if lead > steps:
+            pivot(forest, tail.group, NONE, cycle.level * lead, lead)
+        else:
+            pivot(forest, tail.group, head.group, gain, steps)
     return 0
 
 
@@ -285,10 +306,11 @@ def first_cycle(graph, reverse, int64_t budget):
     return nodes.base, heights(&forest, cycle.level)
 
 
-def contract_cycles(graph, reverse, int64_t budget):
+def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
     """Contract until one group is left or ``budget`` arcs have been scanned. Return their count, labels and x.
 
-    The graph is strongly connected, and ``reverse`` is its transpose. Self-loops are ignored.
+    Each contraction adds ``credit`` to the budget. The graph is strongly connected, and ``reverse`` is its transpose.
+    Self-loops are ignored.
     """
     cdef list owner = []
     cdef Forest forest = plant(owner, graph, reverse)
@@ -298,6 +320,7 @@ def contract_cycles(graph, reverse, int64_t budget):
     with nogil:
         while next_cycle(&forest, -INFINITY, budget, &cycle):
             contract(&forest, cycle.top, cycle.bottom, cycle.level)
+            budget += credit
         for i in range(labels.shape[0]):
             if forest.nodes[i].group == i:
                 member = i

@@ -1,5 +1,6 @@
 """The greatest mean weight of a cycle, with the cycle and the potentials that prove it."""
 
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,19 +9,20 @@ from sinkrank.errors import check_choice
 from sinkrank.graph import _howard, _potentials, _pricing, _sweep
 from sinkrank.graph.components import components_of, is_strongly_connected
 from sinkrank.graph.karp import karp
-from sinkrank.graph.maxplus import UNLIMITED, admit, mean_of, potentials_from, solve_on_few_arcs
+from sinkrank.graph.maxplus import admit, mean_of, potentials_from, solve_on_few_arcs
 from sinkrank.matrix import Dense, Matrix, Sparse
 from sinkrank.results import Floats, Ints, result
 
+_UNLIMITED = 2**62
+
 # The algorithms that each method tries in turn, with the passes over the graph that each may spend. Howard's
 # iteration is quick on long thin graphs and the sweep on wide ones. Only the sweep has a polynomial bound.
-_PLANS = {
-    "auto": (("howard", 6), ("sweep", 16), ("howard", 200), ("sweep", None)),
-    "howard": (("howard", 2000), ("sweep", None)),
-    "karp": (("karp", None),),
+_Plan = tuple[tuple[str, int], ...]
+_PLANS: dict[str, _Plan] = {
+    "auto": (("howard", 64), ("sweep", 16), ("howard", 1000), ("sweep", _UNLIMITED)),
+    "howard": (("howard", 2000), ("sweep", _UNLIMITED)),
+    "karp": (("karp", _UNLIMITED),),
 }
-_Plan = tuple[tuple[str, int | None], ...]
-_NO_CYCLE = np.empty(0, np.int32)
 
 
 @result
@@ -55,7 +57,7 @@ def max_cycle_mean(W: Any, *, method: str = "auto") -> CycleMean:
 
     ``method`` is ``"howard"`` (policy iteration), ``"karp"`` (dynamic programming, with a table of up to n x n
     numbers) or ``"auto"``, which combines Howard's iteration with parametric longest paths. For n nodes and m arcs
-    the time is typically that of a few dozen passes over the arcs, and at worst O(n m log n).
+    the time is typically that of a few dozen passes over the arcs, and at worst polynomial.
 
     >>> W = [[1, 4, -np.inf], [-np.inf, 0, 5], [0, -1, 2]]
     >>> max_cycle_mean(W)
@@ -63,14 +65,13 @@ def max_cycle_mean(W: Any, *, method: str = "auto") -> CycleMean:
     """
     check_choice("method", method, _PLANS)
     matrix, greatest, power = admit(W)
-    n = matrix.shape[0]
-    mean, cycle, heights = (-np.inf, _NO_CYCLE, np.zeros(n)) if greatest == -np.inf else _solve(matrix, method)
+    mean, cycle, heights = _no_cycle(matrix) if greatest == -np.inf else _solve(matrix, method)
     if not len(cycle):
-        return CycleMean(-np.inf, np.empty(0, np.intp), np.zeros(n))
+        return CycleMean(*_no_cycle(matrix))
     # Arcs such as -1e30 can sink some nodes so far that rounding hides the cycles among them. The sweep's own
     # heights are never negative, so it is not misled.
-    if mean < greatest and heights[cycle[0]] - heights.min() > 1024 * n * max(-mean, greatest):
-        mean, cycle, heights = solve_sparse(matrix.to_sparse(), (("sweep", None),))
+    if mean < greatest and heights[cycle[0]] - heights.min() > 1024 * len(heights) * max(-mean, greatest):
+        mean, cycle, heights = solve_sparse(matrix.to_sparse(), (("sweep", _UNLIMITED),))
     first = cycle.argmin()
     cycle = np.concatenate([cycle[first:], cycle[:first]], dtype=np.intp)
     return CycleMean(mean * 2.0**power, cycle, potentials_from(heights, heights[cycle[0]], power))
@@ -84,39 +85,45 @@ def _solve(matrix: Matrix, method: str) -> Solution:
     return solve_on_few_arcs(
         matrix,
         lambda graph: solve_sparse(graph, _PLANS[method]),
-        lambda array, _, solution: _pricing.arcs_above(array, solution.heights, solution.mean),
+        lambda array, _, solution: _pricing.arcs_above(array, solution.heights, solution.mean, False),
+        by_column=False,
     )
 
 
 def solve_sparse(graph: Sparse, plan: _Plan = _PLANS["auto"]) -> Solution:
     """Solve each strong component, and then join their heights. The graph has an arc."""
-    parts, reverse = components_of(graph), graph.transposed()
-    inner = None  # the arcs that lie on cycles, and their transpose
-    for algorithm, passes in plan:
+    parts = components_of(graph)
+    transposes: list[Sparse] = []
+
+    def reverse() -> Sparse:
+        if not transposes:
+            transposes.append(graph.transposed())
+        return transposes[0]
+
+    def on_cycles(arcs: Sparse) -> Sparse:
+        return arcs if parts.count == 1 else Sparse(*_potentials.arcs_within(arcs, parts.labels), arcs.shape[1])
+
+    def attempt(algorithm: str, passes: int) -> tuple[float, Ints, Floats] | None:
         if algorithm == "howard":
-            assert passes is not None
-            found = _howard.howard(graph, reverse, parts.labels, parts.count, passes)
+            return _howard.howard(graph, reverse, parts.labels, parts.count, passes)
+        inner = on_cycles(graph)
+        if not inner.size:
+            return _no_cycle(graph)
+        if algorithm == "karp":
+            found: tuple[Ints, Floats] | None = karp(inner)
         else:
-            inner = inner or [_within_components(arcs, parts.labels, parts.count) for arcs in (graph, reverse)]
-            if not inner[0].size:
-                found = _NO_CYCLE, np.zeros(graph.shape[0])
-            elif algorithm == "karp":
-                found = karp(inner[0])
-            else:
-                found = _sweep.first_cycle(inner[0], inner[1], passes * graph.size if passes else UNLIMITED)
-        if found is not None:
-            break
-    assert found is not None
-    cycle, heights = found
-    if not len(cycle):
-        return Solution(-np.inf, cycle, heights)
-    mean = mean_of(_potentials.weights_along(graph, cycle))
-    if parts.count > 1:
+            found = _sweep.first_cycle(inner, on_cycles(reverse()), min(passes * graph.size, _UNLIMITED))
+        if found is None:
+            return None
+        cycle, heights = found
+        mean = mean_of(_potentials.weights_along(graph, cycle))
+        return mean, cycle, _potentials.eigenvector(reverse(), cycle, mean, heights) if parts.count == 1 else heights
+
+    mean, cycle, heights = next(filter(None, starmap(attempt, plan)))
+    if parts.count > 1 and len(cycle):
         _potentials.lift_components(graph, parts.labels, parts.count, mean, heights)
-    elif algorithm != "howard":
-        heights = _potentials.eigenvector(reverse, cycle, mean, heights)
     return Solution(mean, cycle, heights)
 
 
-def _within_components(graph: Sparse, labels: Ints, count: int) -> Sparse:
-    return graph if count == 1 else Sparse(*_potentials.arcs_within(graph, labels), len(labels))
+def _no_cycle(matrix: Matrix) -> Solution:
+    return Solution(-np.inf, np.empty(0, np.intp), np.zeros(matrix.shape[0]))

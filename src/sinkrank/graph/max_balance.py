@@ -11,7 +11,8 @@ from sinkrank.graph.maxplus import admit, potentials_from, solve_on_few_arcs, un
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints, result
 
-_PASSES_PER_SWEEP = 24
+# A sweep may scan each arc this many times, and then the arcs of this many typical nodes for each cycle that it finds.
+_PASSES_PER_SWEEP, _NODES_PER_CYCLE = 12, 64
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
@@ -45,8 +46,7 @@ def max_balance(W: Any) -> MaxBalance:
     n = matrix.shape[0]
     if n <= 1:
         return MaxBalance(np.zeros(n))
-    require_irreducible(matrix, "W")
-    heights = solve_on_few_arcs(matrix, _balance_sparse, _price)
+    heights = solve_on_few_arcs(matrix, _balance_sparse, _price, by_column=True)
     return MaxBalance(potentials_from(heights, heights.sum() / n, power))
 
 
@@ -56,6 +56,7 @@ def _balance_sparse(graph: Sparse) -> Floats:
     A sweep slows down when its paths grow long, as each event then moves a large subtree. So it is cut short, and
     a step that leaves no long tight paths is taken before the next.
     """
+    require_irreducible(graph, "W")
     steps: list[tuple[Ints, Floats]] = []
     count = graph.shape[0]
     while count > 1:
@@ -70,7 +71,8 @@ def _balance_sparse(graph: Sparse) -> Floats:
 
 
 def _contract_by_sweep(graph: Sparse) -> tuple[int, Ints, Floats]:
-    return _sweep.contract_cycles(graph, graph.transposed(), _PASSES_PER_SWEEP * graph.size + 10_000)
+    budget = _PASSES_PER_SWEEP * max(graph.size, 4000)
+    return _sweep.contract_cycles(graph, graph.transposed(), budget, _NODES_PER_CYCLE * graph.size // graph.shape[0])
 
 
 def _contract_best_cycles(graph: Sparse) -> tuple[int, Ints, Floats]:
@@ -90,11 +92,11 @@ def _contract_best_cycles(graph: Sparse) -> tuple[int, Ints, Floats]:
     return parts.count, parts.labels, heights
 
 
-def _price(array: Floats, graph: Sparse, heights: Floats) -> Ints:
+def _price(array: Floats, graph: Sparse, heights: Floats) -> tuple[Ints, Ints]:
     """An arc changes nothing if it weighs no more than the level at which its ends were contracted together.
 
     In a max-balanced graph each arc lies on a cycle of arcs at least as heavy, so direction does not affect that level.
     """
     tails = graph.entry_rows()
     order, gaps = _pricing.bottlenecks(len(heights), tails, graph.indices, under_heights(graph, tails, heights))
-    return _pricing.arcs_above_bottlenecks(array, heights, order, gaps)
+    return _pricing.arcs_above(array, heights, 0.0, True, order, gaps)

@@ -14,10 +14,8 @@ from sinkrank.graph import _pricing
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.results import Floats, Ints
 
-UNLIMITED = 2**62
-
 _SAFE_EXPONENT = 900  # sums along any path neither overflow nor become subnormal
-_FEW_NODES = 40
+_FEW_NODES = 128
 _MAX_PRICING_ROUNDS = 24
 
 _Solution = TypeVar("_Solution")
@@ -31,7 +29,7 @@ def admit(W: Any) -> tuple[Matrix, float, int]:
         return matrix, greatest, 0
     values = matrix.array if isinstance(matrix, Dense) else matrix.data
     if least == -np.inf:
-        least = float(values.min(where=values > -np.inf, initial=greatest))
+        least = _pricing.least_finite(values.ravel())
     size = max(-least, greatest)
     if size == 0 or 2.0**-_SAFE_EXPONENT < size < 2.0**_SAFE_EXPONENT:
         return matrix, greatest, 0
@@ -62,12 +60,17 @@ def under_heights(graph: Sparse, tails: Ints, heights: Floats) -> Floats:
 
 
 def solve_on_few_arcs(
-    matrix: Matrix, solve: Callable[[Sparse], _Solution], price: Callable[[Floats, Sparse, _Solution], Ints]
+    matrix: Matrix,
+    solve: Callable[[Sparse], _Solution],
+    price: Callable[[Floats, Sparse, _Solution], tuple[Ints, Ints]],
+    *,
+    by_column: bool,
 ) -> _Solution:
     """Solve a dense problem on each node's few best arcs, adding those that ``price`` finds would change the answer.
 
-    ``price`` returns columns for each row, padded with -1. The chosen arcs always form a strongly connected graph.
-    All the arcs are used if the matrix is sparse, small or reducible, or if the choice does not settle.
+    ``price`` returns tails and heads. The first choice has each node's best outgoing arcs, its best incoming ones if
+    ``by_column``, and two trees that make it strongly connected. All the arcs are used if the matrix is sparse, small
+    or reducible, or if the choice does not settle.
     """
     n = matrix.shape[0]
     if isinstance(matrix, Sparse) or n <= _FEW_NODES:
@@ -76,22 +79,21 @@ def solve_on_few_arcs(
     before, after = _pricing.search_tree(array, False)[1:], _pricing.search_tree(array, True)[1:]
     if before.min() < 0 or after.min() < 0:
         return solve(matrix.to_sparse())
-    offers = _pricing.arcs_above(array, np.zeros(n), -np.inf)
-    graph = _with_offers(array, np.concatenate([before, nodes]), np.concatenate([nodes, after]), offers)
+    tails, heads = _pricing.arcs_above(array, np.zeros(n), -np.inf, by_column)
+    graph = _subgraph(array, [tails, before, nodes], [heads, nodes, after])
     for _ in range(_MAX_PRICING_ROUNDS):
         solution = solve(graph)
-        offers = price(array, graph, solution)
-        if offers.max() < 0:
+        tails, heads = price(array, graph, solution)
+        if not len(tails):
             return solution
-        larger = _with_offers(array, graph.entry_rows(), graph.indices, offers)
+        larger = _subgraph(array, [tails, graph.entry_rows()], [heads, graph.indices])
         if larger.size == graph.size:  # the worst offenders were in the solution already, so they are rounding
             return solution
         graph = larger
     return solve(matrix.to_sparse())
 
 
-def _with_offers(array: Floats, tails: Ints, heads: Ints, offers: Ints) -> Sparse:
-    places = np.flatnonzero(offers >= 0)
-    tails, heads = np.concatenate([tails, places // offers.shape[1]]), np.concatenate([heads, offers.take(places)])
-    pattern = Sparse.from_triples(tails, heads, np.ones(len(tails)), (len(array), len(array)))
+def _subgraph(array: Floats, tails: list[Ints], heads: list[Ints]) -> Sparse:
+    n = len(array)
+    pattern = Sparse.from_triples(np.concatenate(tails), np.concatenate(heads), np.ones(sum(map(len, tails))), (n, n))
     return pattern.with_data(array[pattern.entry_rows(), pattern.indices])
