@@ -60,6 +60,10 @@ def _parquet_crosstable(file: Any, choices: Choices) -> Found:
     return grids.read_rows(header, rows[header.number + 1 :], Origin(header.cells), choices)
 
 
+def _cells_of_sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+
+
 def read_workbook(source: Source, choices: Choices) -> Found:
     """Read the sheet that was asked for, or else the only one that holds games."""
     calamine = require("python_calamine", "files", "reading a spreadsheet")
@@ -70,9 +74,7 @@ def read_workbook(source: Source, choices: Choices) -> Found:
                 f"{option('sheet')} names {source.sheet!r}, but the sheets are {listing(book.sheet_names)}"
             )
         names = book.sheet_names if source.sheet is None else [source.sheet]
-        sheets = {
-            name: list(enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)) for name in names
-        }
+        sheets = {name: list(enumerate(_cells_of_sheet(book, name), 1)) for name in names}
     except calamine.CalamineError as error:
         raise InputError(f"this is not a sound spreadsheet ({error})") from None
     headers, failures = {}, []

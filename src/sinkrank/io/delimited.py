@@ -27,8 +27,8 @@ def read_delimited(source: Source, choices: Choices) -> Found:
     blocks = _whole_lines(utf8_blocks(source))
     first = next(blocks, b"")
     separator, header = _find_header(first, choices)
-    origin = Origin(header.cells, commas_likely=separator == ";")
-    lines = io.BytesIO(first.replace(b"\r", b"\n") if b"\n" not in first else first)
+    origin = Origin(header.cells, commas_likely=separator != ",")
+    lines = io.BytesIO(first)
     for _ in islice(_rows(_lines(lines), separator, 1), header.number):
         pass
     body = chain([lines.read()], blocks)
@@ -38,10 +38,10 @@ def read_delimited(source: Source, choices: Choices) -> Found:
 
 
 def _find_header(block: bytes, choices: Choices) -> tuple[str, grids.Header]:
-    """The separator is the one under which some row makes sense as a header. The commonest is tried first."""
-    sample = block[: 1 << 16]
+    """The separator is the one under which some row makes sense as a header. The one on most lines goes first."""
+    lines = block[: 1 << 16].splitlines()
     failures = []
-    for separator in sorted(SEPARATORS, key=lambda separator: -sample.count(separator.encode())):
+    for separator in sorted(SEPARATORS, key=lambda mark: -sum(mark.encode() in line for line in lines)):
         top: list[grids.Row] = []
         try:
             top.extend(islice(_rows(_lines(io.BytesIO(block)), separator, 1), grids.TOP_ROWS))

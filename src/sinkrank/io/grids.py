@@ -42,11 +42,8 @@ def find_header(top: Sequence[Row], choices: Choices) -> Header:
             return Header(number, cells, find_layout(cells, choices))
         except NoLayoutError as error:
             failures.append(error)
-        if (
-            k <= likeliest
-            and k + 1 < len(filled)
-            and (label := label_column(cells, filled[k + 1][1], choices)) is not None
-        ):
+        below = [row for _, row in filled[k + 1 :]]
+        if k <= likeliest and (label := label_column(cells, below, choices)) is not None:
             return Header(number, cells, label)
     raise failures[likeliest]
 

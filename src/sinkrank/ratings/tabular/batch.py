@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sinkrank.ratings.games import Games
-from sinkrank.ratings.names import Names
+from sinkrank.ratings.names import Names, is_missing
+from sinkrank.ratings.tabular.cells import text
 from sinkrank.results import Floats, Ints
 
 
@@ -28,6 +29,10 @@ class Origin(NamedTuple):
     place: Callable[[int], str] = "row {}".format
     names_are_text: bool = True
     commas_likely: bool = False
+
+    def name(self, cell: Any) -> Any:
+        """A file's names are text. A frame's keep their type, and a missing one is the empty string in both."""
+        return text(cell) if self.names_are_text or isinstance(cell, str) or is_missing(cell) else cell
 
 
 class Found(NamedTuple):

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,17 @@ _OTHER_MARK = {".": ",", ",": "."}
 def text(cell: Any) -> str:
     """The cell as a person sees it: no stray spaces, 7 for 7.0, and nothing for a null."""
     if isinstance(cell, str):
-        return cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip("\ufeff\u200b").strip()
+        plain = cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+        return " ".join(plain.strip("\0\ufeff\u200b").split())
     if isinstance(cell, bytes):
         return text(cell.decode(errors="backslashreplace"))
     if is_missing(cell):
         return ""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def is_number(cell: Any) -> bool:
+    return isinstance(cell, int | float | Decimal | np.number)
 
 
 def coded(columns: dict[str, Any]) -> list[Coded]:
@@ -70,7 +76,7 @@ class Numbers:
     """Reads the numbers of one table, and remembers which decimal marks they have shown.
 
     ``1,234`` has two values. It is read only if the caller or the other cells settle the mark; so is ``1.234``
-    in a table that comes from a land of decimal commas, as semicolons between its cells suggest.
+    in a file that may come from a land of decimal commas, because something else separates its cells.
     """
 
     def __init__(self, decimal: str | None, commas_likely: bool = False) -> None:
@@ -80,10 +86,12 @@ class Numbers:
 
     def read(self, cells: Sequence[Any]) -> list[float]:
         """Return the value of each cell, with NaN for one that holds nothing."""
-        words = [text(cell) for cell in cells]
-        readings = [self._readings(word) for word in words]
-        self.shown.update(*(reading for reading in readings if len(reading) == 1))
-        return [self._settle(code, word, readings[code]) for code, word in enumerate(words)]
+        readings = {code: self._readings(text(cell)) for code, cell in enumerate(cells) if not is_number(cell)}
+        self.shown.update(*(reading for reading in readings.values() if len(reading) == 1))
+        return [
+            self._settle(code, text(cell), readings[code]) if code in readings else float(cell)
+            for code, cell in enumerate(cells)
+        ]
 
     def _readings(self, word: str) -> dict[str, float]:
         if word.isdecimal():

@@ -63,13 +63,11 @@ class Columns:
     def flags(self, role: str) -> Bools:
         position = self.layout.roles[role]
         codes, names = self.coded[position]
-        # Sites mark neutral ground with an N or with the heading itself, and leave the other rows blank.
+        # Among blanks, a lone N may stand for "neutral" as well as for "no".
         words = [text(name).casefold() for name in names]
-        meanings = (
-            FLAGS
-            | {self.layout.heading(role).casefold(): 1.0}
-            | ({"n": 0.0} if "" not in words or "y" in words else {})
-        )
+        meanings = FLAGS | {self.layout.heading(role).casefold(): 1.0}
+        if "" not in words or "y" in words:
+            meanings["n"] = 0.0
         values = np.array([meanings.get(word, math.nan) for word in words], np.float64)[codes]
         self.require(~np.isnan(values), position, f"but it must be true or false; to ignore it, give {declined(role)}")
         is_set: Bools = values == 1

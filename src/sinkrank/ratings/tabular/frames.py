@@ -6,6 +6,7 @@ import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
+from sinkrank.ratings.tabular.cells import text
 from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.crosstable import crosstable, label_column
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
@@ -24,6 +25,13 @@ def read_frame(native: Any, choices: Choices) -> Found:
         frame = nw.from_native(native, pass_through=True)
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"frame must not repeat a column name: {error}") from None
+    if (
+        frame is native
+        and hasattr(native, "schema")
+        and hasattr(native, "__arrow_c_stream__")
+        and not hasattr(native, "to_native")
+    ):
+        frame = nw.from_arrow(native, backend="pyarrow")
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         raise InputError(
             f"frame must be a pandas, Polars, Arrow, DuckDB, Dask or Spark frame, not {type(native).__name__}; "
@@ -117,9 +125,11 @@ def _crosstable(frame: Any, origin: Origin, choices: Choices) -> Found | None:
     rows = [list(row) for row in top.iter_rows()]
     if not 0 < len(rows) <= len(origin.header) + 1:
         return None
-    label = label_column(origin.header, rows[0], choices)
-    if (index := nw.maybe_get_index(top)) is not None:
-        header, labelled = ["", *origin.header], [[name, *row] for name, row in zip(index.tolist(), rows, strict=True)]
-        if label_column(header, labelled[0], choices) == 0 and (label is None or len(rows) >= len(origin.header)):
-            origin, rows, label = origin._replace(header=header), labelled, 0
+    # A default index of 0, 1, 2 also matches numbered columns, but then another column is left over for the names.
+    if (index := nw.maybe_get_index(top)) is not None and (index.dtype.kind != "i" or len(rows) == len(origin.header)):
+        headings = set(map(text, origin.header))
+        if 2 * sum(text(name) in headings for name in index) > len(index):
+            origin = origin._replace(header=["", *origin.header])
+            rows = [[name, *row] for name, row in zip(index.tolist(), rows, strict=True)]
+    label = label_column(origin.header, rows, choices)
     return None if label is None else crosstable(origin, list(enumerate(rows)), label, choices)

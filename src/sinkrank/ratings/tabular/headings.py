@@ -14,7 +14,7 @@ SIDES = (
     *(("left", "right"), ("a", "b"), ("1", "2"), ("p1", "p2"), ("one", "two"), ("first", "second"), ("red", "blue")),
 )
 RARE_SIDES = (("x", "y"), ("player", "opponent"), ("team", "opponent"))
-WINNERS = (WINNER_LOSER, ("winning", "losing"), ("won", "lost"), ("chosen", "rejected"), ("winnertie", "losertie"))
+WINNERS = (WINNER_LOSER, ("winning", "losing"), ("chosen", "rejected"))
 
 _KINDS = ("team", "player", "model", "item", "fighter", "boxer", "club", "engine", "agent", "option", "candidate")
 NAME_NOUNS = ("name", *(f"{kind}name" for kind in _KINDS))

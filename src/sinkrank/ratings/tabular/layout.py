@@ -61,7 +61,7 @@ class Layout:
         parts += [f"{name[role]} {meaning}" for role, meaning in meanings.items() if role in name]
         if self.covariates:
             parts.append(f"covariates {listing([text(self.header[k]) for k in self.covariates])}")
-        return "; ".join(parts + self.doubts)
+        return "; ".join(parts)
 
 
 def find_layout(header: Sequence[Any], choices: Choices) -> Layout:
@@ -149,8 +149,8 @@ class _Finder:
                 self.roles[role] = self._only(found, f"give the {role}", option(role))
         if self.choices.weight is None and "weight" not in self.roles:
             layout.doubts = [
-                f"{text(self.header[k])!r} is not used: give {option('weight')} if it is the number of games in a row, "
-                f"or else {declined('weight')}"
+                f"column {text(self.header[k])!r} is not used: give {option('weight')} if it is the number of games "
+                f"in a row, or else {declined('weight')}"
                 for k in self._unused((*headings.DOUBTFUL_WEIGHT_COLUMNS, *headings.COUNT_COLUMNS))
             ]
         if self.roles["a"] == self.roles["b"] or self.roles.get("score_a", -1) == self.roles.get("score_b"):
@@ -219,7 +219,8 @@ class _Finder:
         self.layout.counts_wins = self.choices.rule == "points" or (self.choices.rule is None and are_wins)
 
     def _pairs(self, forms: Iterable[Pair]) -> list[tuple[int, int]]:
-        present = [form for form in dict.fromkeys(forms) if form[0] in self.keys]
+        # Bare numbers head the columns of a crosstable.
+        present = [form for form in dict.fromkeys(forms) if form[0] in self.keys and not form[0].isdecimal()]
         return [(i, j) for first, second in present for i in self._with([first]) for j in self._with([second])]
 
     def _with(self, keys: Sequence[str]) -> list[int]:

@@ -1,14 +1,15 @@
 """A list of games, read a batch at a time into memory proportional to its distinct pairs and outcomes."""
 
+import unicodedata
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.ratings.games import Games
-from sinkrank.ratings.names import Coded, Names, is_missing, merge
+from sinkrank.ratings.names import Coded, Names, merge
 from sinkrank.ratings.tabular import verdicts
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, text
@@ -39,9 +40,21 @@ def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
     if not parts:
         parts = reader.read(Batch(dict.fromkeys(layout.positions(), ()), np.empty(0, np.int64)))
     found = reader.finish(_joined(parts))
-    for doubt in layout.doubts:
-        warnings.warn(f"column {doubt}", stacklevel=2)
-    return found
+    doubts = [*layout.doubts, *_lookalikes(found.players)]
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return found._replace(reading="; ".join([found.reading, *doubts]))
+
+
+def _lookalikes(players: Names) -> list[str]:
+    """Names that differ only in case, width or a final stop are kept apart, but may be one player."""
+    seen: dict[str, str] = {}
+    for name in players:
+        if isinstance(name, str):
+            twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+            if twin != name:
+                return [f"{twin!r} and {name!r} are taken for different players"]
+    return []
 
 
 def _joined(parts: list[Rows]) -> Rows:
@@ -74,15 +87,13 @@ def _summed(rows: Rows) -> Rows:
 class _Codes(dict[Any, int]):
     """Numbers distinct cells in the order met, across batches. A blank is 0."""
 
-    def __init__(self, as_text: bool) -> None:
+    def __init__(self, tidy: Callable[[Any], Any]) -> None:
         super().__init__({"": _BLANK})
-        self.as_text = as_text
+        self.tidy = tidy
 
     def of(self, column: Coded) -> Ints:
-        cells = (
-            text(cell) if self.as_text or isinstance(cell, str) or is_missing(cell) else cell for cell in column.names
-        )
-        codes: Ints = np.array([self.setdefault(cell, len(self)) for cell in cells], np.int32).take(column.codes)
+        known = [self.get(cell) or self.setdefault(self.tidy(cell), len(self)) for cell in column.names]
+        codes: Ints = np.array(known, np.int32).take(column.codes)
         return codes
 
     def in_order(self, *columns: Ints) -> tuple[Names, list[Ints]]:
@@ -99,8 +110,8 @@ class _Codes(dict[Any, int]):
 class _Reader:
     def __init__(self, layout: Layout, origin: Origin) -> None:
         self.layout, self.roles, self.origin = layout, layout.roles, origin
-        self.players, self.clusters = _Codes(origin.names_are_text), _Codes(origin.names_are_text)
-        self.verdicts = _Codes(as_text=True)
+        self.players, self.clusters = _Codes(origin.name), _Codes(origin.name)
+        self.verdicts = _Codes(text)
         self.numbers = Numbers(layout.choices.decimal, origin.commas_likely)
         self.unplayed = 0
 
@@ -149,7 +160,7 @@ class _Reader:
         codes, names = cells.coded[self.roles["verdict"]]
         for code, cell in enumerate(map(text, names)):
             if verdicts.means_unplayed(cell, self.layout):
-                namesake = self.players.get(cell) or -1
+                namesake = -1 if cell in (self.layout.choices.verdicts or ()) else self.players.get(cell) or -1
                 is_unplayed |= (codes == code) & (rows["a"] != namesake) & (rows["b"] != namesake)
         return is_unplayed
 

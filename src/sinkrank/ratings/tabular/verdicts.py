@@ -19,9 +19,22 @@ from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.results import Floats, Ints
 
 DRAWS = frozenset(
-    {"draw", "drawn", "drew", "tie", "tied", "tiebothbad", "bothbad", "tiebothgood", "bothgood", "equal", "1/2-1/2"}
+    {
+        "draw",
+        "drawn",
+        "drew",
+        "tie",
+        "tied",
+        "tiebothbad",
+        "bothbad",
+        "tiebothgood",
+        "bothgood",
+        "equal",
+        "1/2-1/2",
+        "0.5-0.5",
+    }
 )
-_SHORT_DRAWS = frozenset({"d", "t", "x", "=", "both", "neither", "same", "1/2", "0.5", "0.5-0.5"})
+_SHORT_DRAWS = frozenset({"d", "t", "x", "=", "both", "neither", "same", "1/2", "0.5"})
 _WON_OR_LOST = {
     **dict.fromkeys(("w", "win", "won", "true", "yes"), 1.0),
     **dict.fromkeys(("l", "loss", "lose", "lost", "false", "no"), 0.0),
@@ -121,7 +134,7 @@ class Verdicts:
             folded[name.casefold()] = -1 if name.casefold() in folded else code
         named = np.array([exact.get(cell, folded.get(cell.casefold(), -1)) for cell in self.cells], np.int32)
         # A player called D who won a game of two others is a slip of the pen, not a draw.
-        otherwise = np.where((named < 0) | np.isin(self.words, list(DRAWS)), self._table({"": None}.get), np.nan)
+        otherwise = np.where((named < 0) | np.isin(self.words, list(DRAWS)), self._table(lambda _: None), np.nan)
         shares: Floats = otherwise[self.codes]
         if named.max(initial=-1) >= 0:
             winners = named[self.codes]
@@ -136,9 +149,9 @@ class Verdicts:
     def _unknown(self, row: int, place: str) -> InputError:
         cell = self.cells[self.codes[row]]
         return InputError(
-            f"{self._cell(row, place)}, which is neither {self.players[self.a[row]]!r}, {self.players[self.b[row]]!r} "
-            f"nor a verdict of the same kind as the others. Correct it, or give the first player's share with "
-            f"verdicts={{{cell!r}: 0.5}} (--verdicts {cell + '=0.5'!r}); None (skip) leaves such rows out"
+            f"{self._cell(row, place)}, which is not a verdict on {self.players[self.a[row]]!r} against "
+            f"{self.players[self.b[row]]!r} like those of the other rows. Correct it, or give the first player's share "
+            f"with verdicts={{{cell!r}: 0.5}} (--verdicts {cell + '=0.5'!r}); None (skip) leaves such rows out"
         )
 
 

@@ -1,0 +1,294 @@
+"""Tables in files: formats, the ways that people save them, and streaming."""
+
+import csv
+import gzip
+import io
+import json
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from sinkrank.errors import InputError
+from sinkrank.io import read, sources
+from sinkrank.ratings.comparisons import Comparisons, as_comparisons
+
+pytest.importorskip("pyarrow")
+pd = pytest.importorskip("pandas")
+
+TEXT = "home,away,home_score,away_score\nJosé,NA,2.5,1\nNA,007,1,1\n7,José,0,3\n007,7,,\n"
+PLAYERS = ("007", "7", "José", "NA")
+WINS = [[0, 0, 0, 0.5], [0, 0, 0, 0], [0, 1, 0, 1], [0.5, 0, 0, 0]]
+FRAME = pd.read_csv(io.StringIO(TEXT), dtype={"home": str, "away": str}, keep_default_na=False, na_values=[""])
+
+
+def parse(content, **choices):
+    return read(io.BytesIO(content.encode() if isinstance(content, str) else content), **choices)
+
+
+def wins(games):
+    return games.matrix().toarray().tolist()
+
+
+def assert_is_the_sample(games):
+    assert (games.players, wins(games), games.unplayed) == (PLAYERS, WINS, 1)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 256)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_players", "n_games", "n_draws"),
+    [
+        ("arena_hard_battles.jsonl", 5, 2136, 31),
+        ("atp_matches_2023.csv", 440, 2986, 0),
+        ("baseball_1987.csv", 7, 273, 0),
+        ("E0_2013-14.csv", 20, 306, 67),
+        ("flatlizards.csv", 77, 100, 0),
+        ("food.csv", 5, 30, 2),
+        ("international_results.csv", 337, 49520, 11258),
+        ("llmfao.csv", 59, 8931, 3471),
+        ("nfl_games.csv", 123, 16810, 316),
+    ],
+)
+def test_public_results_need_no_keywords(data, name, n_players, n_games, n_draws):
+    games = read(data / "games" / name)
+    assert (len(games.players), games.n_games, games.unplayed) == (n_players, n_games, 0)
+    assert games.games.weight[games.games.result == 0.5].sum() == n_draws
+
+
+def test_public_crosstable_keeps_its_diagonal(data):
+    path = data / "games" / "citations.csv"
+    assert wins(read(path)) == pd.read_csv(path, index_col=0).to_numpy().tolist()
+
+
+@pytest.mark.parametrize("name", ["food-golden.csv", "llmfao-golden.csv"])
+def test_a_table_of_ratings_is_not_taken_for_games(data, name):
+    with pytest.raises(InputError, match=f"{name}: found no two columns of players among 'algorithm'.*--winner"):
+        read(data / "games" / name)
+
+
+SAVED_AS = {
+    "plain": TEXT,
+    "semicolons and decimal commas": TEXT.replace(",", ";").replace(".", ","),
+    "tabs": TEXT.replace(",", "\t"),
+    "bars": TEXT.replace(",", "|"),
+    "crlf": TEXT.replace("\n", "\r\n"),
+    "cr": TEXT.replace("\n", "\r"),
+    "no last newline": TEXT.rstrip(),
+    "blank rows": "\n" + TEXT.replace("\n", "\n\n,,,\n   \n"),
+    "stray spaces": TEXT.replace(",", " ,\u00a0 "),
+    "padded quotes": TEXT.replace(",NA,", ', "NA" ,'),
+    "titles": 'Club night, 3 May\n"Results; final",,,\n\n' + TEXT,
+    "comments": "# exported\n" + TEXT + "# end\n",
+    "short and long rows": TEXT.replace(",,\n", "\n").replace("1,1\n", "1,1,,\n"),
+    "header repeated": TEXT.replace("\n7,", "\n" + TEXT.split()[0] + "\n7,"),
+    "placeholders": TEXT.replace(",,\n", ",NA,-\n"),
+    "decomposed accents": TEXT.replace("é", "e\u0301", 1),
+    "gzip": gzip.compress(TEXT.encode()),
+    **{name: TEXT.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")},
+    **{f"json {orient}": FRAME.to_json(orient=orient) for orient in ("records", "columns", "split", "table")},
+    "json lines": FRAME.to_json(orient="records", lines=True),
+    "json columns": json.dumps(FRAME.to_dict("list")),
+    "json wrapped": json.dumps({"season": 1, "games": FRAME.to_dict("records")}, indent=2).encode("utf-16"),
+    "json rows": json.dumps(list(csv.reader(io.StringIO(TEXT)))),
+    "parquet": FRAME.to_parquet(),
+    "parquet gzip": gzip.compress(FRAME.to_parquet()),
+}
+
+
+@pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
+def test_how_a_table_was_saved_changes_nothing(content):
+    assert_is_the_sample(parse(content))
+
+
+@pytest.mark.parametrize("name", ["Müller", "Søren", "Å", "O\u2019Neil", "Šimon", "Curaçao", "ÉÉ", "Muñoz €"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_short_western_files(name, encoding):
+    assert set(parse(f"winner,loser\n{name},Bo".encode(encoding)).players) == {name, "Bo"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_first_accent_may_come_late(small_blocks, encoding):
+    games = parse(("winner,loser\n" + "Ann,Bo\n" * 500 + "Zoë,Bo\n" * 500).encode(encoding))
+    assert (games.players, games.n_games) == (("Ann", "Bo", "Zoë"), 1000)
+
+
+def test_another_encoding_can_be_named():
+    assert parse("winner,loser\nЮля,Bo\n".encode("cp1251"), encoding="cp1251").players == ("Bo", "Юля")
+
+
+def test_paths_extensions_and_standard_input(tmp_path):
+    path = tmp_path / "GAMES.CSV.GZ"
+    path.write_bytes(gzip.compress(TEXT.encode()))
+    assert_is_the_sample(as_comparisons(path))
+    assert_is_the_sample(as_comparisons(str(path)))
+    (misnamed := tmp_path / "games.json").write_bytes(TEXT.encode())
+    assert_is_the_sample(read(misnamed, format="csv"))
+    script = "from sinkrank.io import read; print(read('-').summary())"
+    piped = subprocess.run([sys.executable, "-c", script], input=path.read_bytes(), capture_output=True, check=True)
+    assert piped.stdout.strip() == b"4 players, 3 games, 1 unplayed game left out"
+
+
+def test_workbooks(tmp_path):
+    pytest.importorskip("openpyxl")
+    path = tmp_path / "club.XLSX"
+
+    def save(**sheets):
+        with path.open("wb") as file, pd.ExcelWriter(file, engine="openpyxl") as book:
+            for name, frame in sheets.items():
+                frame.to_excel(book, sheet_name=name, index=False, startrow=2, startcol=1)
+
+    save(Notes=pd.DataFrame({"about": ["our club"]}), May=FRAME.replace({"7": 7}))
+    assert_is_the_sample(read(path))
+    save(May=FRAME, June=FRAME.assign(home_score="two"))
+    with pytest.raises(InputError, match=r"'May' and 'June' each hold games.*--sheet"):
+        read(path)
+    assert_is_the_sample(read(path, sheet="May"))
+    with pytest.raises(InputError, match="row 4: 'home_score' is 'two'"):
+        read(path, sheet="June")
+
+
+def test_numbers_in_json_and_parquet_are_names_as_text():
+    assert parse('{"winner": 7, "loser": "007"}\n{"winner": "7", "loser": "NA"}').players == ("007", "7", "NA")
+    assert parse(pd.DataFrame({"winner": [7], "loser": [10]}).to_parquet()).players == ("10", "7")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",A,B,C\nA,x,1.5,2\nB,0.5,x,1\nC,0,1,x\n",
+        "Spring cup\n\nPlayer;c;b;a;Total\nA;2;1,5;-;3,5\nB;1;-;0,5;1,5\nC;-;1;0;1\nTotal;3;2,5;0,5;6\n",
+        "No,Name,Club,1,2,3,Pts\n1,A,x,*,1 ½,1 1,3½\n2,B,y,0 ½,*,½½,1½\n3,C,z,0 0,½ ½,*,1\n",
+        '{"A": {"B": 1.5, "C": 2}, "B": {"A": 0.5, "C": 1}, "C": {"B": 1}}',
+        pd.DataFrame([[0, 1.5, 2], [0.5, 0, 1], [0, 1, 0]], list("ABC"), list("ABC")).to_parquet(),
+    ],
+    ids=["plain", "margins", "chess", "json", "parquet"],
+)
+def test_crosstables(content):
+    games = parse(content)
+    assert (games.players, wins(games)) == (("A", "B", "C"), [[0, 1.5, 2], [0.5, 0, 1], [0, 1, 0]])
+
+
+@pytest.mark.parametrize("cell", ["1,234", "1.234"])
+def test_an_ambiguous_number_is_not_guessed(cell):
+    content = f"a;b;score_a;score_b\nx;y;{cell};987\n"
+    with pytest.raises(InputError, match=rf"row 2: 'score_a' is '{cell}', which may be .*decimal= \(--decimal\)"):
+        parse(content)
+    assert wins(parse(content, decimal=cell[1])) == [[0, 0], [1, 0]]
+    assert wins(parse(content, decimal=",."[cell[1] == ","])) == [[0, 1], [0, 0]]
+    assert wins(parse(content + f"x;y;0{cell[1]}5;1\n")) == [[0, 0], [2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("Title\n\nmodel_a,model_b,winner\nx,y,Model_A\n\nx,y,\n", "row 6: 'winner' is empty"),
+        ("model_a,model_b,winner\nx,y,tie\nx,y,modle_b\n", "row 3: 'winner' is 'modle_b'"),
+        ("winner,loser\nAnn,Bo\nLee, Ann,Bo\n", "row 3 has 3 cells"),
+        ('winner,loser\nAnn,Bo\nCy,"Bo\nAnn,Cy\n', "row 3 cannot be split"),
+        ("winner,loser\nAnn,Bo\nCy\n", "row 3: 'loser' is empty"),
+        ("winner,loser,loser\nAnn,Bo,Cy\n", "header repeats"),
+        ("Ann,Bo,Ann\nBo,Cy,Bo\nBo,Cy,Cy\n", "--winner"),
+        (",A,B,C\nA,0,1,1\nB,0,0,1\n", "no row for 'C'"),
+        (",A,B\nA,0,-1\nB,0,0\n", "row 2: 'B' is '-1'"),
+        ('{"a": "x", "b": "y", "winner": "a"}\n\n{"a": "x", "b": "y"}\n', "line 3: 'winner' is empty"),
+        ('{"winner": "x", "loser": "y"}\n{"winner": x}\n', "line 2 is not valid JSON"),
+        ('[{"winner": "x", "loser": "y"},', "cut short"),
+        ('[{"winner": "x", "loser": "y"}, 3]', "record 2 is 3"),
+        (
+            '{"winner": "x", "loser": "y"}\n' * 9000 + '{"winner": "x", "loser": "y", "count": 5}',
+            "'count' first appear",
+        ),
+        (gzip.compress(TEXT.encode())[:-9], "cut short"),
+        (FRAME.to_parquet()[:-9], "not a sound Parquet file"),
+        (b"PK\x03\x04 and no more", "not a sound spreadsheet"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
+)
+def test_faults_are_errors_that_say_where(content, message):
+    with pytest.raises(InputError, match=message):
+        parse(content)
+
+
+def test_bad_arguments(tmp_path):
+    with pytest.raises(TypeError):
+        parse(TEXT, scorea="home_score")
+    with pytest.raises(InputError, match="did you mean 'parquet'"):
+        parse(TEXT, format="parket")
+    with pytest.raises(InputError, match="binary mode"):
+        read(io.StringIO(TEXT))
+    with pytest.raises(FileNotFoundError):
+        read(tmp_path / "absent.csv")
+
+
+def test_a_missing_extra_comes_with_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(ImportError, match=r'pip install "\.\[files\]".*pip install pyarrow'):
+        parse(TEXT)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_blocks_may_end_anywhere(small_blocks, seed):
+    rng = np.random.default_rng(seed)
+    names, notes = ["Lee, Ann", 'Bo "B" Li', "Zoë", "7"], ["", "two\nlines", '"', "a,b\r\n" * 5]
+    rows = [
+        [notes[rng.integers(4)], names[rng.integers(4)], names[rng.integers(4)], rng.integers(3) / 2]
+        for _ in range(150)
+    ]
+    expected = wins(Comparisons.from_games(*list(zip(*rows, strict=True))[1:]))
+    header = ["note", "a", "b", "result"]
+    out = io.StringIO()
+    csv.writer(out, quoting=seed % 2).writerows([header, *rows[:70], *[[]] * (seed % 3), *rows[70:]])
+    content = out.getvalue() + ("6'2\",7,7,1\n" if seed > 3 else "")
+    assert wins(parse(content)) == expected
+    with pytest.raises(InputError, match=f"row {152 + seed % 3 + (seed > 3)}: 'result' is '9'"):
+        parse(content + ",7,Zoë,9\n")
+    records = [dict(zip(header, row, strict=True)) for row in rows]
+    assert wins(parse(json.dumps(records, indent=seed or None, ensure_ascii=False))) == expected
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_damaged_files_are_read_or_refused(rng):
+    samples = [sample.encode() if isinstance(sample, str) else sample for sample in SAVED_AS.values()]
+    refused = 0
+    for sample in samples * 12:
+        damaged = bytearray(sample)
+        for position in rng.integers(len(sample), size=2):
+            damaged[position] = rng.choice(list(b'",;\n\r\0[]{}-.x1\xe9'))
+        try:
+            parse(bytes(damaged))
+        except InputError:
+            refused += 1
+    assert 0 < refused < 12 * len(samples)
+
+
+@pytest.mark.parametrize("n_players", [12, 3000])
+def test_summing_changes_no_total(monkeypatch, rng, n_players):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 17)
+    a, b = np.tile(rng.integers(n_players, size=(2, 5000)), 20)
+    extras = {"result": rng.integers(3, size=len(a)) / 2, "count": rng.integers(5, size=len(a)), "judge": a % 5}
+    frame = pd.DataFrame({"a": a, "b": b, "neutral": b % 2} | extras)
+    streamed = parse(frame.to_csv(index=False), cluster="judge")
+    whole = Comparisons.from_frame(frame.astype({"a": str, "b": str}), cluster="judge")
+    assert len(streamed.games) < len(whole.games)
+    assert (streamed.matrix() != whole.matrix()).nnz == 0
+    for part in (lambda rows: rows.result == 0.5, lambda rows: rows.neutral, lambda rows: rows.cluster == 3):
+        assert len({games.games.weight[part(games.games)].sum() for games in (streamed, whole)}) == 1
+
+
+def test_memory_does_not_grow_with_the_rows(monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 17)
+    peaks = []
+    for n_rows in (400_000, 1_600_000):
+        file = io.BytesIO(b"winner,loser\n" + b"a,b\nb,c\n" * (n_rows // 2))
+        tracemalloc.start()
+        assert read(file).n_games == n_rows
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.2 * peaks[0]
