@@ -7,7 +7,9 @@ core as one node. The sweeps may stop at any point, and do when they are not pay
 
 import numpy as np
 
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from sinkrank.graph._adjacency cimport POLL_MASK, Lists, borrow, borrow_zeros, has, insert, lists_of, words_for
 from sinkrank.matrix._native cimport check_signals, lowest_bit, prefetch
@@ -44,7 +46,8 @@ cdef Py_ssize_t _long_path(Lists graph, uint64_t* seen, Frame* path) except -1 n
     """Search depth first through a small share of the nodes, and return the length of the path that is left."""
     cdef Py_ssize_t depth = 0, root = 0, k
     cdef int32_t node
-    for _ in range(graph.n // 128 + 8):
+    # A random path meets itself after about sqrt(n) steps.
+    for _ in range(graph.n // 256 + 3 * <Py_ssize_t>sqrt(graph.n)):
         if depth == 0:
             while root < graph.n and has(seen, root):
                 root += 1
@@ -65,6 +68,16 @@ cdef Py_ssize_t _long_path(Lists graph, uint64_t* seen, Frame* path) except -1 n
         path[depth].node, path[depth].n_tried = node, 0
         depth += 1
     return depth
+
+
+cdef bint _returns_to(Lists graph, const Frame* path, Py_ssize_t length, const uint64_t* core) noexcept nogil:
+    """Whether any node of the path has an arc into the core."""
+    cdef Py_ssize_t step, k
+    for step in range(length):
+        for k in range(graph.indptr[path[step].node], graph.indptr[path[step].node + 1]):
+            if has(core, graph.indices[k]):
+                return True
+    return False
 
 
 cdef int _sweep_forward(Lists graph, uint64_t* reached, uint64_t* expanded) except -1 nogil:
@@ -168,65 +181,79 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
         k, end = indptr[node] + top.n_tried, indptr[node + 1]
 
 
+cdef bint _is_everything(const uint64_t* members, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t word
+    for word in range(n // 64):
+        if ~members[word]:
+            return False
+    return n % 64 == 0 or members[n // 64] == (<uint64_t>1 << n % 64) - 1
+
+
+cdef int _find_core(Lists graph, Frame* path, uint64_t* core, uint64_t* reached, uint64_t* spare) except -1 nogil:
+    """Fill empty sets with a core and with nodes that it reaches, its neighbours among them. Say if there is one."""
+    cdef Py_ssize_t k, length = _long_path(graph, spare, path), n_leading = length - length // 4
+    # The pivot is the last of the leading nodes. They all reach it, which gives the backward sweeps a head start.
+    for k in range(n_leading):
+        insert(core, path[k].node)
+    if length == 0 or not _returns_to(graph, path + n_leading - 1, length - n_leading + 1, core):
+        return False
+    cdef uint64_t* expanded = <uint64_t*>memset(spare, 0, words_for(graph.n) * sizeof(uint64_t))
+    insert(reached, path[n_leading - 1].node)
+    _sweep_forward(graph, reached, expanded)
+    _sweep_backward(graph, expanded, core, n_leading)
+    for k in range(words_for(graph.n)):
+        core[k] &= expanded[k]
+    return True
+
+
+cdef int _close_core(Search* search, const uint64_t* core, const uint64_t* reached) except -1 nogil:
+    """Label everything that the core reaches. What is still open after that is in the core's component."""
+    cdef Py_ssize_t node, word, n = search.graph.n
+    cdef int32_t* state = search.state
+    cdef uint64_t pending
+    for node in range(n):
+        state[node] = CORE * has(core, node)
+    search.next_rank = CORE + 1
+    for word in range(words_for(n)):
+        pending = reached[word] & ~core[word]
+        while pending:
+            node = 64 * word + lowest_bit(pending)
+            pending &= pending - 1
+            if state[node] == UNSEEN:
+                _explore(search, node)
+    cdef int32_t label = search.next_label, next_rank = search.next_rank
+    for node in range(n):
+        state[node] = label if (state[node] != UNSEEN) & (state[node] < next_rank) else state[node]
+    search.n_waiting, search.next_rank, search.next_label = 0, 1, label - 1
+    return 0
+
+
 def strong_labels(const int64_t[::1] indptr, const int32_t[::1] indices):
     """Return the number of strong components, and labels that no arc lowers."""
-    cdef Py_ssize_t n = indptr.shape[0] - 1, n_words = words_for(n), node, word, depth
+    cdef Py_ssize_t n = indptr.shape[0] - 1, n_words = words_for(n), node
     labels = np.zeros(n, np.int32)
     if n == 0:
         return 0, labels
     cdef int32_t[::1] state = labels
     cdef list memory = []
-    cdef uint64_t* seen = <uint64_t*>borrow_zeros(memory, 4 * n_words, sizeof(uint64_t))
-    cdef uint64_t* reached = seen + n_words
-    cdef uint64_t* expanded = reached + n_words
-    cdef uint64_t* core = expanded + n_words
-    cdef uint64_t pending
-    cdef int32_t first_label
+    cdef uint64_t* core = <uint64_t*>borrow_zeros(memory, 3 * n_words, sizeof(uint64_t))
+    cdef uint64_t* reached = core + n_words
+    cdef int32_t first_label = n
+    cdef bint has_core
     cdef Search search
     search.graph, search.state = lists_of(indptr, indices), &state[0]
     search.path = <Frame*>borrow(memory, n, sizeof(Frame))
     search.waiting = <int32_t*>borrow(memory, n, sizeof(int32_t))
-    search.n_waiting, search.next_rank, search.next_label, search.steps = 0, CORE + 1, n, 0
+    search.n_waiting, search.next_rank, search.next_label, search.steps = 0, 1, n, 0
     with nogil:
-        # The whole of a path reaches its last node, which gives the backward sweeps a head start.
-        depth = _long_path(search.graph, seen, search.path)
-        depth -= depth // 4
-        if depth:
-            for node in range(depth):
-                insert(core, search.path[node].node)
-            insert(reached, search.path[depth - 1].node)
-            _sweep_forward(search.graph, reached, expanded)
-            _sweep_backward(search.graph, expanded, core, depth)
-            if _is_everything(core, expanded, n):
-                with gil:
-                    return 1, labels
+        has_core = _find_core(search.graph, search.path, core, reached, reached + n_words)
+        if not (has_core and _is_everything(core, n)):
+            if has_core:
+                _close_core(&search, core, reached)
             for node in range(n):
-                state[node] = CORE * (has(core, node) & has(expanded, node))
-            # Every arc out of the core ends at a reached node.
-            for word in range(n_words):
-                pending = reached[word] & ~(core[word] & expanded[word])
-                while pending:
-                    node = 64 * word + lowest_bit(pending)
-                    pending &= pending - 1
-                    if state[node] == UNSEEN:
-                        _explore(&search, node)
+                if state[node] == UNSEEN:
+                    _explore(&search, node)
+            first_label = search.next_label + 1
             for node in range(n):
-                state[node] = search.next_label if UNSEEN < state[node] < search.next_rank else state[node]
-            search.next_label -= 1
-        search.n_waiting, search.next_rank = 0, 1
-        for node in range(n):
-            if state[node] == UNSEEN:
-                _explore(&search, node)
-        first_label = search.next_label + 1
-        for node in range(n):
-            state[node] -= first_label
+                state[node] -= first_label
     return n + 1 - first_label, labels
-
-
-cdef bint _is_everything(const uint64_t* first, const uint64_t* second, Py_ssize_t n) noexcept nogil:
-    """Whether both sets hold all n nodes."""
-    cdef Py_ssize_t word
-    for word in range(n // 64):
-        if ~(first[word] & second[word]):
-            return False
-    return n % 64 == 0 or first[n // 64] & second[n // 64] == (<uint64_t>1 << n % 64) - 1

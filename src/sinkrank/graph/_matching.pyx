@@ -1,5 +1,7 @@
-"""Maximum matchings of adjacency lists: a greedy start, Karp and Sipser's start, and Hopcroft and Karp's phases.
+"""Maximum matchings of adjacency lists: three methods, each tried if the one before leaves work to do.
 
+Plain searches, on a linear budget, settle patterns whose order gives a matching away. Karp and Sipser's rule
+nearly settles random ones. Hopcroft and Karp's phases finish any.
 A mate is the index on the other side, or -1.
 """
 
@@ -15,6 +17,8 @@ from sinkrank.graph._lists import transpose
 
 cdef enum:
     AHEAD = 8
+    SPARE_WORK = 512
+    DEAD_END = 0x7FFFFFFF
 
 
 cdef struct Side:
@@ -33,7 +37,7 @@ cdef struct Phase:
     int32_t* ends     # the unmatched ones among them
     int32_t* end_levels
     Py_ssize_t n_ends
-    int32_t* path     # columns
+    int32_t* path
     int64_t* cursors
 
 
@@ -57,24 +61,66 @@ cdef bint _match_diagonal(Side* rows, Side* cols) noexcept nogil:
     return True
 
 
-cdef int _match_greedily(Side* rows, Side* cols) except -1 nogil:
-    """Give each row its first free column. Return whether that was enough to be sure of a maximum."""
-    cdef Py_ssize_t i, k, size = 0, n_failed = 0
-    cdef int32_t j
-    for i in range(rows.lists.n):
-        if i & POLL_MASK == POLL_MASK:
+cdef inline int32_t _first_free(Lists rows, const int32_t* col_mates, int32_t row) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(rows.indptr[row], rows.indptr[row + 1]):
+        if col_mates[rows.indices[k]] == NONE:
+            return rows.indices[k]
+    return NONE
+
+
+cdef inline Py_ssize_t _search_from(Side* rows, Side* cols, Phase* phase, int32_t start,
+                                    Py_ssize_t budget) noexcept nogil:
+    """Search depth first from a row with no free column, and flip the path found. Return what is left of the budget.
+
+    A row's level is 1 more than the last start to visit it. No later path can use the rows of a failed search.
+    """
+    cdef Py_ssize_t depth = 0, n_visited = 0, k, stop
+    cdef int32_t row, col
+    cdef Lists lists = rows.lists
+    phase.path[0], phase.cursors[0] = start, lists.indptr[start]
+    while depth >= 0 and budget > 0:
+        k, stop = phase.cursors[depth], lists.indptr[phase.path[depth] + 1]
+        while k < stop and phase.level[cols.mate[lists.indices[k]]] > start:
+            k += 1
+        if k == stop:
+            depth -= 1
+            continue
+        row = cols.mate[lists.indices[k]]
+        phase.level[row], phase.queue[n_visited], phase.cursors[depth] = start + 1, row, k + 1
+        n_visited, depth = n_visited + 1, depth + 1
+        phase.path[depth], phase.cursors[depth] = row, lists.indptr[row]
+        budget -= 1 + lists.indptr[row + 1] - lists.indptr[row]
+        col = _first_free(lists, cols.mate, row)
+        if col != NONE:
+            for k in range(depth, -1, -1):
+                row = cols.mate[col] = phase.path[k]
+                rows.mate[row], col = col, rows.mate[row]
+            return budget
+    for k in range(n_visited):
+        phase.level[phase.queue[k]] = DEAD_END
+    return budget
+
+
+cdef int _match_in_order(Side* rows, Side* cols, Phase* phase) except -1 nogil:
+    """Match each row in turn, and return True; or give up once the searches cost more than the rows so far."""
+    cdef Py_ssize_t row, size = 0, budget = SPARE_WORK
+    cdef int32_t col
+    cdef Lists lists = rows.lists
+    for row in range(lists.n):
+        if row & POLL_MASK == POLL_MASK:
             check_signals()
-        for k in range(rows.lists.indptr[i], rows.lists.indptr[i + 1]):
-            j = rows.lists.indices[k]
-            if cols.mate[j] == NONE:
-                rows.mate[i], cols.mate[j] = j, i
-                size += 1
-                break
-        else:
-            n_failed += rows.lists.indptr[i] < rows.lists.indptr[i + 1]
-            if size == cols.lists.n or n_failed > max(rows.lists.n - cols.lists.n, 0):
-                break
-    return size == cols.lists.n or n_failed == 0
+        budget += 1 + lists.indptr[row + 1] - lists.indptr[row]
+        phase.level[row] = 0
+        col = _first_free(lists, cols.mate, row)
+        if col != NONE:
+            rows.mate[row], cols.mate[col] = col, row
+        elif size == cols.lists.n:
+            break
+        elif (budget := _search_from(rows, cols, phase, row, budget)) <= 0:
+            return False
+        size += rows.mate[row] != NONE
+    return True
 
 
 cdef void _count_degrees(Side* side) noexcept nogil:
@@ -262,16 +308,16 @@ def match(const int64_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] ro
     cdef bint is_maximum
     rows.lists, rows.mate = lists_of(indptr, indices), &row_mates[0]
     cols.lists.n, cols.mate = col_mates.shape[0], &col_mates[0]
+    cdef list memory = []
+    _prepare(&phase, memory, rows.lists.n, cols.lists.n)
     with nogil:
         _unmatch(&rows)
         _unmatch(&cols)
-        is_maximum = _match_diagonal(&rows, &cols) or _match_greedily(&rows, &cols)
+        is_maximum = _match_diagonal(&rows, &cols) or _match_in_order(&rows, &cols, &phase)
     if is_maximum:
         return
     col_indptr, col_indices = transpose(indptr, indices, cols.lists.n)
     cols.lists = lists_of(col_indptr, col_indices)
-    cdef list memory = []
-    _prepare(&phase, memory, rows.lists.n, cols.lists.n)
     rows.degree, rows.forced = phase.level, <int32_t*>borrow(memory, rows.lists.n, sizeof(int32_t))
     cols.degree, cols.forced = phase.ends, phase.queue  # the start is over before the phases need these
     with nogil:
@@ -298,3 +344,25 @@ def alternating_reach(const int64_t[::1] indptr, const int32_t[::1] indices, con
         for col in range(cols.lists.n):
             is_reached[col] = has(phase.seen, col)
     return marks
+
+
+def certificate(const int32_t[::1] row_mates, const uint8_t[::1] is_reached):
+    """Return a maximum matching's size, rows and columns, then a cover with one end of each pair.
+
+    That end is the column if an alternating path from an unmatched row reaches it, and otherwise the row.
+    """
+    cdef Py_ssize_t row, col, size = 0, n_cover_rows = 0, n_cover_cols = 0
+    cdef bint is_matched
+    lines = np.empty((4, min(row_mates.shape[0], is_reached.shape[0]) + 1), np.int32)
+    cdef int32_t[:, ::1] out = lines
+    with nogil:
+        for row in range(row_mates.shape[0] if is_reached.shape[0] else 0):
+            col = row_mates[row]
+            is_matched = col != NONE
+            out[0, size], out[1, size], out[2, n_cover_rows] = row, col, row
+            size += is_matched
+            n_cover_rows += is_matched & (not is_reached[col & -<Py_ssize_t>is_matched])
+        for col in range(is_reached.shape[0]):
+            out[3, n_cover_cols] = col
+            n_cover_cols += is_reached[col]
+    return size, lines[0, :size], lines[1, :size], lines[2, :n_cover_rows], lines[3, :n_cover_cols]

@@ -7,6 +7,7 @@ Nothing here tells rows from columns: either side can be the one that gives.
 
 import numpy as np
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from sinkrank.graph._adjacency cimport POLL_MASK, Lists, borrow, borrow_zeros, leader, lists_of
@@ -16,13 +17,14 @@ from sinkrank.graph._lists import transpose
 
 cdef enum:
     CUT_OFF = 0x7FFFFFF0  # the distance of a node that reaches no taker with room
+    ASIDE = CUT_OFF + 1   # that of a node which takes no part for now
     AHEAD = 8
 
 
 cdef struct Node:
     double unmet      # the node's sum less its flow ...
     double rounding   # ... and what rounding has left out of that
-    double threshold  # the node is content when unmet is at most this
+    double threshold  # the node is content when unmet is at most this; infinite if it is set aside
     int32_t distance
     int32_t n_tried
 
@@ -51,17 +53,22 @@ cdef inline void _add(Node* node, double amount) noexcept nogil:
     node.rounding = error - (node.unmet - total)
 
 
+cdef inline void _forget_distance(Node* node) noexcept nogil:
+    node.distance, node.n_tried = ASIDE if node.threshold == INFINITY else CUT_OFF, 0
+
+
 cdef Py_ssize_t _measure(Side* near, Side* far, const double* flow) except -1 nogil:
     """Set distances from the needy nodes of ``near``, going out along any entry and back along one with flow.
 
     Return how many nodes of ``far`` were reached; its queue lists them, nearest first.
     """
     cdef Py_ssize_t node, k, near_head = 0, near_tail = 0, far_head = 0, far_tail = 0
-    cdef int32_t other, distance = 0
+    cdef int32_t other, known, distance = 0
     for node in range(far.lists.n):
-        far.nodes[node].distance, far.nodes[node].n_tried = CUT_OFF, 0
+        _forget_distance(far.nodes + node)
     for node in range(near.lists.n):
-        near.nodes[node].distance, near.nodes[node].n_tried = 0 if _is_needy(near.nodes + node) else CUT_OFF, 0
+        _forget_distance(near.nodes + node)
+        near.nodes[node].distance *= not _is_needy(near.nodes + node)
         near.queue[near_tail] = node
         near_tail += _is_needy(near.nodes + node)
     while near_head < near_tail:
@@ -72,8 +79,9 @@ cdef Py_ssize_t _measure(Side* near, Side* far, const double* flow) except -1 no
             for k in range(near.lists.indptr[node], near.lists.indptr[node + 1]):
                 other = near.lists.indices[k]
                 far.queue[far_tail] = other
-                far_tail += far.nodes[other].distance == CUT_OFF
-                far.nodes[other].distance = min(far.nodes[other].distance, distance + 1)
+                known = far.nodes[other].distance
+                far_tail += known == CUT_OFF
+                far.nodes[other].distance = known + (known == CUT_OFF) * (distance + 1 - CUT_OFF)
         near_head = near_tail
         distance += 2
         while far_head < far_tail and near_tail < near.lists.n:
@@ -191,12 +199,12 @@ cdef int _push_all(Side* givers, Side* takers, double* flow) except -1 nogil:
             return 0
 
 
-cdef bint _set_thresholds(Side* side, double share) noexcept nogil:
-    """Let each node leave this share of its sum unmet, and return whether any is still needy."""
+cdef bint _set_thresholds(Side* side, double share, double low=0, double high=INFINITY) noexcept nogil:
+    """Let each sum from ``low`` to ``high`` leave this share unmet, set the rest aside, and say if any is needy."""
     cdef Py_ssize_t node
     cdef bint is_any_needy = False
     for node in range(side.lists.n):
-        side.nodes[node].threshold = share * side.sums[node]
+        side.nodes[node].threshold = share * side.sums[node] if low <= side.sums[node] < high else INFINITY
         is_any_needy |= _is_needy(side.nodes + node)
     return is_any_needy
 
@@ -230,8 +238,10 @@ cdef object _reached(const Side* side):
 
 
 def route(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] row_sums,
-          const double[::1] col_sums, double tolerance):
+          const double[::1] col_sums, double tolerance, const double[::1] scales):
     """Find a flow that meets every sum to within twice the relative tolerance. No side is empty.
+
+    ``scales`` bounds ranges of sums, within each of which the nodes first serve one another.
 
     Return the columns' lists, the flow in their order, and ``None``; or in the last place the obstacle: whether it
     is rows that want more than their neighbours have, and which rows and which columns are involved.
@@ -243,12 +253,17 @@ def route(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::
     flows = np.zeros(indices.shape[0] + 1)
     cdef double[::1] view = flows
     cdef double* flow = &view[0]
+    cdef Py_ssize_t k
     cdef bint rows_are_met, cols_are_met = False
     rows.lists, rows.places = lists_of(indptr, indices), &places[0]
     cols.lists, cols.places = lists_of(col_indptr, col_indices), NULL
     _prepare(&rows, memory, row_sums)
     _prepare(&cols, memory, col_sums)
     with nogil:
+        for k in range(scales.shape[0] - 1):
+            _set_thresholds(&rows, tolerance, scales[k], scales[k + 1])
+            _set_thresholds(&cols, tolerance, scales[k], scales[k + 1])
+            _push_all(&rows, &cols, flow)
         # What is rounding to a large node can be the whole sum of a small one. So nodes are overfilled only
         # afterwards, for the sake of those still in need, and rounding travels no farther than it must.
         rows_are_met = _satisfy(&rows, &cols, flow, tolerance, False) or _satisfy(&rows, &cols, flow, tolerance, True)

@@ -20,7 +20,7 @@ class Components:
     labels: Ints
 
     def members(self) -> list[Ints]:
-        """Return the nodes of each component, in O(n log n) time.
+        """Return the nodes of each component, in linear time.
 
         >>> [nodes.tolist() for nodes in strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]]).members()]
         [[2], [0, 1]]
@@ -61,8 +61,15 @@ def cut_nodes(matrix: Sparse) -> Ints:
 
 def members(labels: Ints) -> list[Ints]:
     """The nodes with label 0, those with label 1, and so on, each in increasing order."""
-    order = np.argsort(labels, kind="stable")
-    return [order[begin:end] for begin, end in pairwise([0, *np.bincount(labels).cumsum().tolist()])]
+    bounds, order = grouped(labels, int(labels.max(initial=-1)) + 1)
+    return [order[begin:end] for begin, end in pairwise(bounds.tolist())]
+
+
+def grouped(labels: Ints, count: int) -> tuple[Ints, Ints]:
+    """Sort by counting: ``order[bounds[k]:bounds[k + 1]]`` are the nodes with label ``k``, in increasing order."""
+    one_each = np.arange(len(labels) + 1, dtype=np.int64)
+    bounds, order = _lists.transpose(one_each, np.ascontiguousarray(labels, np.int32), count)
+    return bounds, order.astype(np.intp)
 
 
 def require_irreducible(matrix: Matrix, name: str) -> None:

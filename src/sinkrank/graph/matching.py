@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import NoSolutionError, named
+from sinkrank.graph import _matching
 from sinkrank.graph.patterns import Pattern, checked_pattern
 from sinkrank.results import Bools, Ints, result
 
@@ -33,11 +34,10 @@ def max_matching(A: Any) -> Matching:
     """
     pattern = checked_pattern(A)
     row_mates, col_mates = mates(pattern)
-    rows = (row_mates >= 0).nonzero()[0]
-    if len(rows) == len(row_mates):
-        return Matching(len(rows), rows, row_mates.astype(np.intp), rows.copy(), rows[:0])
-    in_rows, in_cols = crowded(pattern, row_mates, col_mates)
-    return Matching(len(rows), rows, row_mates[rows].astype(np.intp), (~in_rows).nonzero()[0], in_cols.nonzero()[0])
+    if row_mates.min(initial=0) >= 0:
+        rows = np.arange(len(row_mates), dtype=np.int32)
+        return Matching(len(rows), rows, row_mates, rows.copy(), rows[:0])
+    return Matching(*_matching.certificate(row_mates, crowded_columns(pattern, row_mates, col_mates)))
 
 
 def mates(pattern: Pattern) -> tuple[Ints, Ints]:
@@ -50,12 +50,16 @@ def mates(pattern: Pattern) -> tuple[Ints, Ints]:
     return row_mates, col_mates
 
 
+def crowded_columns(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> Bools:
+    """Mark the columns of the rows that some maximum matching leaves out."""
+    if not (len(col_mates) and len(row_mates)):
+        return np.zeros(len(col_mates), bool)
+    return pattern.alternating_reach(row_mates, col_mates)
+
+
 def crowded(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> tuple[Bools, Bools]:
     """Mark the rows that some maximum matching leaves out, and the fewer columns that they reach."""
-    in_rows = row_mates < 0
-    if not (len(col_mates) and len(row_mates)):
-        return in_rows, np.zeros(len(col_mates), bool)
-    in_cols = pattern.alternating_reach(row_mates, col_mates)
+    in_rows, in_cols = row_mates < 0, crowded_columns(pattern, row_mates, col_mates)
     in_rows[col_mates[in_cols]] = True
     return in_rows, in_cols
 

@@ -1,16 +1,19 @@
 """Whether a pattern can have given row and column sums, and which of its entries can then be positive."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from sinkrank.errors import NoSolutionError, named
-from sinkrank.graph import _transport
+from sinkrank.graph import _bit_rows, _transport
 from sinkrank.graph.matching import perfect_mates, reach_only
-from sinkrank.graph.patterns import Lists, Pattern, pattern_of
+from sinkrank.graph.patterns import BitRows, Lists, Pattern, pattern_of
 from sinkrank.matrix import Matrix
 from sinkrank.results import Bools, Floats, Ints, result
 
 ROUNDING = 5e-14  # sums that are not integers are taken to be uncertain by this much, relatively
 FLOW_ROUNDING = 4  # a row and a column may each be off by twice the tolerance, and a false flow by both together
+SCALE_GAP = 20  # sums belong to different scales when this many powers of two between them are unused
 
 
 @result
@@ -39,8 +42,12 @@ def scaling_blocks(matrix: Matrix, row_sums: Floats | None = None, col_sums: Flo
     if row_sums.min() == row_sums.max() and col_sums.min() == col_sums.max():
         if n_rows == n_cols:
             return unit_blocks(pattern)
-        return _flow_blocks(pattern.to_lists(), np.full(n_rows, float(n_cols)), np.full(n_cols, float(n_rows)))
-    return _flow_blocks(pattern.to_lists(), row_sums, col_sums)
+        row_sums, col_sums = np.full(n_rows, float(n_cols)), np.full(n_cols, float(n_rows))
+    if isinstance(pattern, BitRows) and _has_few_zeros(pattern, row_sums, col_sums):
+        return ScalingBlocks(1, np.zeros(n_rows, np.int32), np.zeros(n_cols, np.int32))
+    sums = np.concatenate([row_sums, col_sums])
+    count, labels = _flow_labels(pattern.to_lists(), sums, _tolerance(row_sums, col_sums))
+    return ScalingBlocks(count, labels[:n_rows], labels[n_rows:])
 
 
 def unit_blocks(pattern: Pattern) -> ScalingBlocks:
@@ -50,42 +57,86 @@ def unit_blocks(pattern: Pattern) -> ScalingBlocks:
     return ScalingBlocks(count, labels.take(row_mates) if count > 1 else labels.copy(), labels)
 
 
+def _has_few_zeros(pattern: BitRows, row_sums: Floats, col_sums: Floats) -> bool:
+    """Only a block of zeros whose row and column sums reach the total can force another entry to be zero."""
+    with np.errstate(under="ignore"):
+        row_weights, col_weights = row_sums / row_sums.max(), col_sums / row_sums.max()
+    return _bit_rows.zero_blocks_are_light(pattern.bits, row_weights, col_weights, (1 - 1e-6) * row_weights.sum())
+
+
 def _tolerance(row_sums: Floats, col_sums: Floats) -> float:
     """The relative error to allow in each sum: none for integers that float64 adds exactly."""
     unit = max(row_sums.max(), col_sums.max())
-    if unit < 2**53 and row_sums.sum() == col_sums.sum() < 2**53:
-        if all((sums == np.rint(sums)).all() for sums in (row_sums, col_sums)):
-            return 0.0
+    is_exact = unit < 2**53 and row_sums.sum() == col_sums.sum() < 2**53
+    if is_exact and all((sums == np.rint(sums)).all() for sums in (row_sums, col_sums)):
+        return 0.0
     with np.errstate(under="ignore"):
         return ROUNDING + abs(float((row_sums / unit).sum() / (col_sums / unit).sum()) - 1)
 
 
-def _flow_blocks(pattern: Lists, row_sums: Floats, col_sums: Floats) -> ScalingBlocks:
-    """Given one flow with these sums, another can use an entry exactly when it lies on a cycle of the residual graph."""
-    n_rows, n_cols = pattern.shape
-    tolerance = _tolerance(row_sums, col_sums)
-    col_indptr, flow_rows, flows, obstacle = _transport.route(
-        pattern.indptr, pattern.indices, row_sums, col_sums, tolerance
-    )
-    if obstacle is not None:
-        raise _refusal(*obstacle)
+def _scales(sums: Floats) -> Floats:
+    """The bounds of groups of sums that lie far apart, or nothing if there is one group."""
+    exponents = np.flatnonzero(np.bincount(np.frexp(sums)[1] + 1074)) - 1074
+    gaps = exponents[:-1][np.diff(exponents) > SCALE_GAP]
+    return np.array([0, *(2.0**exponent for exponent in gaps.tolist()), np.inf] if len(gaps) else [])
 
-    def residual_labels(reversible: Ints) -> tuple[int, Ints]:
-        indptr = np.concatenate([pattern.indptr[:-1], len(flows) + reversible.searchsorted(col_indptr)])
-        indices = np.concatenate([pattern.indices + n_rows, flow_rows[reversible]])
-        return Lists(indptr, indices, n_rows + n_cols).strong_labels()
 
+class _Flow:
+    """One matrix with the given sums. Another can use an entry exactly when it is on a cycle of the residual graph.
+
+    That graph's nodes are the rows and then the columns. Each entry is an arc, and each flow is an arc back.
+    """
+
+    def __init__(self, pattern: Lists, sums: Floats, tolerance: float) -> None:
+        n_rows = pattern.shape[0]
+        col_indptr, rows, amounts, obstacle = _transport.route(
+            pattern.indptr, pattern.indices, sums[:n_rows], sums[n_rows:], tolerance, _scales(sums)
+        )
+        if obstacle is not None:
+            raise _refusal(*obstacle)
+        self.pattern, self.col_indptr, self.rows, self.amounts = pattern, col_indptr, rows, amounts
+
+    def ends(self, chosen: Ints) -> tuple[Ints, Ints]:
+        """The two nodes of each chosen flow."""
+        return self.rows[chosen], self.pattern.shape[0] - 1 + self.col_indptr.searchsorted(chosen, "right")
+
+    def residual_labels(self, is_counted: Bools) -> tuple[int, Ints]:
+        """The strong components of the residual graph, with arcs back for the marked flows alone."""
+        counted, pattern = np.flatnonzero(is_counted), self.pattern
+        indptr = np.concatenate([pattern.indptr[:-1], len(self.rows) + counted.searchsorted(self.col_indptr)])
+        indices = np.concatenate([pattern.indices + pattern.shape[0], self.rows[counted]])
+        return Lists(indptr, indices, sum(pattern.shape)).strong_labels()
+
+
+def _flow_labels(pattern: Lists, sums: Floats, tolerance: float, retries: int = 3) -> tuple[int, Ints]:
+    """The blocks of the rows and then the columns, leaving out flows that may be nothing but rounding."""
+    flow, n_rows = _Flow(pattern, sums, tolerance), pattern.shape[0]
     with np.errstate(under="ignore"):
-        rounding = FLOW_ROUNDING * tolerance * np.concatenate([row_sums, col_sums])
-    is_reversible = flows > rounding[:n_rows].sum()
-    count, labels = residual_labels(np.flatnonzero(is_reversible))
-    if count > 1 and len(small := np.flatnonzero((flows > 0) & ~is_reversible)):
-        # These flows could be rounding in the whole problem, so each is judged against the blocks that it joins.
-        small = small[np.argsort(-flows[small], kind="stable")]
-        ends = labels[flow_rows[small]], labels[n_rows - 1 + col_indptr.searchsorted(small, "right")]
-        is_reversible[small] = _transport.join_significant(*ends, flows[small], np.bincount(labels, rounding) / 2)
-        count, labels = residual_labels(np.flatnonzero(is_reversible))
-    return ScalingBlocks(count, labels[:n_rows], labels[n_rows:])
+        rounding = FLOW_ROUNDING * tolerance * sums
+    is_real = flow.amounts > rounding[:n_rows].sum()
+    count, labels = flow.residual_labels(is_real)
+    if count == 1 or not len(small := np.flatnonzero((flow.amounts > 0) & ~is_real)):
+        return count, labels
+
+    # These flows could be rounding in the whole problem, so each is judged against the blocks that it joins.
+    small = small[np.argsort(-flow.amounts[small], kind="stable")]
+    (rows, cols), amounts = flow.ends(small), flow.amounts[small]
+    is_real[small] = _transport.join_significant(labels[rows], labels[cols], amounts, np.bincount(labels, rounding))
+    count, labels = flow.residual_labels(is_real)
+    is_missed = (labels[rows] != labels[cols]) & (amounts > np.minimum(rounding[rows], rounding[cols]))
+    if not is_missed.any():
+        return count, labels
+
+    # A flow that was left out matters to a small sum. Either the blocks can do without it, or it is real.
+    if retries:
+        with suppress(NoSolutionError):
+            inside = pattern.within(labels[:n_rows], labels[n_rows:])
+            n_inner, inner = _flow_labels(inside, sums, tolerance, retries - 1)
+            return n_inner, np.unique(labels.astype(np.int64) * n_inner + inner, return_inverse=True)[1].astype(
+                np.int32
+            )
+    is_real[small[is_missed]] = True
+    return flow.residual_labels(is_real)
 
 
 def _refusal(rows_want_more: bool, in_rows: Bools, in_cols: Bools) -> NoSolutionError:

@@ -1,0 +1,180 @@
+# distutils: sources = csrc/vector/presence.c
+"""Making and rearranging patterns that have one bit for each entry. Bits beyond the last column are 0."""
+
+import numpy as np
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from sinkrank.graph._adjacency cimport borrow_zeros, insert, words_for
+from sinkrank.matrix._native cimport check_signals, chunk_start, lowest_bit, parallel, target
+
+
+cdef extern from "vector/presence.h" nogil:
+    ctypedef struct Presence "sr_presence":
+        int (*pack)(const void* row, int is_float32, ptrdiff_t n, double absent, uint64_t* out) noexcept nogil
+
+    const Presence* sr_presence_for(int target)
+
+
+cdef enum:
+    CHUNKS = 16
+    ROW_POLL_MASK = 255
+
+ctypedef fused real:
+    float
+    double
+
+
+cdef struct Packing:
+    const char* entries
+    Py_ssize_t n_rows
+    Py_ssize_t n_cols
+    Py_ssize_t item_size
+    double absent
+    uint64_t* out
+    bint has_nan[CHUNKS]
+
+
+cdef void _pack_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Packing* job = <Packing*>context
+    cdef const Presence* presence = sr_presence_for(target())
+    cdef Py_ssize_t i
+    cdef bint has_nan = False
+    for i in range(chunk_start(job.n_rows, chunk, CHUNKS), chunk_start(job.n_rows, chunk + 1, CHUNKS)):
+        has_nan |= presence.pack(job.entries + i * job.n_cols * job.item_size, job.item_size == sizeof(float),
+                                 job.n_cols, job.absent, job.out + i * words_for(job.n_cols))
+    job.has_nan[chunk] = has_nan
+
+
+def pack(const real[:, ::1] dense, double absent):
+    """Return the bits of the entries that differ from ``absent``, and whether any is NaN. No side is empty."""
+    cdef Packing job
+    cdef bint has_nan = False
+    cdef int chunk
+    bits = np.empty((dense.shape[0], words_for(dense.shape[1])), np.uint64)
+    cdef uint64_t[:, ::1] out = bits
+    job.entries, job.item_size, job.absent, job.out = <const char*>&dense[0, 0], sizeof(real), absent, &out[0, 0]
+    job.n_rows, job.n_cols = dense.shape[0], dense.shape[1]
+    with nogil:
+        parallel(_pack_chunk, &job, CHUNKS, 0.2 * job.n_rows * job.n_cols)
+    for chunk in range(CHUNKS):
+        has_nan |= job.has_nan[chunk]
+    return bits, has_nan
+
+
+cdef void _transpose_tile(uint64_t* tile) noexcept nogil:
+    """Swap the off-diagonal quarters of a 64 x 64 tile, then those of each quarter, and so on."""
+    cdef int width = 32, top, i
+    cdef uint64_t left_halves = 0xFFFFFFFFULL, difference
+    while width:
+        top = 0
+        while top < 64:
+            for i in range(top, top + width):
+                difference = ((tile[i] >> width) ^ tile[i + width]) & left_halves
+                tile[i] ^= difference << width
+                tile[i + width] ^= difference
+            top += 2 * width
+        width >>= 1
+        left_halves ^= left_halves << width
+
+
+def transpose(const uint64_t[:, ::1] bits, Py_ssize_t n_cols):
+    """Return the bits of the columns."""
+    cdef Py_ssize_t n_rows = bits.shape[0], band, word, i
+    cdef uint64_t tile[64]
+    flipped = np.empty((n_cols, words_for(n_rows)), np.uint64)
+    cdef uint64_t[:, ::1] out = flipped
+    with nogil:
+        for band in range(out.shape[1]):
+            check_signals()
+            for word in range(bits.shape[1]):
+                for i in range(64):
+                    tile[i] = bits[64 * band + i, word] if 64 * band + i < n_rows else 0
+                _transpose_tile(tile)
+                for i in range(min(64, n_cols - 64 * word)):
+                    out[64 * word + i, band] = tile[i]
+    return flipped
+
+
+cdef inline int _count_bits(uint64_t word) noexcept nogil:
+    word -= (word >> 1) & 0x5555555555555555ULL
+    word = (word & 0x3333333333333333ULL) + ((word >> 2) & 0x3333333333333333ULL)
+    return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
+
+
+def to_lists(const uint64_t[:, ::1] bits):
+    """Return the same pattern as adjacency lists."""
+    cdef Py_ssize_t i, word, count = 0
+    cdef uint64_t pending
+    starts = np.zeros(bits.shape[0] + 1, np.int64)
+    cdef int64_t[::1] indptr = starts
+    with nogil:
+        for i in range(bits.shape[0]):
+            for word in range(bits.shape[1]):
+                count += _count_bits(bits[i, word])
+            indptr[i + 1] = count
+    columns = np.empty(count, np.int32)
+    cdef int32_t[::1] indices = columns
+    count = 0
+    with nogil:
+        for i in range(bits.shape[0]):
+            if i & ROW_POLL_MASK == ROW_POLL_MASK:
+                check_signals()
+            for word in range(bits.shape[1]):
+                pending = bits[i, word]
+                while pending:
+                    indices[count] = 64 * word + lowest_bit(pending)
+                    count += 1
+                    pending &= pending - 1
+    return starts, columns
+
+
+def first_crossing(const uint64_t[:, ::1] bits, const int32_t[::1] row_labels, const int32_t[::1] col_labels):
+    """Return an entry of a square pattern whose labels differ, or ``None``. No label exceeds the number of rows."""
+    cdef Py_ssize_t i, word, n = bits.shape[0], n_words = bits.shape[1]
+    cdef int32_t highest = 0
+    cdef uint64_t outside
+    for i in range(n):
+        highest = max(highest, row_labels[i], col_labels[i])
+    cdef list memory = []
+    cdef uint64_t* with_label = <uint64_t*>borrow_zeros(memory, (highest + 1) * n_words, sizeof(uint64_t))
+    with nogil:
+        for i in range(n):
+            insert(with_label + col_labels[i] * n_words, i)
+        for i in range(n):
+            for word in range(n_words):
+                outside = bits[i, word] & ~with_label[row_labels[i] * n_words + word]
+                if outside:
+                    with gil:
+                        return i, 64 * word + lowest_bit(outside)
+    return None
+
+
+def zero_blocks_are_light(const uint64_t[:, ::1] bits, const double[::1] row_weights, const double[::1] col_weights,
+                          double limit):
+    """Whether it is plain that the rows and columns of any block of zeros weigh less than ``limit`` together.
+
+    Its columns are among those that one row misses, and its rows among those that one column misses.
+    """
+    cdef Py_ssize_t i, j, word, n_cols = col_weights.shape[0]
+    cdef double by_row, most_by_row = 0, most_by_col = 0
+    cdef uint64_t missing
+    cdef list memory = []
+    cdef double* by_col = <double*>borrow_zeros(memory, n_cols, sizeof(double))
+    with nogil:
+        for i in range(bits.shape[0]):
+            if i & ROW_POLL_MASK == ROW_POLL_MASK:
+                check_signals()
+            by_row = 0
+            for word in range(bits.shape[1]):
+                missing = ~bits[i, word] & (<uint64_t>-1 >> max(64 * word + 64 - n_cols, 0))
+                while missing:
+                    j = 64 * word + lowest_bit(missing)
+                    missing &= missing - 1
+                    by_row += col_weights[j]
+                    by_col[j] += row_weights[i]
+            most_by_row = max(most_by_row, by_row)
+        for j in range(n_cols):
+            most_by_col = max(most_by_col, by_col[j])
+    return most_by_row + most_by_col < limit
