@@ -161,7 +161,7 @@ def test_numbers_in_json_and_parquet_are_names_as_text():
 @pytest.mark.parametrize(
     "content",
     [
-        ",A,B,C\nA,x,1.5,2\nB,0.5,x,1\nC,0,1,x\n",
+        "winner,A,B,C\nA,x,1.5,2\nB,0.5,x,1\nC,0,1,x\n",
         "Spring cup\n\nPlayer;c;b;a;Total\nA;2;1,5;-;3,5\nB;1;-;0,5;1,5\nC;-;1;0;1\nTotal;3;2,5;0,5;6\n",
         "No,Name,Club,1,2,3,Pts\n1,A,x,*,1 ½,1 1,3½\n2,B,y,0 ½,*,½½,1½\n3,C,z,0 0,½ ½,*,1\n",
         '{"A": {"B": 1.5, "C": 2}, "B": {"A": 0.5, "C": 1}, "C": {"B": 1}}',
@@ -199,6 +199,7 @@ def test_an_ambiguous_number_is_not_guessed(cell):
         (",A,B\nA,0,-1\nB,0,0\n", "row 2: 'B' is '-1'"),
         ('{"a": "x", "b": "y", "winner": "a"}\n\n{"a": "x", "b": "y"}\n', "line 3: 'winner' is empty"),
         ('{"winner": "x", "loser": "y"}\n{"winner": x}\n', "line 2 is not valid JSON"),
+        (json.dumps({"a": "x", "b": "y", "score_a": 10**400, "score_b": 1}), "two finite scores"),
         ('[{"winner": "x", "loser": "y"},', "cut short"),
         ('[{"winner": "x", "loser": "y"}, 3]', "record 2 is 3"),
         (
@@ -292,3 +293,18 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_finely_graded_shares_survive_summing(monkeypatch, rng):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 17)
+    a, b = rng.integers(5, size=(2, 90_000))
+    share = rng.integers(1001, size=len(a)) / 1000
+    games = parse(pd.DataFrame({"a": a, "b": b, "result": share}).to_csv(index=False))
+    assert len(games.games) < (a != b).sum()
+    np.testing.assert_allclose(wins(games), wins(Comparisons.from_games(a, b, share)), rtol=1e-12)
+
+
+def test_players_named_like_shares():
+    content = "a,b,result\n0.3,0.7,0.7\n0.3,0.9,0.9\n"
+    assert parse(content).games.result.tolist() == [0.7, 0.9]
+    assert wins(parse(content, winner="result")) == [[0, 0, 0], [1, 0, 0], [1, 0, 0]]

@@ -38,11 +38,15 @@ def find_header(top: Sequence[Row], choices: Choices) -> Header:
     likeliest = next(k for k, n_cells in enumerate(widths) if n_cells >= max(max(widths) - 1, min(max(widths), 2)))
     failures = []
     for k, (number, cells) in enumerate(filled):
+        below = [row for _, row in filled[k + 1 :]]
+        # Players called A and B under a corner that says "winner" would pass for the header of a list.
+        is_square = len(below) > 2 and [text(row[0]) for row in below] == list(map(text, cells[1:]))
+        if is_square and label_column(cells, below, choices) == 0:
+            return Header(number, cells, 0)
         try:
             return Header(number, cells, find_layout(cells, choices))
         except NoLayoutError as error:
             failures.append(error)
-        below = [row for _, row in filled[k + 1 :]]
         if k <= likeliest and (label := label_column(cells, below, choices)) is not None:
             return Header(number, cells, label)
     raise failures[likeliest]

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. A list of records is read one record at a time; names that are numbers stay as written."""
+"""JSON and JSON Lines. A list of records is read one record at a time."""
 
 import json
 import re

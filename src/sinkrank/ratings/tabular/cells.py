@@ -11,6 +11,7 @@ import numpy as np
 
 from sinkrank.ratings.names import Coded, factorize, is_missing
 from sinkrank.ratings.tabular.choices import option
+from sinkrank.results import Floats
 
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
 NOT_PLAYED = frozenset(
@@ -23,6 +24,9 @@ FLAGS = {
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}\s'\u2019]\d{{3}})+([^{mark}\d]\d+)?") for mark in ",."}
+_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d{4,}|\d\d?))(e[+-]?\d+)?")
+_NUMBER_TYPES = (float, Decimal, np.floating)
+_TRUTH = {"true": 1.0, "false": 0.0}
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -38,8 +42,14 @@ def text(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
-def is_number(cell: Any) -> bool:
-    return isinstance(cell, int | float | Decimal | np.number)
+def evident_numbers(cells: Sequence[Any], points: bool = True) -> Floats:
+    """The cells that are floats already or, with ``points``, can only be decimals with a point; NaN for the rest."""
+    is_decimal = _DECIMAL.fullmatch
+    values = [
+        cell if (points and is_decimal(cell) if type(cell) is str else isinstance(cell, _NUMBER_TYPES)) else math.nan
+        for cell in cells
+    ]
+    return np.fromiter(map(float, values), np.float64, len(values))
 
 
 def coded(columns: dict[str, Any]) -> list[Coded]:
@@ -84,18 +94,21 @@ class Numbers:
         self.commas_likely = commas_likely
         self.shown: set[str] = set()
 
-    def read(self, cells: Sequence[Any]) -> list[float]:
+    def read(self, cells: Sequence[Any]) -> Floats:
         """Return the value of each cell, with NaN for one that holds nothing."""
-        readings = {code: self._readings(text(cell)) for code, cell in enumerate(cells) if not is_number(cell)}
+        values = evident_numbers(cells, "." in self.marks)
+        if any(isinstance(cells[code], str) for code in np.flatnonzero(~np.isnan(values)).tolist()):
+            self.shown.add(".")
+        words = {code: text(cells[code]) for code in np.flatnonzero(np.isnan(values)).tolist()}
+        readings = {code: self._readings(word) for code, word in words.items()}
         self.shown.update(*(reading for reading in readings.values() if len(reading) == 1))
-        return [
-            self._settle(code, text(cell), readings[code]) if code in readings else float(cell)
-            for code, cell in enumerate(cells)
-        ]
+        for code, word in words.items():
+            values[code] = self._settle(code, word, readings[code])
+        return values
 
     def _readings(self, word: str) -> dict[str, float]:
-        if word.isdecimal():
-            return dict.fromkeys(self.marks, float(word))
+        if word.isdecimal() or word.casefold() in _TRUTH:
+            return dict.fromkeys(".,", float(_TRUTH.get(word.casefold(), word)))
         return {mark: value for mark in self.marks if (value := number(word, mark)) is not None}
 
     def _settle(self, code: int, word: str, readings: dict[str, float]) -> float:

@@ -11,8 +11,6 @@ from sinkrank.ratings.tabular.choices import declined
 from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.results import Bools, Floats
 
-_TRUTH = {"true": 1.0, "false": 0.0}
-
 
 class Columns:
     """Only the rows in ``is_game`` are checked. An error names the first row at fault, and its cell."""
@@ -47,10 +45,10 @@ class Columns:
         matters = np.bincount(codes[self.is_game], minlength=len(names)).tolist()
         cells = [name if used else None for name, used in zip(names, matters, strict=True)]
         try:
-            values = self.parser.read([_TRUTH.get(text(cell).casefold(), cell) for cell in cells])
+            values = self.parser.read(cells)
         except BadCellError as bad:
             raise self._error(codes == bad.code, position, bad.reason + advice) from None
-        column: Floats = np.array(values, np.float64)[codes]
+        column: Floats = values[codes]
         return column
 
     def amounts(self, role: str, advice: str = "", blank: float = math.nan) -> Floats:

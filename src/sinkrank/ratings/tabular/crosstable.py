@@ -1,6 +1,5 @@
 """A square table whose cell says what the row's player scored against the column's."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -63,9 +62,8 @@ def crosstable(origin: Origin, rows: Sequence[tuple[int, Sequence[Any]]], label:
     codes = codes.reshape(len(rows), len(rows))
     try:
         values = Numbers(choices.decimal, origin.commas_likely).read([_points(cell) for cell in cells])
-        for code, value in enumerate(values):
-            if value < 0 or value == math.inf:
-                raise BadCellError(code, "but it must be a finite, nonnegative number")
+        if (is_bad := (values < 0) | np.isinf(values)).any():
+            raise BadCellError(int(is_bad.argmax()), "but it must be a finite, nonnegative number")
     except BadCellError as bad:
         i, j = np.argwhere(codes == bad.code)[0]
         cell = text(cells[bad.code])

@@ -138,7 +138,7 @@ class _Finder:
         layout = self.layout
         usual = {
             "draws": headings.DRAW_COLUMNS if layout.counts_wins or not layout.has_sides else (),
-            "weight": () if layout.counts_wins else headings.COUNT_COLUMNS,
+            "weight": () if layout.counts_wins else (*headings.COUNT_COLUMNS, *(() if layout.has_sides else ("wins",))),
             "neutral": headings.NEUTRAL_COLUMNS if layout.has_sides else (),
             "cluster": (),
         }

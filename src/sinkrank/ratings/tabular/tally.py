@@ -12,7 +12,7 @@ from sinkrank.ratings.games import Games
 from sinkrank.ratings.names import Coded, Names, merge
 from sinkrank.ratings.tabular import verdicts
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, text
+from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, evident_numbers, text
 from sinkrank.ratings.tabular.choices import declined, option
 from sinkrank.ratings.tabular.columns import Columns
 from sinkrank.ratings.tabular.layout import Layout
@@ -70,11 +70,15 @@ def _summed(rows: Rows) -> Rows:
     n_rows = len(rows["a"])
     group, n_groups = np.zeros(n_rows, np.int64), 1
     for name in rows.keys() - {"weight", "row"}:
-        radix = int(rows[name].max()) + 1
+        if not (digits := rows[name]).any():
+            continue
+        if digits.dtype.kind == "f":
+            digits = np.unique(digits, return_inverse=True)[1]
+        radix = int(digits.max()) + 1
         if n_groups * radix >= 2**63:
             group, n_groups = np.unique(group, return_inverse=True)[1], n_rows
         group *= radix
-        group += rows[name]
+        group += digits
         n_groups *= radix
     if n_groups > 8 * n_rows:
         group, n_groups = np.unique(group, return_inverse=True)[1], n_rows
@@ -121,6 +125,8 @@ class _Reader:
         cells = Columns(batch, layout, self.origin, self.numbers)
         rows: Rows = {side: self.players.of(cells.coded[roles[side]]) for side in "ab"} | {"row": batch.rows}
         if "verdict" in roles:
+            if verdicts.may_be_graded(layout):
+                rows["grade"] = self._set_grades_aside(cells)
             rows["verdict"] = self.verdicts.of(cells.coded[roles["verdict"]])
         scores = [cells.numbers(roles[side]) for side in ("score_a", "score_b") if side in roles]
         is_unplayed = self._unplayed(cells, rows, scores)
@@ -149,6 +155,21 @@ class _Reader:
             rows["outcome"][is_unplayed] = NO_SCORE
             is_game = ~cells.is_header
         return [rows if is_game.all() else _selected(rows, is_game)]
+
+    def _set_grades_aside(self, cells: Columns) -> Floats:
+        """Return shares such as 0.73, and 0 elsewhere. They may all differ, so the first stands in as their verdict."""
+        position = self.roles["verdict"]
+        codes, names = cells.coded[position]
+        values = evident_numbers(names)
+        is_grade = (values > 0) & (values < 1) & (values != 0.5)
+        is_grade &= np.array([name not in self.players for name in names], bool)
+        if is_grade.any():
+            is_kept, first = ~is_grade, is_grade.argmax()
+            is_kept[first] = True
+            new_code = is_kept.cumsum() - 1
+            new_code[is_grade] = new_code[first]
+            cells.coded[position] = Coded(new_code[codes], [names[code] for code in np.flatnonzero(is_kept).tolist()])
+        return np.where(is_grade, values, 0.0).take(codes)
 
     def _unplayed(self, cells: Columns, rows: Rows, scores: list[Floats]) -> Bools:
         if scores:
@@ -203,6 +224,8 @@ class _Reader:
         layout, meaning = self.layout, ""
         if "outcome" not in rows:
             rows["share"], meaning = self._verdicts(rows)
+            if "grade" in rows:
+                rows["share"] = np.where(rows["grade"] > 0, rows["grade"], rows["share"])
         else:
             if "verdict" in rows:
                 meaning = self._check_scores(rows) if layout.has_sides else self._mark_draws(rows)

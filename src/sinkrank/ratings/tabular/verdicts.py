@@ -55,8 +55,17 @@ def means_unplayed(cell: str, layout: Layout) -> bool:
     """A blank result is a fixture still to come, but a blank winner may as well be a draw."""
     if word(cell) in (given := _given(layout)):
         return math.isnan(given[word(cell)])
-    is_result = headings.key(layout.heading("verdict")) not in headings.WINNER_COLUMNS and layout.choices.winner is None
-    return cell.casefold() in NOT_PLAYED or (is_result and cell.casefold() in NO_VALUE)
+    return cell.casefold() in NOT_PLAYED or (_is_result(layout) and cell.casefold() in NO_VALUE)
+
+
+def may_be_graded(layout: Layout) -> bool:
+    """Whether a fraction in the column can only be a share."""
+    is_only_outcome = layout.has_sides and "score_a" not in layout.roles
+    return is_only_outcome and not layout.choices.verdicts and (_is_result(layout) or layout.choices.result is not None)
+
+
+def _is_result(layout: Layout) -> bool:
+    return headings.key(layout.heading("verdict")) not in headings.WINNER_COLUMNS and layout.choices.winner is None
 
 
 class Verdicts:
@@ -79,7 +88,7 @@ class Verdicts:
         choices = self.layout.choices
         if choices.winner is not None and _NAME in fitting:
             return fitting[_NAME], _NAME
-        if choices.result is not None and len(fitting) > 1:
+        if (choices.result is not None and len(fitting) > 1) or (_SHARE in fitting and _is_result(self.layout)):
             fitting.pop(_NAME, None)
         (meaning, shares), *others = fitting.items()
         for other_meaning, other in others:
