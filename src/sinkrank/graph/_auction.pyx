@@ -1,22 +1,22 @@
 """Bertsekas's auction with a falling step, which finds nearly optimal duals where shortest paths alone are slow.
 
 A free row takes its best column, evicting the holder, and lowers that column's dual until its second best is as good,
-or by ``step`` if that is more. Every row is then within ``step`` of tight. Nothing here bears on correctness: at the
-end each row that is not exactly tight is set free, and shortest paths assign it.
+or by ``step`` if that is more. Every row is then nearly tight. Nothing here bears on correctness: at the end
+each row that is not exactly tight is set free, and shortest paths assign it.
 """
 
 from libc.math cimport INFINITY, ilogb, ldexp
 from libc.stdint cimport int64_t
 
 from sinkrank.graph._market cimport (
-    NONE, SPARE, CostRow, assign, dense_cost, dense_row, pass_work, release, replace_top, sift_up,
+    NONE, SPARE, CostRow, assign, dense_cost, dense_row, pass_work, release, replace_top, sift_up, take_free_column,
 )
 from sinkrank.graph._paths cimport augment, poll, prepare_listed
 from sinkrank.graph._shortlists cimport shortlist
 
 cdef enum:
-    MAX_RISES = 12
-    MAX_PHASES = 12
+    MAX_RISES = 16
+    MAX_PHASES = 20
 
 cdef double RATIO = 4  # of one step to the next; with powers of 2, integer costs keep exact duals
 
@@ -46,11 +46,11 @@ cdef inline Choice _best_listed(Market* market, Py_ssize_t i) noexcept nogil:
     return choice
 
 
-cdef inline Choice _choose(Market* market, Py_ssize_t i) noexcept nogil:
-    """The row's best column, and a lower bound on the reduced costs of the others."""
+cdef inline Choice _choose(Market* market, Py_ssize_t i, double tolerance) noexcept nogil:
+    """A column within ``tolerance`` of the row's best, and a lower bound on the reduced costs of the others."""
     cdef Choice choice = _best_listed(market, i)
     if market.dense:
-        if choice.best > market.unlisted[i]:
+        if choice.best > market.unlisted[i] + tolerance:
             shortlist(market, i, market.found)
             market.work += 100 + 2 * pass_work(market)
             choice = _best_listed(market, i)
@@ -103,7 +103,7 @@ cdef int _bid(Market* market, Auction* auction, double n_bids) except -1 nogil:
             # Rows take turns: the bidder leaves the stack, and the row that it evicts comes to rest in its place.
             turn = turn - 1 if 0 < turn <= market.n_free else market.n_free - 1
             i = market.free_rows[turn]
-            choice = _choose(market, i)
+            choice = _choose(market, i, auction.step)
             if choice.best == INFINITY:
                 return False
             j = market.columns[choice.at]
@@ -118,16 +118,19 @@ cdef int _bid(Market* market, Auction* auction, double n_bids) except -1 nogil:
 
 
 cdef void _release_loose(Market* market, double tolerance) noexcept nogil:
-    """Set free each row that is further than ``tolerance`` from tight."""
+    """Set free each row that is further than ``tolerance`` from tight. A dense row is read only when in doubt."""
     cdef Py_ssize_t i, j
-    cdef double held
+    cdef double limit
     for i in range(market.n_rows):
         j = market.col_of[i]
-        if j != NONE:
-            held = (market.paid[i] - market.least[i]) - market.duals[j]
-            if held > _choose(market, i).best + tolerance:
-                market.row_of[j] = NONE
-                release(market, i)
+        if j == NONE:
+            continue
+        limit = (market.paid[i] - market.least[i]) - market.duals[j] - tolerance
+        if _best_listed(market, i).best < limit or (
+            market.dense != NULL and market.unlisted[i] < limit and _choose(market, i, 0).best < limit
+        ):
+            market.row_of[j] = NONE
+            release(market, i)
 
 
 cdef void _release_spares(Market* market, Auction* auction) noexcept nogil:
@@ -167,6 +170,7 @@ cdef void bid_exactly(Market* market) noexcept nogil:
                 holder, won_in[j] = market.row_of[j], _round
                 market.duals[j] -= min(margins[k], cap)
                 assign(market, i, j, dense_cost(market, i, j))
+                take_free_column(market, j)
                 i, n_won = holder, n_won + 1
             if i != NONE:
                 release(market, i)
@@ -188,7 +192,7 @@ cdef int _first_phase(Market* market, Auction* auction) except -1 nogil:
     cdef Py_ssize_t _rise
     for _rise in range(MAX_RISES):
         auction.cap = 64 * auction.step
-        if _bid(market, auction, 4.0 * market.n_cols):
+        if _bid(market, auction, 2.0 * market.n_cols):
             return True
         if auction.step > min(16 * _greatest_regret(market), market.largest):
             break
@@ -202,7 +206,7 @@ cdef int run_auction(Market* market, double step) except -1 nogil:
     Searches finish any phase that the bids do not, which bounds its cost and exposes an infeasible problem early.
     """
     cdef Auction auction
-    cdef Py_ssize_t phase
+    cdef Py_ssize_t phase, n_loose = 0
     cdef bint is_settled
     auction.step = ldexp(1, ilogb(min(step, market.largest))) if step > 0 else 0
     auction.n_idle = market.n_cols - market.n_rows
@@ -217,8 +221,10 @@ cdef int run_auction(Market* market, double step) except -1 nogil:
                 if not augment(market):
                     return False
         auction.step /= RATIO
-        _release_loose(market, auction.step)
-        if market.n_free < market.n_rows // 32:
+        _release_loose(market, 2 * auction.step)
+        # Rows that stay loose however small the step are tied, and only the searches can settle those.
+        if market.n_free < market.n_rows // 32 or (16 * auction.step < step and market.n_free > 0.8 * n_loose):
             break
+        n_loose = market.n_free
     _release_loose(market, 0)
     return True

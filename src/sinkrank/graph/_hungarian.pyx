@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 
 from sinkrank.graph._auction cimport bid_exactly, run_auction
 from sinkrank.graph._market cimport CHUNKS, FEW_ROWS, SHORTLIST, HeapItem, dense_cost, padded, pass_work
-from sinkrank.graph._paths cimport augment, prepare_dense, prepare_listed, settle_spares
+from sinkrank.graph._paths cimport augment, prepare_listed, settle_spares
 from sinkrank.graph._reduction cimport assign_greedily, raise_free_duals, reduce, survey
 from sinkrank.graph._shortlists cimport shortlist_all
 from sinkrank.matrix._native cimport check_signals
@@ -124,7 +124,6 @@ cdef int _run_stages(Market* market) except -1 nogil:
     else:
         if market.n_rows == market.n_cols:
             bid_exactly(market)
-            prepare_dense(market)
         return _augment_all(market, INFINITY)
     if outcome != UNFINISHED:
         return outcome

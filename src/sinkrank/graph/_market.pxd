@@ -67,7 +67,7 @@ cdef struct Market:
     int32_t* row_of
     int32_t* free_rows  # a stack
     Py_ssize_t n_free
-    uint64_t* free_cols  # a bit set, kept by the dense search alone
+    uint64_t* free_cols  # a bit set, kept only while whole rows are read
 
     # A search reaches column j at distances[j] from row via[j], and closes columns in the order of closed.
     # After one fails, closed holds all the columns that the top free row and their own rows can reach.
@@ -112,6 +112,10 @@ cdef inline double pass_work(const Market* market) noexcept nogil:
 
 cdef inline void assign(Market* market, Py_ssize_t i, Py_ssize_t j, double cost) noexcept nogil:
     market.col_of[i], market.row_of[j], market.paid[i] = j, i, cost
+
+
+cdef inline void take_free_column(Market* market, Py_ssize_t j) noexcept nogil:
+    market.free_cols[j >> 6] &= ~(<uint64_t>1 << (j & 63))
 
 
 cdef inline void release(Market* market, Py_ssize_t i) noexcept nogil:

@@ -10,7 +10,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 
 from sinkrank.graph._market cimport (
-    NONE, SPARE, CostRow, assign, dense_cost, dense_row, padded, pass_work, replace_top, sift_up,
+    NONE, SPARE, CostRow, assign, dense_cost, dense_row, padded, pass_work, replace_top, sift_up, take_free_column,
 )
 from sinkrank.graph._shortlists cimport shortlist
 from sinkrank.matrix._native cimport check_signals, prefetch
@@ -26,12 +26,14 @@ cdef int poll(Market* market) except -1 nogil:
 
 
 cdef void prepare_dense(Market* market) noexcept nogil:
-    cdef Py_ssize_t j
+    cdef Py_ssize_t word, j
+    cdef uint64_t bits
     market.reads_whole_rows = True
-    for j in range((market.n_cols + 63) >> 6):
-        market.free_cols[j] = 0
-    for j in range(market.n_cols):
-        market.free_cols[j >> 6] |= <uint64_t>(market.row_of[j] == NONE) << (j & 63)
+    for word in range((market.n_cols + 63) >> 6):
+        bits = 0
+        for j in range(min(market.n_cols - 64 * word, 64)):
+            bits |= <uint64_t>(market.row_of[64 * word + j] == NONE) << j
+        market.free_cols[word] = bits
 
 
 cdef int _augment_dense(Market* market) except -1 nogil:
@@ -60,7 +62,7 @@ cdef int _augment_dense(Market* market) except -1 nogil:
     market.length = reached - closed_at[0] if n_closed else 0
     for k in range(n_closed):
         market.duals[market.closed[k]] -= reached - closed_at[k]
-    market.free_cols[j >> 6] ^= <uint64_t>1 << (j & 63)
+    take_free_column(market, j)
     while j != NONE:
         i = <Py_ssize_t>market.via[j]
         previous = market.col_of[i]

@@ -2,10 +2,10 @@
 
 from libc.math cimport INFINITY, NAN, fabs
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t
 
 from sinkrank.graph._market cimport (
-    CHUNKS, FEW_ROWS, NONE, CostRow, assign, dense_cost, dense_row, padded, pass_work, release,
+    CHUNKS, FEW_ROWS, NONE, CostRow, assign, dense_cost, dense_row, padded, pass_work, release, take_free_column,
 )
 from sinkrank.graph._paths cimport prepare_dense
 from sinkrank.matrix._native cimport chunk_start, parallel
@@ -109,7 +109,7 @@ cdef void assign_greedily(Market* market) noexcept nogil:
             row = dense_row(market, i, market.least[i])
             j = market.passes.find_tight(&row, market.free_cols, i)
             if j != NONE:
-                market.free_cols[j >> 6] ^= <uint64_t>1 << (j & 63)
+                take_free_column(market, j)
                 cost = dense_cost(market, i, j)
         else:
             for k in range(market.begin[i], market.end[i]):
