@@ -188,6 +188,24 @@ def test_chosen_big_m_does_not_swamp_the_rest(rng, form, big):
         assert exact_total(C, best.rows, best.cols) == brute_force(C)
 
 
+@pytest.mark.parametrize("family", ["sums", "manhattan"])
+def test_mostly_big_m_among_ties(rng, family):
+    for _ in range(5):
+        C, is_big = DENSE[family](rng, 470), rng.random((470, 470)) < 0.9
+        check_assignment(np.where(is_big, INF, C), assignment(np.where(is_big, 1e100, C)))
+
+
+@forms
+def test_refused_rewards_do_not_swamp_the_rest(rng, form):
+    for _ in range(40):
+        C = rng.integers(0, 100, (6, rng.integers(6, 8))).astype(float)
+        C[:, :2] = -1e200, -1e40
+        C[:2] = INF
+        C[0, 0] = C[1, 1] = 1  # these two rows have no other choice
+        best = assignment(form(C))
+        assert best.total == brute_force(C)
+
+
 @forms
 def test_chosen_big_m_in_a_large_matrix(rng, form):
     C = np.floor(1000 * DENSE["close-clouds"](rng, 400))

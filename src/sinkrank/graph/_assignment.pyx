@@ -11,6 +11,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
+from sinkrank.graph._big_costs cimport refine
 from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
 from sinkrank.graph._market cimport Costs, Market
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for
@@ -115,6 +116,8 @@ cdef int _solve_into(Market* market, const Problem* problem, const Answer* answe
             other_duals[j] = 0
         return SOLVED
     cdef int outcome = solve(market, problem.maximize)
+    if outcome == SOLVED:
+        outcome = refine(market)
     if outcome != SOLVED:
         return outcome
     unscale = 1 / market.factor

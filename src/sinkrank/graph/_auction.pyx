@@ -208,6 +208,8 @@ cdef int run_auction(Market* market, double step) except -1 nogil:
     cdef Auction auction
     cdef Py_ssize_t phase, n_loose = 0
     cdef bint is_settled
+    # Searching whole rows would finish within this much work, so the auction is worth no more.
+    cdef double deadline = market.work + 0.5 * market.n_free * market.n_rows * pass_work(market)
     auction.step = ldexp(1, ilogb(min(step, market.largest))) if step > 0 else 0
     auction.n_idle = market.n_cols - market.n_rows
     for phase in range(MAX_PHASES):
@@ -224,6 +226,8 @@ cdef int run_auction(Market* market, double step) except -1 nogil:
         _release_loose(market, 2 * auction.step)
         # Rows that stay loose however small the step are tied, and only the searches can settle those.
         if market.n_free < market.n_rows // 32 or (16 * auction.step < step and market.n_free > 0.8 * n_loose):
+            break
+        if market.dense != NULL and market.work > deadline:
             break
         n_loose = market.n_free
     _release_loose(market, 0)

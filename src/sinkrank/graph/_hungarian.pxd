@@ -6,4 +6,5 @@ cdef enum Outcome:
 
 
 cdef size_t lay_out(Market* market, char* memory, bint is_dense) noexcept nogil
+cdef int run_stages(Market* market) except -1 nogil
 cdef int solve(Market* market, bint maximize) except -1 nogil

@@ -5,22 +5,18 @@ auction and search again. Every stage leaves the assigned rows tight, so whichev
 """
 
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, copysign, fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
 
 from sinkrank.graph._auction cimport bid_exactly, run_auction
-from sinkrank.graph._market cimport CHUNKS, FEW_ROWS, SHORTLIST, HeapItem, dense_cost, padded, pass_work
+from sinkrank.graph._market cimport CHUNKS, FEW_ROWS, SHORTLIST, HeapItem, padded, pass_work
 from sinkrank.graph._paths cimport augment, prepare_listed, settle_spares
-from sinkrank.graph._reduction cimport assign_greedily, raise_free_duals, reduce, survey
+from sinkrank.graph._reduction cimport assign_greedily, raise_free_duals, reduce
 from sinkrank.graph._shortlists cimport shortlist_all
 from sinkrank.matrix._native cimport check_signals
 
 cdef enum:
     FEW_FREE_ROWS = 300  # an auction costs about as much as this many long searches
-
-cdef double SWAMPING = 2.0**26  # a cost this many times larger than another takes half of its digits
 
 
 cdef inline void* _take(char* memory, size_t* used, size_t n_bytes) noexcept nogil:
@@ -108,7 +104,7 @@ cdef int _solve_from_auction(Market* market) except -1 nogil:
     return SOLVED
 
 
-cdef int _run_stages(Market* market) except -1 nogil:
+cdef int run_stages(Market* market) except -1 nogil:
     """Solve a reduced market. Each stage's budget is roughly what the next one would cost."""
     cdef int outcome
     cdef double one_pass = market.n_rows * pass_work(market)
@@ -132,64 +128,6 @@ cdef int _run_stages(Market* market) except -1 nogil:
     return _solve_from_auction(market)
 
 
-cdef double _largest_paid(const Market* market, double ceiling) noexcept nogil:
-    """The largest magnitude of a chosen cost below ``ceiling``, or -1 if there is none."""
-    cdef Py_ssize_t i
-    cdef double largest = -1
-    for i in range(market.n_rows):
-        largest = max(largest, fabs(market.paid[i]) if fabs(market.paid[i]) < ceiling else -1)
-    return largest
-
-
-cdef double _stand_in(Market* market, double big) noexcept nogil:
-    """A modest number to replace a chosen "big M" whose rounding may have swamped the smaller costs, or 0.
-
-    Any number above twice the most that those can add up to orders the assignments as M does.
-    """
-    cdef double smaller = _largest_paid(market, big)
-    if smaller < 0 or smaller > big / SWAMPING:
-        return 0
-    smaller = survey(market, big, False)
-    return 4 * market.n_rows * smaller if smaller < big / max(SWAMPING, 8.0 * market.n_rows) else 0
-
-
-cdef inline double _swapped(double cost, double old, double new) noexcept nogil:
-    """Replace one magnitude by another, and forbid greater ones, which the first answer did without."""
-    return cost if fabs(cost) < old else copysign(new, cost) if fabs(cost) == old else INFINITY
-
-
-cdef int _choose_again(Market* market, double big, double stand_in) except -1 nogil:
-    """Take the assignment from costs with a stand-in for ``big``. Optimal duals suit any optimal assignment."""
-    cdef Py_ssize_t i, j, m = market.n_rows, n = market.n_cols, size = m * n if market.dense else market.end[m - 1]
-    cdef Market modest = market[0]
-    cdef int outcome
-    cdef double* duals = <double*>malloc(8 * (n + size))
-    if not duals:
-        return OUT_OF_MEMORY
-    cdef double* costs = duals + n
-    memcpy(duals, market.duals, 8 * n)
-    if market.dense:
-        modest.dense, modest.stride = costs, n
-        for i in range(m):
-            for j in range(n):
-                costs[i * n + j] = _swapped(dense_cost(market, i, j), big, stand_in)
-    else:
-        modest.entries = costs
-        for j in range(size):
-            costs[j] = _swapped(market.factor * market.entries[j], big, stand_in)
-    modest.factor = 1
-    try:
-        reduce(&modest)
-        outcome = _run_stages(&modest)
-        for i in range(m):
-            market.paid[i] = _swapped(market.paid[i], stand_in, big)
-        for j in range(n):
-            market.duals[j] = duals[j] if market.row_of[j] >= 0 else 0
-    finally:
-        free(duals)
-    return outcome
-
-
 cdef int solve(Market* market, bint maximize) except -1 nogil:
     """Solve the problem that the market describes, which has at least one row, and return the ``Outcome``."""
     cdef double headroom = DBL_MAX / 2.0**17 / market.n_cols  # a dual adds up the costs along a path, or many bids
@@ -201,8 +139,4 @@ cdef int solve(Market* market, bint maximize) except -1 nogil:
         while market.largest > headroom:
             market.factor, market.largest = market.factor / 2, market.largest / 2
         reduce(market)
-    cdef int outcome = _run_stages(market)
-    if outcome != SOLVED:
-        return outcome
-    cdef double big = _largest_paid(market, INFINITY), stand_in = _stand_in(market, big)
-    return _choose_again(market, big, stand_in) if stand_in else SOLVED
+    return run_stages(market)

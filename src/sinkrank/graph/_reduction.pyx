@@ -127,13 +127,16 @@ cdef void raise_free_duals(Market* market) noexcept nogil:
     """Raise the dual of each free column of a square dense matrix until some row is tied for it.
 
     Among equally good columns an auction leaves duals that differ by a step or so; this makes them equal again.
+    None goes above the highest dual, or a column whose entries in the assigned rows are all huge would lose its digits.
     """
     cdef Py_ssize_t i, j, k, n_free = 0
-    cdef double held
+    cdef double held, top = -INFINITY
     cdef double* highest = market.via_cost
     for j in range(market.n_cols):
+        top = max(top, market.duals[j])
+    for j in range(market.n_cols):
         if market.row_of[j] == NONE:
-            market.found[n_free], highest[n_free] = j, INFINITY
+            market.found[n_free], highest[n_free] = j, top
             n_free += 1
     for i in range(market.n_rows):
         if market.col_of[i] != NONE:
@@ -141,5 +144,4 @@ cdef void raise_free_duals(Market* market) noexcept nogil:
             for k in range(n_free):
                 highest[k] = min(highest[k], (dense_cost(market, i, market.found[k]) - market.paid[i]) + held)
     for k in range(n_free):
-        if highest[k] < INFINITY:
-            market.duals[market.found[k]] = highest[k]
+        market.duals[market.found[k]] = highest[k]
