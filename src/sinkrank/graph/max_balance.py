@@ -13,6 +13,7 @@ from sinkrank.results import Floats, Ints, result
 
 # A sweep may scan each arc this many times, and then the arcs of this many typical nodes for each cycle that it finds.
 _PASSES_PER_SWEEP, _NODES_PER_CYCLE = 12, 64
+_SMALL_GRAPH = 4000  # arcs
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
@@ -53,15 +54,16 @@ def max_balance(W: Any) -> MaxBalance:
 def _balance_sparse(graph: Sparse) -> Floats:
     """Contract the graph to one node. Return the heights that the contractions fix.
 
-    A sweep slows down when its paths grow long, as each event then moves a large subtree. So it is cut short, and
-    a step that leaves no long tight paths is taken before the next.
+    A sweep slows down when its paths grow long, as each event then moves a large subtree. So sweeps are cut
+    short, and alternate with a step that leaves no long tight paths.
     """
     require_irreducible(graph, "W")
     steps: list[tuple[Ints, Floats]] = []
-    count = graph.shape[0]
+    count, is_sweep = graph.shape[0], graph.size < _SMALL_GRAPH
     while count > 1:
-        count, labels, heights = _contract_best_cycles(graph) if len(steps) % 2 else _contract_by_sweep(graph)
+        count, labels, heights = _contract_by_sweep(graph) if is_sweep else _contract_best_cycles(graph)
         steps.append((labels, heights))
+        is_sweep = not is_sweep
         if count > 1:
             graph = Sparse.from_triples(*_potentials.quotient(graph, labels, count, heights), (count, count))
     total = steps.pop()[1]
@@ -71,16 +73,17 @@ def _balance_sparse(graph: Sparse) -> Floats:
 
 
 def _contract_by_sweep(graph: Sparse) -> tuple[int, Ints, Floats]:
-    budget = _PASSES_PER_SWEEP * max(graph.size, 4000)
+    budget = _PASSES_PER_SWEEP * max(graph.size, _SMALL_GRAPH)
     return _sweep.contract_cycles(graph, graph.transposed(), budget, _NODES_PER_CYCLE * graph.size // graph.shape[0])
 
 
 def _contract_best_cycles(graph: Sparse) -> tuple[int, Ints, Floats]:
-    """Schneider and Schneider's step, for all cycles that tie for the best mean. The graph has no self-loop.
+    """Schneider and Schneider's step, for all cycles that tie for the best mean.
 
     The heights lie halfway between the right and left eigenvectors. An arc is then tight only if it leads both
     towards and away from the best cycle.
     """
+    graph = graph.without_diagonal()
     mean, cycle, right = solve_sparse(graph)
     left = _potentials.eigenvector(graph, cycle, mean, -right)
     heights, tails = (right - left) / 2, graph.entry_rows()
