@@ -132,3 +132,12 @@ def test_a_large_plan_uses_its_own_entries_and_no_one_way_link(rng, is_banded):
     for matrix, is_usable in ((plan, True), (links, False)):
         rows, cols = matrix.nonzero()
         assert ((blocks.row_labels[rows] == blocks.col_labels[cols]) == is_usable).all()
+
+
+@pytest.mark.parametrize("share", [0.35, 0.95])
+def test_large_dense_patterns_with_and_without_a_tight_corner(rng, share):
+    plan = rng.random((500, 600)) * (rng.random((500, 600)) < share)
+    array = plan > 0
+    assert np.array_equal(usable(array, plan.sum(1), plan.sum(0)), array)
+    array[200:, :300] = plan[200:, :300] = plan[:200, 300:] = 0
+    assert np.array_equal(usable(array, plan.sum(1), plan.sum(0)), plan > 0)

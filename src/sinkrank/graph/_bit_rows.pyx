@@ -7,7 +7,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from sinkrank.graph._adjacency cimport borrow_zeros, insert, words_for
-from sinkrank.matrix._native cimport check_signals, chunk_start, lowest_bit, parallel, target
+from sinkrank.matrix._native cimport check_signals, chunk_start, lowest_bit, parallel, scramble, target
 
 
 cdef extern from "vector/presence.h" nogil:
@@ -101,6 +101,31 @@ cdef inline int _count_bits(uint64_t word) noexcept nogil:
     word -= (word >> 1) & 0x5555555555555555ULL
     word = (word & 0x3333333333333333ULL) + ((word >> 2) & 0x3333333333333333ULL)
     return (((word + (word >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL) >> 56
+
+
+def thinned(const uint64_t[:, ::1] bits, Py_ssize_t wanted):
+    """Return a fixed random choice of one to two times ``wanted`` entries, or ``None`` if that would save little."""
+    cdef Py_ssize_t i, word, count = 0, n_halvings = 0
+    cdef uint64_t kept, counter = 0
+    with nogil:
+        for i in range(bits.shape[0]):
+            for word in range(bits.shape[1]):
+                count += _count_bits(bits[i, word])
+    while count >> n_halvings > 2 * wanted:
+        n_halvings += 1
+    if n_halvings < 3:
+        return None
+    chosen = np.empty((bits.shape[0], bits.shape[1]), np.uint64)
+    cdef uint64_t[:, ::1] out = chosen
+    with nogil:
+        for i in range(bits.shape[0]):
+            for word in range(bits.shape[1]):
+                kept = bits[i, word]
+                for _ in range(n_halvings):
+                    counter += 1
+                    kept &= scramble(counter)
+                out[i, word] = kept
+    return chosen
 
 
 def to_lists(const uint64_t[:, ::1] bits):

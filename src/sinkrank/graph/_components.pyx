@@ -18,6 +18,7 @@ cdef enum:
     FORWARD_SWEEPS = 40
     BACKWARD_SWEEPS = 12
     WORD_POLL_MASK = 63
+    SAMPLES = 32
     UNSEEN = 0
     CORE = 1
 
@@ -26,7 +27,7 @@ cdef struct Frame:
     int32_t node
     int32_t rank      # the node's place among the open nodes
     int32_t low       # the least rank that its subtree is known to reach
-    int32_t n_tried
+    int32_t n_untried
 
 
 cdef struct Search:
@@ -56,16 +57,16 @@ cdef Py_ssize_t _long_path(Lists graph, uint64_t* seen, Frame* path) except -1 n
             node = root
         else:
             node = path[depth - 1].node
-            k = graph.indptr[node + 1] - path[depth - 1].n_tried - 1
+            k = graph.indptr[node] + path[depth - 1].n_untried - 1
             while k >= graph.indptr[node] and has(seen, graph.indices[k]):
                 k -= 1
             if k < graph.indptr[node]:
                 depth -= 1
                 continue
-            path[depth - 1].n_tried = graph.indptr[node + 1] - k
+            path[depth - 1].n_untried = k - graph.indptr[node]
             node = graph.indices[k]
         insert(seen, node)
-        path[depth].node, path[depth].n_tried = node, 0
+        path[depth].node, path[depth].n_untried = node, graph.indptr[node + 1] - graph.indptr[node]
         depth += 1
     return depth
 
@@ -149,7 +150,7 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
             if state[other] != UNSEEN:
                 low = min(low, state[other])
                 continue
-            top.node, top.rank, top.low, top.n_tried = node, rank, low, k - indptr[node]
+            top.node, top.rank, top.low, top.n_untried = node, rank, low, end - k
             top += 1
             node, k, end = other, indptr[other], indptr[other + 1]
             state[node] = rank = low = next_rank
@@ -178,7 +179,8 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
             return 0
         top -= 1
         node, rank, low = top.node, top.rank, min(top.low, low)
-        k, end = indptr[node] + top.n_tried, indptr[node + 1]
+        end = indptr[node + 1] if top.n_untried else 0
+        k = end - top.n_untried
 
 
 cdef bint _is_everything(const uint64_t* members, Py_ssize_t n) noexcept nogil:
@@ -228,6 +230,27 @@ cdef int _close_core(Search* search, const uint64_t* core, const uint64_t* reach
     return 0
 
 
+cdef bint _arcs_mostly_rise(Lists graph) noexcept nogil:
+    """Whether, in a sample of nodes, the middle arc tends to lead to a later node."""
+    cdef Py_ssize_t sample, node, balance = 0
+    for sample in range(SAMPLES):
+        node = graph.n * sample // SAMPLES
+        if graph.indptr[node] < graph.indptr[node + 1]:
+            balance += 1 if graph.indices[(graph.indptr[node] + graph.indptr[node + 1]) // 2] > node else -1
+    return balance > 0
+
+
+cdef int _close_rest(Search* search) except -1 nogil:
+    """Label the unseen nodes. Starting from the end that the arcs lead to keeps the searches short."""
+    cdef Py_ssize_t step, node, n = search.graph.n
+    cdef bint is_descending = _arcs_mostly_rise(search.graph)
+    for step in range(n):
+        node = n - 1 - step if is_descending else step
+        if search.state[node] == UNSEEN:
+            _explore(search, node)
+    return 0
+
+
 def strong_labels(const int64_t[::1] indptr, const int32_t[::1] indices):
     """Return the number of strong components, and labels that no arc lowers."""
     cdef Py_ssize_t n = indptr.shape[0] - 1, n_words = words_for(n), node
@@ -250,9 +273,7 @@ def strong_labels(const int64_t[::1] indptr, const int32_t[::1] indices):
         if not (has_core and _is_everything(core, n)):
             if has_core:
                 _close_core(&search, core, reached)
-            for node in range(n):
-                if state[node] == UNSEEN:
-                    _explore(&search, node)
+            _close_rest(&search)
             first_label = search.next_label + 1
             for node in range(n):
                 state[node] -= first_label

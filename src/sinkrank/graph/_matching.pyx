@@ -10,7 +10,7 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
-from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, has, insert, lists_of, words_for
+from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, lists_of
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 from sinkrank.graph._lists import transpose
@@ -21,19 +21,24 @@ cdef enum:
     DEAD_END = 0x7FFFFFFF
 
 
+cdef struct Neighbours:
+    int32_t count  # of those unmatched; not positive once the node itself is matched
+    int32_t mixed  # their exclusive or, which names the last one without a look at the lists
+
+
 cdef struct Side:
     Lists lists
     int32_t* mate
-    int32_t* degree  # the number of unmatched neighbours; not positive once the node is matched
-    int32_t* forced  # a queue of the nodes whose degree has fallen to 1, which happens once to each
+    Neighbours* left
+    int32_t* forced  # a queue of the nodes that are down to one neighbour, which happens once to each
     Py_ssize_t n_forced
     Py_ssize_t n_served
 
 
 cdef struct Phase:
     int32_t* level    # of each row: its distance from an unmatched row, or -1
-    uint64_t* seen    # the columns reached
-    int32_t* queue    # the columns reached, in order
+    uint8_t* is_seen  # of each column
+    int32_t* queue    # the columns seen, in order
     int32_t* ends     # the unmatched ones among them
     int32_t* end_levels
     Py_ssize_t n_ends
@@ -103,101 +108,133 @@ cdef inline Py_ssize_t _search_from(Side* rows, Side* cols, Phase* phase, int32_
 
 
 cdef int _match_in_order(Side* rows, Side* cols, Phase* phase) except -1 nogil:
-    """Match each row in turn, and return True; or give up once the searches cost more than the rows so far."""
-    cdef Py_ssize_t row, size = 0, budget = SPARE_WORK
+    """Give each row its first free column, and search from those that have none. Return False if that gets costly."""
+    cdef Py_ssize_t row, share, n_failed = 0, n_free = cols.lists.n
     cdef int32_t col
     cdef Lists lists = rows.lists
     for row in range(lists.n):
         if row & POLL_MASK == POLL_MASK:
             check_signals()
-        budget += 1 + lists.indptr[row + 1] - lists.indptr[row]
-        phase.level[row] = 0
         col = _first_free(lists, cols.mate, row)
-        if col != NONE:
-            rows.mate[row], cols.mate[col] = col, row
-        elif size == cols.lists.n:
-            break
-        elif (budget := _search_from(rows, cols, phase, row, budget)) <= 0:
-            return False
-        size += rows.mate[row] != NONE
+        if col == NONE:
+            n_failed += lists.indptr[row] < lists.indptr[row + 1]
+            continue
+        rows.mate[row], cols.mate[col] = col, row
+        n_free -= 1
+        if n_free == 0:
+            return True
+    if n_failed == 0:
+        return True
+    memset(phase.level, 0, lists.n * sizeof(int32_t))
+    # Each search adds its share to the budget, so a pattern that needs long ones is found out early.
+    cdef Py_ssize_t budget = SPARE_WORK + lists.indptr[lists.n] // 64
+    share = (lists.n + lists.indptr[lists.n]) // (2 * n_failed) + 1
+    for row in range(lists.n):
+        if row & POLL_MASK == POLL_MASK:
+            check_signals()
+        if rows.mate[row] == NONE and lists.indptr[row] < lists.indptr[row + 1]:
+            budget = _search_from(rows, cols, phase, row, budget + share)
+            if budget <= 0:
+                return False
     return True
 
 
-cdef void _count_degrees(Side* side) noexcept nogil:
-    cdef Py_ssize_t node
-    side.n_forced = side.n_served = 0
+cdef void _count_neighbours(Side* side) noexcept nogil:
+    cdef Py_ssize_t node, k, n_forced = 0
+    cdef int32_t mixed
     for node in range(side.lists.n):
-        side.degree[node] = side.lists.indptr[node + 1] - side.lists.indptr[node]
-        side.forced[side.n_forced] = node
-        side.n_forced += side.degree[node] == 1
+        mixed = 0
+        for k in range(side.lists.indptr[node], side.lists.indptr[node + 1]):
+            mixed ^= side.lists.indices[k]
+        side.left[node].count, side.left[node].mixed = side.lists.indptr[node + 1] - side.lists.indptr[node], mixed
+        side.forced[n_forced] = node
+        n_forced += side.left[node].count == 1
+    side.n_forced, side.n_served = n_forced, 0
 
 
-cdef inline void _withdraw(Side* side, Side* other, int32_t node) noexcept nogil:
-    cdef Py_ssize_t k, n_forced = other.n_forced
-    cdef int32_t neighbour
-    for k in range(side.lists.indptr[node], side.lists.indptr[node + 1]):
-        neighbour = side.lists.indices[k]
-        prefetch(other.lists.indptr + neighbour)
-        other.degree[neighbour] -= 1
-        other.forced[n_forced] = neighbour
-        n_forced += other.degree[neighbour] == 1
-    other.n_forced = n_forced
+cdef inline void _lose_neighbour(Side* side, int32_t node, int32_t lost) noexcept nogil:
+    side.left[node].count -= 1
+    side.left[node].mixed ^= lost
+    side.forced[side.n_forced] = node
+    side.n_forced += side.left[node].count == 1
 
 
-cdef inline void _match_to_scarcest(Side* side, Side* other, int32_t node) noexcept nogil:
-    """Match a node to its unmatched neighbour of least degree, if it still has one."""
+cdef inline void _withdraw(Side* side, Side* other, int32_t node, int32_t mate) noexcept nogil:
+    """Match a node, and tell its other neighbours."""
     cdef Py_ssize_t k
-    cdef int32_t neighbour, degree = side.degree[node]
+    if side.left[node].count == 2:
+        _lose_neighbour(other, side.left[node].mixed ^ mate, node)
+    elif side.left[node].count > 2:
+        for k in range(side.lists.indptr[node], side.lists.indptr[node + 1]):
+            if side.lists.indices[k] != mate:
+                _lose_neighbour(other, side.lists.indices[k], node)
+    side.mate[node], side.left[node].count = mate, 0
+
+
+cdef inline void _guess(Side* rows, Side* cols, int32_t row) noexcept nogil:
+    """Match a row, if it still can be, to the column that has the fewest other choices."""
+    cdef Py_ssize_t k
+    cdef int32_t col
     cdef uint64_t best = <uint64_t>-1
-    if degree <= 0:
+    if rows.left[row].count <= 0:
         return
-    for k in range(side.lists.indptr[node], side.lists.indptr[node + 1]):
-        neighbour = side.lists.indices[k]
-        prefetch(other.lists.indptr + neighbour)
-        # A degree below 1 wraps round to a huge key.
-        best = min(best, <uint64_t>(other.degree[neighbour] - 1) << 32 | <uint64_t>neighbour)
-    neighbour = <int32_t>(best & 0x7FFFFFFF)
-    side.mate[node], other.mate[neighbour] = neighbour, node
-    side.degree[node] = other.degree[neighbour] = 0
-    if degree > 1:
-        _withdraw(side, other, node)
-    _withdraw(other, side, neighbour)
+    for k in range(rows.lists.indptr[row], rows.lists.indptr[row + 1]):
+        col = rows.lists.indices[k]
+        best = min(best, <uint64_t>(cols.left[col].count - 1) << 32 | <uint64_t>col)  # below 1 wraps round to huge
+    col = <int32_t>(best & 0x7FFFFFFF)
+    _withdraw(rows, cols, row, col)
+    _withdraw(cols, rows, col, row)
 
 
 cdef inline void _serve_forced(Side* side, Side* other) noexcept nogil:
-    if side.n_served + AHEAD < side.n_forced:
-        prefetch(side.lists.indices + side.lists.indptr[side.forced[side.n_served + AHEAD]])
+    cdef int32_t mate, node = side.forced[side.n_served]
+    if side.n_served + 2 * AHEAD < side.n_forced:
+        mate = _only_neighbour(side, side.forced[side.n_served + 2 * AHEAD])
+        prefetch(other.left + mate)
+        prefetch(other.lists.indptr + mate)
+        prefetch(other.lists.indices + other.lists.indptr[_only_neighbour(side, side.forced[side.n_served + AHEAD])])
     side.n_served += 1
-    _match_to_scarcest(side, other, side.forced[side.n_served - 1])
+    if side.left[node].count == 1:
+        mate = side.left[node].mixed
+        prefetch(other.lists.indptr + mate)
+        _withdraw(side, other, node, mate)
+        _withdraw(other, side, mate, node)
+
+
+cdef inline int32_t _only_neighbour(Side* side, int32_t node) noexcept nogil:
+    """A node's neighbour if it has just one left, and otherwise 0."""
+    return side.left[node].mixed * (side.left[node].count == 1)
 
 
 cdef int _karp_sipser(Side* rows, Side* cols) except -1 nogil:
     """Matching a node that has one neighbour left is never a mistake, so guess only when there is none."""
     cdef Py_ssize_t next_row = 0, steps = 0
-    _count_degrees(rows)
-    _count_degrees(cols)
+    _count_neighbours(rows)
+    _count_neighbours(cols)
     while next_row < rows.lists.n:
         steps += 1
         if steps & POLL_MASK == POLL_MASK:
             check_signals()
+        if rows.n_served == rows.n_forced and cols.n_served == cols.n_forced:
+            _guess(rows, cols, next_row)
+            next_row += 1
         if rows.n_served < rows.n_forced:
             _serve_forced(rows, cols)
-        elif cols.n_served < cols.n_forced:
+        if cols.n_served < cols.n_forced:
             _serve_forced(cols, rows)
-        else:
-            _match_to_scarcest(rows, cols, next_row)
-            next_row += 1
     return 0
 
 
 cdef inline Py_ssize_t _enqueue_columns(Lists rows, int32_t row, Phase* phase, Py_ssize_t tail) noexcept nogil:
     cdef Py_ssize_t k
+    cdef int32_t* queue = phase.queue
+    cdef uint8_t* is_seen = phase.is_seen
     cdef int32_t col
     for k in range(rows.indptr[row], rows.indptr[row + 1]):
         col = rows.indices[k]
-        phase.queue[tail] = col
-        tail += 1 - has(phase.seen, col)
-        insert(phase.seen, col)
+        queue[tail] = col
+        tail += 1 - is_seen[col]
+        is_seen[col] = True
     return tail
 
 
@@ -206,7 +243,7 @@ cdef int _find_levels(Side* rows, Side* cols, Phase* phase, Py_ssize_t enough) e
     cdef Py_ssize_t head = 0, tail = 0, level_end, row
     cdef int32_t level = 0
     cdef Lists lists = rows.lists
-    memset(phase.seen, 0, words_for(cols.lists.n) * sizeof(uint64_t))
+    memset(phase.is_seen, 0, cols.lists.n)
     phase.n_ends = 0
     for row in range(lists.n):
         phase.level[row] = 0 if rows.mate[row] == NONE else NONE
@@ -292,7 +329,7 @@ cdef int _hopcroft_karp(Side* rows, Side* cols, Phase* phase) except -1 nogil:
 
 cdef int _prepare(Phase* phase, list memory, Py_ssize_t n_rows, Py_ssize_t n_cols) except -1:
     phase.level = <int32_t*>borrow(memory, n_rows, sizeof(int32_t))
-    phase.seen = <uint64_t*>borrow(memory, words_for(n_cols), sizeof(uint64_t))
+    phase.is_seen = <uint8_t*>borrow(memory, n_cols, sizeof(uint8_t))
     phase.queue = <int32_t*>borrow(memory, n_cols, sizeof(int32_t))
     phase.ends = <int32_t*>borrow(memory, n_cols, sizeof(int32_t))
     phase.end_levels = <int32_t*>borrow(memory, n_cols, sizeof(int32_t))
@@ -318,8 +355,9 @@ def match(const int64_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] ro
         return
     col_indptr, col_indices = transpose(indptr, indices, cols.lists.n)
     cols.lists = lists_of(col_indptr, col_indices)
-    rows.degree, rows.forced = phase.level, <int32_t*>borrow(memory, rows.lists.n, sizeof(int32_t))
-    cols.degree, cols.forced = phase.ends, phase.queue  # the start is over before the phases need these
+    rows.left = <Neighbours*>borrow(memory, rows.lists.n + cols.lists.n, sizeof(Neighbours))
+    cols.left = rows.left + rows.lists.n
+    rows.forced, cols.forced = phase.level, phase.queue  # the phases need these only afterwards
     with nogil:
         _unmatch(&rows)
         _unmatch(&cols)
@@ -332,17 +370,15 @@ def alternating_reach(const int64_t[::1] indptr, const int32_t[::1] indices, con
     """Mark the columns on alternating paths from unmatched rows. Neither array of mates is empty."""
     cdef Side rows, cols
     cdef Phase phase
-    cdef Py_ssize_t col
     cdef list memory = []
     rows.lists, rows.mate = lists_of(indptr, indices), <int32_t*>&row_mates[0]
     cols.lists.n, cols.mate = col_mates.shape[0], <int32_t*>&col_mates[0]
     _prepare(&phase, memory, rows.lists.n, cols.lists.n)
     marks = np.empty(cols.lists.n, np.uint8)
     cdef uint8_t[::1] is_reached = marks
+    phase.is_seen = &is_reached[0]
     with nogil:
         _find_levels(&rows, &cols, &phase, cols.lists.n)
-        for col in range(cols.lists.n):
-            is_reached[col] = has(phase.seen, col)
     return marks
 
 
@@ -352,16 +388,15 @@ def certificate(const int32_t[::1] row_mates, const uint8_t[::1] is_reached):
     That end is the column if an alternating path from an unmatched row reaches it, and otherwise the row.
     """
     cdef Py_ssize_t row, col, size = 0, n_cover_rows = 0, n_cover_cols = 0
-    cdef bint is_matched
     lines = np.empty((4, min(row_mates.shape[0], is_reached.shape[0]) + 1), np.int32)
     cdef int32_t[:, ::1] out = lines
     with nogil:
-        for row in range(row_mates.shape[0] if is_reached.shape[0] else 0):
+        for row in range(row_mates.shape[0]):
             col = row_mates[row]
-            is_matched = col != NONE
-            out[0, size], out[1, size], out[2, n_cover_rows] = row, col, row
-            size += is_matched
-            n_cover_rows += is_matched & (not is_reached[col & -<Py_ssize_t>is_matched])
+            if col != NONE:
+                out[0, size], out[1, size], out[2, n_cover_rows] = row, col, row
+                size += 1
+                n_cover_rows += not is_reached[col]
         for col in range(is_reached.shape[0]):
             out[3, n_cover_cols] = col
             n_cover_cols += is_reached[col]

@@ -107,14 +107,16 @@ cdef struct Pushing:
     Side* givers
     Side* takers
     double* flow
-    Py_ssize_t tail      # of the circular queue of needy givers, which holds each at most once
-    Py_ssize_t work      # entries scanned in relabelling since distances were last measured
+    Py_ssize_t tail  # of the givers' queue, which is then circular and holds each at most once
+    Py_ssize_t work  # the entries scanned in relabelling since distances were last measured
+    bint is_queueing
     int32_t farthest
 
 
 cdef inline void _enqueue(Pushing* state, int32_t giver) noexcept nogil:
-    state.givers.queue[state.tail] = giver
-    state.tail = 0 if state.tail == state.givers.lists.n else state.tail + 1
+    if state.is_queueing:
+        state.givers.queue[state.tail] = giver
+        state.tail = 0 if state.tail == state.givers.lists.n else state.tail + 1
 
 
 cdef inline void _push_through(Pushing* state, Node* source, double* sent, int32_t taker) noexcept nogil:
@@ -175,28 +177,39 @@ cdef inline void _discharge(Pushing* state, int32_t giver) noexcept nogil:
         _enqueue(state, giver)
 
 
+cdef int _drain(Pushing* state) except -1 nogil:
+    """Discharge needy givers in turn, and return True when none is left; or False once the distances are stale."""
+    cdef Py_ssize_t giver, head = 0, steps = 0, n = state.givers.lists.n
+    cdef Py_ssize_t work_limit = n + state.takers.lists.n + state.givers.lists.indptr[n]
+    state.is_queueing, state.tail, state.work = True, 0, 0
+    for giver in range(n):
+        if _is_needy(state.givers.nodes + giver) and state.givers.nodes[giver].distance != CUT_OFF:
+            _enqueue(state, giver)
+    while head != state.tail and state.work + steps <= work_limit:
+        steps += 1
+        if steps & POLL_MASK == POLL_MASK:
+            check_signals()
+        _discharge(state, state.givers.queue[head])
+        head = 0 if head == n else head + 1
+    return head == state.tail
+
+
 cdef int _push_all(Side* givers, Side* takers, double* flow) except -1 nogil:
     """Push until no needy giver can reach a needy taker."""
     cdef Pushing state
-    cdef Py_ssize_t head, k, n_reached, steps = 0, n = givers.lists.n
-    cdef Py_ssize_t work_limit = 2 * (n + takers.lists.n + givers.lists.indptr[n])
+    cdef Py_ssize_t k
     state.givers, state.takers, state.flow = givers, takers, flow
-    state.farthest = 2 * min(n, takers.lists.n)
-    while True:
-        n_reached = _measure(takers, givers, flow)
-        head = state.tail = state.work = 0
-        for k in range(n_reached):
-            if _is_needy(givers.nodes + givers.queue[k]):
-                _enqueue(&state, givers.queue[k])
-        while head != state.tail and state.work < work_limit:
-            steps += 1
-            if steps & POLL_MASK == POLL_MASK:
+    state.farthest = 2 * min(givers.lists.n, takers.lists.n)
+    _measure(takers, givers, flow)
+    while not _drain(&state):
+        # Going once from the farthest giver to the nearest gathers small amounts, which then travel together.
+        state.is_queueing = False
+        for k in range(_measure(takers, givers, flow) - 1, -1, -1):
+            if k & POLL_MASK == POLL_MASK:
                 check_signals()
-            k = givers.queue[head]
-            head = 0 if head == n else head + 1
-            _discharge(&state, k)
-        if head == state.tail:
-            return 0
+            if _is_needy(givers.nodes + givers.queue[k]):
+                _discharge(&state, givers.queue[k])
+    return 0
 
 
 cdef bint _set_thresholds(Side* side, double share, double low=0, double high=INFINITY) noexcept nogil:

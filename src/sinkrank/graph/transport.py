@@ -13,6 +13,7 @@ from sinkrank.results import Bools, Floats, Ints, result
 
 ROUNDING = 5e-14  # sums that are not integers are taken to be uncertain by this much, relatively
 FLOW_ROUNDING = 4  # a row and a column may each be off by twice the tolerance, and a false flow by both together
+SAMPLED_ENTRIES = 16  # for each line on the longer side
 SCALE_GAP = 20  # sums belong to different scales when this many powers of two between them are unused
 
 
@@ -43,7 +44,7 @@ def scaling_blocks(matrix: Matrix, row_sums: Floats | None = None, col_sums: Flo
         if n_rows == n_cols:
             return unit_blocks(pattern)
         row_sums, col_sums = np.full(n_rows, float(n_cols)), np.full(n_cols, float(n_rows))
-    if isinstance(pattern, BitRows) and _has_few_zeros(pattern, row_sums, col_sums):
+    if isinstance(pattern, BitRows) and _is_plainly_one_block(pattern, row_sums, col_sums):
         return ScalingBlocks(1, np.zeros(n_rows, np.int32), np.zeros(n_cols, np.int32))
     sums = np.concatenate([row_sums, col_sums])
     count, labels = _flow_labels(pattern.to_lists(), sums, _tolerance(row_sums, col_sums))
@@ -57,11 +58,19 @@ def unit_blocks(pattern: Pattern) -> ScalingBlocks:
     return ScalingBlocks(count, labels.take(row_mates) if count > 1 else labels.copy(), labels)
 
 
-def _has_few_zeros(pattern: BitRows, row_sums: Floats, col_sums: Floats) -> bool:
-    """Only a block of zeros whose row and column sums reach the total can force another entry to be zero."""
+def _is_plainly_one_block(pattern: BitRows, row_sums: Floats, col_sums: Floats) -> bool:
+    """Two tests that spare most dense matrices a flow over all their entries. False decides nothing."""
+    # Only a block of zeros whose row and column sums reach the total can force another entry to be zero.
     with np.errstate(under="ignore"):
         row_weights, col_weights = row_sums / row_sums.max(), col_sums / row_sums.max()
-    return _bit_rows.zero_blocks_are_light(pattern.bits, row_weights, col_weights, (1 - 1e-6) * row_weights.sum())
+    if _bit_rows.zero_blocks_are_light(pattern.bits, row_weights, col_weights, (1 - 1e-6) * row_weights.sum()):
+        return True
+    # More entries never split a block.
+    if (bits := _bit_rows.thinned(pattern.bits, SAMPLED_ENTRIES * max(pattern.shape))) is not None:
+        with suppress(NoSolutionError):
+            sample, sums = BitRows(bits, pattern.shape[1]).to_lists(), np.concatenate([row_sums, col_sums])
+            return _flow_labels(sample, sums, _tolerance(row_sums, col_sums))[0] == 1
+    return False
 
 
 def _tolerance(row_sums: Floats, col_sums: Floats) -> float:
@@ -121,7 +130,8 @@ def _flow_labels(pattern: Lists, sums: Floats, tolerance: float, retries: int = 
     # These flows could be rounding in the whole problem, so each is judged against the blocks that it joins.
     small = small[np.argsort(-flow.amounts[small], kind="stable")]
     (rows, cols), amounts = flow.ends(small), flow.amounts[small]
-    is_real[small] = _transport.join_significant(labels[rows], labels[cols], amounts, np.bincount(labels, rounding))
+    by_block = np.asarray(np.bincount(labels, rounding), np.float64)
+    is_real[small] = _transport.join_significant(labels[rows], labels[cols], amounts, by_block)
     count, labels = flow.residual_labels(is_real)
     is_missed = (labels[rows] != labels[cols]) & (amounts > np.minimum(rounding[rows], rounding[cols]))
     if not is_missed.any():

@@ -17,7 +17,8 @@ def alternating_levels(arcs: Arcs, row_of: dict[int, int]) -> dict[int, int]:
 
 def _augment(arcs: Arcs, row_of: dict[int, int], level: dict[int, int], start: int) -> bool:
     """Climb the levels to an unmatched column and flip the path. A row that is tried loses its level."""
-    path, cols = [(start, iter(arcs[start]))], []
+    path = [(start, iter(arcs[start]))]
+    cols: list[int] = []
     while path:
         col = next((j for j in path[-1][1] if j not in row_of or level.get(row_of[j]) == len(path)), None)
         if col is None:
