@@ -90,8 +90,11 @@ def test_refusals_name_their_cause():
         usable(np.eye(2), [1, 3], [3, 1])
     with pytest.raises(NoSolutionError, match="row 1 reaches no column"):
         usable([[1], [0]], [1, 1e-30], [1])
-    with pytest.raises(NoSolutionError, match="column 1 can be reached from only row 1"):
+    with pytest.raises(NoSolutionError, match="column 1 reaches only row 1"):
         usable([[1, 0], [1, 1]], [1, 1e-30], [1, 2e-30])
+    with pytest.raises(NoSolutionError, match="column 4 reaches no row") as caught:
+        usable(np.ones((9, 1)) * (np.arange(9) != 4))
+    assert (len(caught.value.rows), len(caught.value.cols)) == (9, 8)
 
 
 def test_large_integers_are_exact():

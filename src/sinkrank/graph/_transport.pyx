@@ -231,6 +231,18 @@ cdef int _satisfy(Side* givers, Side* takers, double* flow, double tolerance, bi
     return not _set_thresholds(givers, tolerance)
 
 
+cdef int _is_hopeless(Side* givers, Side* takers, const double* flow, double tolerance) except -1 nogil:
+    """Whether the needy givers have more left than overfilling everything that they reach could take."""
+    cdef Py_ssize_t k, node
+    cdef double surplus = 0
+    for k in range(_measure(givers, takers, flow)):
+        surplus -= 4 * tolerance * takers.sums[takers.queue[k]]
+    for node in range(givers.lists.n):
+        if _is_needy(givers.nodes + node):
+            surplus += givers.nodes[node].unmet
+    return surplus > 0
+
+
 cdef int _prepare(Side* side, list memory, const double[::1] sums) except -1:
     cdef Py_ssize_t node
     side.sums = &sums[0]
@@ -279,7 +291,9 @@ def route(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::
             _push_all(&rows, &cols, flow)
         # What is rounding to a large node can be the whole sum of a small one. So nodes are overfilled only
         # afterwards, for the sake of those still in need, and rounding travels no farther than it must.
-        rows_are_met = _satisfy(&rows, &cols, flow, tolerance, False) or _satisfy(&rows, &cols, flow, tolerance, True)
+        rows_are_met = _satisfy(&rows, &cols, flow, tolerance, False)
+        if not (rows_are_met or _is_hopeless(&rows, &cols, flow, tolerance)):
+            rows_are_met = _satisfy(&rows, &cols, flow, tolerance, True)
         if not rows_are_met:
             _measure(&rows, &cols, flow)
         elif _satisfy(&cols, &rows, flow, tolerance, True):

@@ -64,16 +64,27 @@ def crowded(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> tuple[Bools, 
     return in_rows, in_cols
 
 
-def reach_only(rows: Ints, cols: Ints) -> str:
-    """Word the fact that these rows have entries in no other columns."""
-    verb = "reaches" if len(rows) == 1 else "reach"
-    return f"{named('row', rows)} {verb} {'only ' if len(cols) else ''}{named('column', cols)}"
+def shortage(lead: str, in_rows: Bools, in_cols: Bools, *, by_columns: bool = False) -> NoSolutionError:
+    """The error for rows that need more than the only columns they reach can take.
+
+    The other columns then need more than the other rows can give, and the message says that if it is much shorter.
+    """
+    rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
+    if by_columns or len(rows) > max(2 * (len(in_cols) - len(cols)), 6):
+        cause = _only("column", np.flatnonzero(~in_cols), "row", np.flatnonzero(~in_rows))
+    else:
+        cause = _only("row", rows, "column", cols)
+    return NoSolutionError(f"{lead}: {cause}", rows=rows, cols=cols)
+
+
+def _only(noun: str, lines: Ints, other_noun: str, others: Ints) -> str:
+    verb = "reaches" if len(lines) == 1 else "reach"
+    return f"{named(noun, lines)} {verb} {'only ' if len(others) else ''}{named(other_noun, others)}"
 
 
 def perfect_mates(pattern: Pattern) -> tuple[Ints, Ints]:
     """The mates in a perfect matching of a square pattern, or ``NoSolutionError`` with the rows that prevent one."""
     row_mates, col_mates = mates(pattern)
     if row_mates.min(initial=0) < 0:
-        rows, cols = map(np.flatnonzero, crowded(pattern, row_mates, col_mates))
-        raise NoSolutionError(f"no perfect matching exists: {reach_only(rows, cols)}", rows=rows, cols=cols)
+        raise shortage("no perfect matching exists", *crowded(pattern, row_mates, col_mates))
     return row_mates, col_mates

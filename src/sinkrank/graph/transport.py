@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from sinkrank.errors import NoSolutionError, named
+from sinkrank.errors import NoSolutionError
 from sinkrank.graph import _bit_rows, _transport
-from sinkrank.graph.matching import perfect_mates, reach_only
+from sinkrank.graph.matching import perfect_mates, shortage
 from sinkrank.graph.patterns import BitRows, Lists, Pattern, pattern_of
 from sinkrank.matrix import Matrix
 from sinkrank.results import Bools, Floats, Ints, result
@@ -150,11 +150,7 @@ def _flow_labels(pattern: Lists, sums: Floats, tolerance: float, retries: int = 
 
 
 def _refusal(rows_want_more: bool, in_rows: Bools, in_cols: Bools) -> NoSolutionError:
-    rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
+    lead = "no matrix with this pattern has these sums"
     if rows_want_more:
-        cause = reach_only(rows, cols) + (", whose sums are too small" if len(cols) else "")
-    else:
-        cause = f"{named('column', cols)} can be reached from "
-        cause += f"only {named('row', rows)}, whose sums are too small" if len(rows) else "no row"
-        rows, cols = np.flatnonzero(~in_rows), np.flatnonzero(~in_cols)
-    return NoSolutionError(f"no matrix with this pattern has these sums: {cause}", rows=rows, cols=cols)
+        return shortage(lead, in_rows, in_cols)
+    return shortage(lead, ~in_rows, ~in_cols, by_columns=True)
