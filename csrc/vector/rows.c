@@ -73,11 +73,15 @@ static void add_multiple(double *y, double a, const double *x, ptrdiff_t n) {
     ALONG(n, store_row(y, j, width, v_fma(v_set(a), load_row(x, 0, j, width, 0), load_row(y, 0, j, width, 0))););
 }
 
-static void extremes(const double *x, ptrdiff_t n, double out[2]) {
+INLINE vec combine(vec x, char operation, vec y) { return operation == '/' ? v_div(x, y) : v_sub(x, y); }
+
+/* Of x alone, or of x combined with y by '/' or '-'. */
+INLINE void extremes_of(const double *x, const double *y, char operation, ptrdiff_t n, double out[2]) {
     vec least = v_set(INFINITY), greatest = v_set(-INFINITY);
     unsigned are_numbers = (1u << LANES) - 1;
     ALONG(n,
         vec entries = load_row(x, 0, j, width, x[0]);
+        if (operation) entries = combine(entries, operation, load_row(y, 0, j, width, y[0]));
         least = v_min(entries, least);
         greatest = v_max(entries, greatest);
         are_numbers &= m_bits(v_equal(entries, entries));
@@ -85,6 +89,20 @@ static void extremes(const double *x, ptrdiff_t n, double out[2]) {
     int has_nan = are_numbers != (1u << LANES) - 1;
     out[0] = has_nan ? NAN : v_lowest(least);
     out[1] = has_nan ? NAN : v_highest(greatest);
+}
+
+static void extremes(const double *x, ptrdiff_t n, double out[2]) { extremes_of(x, NULL, 0, n, out); }
+
+static void ratio_extremes(const double *x, const double *y, ptrdiff_t n, double out[2]) {
+    extremes_of(x, y, '/', n, out);
+}
+
+static void difference_extremes(const double *x, const double *y, ptrdiff_t n, double out[2]) {
+    extremes_of(x, y, '-', n, out);
+}
+
+static void divide(const double *x, const double *y, ptrdiff_t n, double *out) {
+    ALONG(n, store_row(out, j, width, v_div(load_row(x, 0, j, width, 1), load_row(y, 0, j, width, 1))););
 }
 
 /* log 2 in two parts; the first has 32 significant bits, so its product with an exponent is exact. */
@@ -183,6 +201,8 @@ static void add_product(double *c, ptrdiff_t c_stride, const double *a, ptrdiff_
         }
 }
 
-const sr_rows SR_TABLE(sr_rows) = {dot_and_add, dot, add_multiple, extremes, exp_row, log_row, add_product};
+const sr_rows SR_TABLE(sr_rows) = {
+    dot_and_add, dot, add_multiple, extremes, ratio_extremes, difference_extremes, divide, exp_row, log_row, add_product,
+};
 
 SR_END_TARGET

@@ -28,6 +28,12 @@ typedef struct {
     void (*add_multiple)(double *y, double a, const double *x, ptrdiff_t n);
     /* out = {least, greatest}; both are NaN if any element is. */
     void (*extremes)(const double *x, ptrdiff_t n, double out[2]);
+    /* The same for the ratios x / y. */
+    void (*ratio_extremes)(const double *x, const double *y, ptrdiff_t n, double out[2]);
+    /* The same for the differences x - y. */
+    void (*difference_extremes)(const double *x, const double *y, ptrdiff_t n, double out[2]);
+    /* out = x / y, and out may be either. */
+    void (*divide)(const double *x, const double *y, ptrdiff_t n, double *out);
     /* Within 2 ulp. exp takes anything but NaN; log takes positive normal numbers. out may be x. */
     void (*exp)(const double *x, ptrdiff_t n, double *out);
     void (*log)(const double *x, ptrdiff_t n, double *out);

@@ -1,1 +1,87 @@
 """Ratings from paired comparisons, and fast algorithms for nonnegative matrices."""
+
+from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError, SinkrankError
+from sinkrank.graph.assignment import Assignment, HungarianScaling, assignment, hungarian_scaling
+from sinkrank.graph.components import Components, strong_components
+from sinkrank.graph.cycle_mean import CycleMean, max_cycle_mean
+from sinkrank.graph.matching import Matching, max_matching
+from sinkrank.graph.max_balance import MaxBalance, max_balance
+from sinkrank.graph.structure import (
+    BlockForm,
+    Obstacle,
+    dulmage_mendelsohn,
+    find_obstacle,
+    has_support,
+    has_total_support,
+    is_fully_indecomposable,
+    is_irreducible,
+    is_primitive,
+    period,
+)
+from sinkrank.io import read
+from sinkrank.matrix import get_threads, set_threads
+from sinkrank.ratings.compare import Comparison, compare
+from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.condorcet import condorcet_loser, condorcet_winner
+from sinkrank.ratings.groups import bridge_players, leagues
+from sinkrank.ratings.ratings import Ratings, rate
+from sinkrank.solve.balance import Balance, balance
+from sinkrank.solve.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
+from sinkrank.solve.perron import Perron, perron, spectral_radius
+from sinkrank.solve.stationary import Stationary, stationary, stationary_classes
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Assignment",
+    "Balance",
+    "BlockForm",
+    "Comparison",
+    "Comparisons",
+    "Components",
+    "ConvergenceError",
+    "CycleMean",
+    "HungarianScaling",
+    "InputError",
+    "Matching",
+    "MaxBalance",
+    "NoSolutionError",
+    "NotUniqueError",
+    "Obstacle",
+    "Perron",
+    "Ratings",
+    "SinkrankError",
+    "Stationary",
+    "assignment",
+    "balance",
+    "bridge_players",
+    "compare",
+    "condorcet_loser",
+    "condorcet_winner",
+    "contraction_ratio",
+    "dulmage_mendelsohn",
+    "find_obstacle",
+    "get_threads",
+    "has_support",
+    "has_total_support",
+    "hilbert_distance",
+    "hungarian_scaling",
+    "is_fully_indecomposable",
+    "is_irreducible",
+    "is_primitive",
+    "kl_divergence",
+    "leagues",
+    "max_balance",
+    "max_cycle_mean",
+    "max_matching",
+    "period",
+    "permanent_bounds",
+    "perron",
+    "rate",
+    "read",
+    "set_threads",
+    "spectral_radius",
+    "stationary",
+    "stationary_classes",
+    "strong_components",
+]

@@ -133,6 +133,24 @@ def take(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1
     return starts, columns[:count], values[:count]
 
 
+def border(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, double value):
+    """Return the CSR arrays of a square matrix with a last row and column of ``value``, but no corner."""
+    cdef Py_ssize_t i, k, n = indptr.shape[0] - 1, size = indices.shape[0]
+    arrays = np.empty(n + 2, np.int64), np.empty(size + 2 * n, np.int32), np.empty(size + 2 * n)
+    cdef int64_t[::1] out_indptr = arrays[0]
+    cdef int32_t[::1] out_indices = arrays[1]
+    cdef double[::1] out_data = arrays[2]
+    with nogil:
+        for i in range(n):
+            out_indptr[i] = indptr[i] + i
+            for k in range(indptr[i], indptr[i + 1]):
+                out_indices[k + i], out_data[k + i] = indices[k], data[k]
+            out_indices[indptr[i + 1] + i], out_data[indptr[i + 1] + i] = n, value
+            out_indices[size + n + i], out_data[size + n + i] = i, value
+        out_indptr[n], out_indptr[n + 1] = size + n, size + 2 * n
+    return arrays
+
+
 def is_dense_symmetric(const real[:, ::1] dense):
     """Compare a square matrix with its transpose in tiles that fit the cache, stopping at the first difference."""
     cdef Py_ssize_t i, j, top = 0, left, n = dense.shape[0]

@@ -31,6 +31,9 @@ cdef extern from "vector/rows.h" nogil:
         double (*dot)(const double* x, const double* y, ptrdiff_t n) noexcept nogil
         void (*add_multiple)(double* y, double a, const double* x, ptrdiff_t n) noexcept nogil
         void (*extremes)(const double* x, ptrdiff_t n, double* out) noexcept nogil
+        void (*ratio_extremes)(const double* x, const double* y, ptrdiff_t n, double* out) noexcept nogil
+        void (*difference_extremes)(const double* x, const double* y, ptrdiff_t n, double* out) noexcept nogil
+        void (*divide)(const double* x, const double* y, ptrdiff_t n, double* out) noexcept nogil
         void (*exp)(const double* x, ptrdiff_t n, double* out) noexcept nogil
         void (*log)(const double* x, ptrdiff_t n, double* out) noexcept nogil
         void (*add_product)(double* c, ptrdiff_t c_stride, const double* a, ptrdiff_t a_stride, const double* b,
@@ -47,6 +50,13 @@ cdef int check_signals() except -1 nogil
 cdef inline Py_ssize_t chunk_start(Py_ssize_t n, Py_ssize_t chunk, Py_ssize_t n_chunks) noexcept nogil:
     """Where a chunk begins when ``n`` items are split evenly; it ends where the next begins."""
     return n * chunk // n_chunks
+
+
+cdef inline double two_sum(double a, double b, double* error) noexcept nogil:
+    """Return the rounded sum, and add to ``error`` exactly what the rounding lost (Knuth)."""
+    cdef double rounded = a + b, part = rounded - a
+    error[0] += (a - (rounded - part)) + (b - part)
+    return rounded
 
 
 cdef inline uint64_t scramble(uint64_t x) noexcept nogil:

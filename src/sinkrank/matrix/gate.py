@@ -16,6 +16,7 @@ from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Bools, Ints
 
 MAX_SIDE = 500_000_000  # rows and columns together, and a few sentinels, must fit a 32-bit index
+MAX_LOG = 1e12  # beyond this, rounding leaves an entry fewer than four digits
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -71,13 +72,36 @@ def unchecked(
     return unchecked(real_array(A, name, keep_float32=keep_float32), name, square=square, absent=absent)
 
 
-def nonnegative(A: Any, name: str = "A", *, square: bool = False, keep_float32: bool = False) -> Matrix:
-    """Admit finite nonnegative entries. Zero is absent, stored or not."""
+def nonnegative(
+    A: Any, name: str = "A", *, square: bool = False, keep_float32: bool = False, original: Any = None
+) -> Matrix:
+    """Admit finite nonnegative entries. Zero is absent, stored or not.
+
+    If ``A`` may be the transpose of what the user gave, errors speak of that ``original``.
+    """
     matrix = unchecked(A, name, square=square, keep_float32=keep_float32)
     least, greatest = extremes(matrix)
     if not (least >= 0 and greatest < np.inf):
+        matrix = matrix if original is None else unchecked(original, name)
         reject(matrix, name, lambda values: ~((values >= 0) & (values < np.inf)), "finite and nonnegative")
     return matrix.where(matrix.data != 0) if least == 0 and isinstance(matrix, Sparse) else matrix
+
+
+def deferred(A: Any, *, square: bool = False, original: Any = None) -> Matrix:
+    """Like ``nonnegative``, but a dense matrix is not read: the caller's first product shows whether all is well."""
+    matrix = unchecked(A, square=square, keep_float32=True)
+    return matrix if isinstance(matrix, Dense) else nonnegative(matrix, original=original)
+
+
+def logs(A: Any, *, square: bool = False) -> Matrix:
+    """Admit the logs of nonnegative entries, as weights."""
+    matrix = weights(A, "A", -np.inf, square=square)
+    values = _stored(matrix)
+    least, greatest = extremes(matrix)
+    if greatest > MAX_LOG or (least < -MAX_LOG and values.min(where=values > -np.inf, initial=0) < -MAX_LOG):
+        rule = f"within {MAX_LOG:g} of 0, or -inf for an absent entry"
+        reject(matrix, "A", lambda values: (abs(values) > MAX_LOG) & (values > -np.inf), rule)
+    return matrix
 
 
 def pattern(A: Any, name: str = "A", *, square: bool = False) -> Matrix:

@@ -42,6 +42,11 @@ class Dense:
     def diagonal(self) -> Floats:
         return self.array.diagonal().astype(np.float64)
 
+    def without_diagonal(self) -> "Dense":
+        array = self.array.copy()
+        np.fill_diagonal(array, self.absent)
+        return Dense(array, self.absent)
+
     def is_symmetric(self) -> bool:
         return self.shape[0] == self.shape[1] and _entries.is_dense_symmetric(self.array)
 
@@ -121,6 +126,10 @@ class Sparse:
         diagonal = np.zeros(min(self.shape))
         diagonal[self.indices[on_diagonal]] = self.data[on_diagonal]
         return diagonal
+
+    def with_hub(self, weight: float) -> "Sparse":
+        """Add a last node with arcs of the given weight to and from every other."""
+        return Sparse(*_entries.border(self.indptr, self.indices, self.data, weight), self.shape[1] + 1)
 
     def without_diagonal(self) -> "Sparse":
         off_diagonal = self.entry_rows() != self.indices

@@ -1,0 +1,233 @@
+"""Products with a dense or sparse matrix and with its transpose, both in one pass over the entries."""
+
+import numpy as np
+
+from libc.math cimport INFINITY
+from libc.stddef cimport ptrdiff_t
+from libc.string cimport memset
+
+from sinkrank.matrix._native cimport GROUP, RowGroups, Rows, chunk_start, parallel, rows
+
+cdef enum:
+    RUN = 256  # long sums are taken in runs, which keeps their rounding error near that of short ones
+
+
+cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_ssize_t n_entries,
+                     Py_ssize_t output_size, double nanoseconds) noexcept nogil:
+    """Give the chunks equal numbers of entries, and keep the copies of the output cheap beside the entries."""
+    cdef Py_ssize_t chunk, low = 0, high, middle
+    split.nanoseconds, split.n_chunks = nanoseconds, 1 if nanoseconds < 160e3 else 2
+    while split.n_chunks < MAX_CHUNKS and 160e3 * split.n_chunks <= nanoseconds:
+        if 32 * split.n_chunks * output_size > n_entries:
+            break
+        split.n_chunks *= 2
+    for chunk in range(split.n_chunks):
+        if indptr == NULL:
+            low = chunk_start(n_rows, chunk, split.n_chunks)
+        else:
+            high = n_rows
+            while low < high:
+                middle = (low + high) // 2
+                if indptr[middle] < chunk_start(n_entries, chunk, split.n_chunks):
+                    low = middle + 1
+                else:
+                    high = middle
+        split.bounds[chunk] = low
+    split.bounds[split.n_chunks] = n_rows
+
+
+cdef double* chunk_output(Py_ssize_t chunk, double* output, double* copies, Py_ssize_t size) noexcept nogil:
+    """Clear and return the vector into which a chunk adds: the output itself for the first."""
+    return <double*>memset(copies + (chunk - 1) * size if chunk else output, 0, size * sizeof(double))
+
+
+cdef void add_copies(const Split* split, double* output, const double* copies, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t chunk
+    for chunk in range(1, split.n_chunks):
+        rows().add_multiple(output, 1, copies + (chunk - 1) * size, size)
+
+
+cdef double total(const double* x, Py_ssize_t n) noexcept nogil:
+    cdef double parts[4]
+    cdef double result = 0
+    cdef Py_ssize_t k, lane, run
+    while n >= 4:
+        run = min(n, <Py_ssize_t>RUN * 4) & ~3
+        memset(parts, 0, sizeof(parts))
+        for k in range(0, run, 4):
+            for lane in range(4):
+                parts[lane] += x[k + lane]
+        result += (parts[0] + parts[1]) + (parts[2] + parts[3])
+        x, n = x + run, n - run
+    for k in range(n):
+        result += x[k]
+    return result
+
+
+cdef struct Sweep:
+    const char* dense
+    bint is_float32
+    const int64_t* indptr
+    const int32_t* indices
+    const double* data
+    Py_ssize_t n_cols
+    const Py_ssize_t* bounds
+    const double* x
+    const double* targets
+    double* row_out
+    double* u
+    double* col_out
+    double* copies
+    double* smallest
+    double offset, diagonal
+
+
+cdef inline void _finish_row(const Sweep* job, Py_ssize_t i, double dot) noexcept nogil:
+    dot += job.offset
+    if job.diagonal != 0:
+        dot += job.diagonal * job.x[i]
+    job.row_out[i] = dot
+    if job.targets != NULL:
+        job.u[i] = job.targets[i] / dot
+
+
+cdef void _dense_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    """Each trip takes the dot products of one group of rows while it adds the previous group to the columns."""
+    cdef Sweep job = (<Sweep*>context)[0]
+    cdef const Rows* primitives = rows()
+    cdef Py_ssize_t r, first = job.bounds[chunk], end = job.bounds[chunk + 1]
+    cdef Py_ssize_t stride = job.n_cols * (sizeof(float) if job.is_float32 else sizeof(double))
+    cdef double* columns = chunk_output(chunk, job.col_out, job.copies, job.n_cols) if job.col_out != NULL else NULL
+    cdef RowGroups groups
+    memset(&groups, 0, sizeof(groups))
+    groups.n, groups.is_float32, groups.x, groups.smallest = job.n_cols, job.is_float32, job.x, INFINITY
+    while first < end:
+        for r in range(GROUP):
+            groups.dotted[r] = job.dense + min(first + r, end - 1) * stride
+        primitives.dot_and_add(&groups)
+        for r in range(GROUP):
+            if job.x != NULL and first + r < end:
+                _finish_row(&job, first + r, groups.dots[r])
+            if columns != NULL:
+                groups.added[r], groups.weights[r] = groups.dotted[r], job.u[first + r] if first + r < end else 0
+        groups.y = columns
+        first += GROUP
+    groups.x = NULL
+    primitives.dot_and_add(&groups)
+    job.smallest[chunk] = groups.smallest
+
+
+cdef inline double _sparse_dot(const int32_t* indices, const double* data, const double* x, int64_t k,
+                               int64_t end) noexcept nogil:
+    cdef double even = 0, odd = 0
+    while k + 2 <= end:
+        even += data[k] * x[indices[k]]
+        odd += data[k + 1] * x[indices[k + 1]]
+        k += 2
+    if k < end:
+        even += data[k] * x[indices[k]]
+    return even + odd
+
+
+cdef void _sparse_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Sweep job = (<Sweep*>context)[0]
+    cdef double* columns = chunk_output(chunk, job.col_out, job.copies, job.n_cols) if job.col_out != NULL else NULL
+    cdef Py_ssize_t i
+    cdef int64_t k, end
+    cdef double dot, weight
+    for i in range(job.bounds[chunk], job.bounds[chunk + 1]):
+        end = job.indptr[i + 1]
+        if job.x != NULL:
+            k, dot = job.indptr[i], 0
+            while end - k > RUN:
+                dot += _sparse_dot(job.indices, job.data, job.x, k, k + RUN)
+                k += RUN
+            _finish_row(&job, i, dot + _sparse_dot(job.indices, job.data, job.x, k, end))
+        if columns != NULL:
+            weight = job.u[i]
+            for k in range(job.indptr[i], end):
+                columns[job.indices[k]] += weight * job.data[k]
+    job.smallest[chunk] = INFINITY
+
+
+cdef class Operator:
+    """A ``Dense`` or ``Sparse`` matrix with rows and columns, plus ``constant`` everywhere and ``diagonal`` times I.
+
+    It holds scratch space, so each call of the library makes its own. Any product with a dense matrix leaves that
+    matrix's least entry in ``smallest``, which lets the first pass of an iteration double as the check of the input.
+    """
+
+    def __init__(self, matrix, double constant=0, double diagonal=0):
+        cdef const double[:, ::1] doubles
+        cdef const float[:, ::1] floats
+        cdef const int64_t[::1] indptr
+        cdef const int32_t[::1] indices
+        cdef const double[::1] data
+        cdef double[::1] copies
+        cdef double nanoseconds
+        self.n_rows, self.n_cols = matrix.shape
+        self.constant, self.diagonal, self.smallest, self.arrays = constant, diagonal, INFINITY, matrix
+        array = getattr(matrix, "array", None)
+        if array is not None:
+            self.n_entries, self.is_float32 = self.n_rows * self.n_cols, array.itemsize == 4
+            if self.is_float32:
+                floats = array
+                self.dense = <const char*>&floats[0, 0]
+            else:
+                doubles = array
+                self.dense = <const char*>&doubles[0, 0]
+            nanoseconds = 0.15 * self.n_entries
+        else:
+            indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
+            self.n_entries, self.indptr = indices.shape[0], &indptr[0]
+            if self.n_entries:
+                self.indices, self.data = &indices[0], &data[0]
+            nanoseconds = 0.7 * self.n_entries + 3.0 * self.n_rows
+        split_rows(&self.by_rows, self.indptr, self.n_rows, self.n_entries, 0, nanoseconds)
+        split_rows(&self.by_copies, self.indptr, self.n_rows, self.n_entries, self.n_cols, nanoseconds)
+        if self.by_copies.n_chunks > 1:
+            copies = np.empty((self.by_copies.n_chunks - 1) * self.n_cols)
+            self.copies, self.arrays = &copies[0], (matrix, copies)
+
+    cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
+                    double* col_out) noexcept nogil:
+        """Set ``row_out = A x``, then ``u = targets / row_out``, then ``col_out = A' u``.
+
+        Each of the three is skipped if its ``x``, ``targets`` or ``col_out`` is NULL.
+        """
+        cdef double smallest[MAX_CHUNKS]
+        cdef Split* split = &self.by_rows if col_out == NULL else &self.by_copies
+        cdef Py_ssize_t j, chunk
+        cdef double offset = self.constant * total(x, self.n_cols) if self.constant != 0 and x != NULL else 0
+        cdef Sweep job = Sweep(
+            self.dense, self.is_float32, self.indptr, self.indices, self.data, self.n_cols, &split.bounds[0], x,
+            targets, row_out, u, col_out, self.copies, &smallest[0], offset, self.diagonal)
+        if self.dense != NULL:
+            parallel(_dense_chunk, &job, split.n_chunks, split.nanoseconds)
+        else:
+            parallel(_sparse_chunk, &job, split.n_chunks, split.nanoseconds)
+        for chunk in range(split.n_chunks):
+            self.smallest = min(self.smallest, smallest[chunk])
+        if col_out != NULL:
+            add_copies(split, col_out, self.copies, self.n_cols)
+            if self.constant != 0:
+                offset = self.constant * total(u, self.n_rows)
+                for j in range(self.n_cols):
+                    col_out[j] += offset
+            if self.diagonal != 0:
+                rows().add_multiple(col_out, self.diagonal, u, self.n_cols)
+
+    def products(self, const double[::1] x, const double[::1] u):
+        """Return ``A x`` and ``A' u``. If either argument is None, its result is meaningless."""
+        results = np.empty(self.n_rows), np.empty(self.n_cols)
+        cdef double[::1] row_out = results[0], col_out = results[1]
+        cdef double* right = NULL if x is None else <double*>&x[0]
+        cdef double* left = NULL if u is None else <double*>&u[0]
+        with nogil:
+            self.sweep(right, &row_out[0], NULL, left, NULL if left == NULL else &col_out[0])
+        return results
+
+    def sums(self):
+        """Return the row sums and the column sums."""
+        ones = np.ones(max(self.n_rows, self.n_cols))
+        return self.products(ones, ones)

@@ -1,0 +1,92 @@
+"""``compare``: every method on the same games, side by side."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError, counted
+from sinkrank.ratings.comparisons import as_comparisons
+from sinkrank.ratings.methods import METHODS, Prior
+from sinkrank.ratings.names import Names
+from sinkrank.ratings.ratings import ROWS_PRINTED, Ratings, frame_of, rate
+from sinkrank.ratings.table import aligned, as_html, printable
+from sinkrank.results import Floats, Ints, result
+
+
+@result
+class Comparison:
+    """The ``ratings`` of each method by name, and their Spearman ``correlations`` within the largest group.
+
+    ``correlations[i, j]`` belongs to ``methods[i]`` and ``methods[j]``; it is NaN if either ranks everyone level.
+    """
+
+    ratings: dict[str, Ratings]
+    correlations: Floats
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return tuple(self.ratings)
+
+    @property
+    def first(self) -> Ratings:
+        """The ratings whose order the table follows."""
+        return next(iter(self.ratings.values()))
+
+    @property
+    def players(self) -> Names:
+        return self.first.players
+
+    @property
+    def ranks(self) -> Ints:
+        """A row for each player and a column for each method."""
+        return np.stack([ratings.ranks for ratings in self.ratings.values()], axis=1)
+
+    def to_frame(self, backend: str | None = None) -> Any:
+        """Return each player's group and ranks as a frame, in the order of the first method."""
+        order = self.first.order
+        columns = {"player": [self.players[k] for k in order.tolist()], "group": self.first.groups[order]}
+        return frame_of(columns | {name: ratings.ranks[order] for name, ratings in self.ratings.items()}, backend)
+
+    def notes(self) -> list[str]:
+        """Return the lines that head the table."""
+        notes = [f"Ranks by {counted(len(self.ratings), 'method')}: {self.first.comparisons.summary()}"]
+        for prior in dict.fromkeys(ratings.prior for ratings in self.ratings.values() if ratings.prior != 0):
+            notes.append(f"Prior {prior}: {', '.join(name for name, r in self.ratings.items() if r.prior == prior)}")
+        return notes + [f"The first {ROWS_PRINTED} players are shown"] * (len(self.players) > ROWS_PRINTED)
+
+    def __repr__(self) -> str:
+        return f"Comparison({counted(len(self.ratings), 'method')}, {counted(len(self.players), 'player')})"
+
+    def __str__(self) -> str:
+        names = [f"{number:2} {name}" for number, name in enumerate(self.methods, 1)]
+        cells = {str(k): [f"{value:.2f}" for value in column] for k, column in enumerate(self.correlations, 1)}
+        correlations = aligned({"Rank correlations": names, **cells}, left="Rank correlations")
+        return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), "", *correlations])
+
+    def _repr_html_(self) -> str:
+        return as_html(self._columns(), self.notes())
+
+    def _columns(self) -> dict[str, list[str]]:
+        shown, groups = self.first.order[:ROWS_PRINTED].tolist(), self.first.groups
+        columns = {"Group": [f"{groups[k] + 1 or '-'}" for k in shown]} if groups.max() > 0 else {}
+        columns["Player"] = [str(self.players[k]) for k in shown]
+        return columns | {name: [f"{r.ranks[k] or '-'}" for k in shown] for name, r in self.ratings.items()}
+
+
+def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "auto") -> Comparison:
+    """Rate the same games by each of the ``methods``, by default all twelve, at the cost of one ``rate`` for each.
+
+    >>> compare([[0, 4, 5], [1, 0, 25], [0, 1, 0]], ["bradley_terry", "row_sum"]).ranks.tolist()
+    [[1, 2], [2, 1], [3, 3]]
+    """
+    games = as_comparisons(data)
+    names = list(METHODS) if methods is None else [methods] if isinstance(methods, str) else list(methods)
+    if not names:
+        raise InputError("methods is empty; name at least one, or leave it out for all")
+    ratings = {name: rate(games, name, prior) for name in names}
+    ranks = [rated.ranks[rated.groups == 0] for rated in ratings.values()]
+    midranks = np.array([rank + (np.bincount(rank)[rank] - 1) / 2 - (len(rank) + 1) / 2 for rank in ranks])
+    products = midranks @ midranks.T
+    with np.errstate(invalid="ignore"):
+        return Comparison(ratings, products / np.sqrt(np.outer(products.diagonal(), products.diagonal())))

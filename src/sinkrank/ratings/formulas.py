@@ -1,0 +1,123 @@
+"""Each method's formula for one connected group (González-Díaz et al. 2013, section 2; Smith 2005, section 6).
+
+With A the results, M = A + A' counts the matches, m its row sums, and C = diag(m) - M is their Laplacian.
+"""
+
+import numpy as np
+
+from sinkrank.errors import ConvergenceError
+from sinkrank.matrix import Dense, Matrix, Sparse, gate
+from sinkrank.matrix._operator import Operator
+from sinkrank.results import Floats
+from sinkrank.solve._arcs import LOGISTIC, SPRING, SQUARED_ERROR
+from sinkrank.solve.equilibrium import equilibrium
+from sinkrank.solve.newton import Network, solve_network
+from sinkrank.solve.perron import PerronProblem
+from sinkrank.solve.scaling import Scaling, Settings
+
+ACCURACY = 1e-9  # what the solvers are asked for; a tenth of what is promised
+
+
+def matches(wins: Sparse) -> Floats:
+    won, lost = Operator(wins).sums()
+    return won + lost
+
+
+def score(wins: Sparse) -> Floats:
+    won, lost = Operator(wins).sums()
+    return won / (won + lost)
+
+
+def net_score(wins: Sparse) -> Floats:
+    won, lost = Operator(wins).sums()
+    return won - lost
+
+
+def neustadtl(wins: Sparse) -> Floats:
+    """A s / m, for the scores s."""
+    return Operator(wins).products(score(wins), None)[0] / matches(wins)
+
+
+def buchholz(wins: Sparse) -> Floats:
+    """M s / m + s."""
+    scores = score(wins)
+    beaten, beaten_by = Operator(wins).products(scores, scores)
+    return (beaten + beaten_by) / matches(wins) + scores
+
+
+def bradley_terry(wins: Sparse) -> Floats:
+    """The log strengths under which the results are most likely."""
+    wins = _near_one(wins)
+    won, lost = Operator(wins).sums()
+    start = np.log((won + 0.1 * lost) / (lost + 0.1 * won)) / 2
+    return solve_network(Network(LOGISTIC, wins, won + lost), start, ACCURACY)
+
+
+def least_squares(wins: Sparse) -> Floats:
+    """C x = the net scores: each win asks for a gap of 1."""
+    wins = _near_one(wins)
+    return solve_network(Network(SQUARED_ERROR, wins, matches(wins)), np.zeros(wins.shape[0]), ACCURACY)
+
+
+def recursive_buchholz(wins: Sparse) -> Floats:
+    """x = M x / m + s - 1/2, which is C x = half the net scores (their proposition 3.1)."""
+    return least_squares(wins) / 2
+
+
+def recursive_performance(wins: Sparse) -> Floats:
+    """x = M x / m + c, where c is the log-odds of the score less its mean over matches; that is, C x = m c."""
+    wins = _near_one(wins)
+    won, lost = Operator(wins).sums()
+    played, log_odds = won + lost, np.log(won) - np.log(lost)
+    network = Network(SPRING, wins, played, played * (log_odds - (played * log_odds).sum() / played.sum()))
+    x = solve_network(network, np.zeros(len(played)), ACCURACY)
+    least, greatest = gate.extremes(wins)
+    if least < 1e-6 * greatest and 1e-16 * network.noise_growth > ACCURACY * max(1, abs(x).max()):
+        raise ConvergenceError("the games link some players so weakly that rounding in the scores decides the ratings")
+    return x
+
+
+def row_sum(wins: Sparse, epsilon: float | None = None) -> Floats:
+    """(I + e C) x = (1 + h n e) net scores, over h (n - 1); h is the most matches of any pair, and e is 1 / (h (n - 2)).
+
+    The identity is a spring of stiffness 1 / e from each player to a hub, which settles at the mean, 0.
+    """
+    n, most = wins.shape[0], gate.extremes(wins + wins.transposed())[1]
+    wins = wins.with_data(wins.data / most)
+    stiffness = max(n - 2, 1) if epsilon is None else min(max(1 / epsilon / most, 1e-100), 1e100)
+    unit = matches(wins).max() / (n - 1)
+    springs = wins.with_hub(stiffness / 2)
+    supplies = np.append(net_score(wins) * ((stiffness + n) / (n - 1) / unit), 0)
+    x = solve_network(Network(SPRING, springs, matches(springs), supplies), np.zeros(n + 1), ACCURACY)
+    values: Floats = unit * x[:n]
+    return values
+
+
+def log_fair_bets(wins: Sparse) -> Floats:
+    """(A x)[i] = x[i] times i's losses: the equilibrium of a chain that moves from each loser to the winner."""
+    return equilibrium(wins.transposed(), ACCURACY)[0].log()
+
+
+def log_keener(matrix: Sparse, constant: float, diagonal: float) -> Floats:
+    """The Perron vector of A plus a constant. A multiple of the identity does not change it."""
+    return PerronProblem(_quickest(matrix), False, False, constant).solve("auto", ACCURACY / 30, ACCURACY).log_vector
+
+
+def log_sinkhorn(matrix: Sparse, constant: float, diagonal: float) -> Floats:
+    """Each player's column factor over their row factor, when A plus a constant and a diagonal is balanced."""
+    search = Scaling(_quickest(matrix), False, None, Settings(ACCURACY, True, "auto", np.inf), constant, diagonal)
+    search.try_quickly()
+    if not search.finish(search.structure()):
+        raise ConvergenceError("the games link some players too weakly for accurate Sinkhorn ratings; raise the prior")
+    _, _, log_row, log_col = search.factors()
+    return log_col - log_row
+
+
+def _quickest(matrix: Sparse) -> Matrix:
+    return Dense(matrix.to_array()) if 4 * matrix.size > matrix.shape[0] ** 2 > 10_000 else matrix
+
+
+def _near_one(wins: Sparse) -> Sparse:
+    """Take out a common power of two that would push products of the results out of range."""
+    greatest = gate.extremes(wins)[1]
+    return wins if 1e-20 < greatest < 1e20 else wins.with_data(np.ldexp(wins.data, -np.frexp(greatest)[1] + 30))

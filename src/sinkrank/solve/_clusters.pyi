@@ -1,0 +1,6 @@
+from sinkrank.results import Floats, Ints
+
+def aggregate(indptr: Ints, indices: Ints, weights: Floats) -> tuple[int, Ints]: ...
+def route(
+    tails: Ints, heads: Ints, heaviest_first: Ints, supplies: Floats, exact_flows: Floats, flows: Floats
+) -> None: ...

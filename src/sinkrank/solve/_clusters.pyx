@@ -1,0 +1,100 @@
+"""Following the heaviest arcs of a graph: aggregates for coarse levels, and a spanning tree for exact routing."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t
+
+from sinkrank.matrix._native cimport two_sum
+
+cdef double STRONG = 0.25
+
+
+def aggregate(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] weights):
+    """Return a count and labels. A node joins another only along an arc that is among its own heaviest.
+
+    So no aggregate spans a weak cut, and each node with an arc has company, which at least halves the graph.
+    """
+    cdef Py_ssize_t i, j, n = indptr.shape[0] - 1, n_strong, n_free
+    cdef int64_t k
+    cdef int32_t count = 0, lonely = -1
+    array = np.full(n, -1, np.int32)
+    cdef int32_t[::1] labels = array, nearest = np.full(n, -1, np.int32)
+    cdef double[::1] heaviest = np.zeros(n)
+    with nogil:
+        for i in range(n):
+            for k in range(indptr[i], indptr[i + 1]):
+                j = indices[k]
+                if weights[k] > heaviest[i]:
+                    heaviest[i], nearest[i] = weights[k], j
+                if weights[k] > heaviest[j]:
+                    heaviest[j], nearest[j] = weights[k], i
+        for i in range(n):
+            if labels[i] >= 0:
+                continue
+            n_strong = n_free = 0
+            for k in range(indptr[i], indptr[i + 1]):
+                if weights[k] > STRONG * heaviest[indices[k]]:
+                    n_strong += 1
+                    n_free += labels[indices[k]] < 0
+            if n_free and 2 * n_free >= n_strong:
+                labels[i] = count
+                for k in range(indptr[i], indptr[i + 1]):
+                    if weights[k] > STRONG * heaviest[indices[k]] and labels[indices[k]] < 0:
+                        labels[indices[k]] = count
+                count += 1
+        for i in range(n):
+            if labels[i] < 0 and nearest[i] < 0:
+                if lonely < 0:
+                    lonely, count = count, count + 1
+                labels[i] = lonely
+            elif labels[i] < 0:
+                if labels[nearest[i]] < 0:
+                    labels[nearest[i]], count = count, count + 1
+                labels[i] = labels[nearest[i]]
+    return count, array
+
+
+cdef inline int32_t _leader(int32_t* leaders, int32_t node) noexcept nogil:
+    while leaders[node] != node:
+        leaders[node] = leaders[leaders[node]]
+        node = leaders[node]
+    return node
+
+
+def route(const int32_t[::1] tails, const int32_t[::1] heads, const int64_t[::1] heaviest_first,
+          const double[::1] supplies, const double[::1] exact_flows, double[::1] flows):
+    """Add to ``flows`` the flow on a maximum spanning forest whose net outflow is the supplies plus that of
+    ``exact_flows``.
+
+    Sums are kept to twice the working precision, so a weak arc between two balanced parts carries exactly nothing.
+    """
+    cdef Py_ssize_t n = supplies.shape[0], rank, node
+    cdef int32_t[::1] leaders = np.arange(n, dtype=np.int32), degrees = np.zeros(n, np.int32)
+    cdef int64_t[::1] joined_at = np.full(n, tails.shape[0], np.int64), only_arc = np.zeros(n, np.int64)
+    cdef double[::1] high = np.array(supplies), low = np.zeros(n)
+    cdef int32_t a, b
+    cdef int64_t arc
+    with nogil:
+        for rank in range(tails.shape[0]):
+            arc = heaviest_first[rank]
+            a, b = tails[arc], heads[arc]
+            high[a] = two_sum(high[a], exact_flows[arc], &low[a])
+            high[b] = two_sum(high[b], -exact_flows[arc], &low[b])
+            a, b = _leader(&leaders[0], a), _leader(&leaders[0], b)
+            if a != b:
+                if joined_at[b] < joined_at[a]:  # the heaviest part leads, and absorbs any rounding in the total
+                    a, b = b, a
+                leaders[b], joined_at[a] = a, min(joined_at[a], rank)
+                a, b = tails[arc], heads[arc]
+                degrees[a], degrees[b] = degrees[a] + 1, degrees[b] + 1
+                only_arc[a], only_arc[b] = only_arc[a] ^ arc, only_arc[b] ^ arc
+        for node in range(n):
+            a = node
+            while degrees[a] == 1 and leaders[a] != a:  # a leaf sends all that it has along its one arc
+                arc = only_arc[a]
+                b = tails[arc] ^ heads[arc] ^ a
+                flows[arc] += (high[a] + low[a]) * (1 if tails[arc] == a else -1)
+                high[b] = two_sum(high[b], high[a], &low[b])
+                low[b] += low[a]
+                degrees[a], degrees[b], only_arc[b] = 0, degrees[b] - 1, only_arc[b] ^ arc
+                a = b

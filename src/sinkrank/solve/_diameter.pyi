@@ -1,0 +1,3 @@
+from sinkrank.results import Floats
+
+def diameter(logs: Floats, radii: Floats) -> float: ...

@@ -1,0 +1,187 @@
+"""The one driver for iterations on a positive vector: it accelerates them, sees them stall, and bounds their error."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, log, sqrt
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from sinkrank.matrix._native cimport check_signals, rows, scramble
+
+cdef double NUDGE = 0.05      # the size of the probe's disturbance
+cdef double HIDDEN = 1e-4     # the chance that a given slow mode gets too little of it to be seen
+cdef double ROUNDING = 4e-16  # no residual shows less than this
+
+
+cdef class Map:
+    """A step towards a fixed point. It reads about ``entries`` numbers, and writes ``report_size`` on the side."""
+
+    cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
+        """Return the relative residual of x, or infinity if a number has left the range where it is accurate."""
+        return INFINITY
+
+
+cdef class FunctionMap(Map):
+    """The map given by a Python function from a positive vector to a positive vector, up to a factor."""
+
+    cdef object function
+
+    def __init__(self, function, Py_ssize_t n, double entries):
+        self.function, self.n, self.entries = function, n, entries
+
+    cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
+        cdef double[::1] argument
+        cdef double[::1] value
+        cdef double found[2]
+        with gil:
+            argument = array = np.empty(self.n)
+            memcpy(&argument[0], x, self.n * sizeof(double))
+            with np.errstate(all="ignore"):
+                answer = self.function(array)
+                value = answer / answer.mean()
+            memcpy(image, &value[0], self.n * sizeof(double))
+        rows().extremes(image, self.n, found)
+        if not (found[0] > 1e-290 and found[1] < INFINITY):
+            return INFINITY
+        rows().ratio_extremes(image, x, self.n, found)
+        return (found[1] - found[0]) / found[0]
+
+
+cdef class Iteration:
+    """Holds a point, its image, its residual and the map's report on it. ``run`` may be called again to go on."""
+
+    def __init__(self, Map map, const double[::1] start=None, bint accelerate=True, bint record=False):
+        self.array = np.empty(2 * map.n + map.report_size)
+        cdef double[::1] block = self.array
+        self.map, self.may_accelerate, self.is_recording = map, accelerate, record
+        self.history = [] if record else None
+        self.block = &block[0]
+        self.restart()
+        if start is not None:
+            memcpy(self.x, &start[0], map.n * sizeof(double))
+
+    cdef void restart(self) noexcept nogil:
+        cdef Py_ssize_t i
+        self.x, self.image, self.report = self.block, self.block + self.map.n, self.block + 2 * self.map.n
+        self.steps, self.is_accelerated, self.residual = 0, False, INFINITY
+        self.earlier_residuals[0] = self.earlier_residuals[1] = INFINITY
+        for i in range(self.map.n):
+            self.x[i] = 1
+
+    @property
+    def point(self):
+        return self.array[self.x - self.block:self.x - self.block + self.map.n]
+
+    @property
+    def next_point(self):
+        return self.array[self.image - self.block:self.image - self.block + self.map.n]
+
+    @property
+    def side_report(self):
+        return self.array[2 * self.map.n:]
+
+    cdef int step(self) except -1 nogil:
+        # Mixing costs a few passes over each remembered vector, so it starts only where plain steps are slow.
+        cdef double density = self.map.entries / self.map.n
+        cdef double slow = 0.3 if density < 16 else 0.03
+        if self.may_accelerate and not self.is_accelerated and self.residual > slow * self.earlier_residuals[1]:
+            if self.anderson is None:
+                with gil:
+                    self.anderson = Anderson(self.map.n, <Py_ssize_t>min(max(density / 8, 8.0), 48.0))
+            self.anderson.forget()
+            self.is_accelerated = True
+        if self.is_accelerated:
+            self.anderson.propose(self.x, self.image, self.residual < INFINITY)
+        elif self.steps:
+            self.x, self.image = self.image, self.x
+        self.earlier_residuals[1], self.earlier_residuals[0] = self.earlier_residuals[0], self.residual
+        self.residual = self.map.step(self.x, self.image, self.report)
+        self.steps += 1
+        if self.is_recording:
+            with gil:
+                self.history.append(self.residual)
+        if self.map.entries > 1e4 or self.steps % 256 == 0:
+            check_signals()
+        return 0
+
+    cdef bint run_until(self, double tol, double max_steps, double patience) except -1 nogil:
+        cdef double best = self.residual, best_before = INFINITY, first = self.steps, before = first
+        cdef double checkpoint = first + max(2, patience / 8)
+        while not self.residual <= tol:
+            if self.steps and self.residual == INFINITY and not (self.is_accelerated and self.anderson.n_pairs):
+                return False
+            if self.steps >= max_steps or self.steps - first >= 2 * patience:
+                return False
+            if self.steps >= checkpoint:
+                if log(best / tol) * (self.steps - before) > patience * log(best_before / best):
+                    return False
+                best_before, before, checkpoint = best, self.steps, first + 2 * (checkpoint - first)
+            self.step()
+            best = min(best, self.residual)
+        return True
+
+    def run(self, double tol, double max_steps=INFINITY, double patience=INFINITY):
+        """Step until the residual is at most ``tol``, and say whether it is.
+
+        Gives up at ``max_steps`` in all, or when the recent rate would need more than ``patience`` further steps.
+        """
+        cdef bint has_converged
+        if self.map.entries < 1e4 and patience < 1e3:  # too brief to be worth releasing the GIL
+            return self.run_until(tol, max_steps, patience)
+        with nogil:
+            has_converged = self.run_until(tol, max_steps, patience)
+        return has_converged
+
+    def settle(self, double tol, double accuracy, double max_steps=INFINITY, double patience=INFINITY,
+               const int32_t[::1] labels=None):
+        """Like ``run``, but go on until the point itself is within ``accuracy`` of the fixed point, relatively.
+
+        Entries with different ``labels`` may each be off by a common factor of their own.
+        """
+        if not self.run(min(tol, max(accuracy / 30, 5 * ROUNDING)), max_steps, patience):
+            return False
+        tol = accuracy / self.amplification(accuracy, labels, 3 * self.steps + max(60, min(patience / 4, max_steps)))
+        return tol >= ROUNDING and self.run(tol, max_steps, min(patience, 4 * self.steps + 20))
+
+    def amplification(self, double accuracy, const int32_t[::1] labels, double max_steps):
+        """Estimate the largest ratio of an error to its residual, by disturbing the point and watching it return.
+
+        A nearly decomposable problem can have a tiny residual far from its answer. A random disturbance has a part
+        of about 1 / sqrt(n) along any such slow direction, and that part stays after the residual has gone.
+        """
+        cdef Iteration probe = Iteration(self.map, None, self.may_accelerate)
+        cdef Py_ssize_t i, n = self.map.n
+        cdef double distance = INFINITY, worst = 1, near = max(NUDGE * HIDDEN / sqrt(n), 2 * accuracy)
+        cdef double[:, ::1] ranges = np.empty((1 if labels is None else np.max(labels) + 1, 2))
+        cdef const int32_t* label = NULL if labels is None else <int32_t*>&labels[0]
+        with nogil:
+            for i in range(n):
+                probe.x[i] = self.x[i] * (1 + NUDGE * ((scramble(i) >> 11) * 2.0 ** -52 - 1))
+            while distance > near and worst * ROUNDING <= accuracy:
+                probe.step()
+                if probe.steps > max_steps:
+                    worst = INFINITY
+                elif probe.residual < INFINITY:
+                    distance = _distance(probe.image, self.x, n, label, ranges)
+                    if distance > near:
+                        worst = max(worst, distance / max(probe.residual, ROUNDING))
+        # Mixing needs about 6 sqrt(k) steps to do what plain steps do in 12 k.
+        return 2 * max(worst, probe.steps * (probe.steps / 36.0 if probe.is_accelerated else 1 / 12.0))
+
+
+cdef double _distance(const double* x, const double* y, Py_ssize_t n, const int32_t* labels,
+                      double[:, ::1] ranges) noexcept nogil:
+    """The widest relative spread of x / y among entries with the same label."""
+    cdef Py_ssize_t i, label
+    cdef double distance = 0
+    if labels == NULL:
+        rows().ratio_extremes(x, y, n, &ranges[0, 0])
+    else:
+        for label in range(ranges.shape[0]):
+            ranges[label, 0], ranges[label, 1] = INFINITY, 0
+        for i in range(n):
+            ranges[labels[i], 0] = min(ranges[labels[i], 0], x[i] / y[i])
+            ranges[labels[i], 1] = max(ranges[labels[i], 1], x[i] / y[i])
+    for label in range(ranges.shape[0]):
+        distance = max(distance, ranges[label, 1] / ranges[label, 0] - 1)
+    return distance

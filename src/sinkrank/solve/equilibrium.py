@@ -1,0 +1,114 @@
+"""The equilibrium of an irreducible network of rates: the x with ``x[j] * outflow[j] = sum of x[i] * rate[i, j]``."""
+
+import numpy as np
+
+from sinkrank.errors import ConvergenceError
+from sinkrank.matrix import Dense, Matrix, Sparse, gate
+from sinkrank.matrix._operator import Operator
+from sinkrank.results import Floats, Ints
+from sinkrank.solve._iteration import FunctionMap, Iteration
+from sinkrank.solve._maps import PowerMap
+from sinkrank.solve.coarsening import coarsen
+from sinkrank.solve.elimination import Plan
+from sinkrank.solve.wide import WideVector
+
+SMOOTHING_STEPS = 3
+MAX_REGROUPINGS = 12
+
+
+def equilibrium(rates: Matrix, tol: float) -> tuple[WideVector, int]:
+    """Return x, summing to 1 with each entry accurate to ``tol``, and the steps taken. ``rates`` has no diagonal."""
+    n, steps = rates.shape[0], 0
+    if n == 1:
+        return WideVector.of(np.ones(1)), steps
+    if n > 150:
+        outflow = Operator(rates).products(np.ones(n), None)[0]
+        is_dense = isinstance(rates, Dense)
+        inflows = Operator(rates if is_dense else rates.transposed())
+        iteration = Iteration(PowerMap(inflows, is_dense, False, outflow))
+        has_converged = iteration.settle(tol, tol, np.inf, min(n / 10, 200))
+        steps = iteration.steps
+        if has_converged:
+            return WideVector.of(iteration.point).normalised(), steps
+    plan = Plan.within(rates) if isinstance(rates, Dense) else Plan.within(rates, 1e4 * rates.size + 3e9)
+    if plan is None:
+        start = iteration.point if iteration.residual < np.inf else np.ones(n)
+        x, more_steps, has_converged = _by_aggregation(rates.to_sparse(), start, tol)
+        steps += more_steps
+        if has_converged:
+            return WideVector.of(x).normalised(), steps
+        if (plan := Plan.within(rates)) is None:
+            raise ConvergenceError(
+                f"the chain is too large to eliminate, and {steps:,} steps with aggregation did not make every"
+                f" probability accurate to {tol:g}",
+                result=x / x.sum(),
+            )
+    return _by_elimination(plan, rates.array if isinstance(rates, Dense) else rates.data).normalised(), steps
+
+
+def _by_elimination(plan: Plan, rates: Floats) -> WideVector:
+    """Plain arithmetic will do unless some flow between a state and the later ones is near the point of underflow."""
+    nothing = np.zeros(plan.graph.shape[0])
+    factor = plan.directed(rates)
+    x, pivots = factor.solve(nothing, left=True), factor.pivots
+    largest_flow = float(x.max()) * max(gate.extremes(Dense(rates.reshape(1, -1)))[1], 1.0)
+    with np.errstate(all="ignore"):
+        n_doubtful = np.count_nonzero(~(x * np.minimum(pivots, 1) > 1e-280 * largest_flow))
+    if n_doubtful == 1 and largest_flow < 1e280:  # the last state has no pivot
+        return WideVector.of(x)
+    del factor
+    return plan.directed(rates, wide=True).solve_wide(nothing, left=True)
+
+
+def _by_aggregation(rates: Sparse, x: Floats, tol: float) -> tuple[Floats, int, bool]:
+    """Plain steps settle the shape within groups of states, and the chain between the groups settles their masses.
+
+    That chain's rates are sums of positive flows, so it is accurate however weakly the groups are joined.
+    """
+    steps, has_converged = 0, False
+    for _ in range(MAX_REGROUPINGS):
+        cycle = _Cycle(rates, x)
+        iteration = Iteration(FunctionMap(cycle, len(x), 100 * rates.size), x)
+        has_converged = iteration.settle(tol, tol, np.inf, 150)
+        steps += iteration.steps
+        if iteration.residual == np.inf:
+            break
+        before, x = x, iteration.point
+        if has_converged or np.ptp(np.log(x / before)) < 0.5:  # the same groups would come again
+            break
+    return x, steps, has_converged
+
+
+class _Cycle:
+    """One multilevel step, on groups that follow the heaviest flows at the given x."""
+
+    def __init__(self, rates: Sparse, x: Floats) -> None:
+        self._rates = rates
+        self._levels, self._plan = coarsen(rates.with_data(rates.data * x[rates.entry_rows()]))
+        finer = [rates, *(level.graph for level in self._levels)]
+        self._coarse_arcs = [_coarse_arcs(graph, *level) for graph, level in zip(finer, self._levels, strict=False)]
+
+    def __call__(self, x: Floats) -> Floats:
+        return self._improve(self._rates, x, 0)
+
+    def _improve(self, rates: Sparse, x: Floats, depth: int) -> Floats:
+        if depth == len(self._levels):
+            return _by_elimination(self._plan, rates.data).normalised().floats() if len(x) > 1 else x
+        operator = Operator(rates)
+        outflow = operator.products(np.ones(len(x)), None)[0]
+        for _ in range(SMOOTHING_STEPS):
+            x = 0.3 * x + 0.7 * operator.products(None, x)[1] / outflow
+        labels, coarse = self._levels[depth]
+        order, starts = self._coarse_arcs[depth]
+        flows = (rates.data * x.repeat(np.diff(rates.indptr)))[order]
+        between = coarse.with_data(np.add.reduceat(flows, starts) if len(flows) else flows)
+        return x * self._improve(between, np.ones(coarse.shape[0]), depth + 1)[labels]
+
+
+def _coarse_arcs(graph: Sparse, labels: Ints, coarse: Sparse) -> tuple[Ints, Ints]:
+    """The arcs that join two groups, in the order of the coarse arcs, and where each coarse arc's run starts."""
+    tails, heads = labels[graph.entry_rows()].astype(np.int64), labels[graph.indices]
+    crossing = np.flatnonzero(tails != heads)
+    keys = tails[crossing] * coarse.shape[0] + heads[crossing]
+    order = np.argsort(keys, kind="stable")
+    return crossing[order], np.flatnonzero(np.diff(keys[order], prepend=-1))

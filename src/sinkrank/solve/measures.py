@@ -1,0 +1,120 @@
+"""The quantities in Smith's theorem 3: how fast Sinkhorn's iteration contracts, and what its limit minimises."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError, NoSolutionError
+from sinkrank.graph.transport import scaling_blocks
+from sinkrank.matrix import Dense, Matrix, gate
+from sinkrank.results import Floats
+from sinkrank.solve._diameter import diameter
+from sinkrank.solve.balance import balance
+
+
+def hilbert_distance(x: Any, y: Any) -> float:
+    """Return ``log(max(x / y) / min(x / y))`` for nonnegative vectors or matrices of one shape, in linear time.
+
+    It ignores a common factor. Places where both are zero do not count, and one where only one is gives infinity.
+
+    >>> round(hilbert_distance([1, 2], [20, 10]), 6) == round(math.log(4), 6)
+    True
+    """
+    first, second, n_second = _on_support(x, y, "x", "y")
+    if len(first) != n_second or not second.all():
+        return math.inf
+    return float(np.ptp(np.log(first) - np.log(second))) if n_second else 0.0
+
+
+def kl_divergence(p: Any, q: Any) -> float:
+    """Return the sum of ``p * log(p / q)`` after scaling each to sum to 1, for vectors or matrices, in linear time.
+
+    Among doubly stochastic matrices S, ``balance(A).matrix()`` has the least ``kl_divergence(S, A)``.
+
+    >>> round(kl_divergence([1, 0], [3, 3]), 6) == round(math.log(2), 6)
+    True
+    """
+    first, second, _ = _on_support(p, q, "p", "q")
+    everywhere = _entries(q, "q").to_sparse().data
+    if not (len(first) and len(everywhere)):
+        raise InputError("p and q must each have a positive entry, to be scaled to sum to 1")
+    if not second.all():
+        return math.inf
+    log_p, log_q = np.log(first) - _log_total(first), np.log(second) - _log_total(everywhere)
+    return max(float((np.exp(log_p) * (log_p - log_q)).sum()), 0.0)
+
+
+def contraction_ratio(A: Any) -> float:
+    """Return Birkhoff's K: a product with ``A`` shrinks Hilbert distances by this factor, and a Sinkhorn step by K**2.
+
+    It is 1 if ``A`` has a zero outside its empty rows and columns. Takes O(m n min(m, n)) time at worst.
+
+    >>> round(contraction_ratio([[1, 4], [1, 1]]), 6)
+    0.333333
+    """
+    matrix = gate.nonnegative(A)
+    if not (isinstance(matrix, Dense) and gate.extremes(matrix)[0] > 0):
+        entries = matrix.to_sparse()
+        shape = np.count_nonzero(np.diff(entries.indptr)), np.count_nonzero(np.bincount(entries.indices))
+        if entries.size != shape[0] * shape[1]:
+            return 1.0
+        matrix = Dense(entries.data.reshape(shape))
+    if not matrix.size:
+        return 0.0
+    logs = np.log(matrix.array if matrix.shape[0] <= matrix.shape[1] else matrix.array.T)
+    logs -= logs.mean(axis=0)
+    radii = np.ptp(logs, axis=1)
+    order = np.argsort(-radii)
+    return math.tanh(diameter(np.ascontiguousarray(logs[order]), radii[order]) / 4)
+
+
+def permanent_bounds(A: Any) -> tuple[float, float]:
+    """Return bounds on the log of the permanent of a square nonnegative matrix, at the cost of one ``balance``.
+
+    A doubly stochastic block of k rows has a permanent from k! / k**k (van der Waerden's bound) to 1, and the
+    scaling factors carry that back to ``A``. Both bounds are ``-inf`` if the permanent is 0.
+
+    >>> [round(math.exp(bound), 6) for bound in permanent_bounds([[1, 1], [1, 1]])]
+    [2.0, 4.0]
+    """
+    matrix = gate.nonnegative(A, square=True, keep_float32=True)
+    if matrix.shape[0] == 0:
+        return 0.0, 0.0
+    try:
+        sizes, counts = np.unique(np.bincount(scaling_blocks(matrix).row_labels), return_counts=True)
+    except NoSolutionError:
+        return -math.inf, -math.inf
+    scaling = balance(A, limit=True)
+    upper = -float(scaling.log_row.sum() + scaling.log_col.sum())
+    deficit = sum(
+        count * (size * math.log(size) - math.lgamma(size + 1)) for size, count in zip(sizes, counts, strict=True)
+    )
+    doubt = matrix.shape[0] * (2 * scaling.residual + 4e-16 * float(abs(scaling.log_row).max() + 1))
+    return float(upper - deficit - doubt), upper + doubt
+
+
+def _entries(values: Any, name: str) -> Matrix:
+    if not gate.is_sparse(values):
+        values = gate.real_array(values, name)
+    return gate.nonnegative(values.reshape(1, -1) if values.ndim == 1 else values, name)
+
+
+def _on_support(first: Any, second: Any, first_name: str, second_name: str) -> tuple[Floats, Floats, int]:
+    """The positive entries of the first, the second's entries at those places, and how many the second has."""
+    ours, theirs = _entries(first, first_name), _entries(second, second_name)
+    if ours.shape != theirs.shape:
+        raise InputError(
+            f"{first_name} has shape {np.shape(first)} and {second_name} {np.shape(second)}; they must agree"
+        )
+    if isinstance(ours, Dense) and isinstance(theirs, Dense):
+        is_present = ours.array > 0
+        return ours.array[is_present], theirs.array[is_present], int(np.count_nonzero(theirs.array))
+    parts = ours.to_sparse(), theirs.to_sparse()
+    wanted, keys = (part.entry_rows().astype(np.int64) * part.shape[1] + part.indices for part in parts)
+    places = keys.searchsorted(wanted)
+    return parts[0].data, np.append(parts[1].data, 0)[places] * (np.append(keys, -1)[places] == wanted), parts[1].size
+
+
+def _log_total(values: Floats) -> float:
+    return math.log(values.max()) + math.log((values / values.max()).sum())

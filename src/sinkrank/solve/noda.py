@@ -1,0 +1,139 @@
+"""Perron vectors of hard matrices: a max-plus start, and then Noda's iteration or repeated squaring.
+
+All the work is on ``B[i, j] = A[i, j] x[j] / x[i]`` for the current x, whose Perron vector is near all ones. So small
+entries of x are as accurate as large ones. The largest row sum of B is the exponential of Smith's F (theorem 13).
+"""
+
+import numpy as np
+
+from sinkrank.graph.cycle_mean import max_cycle_mean
+from sinkrank.graph.max_balance import max_balance
+from sinkrank.matrix import Sparse
+from sinkrank.matrix._operator import Operator
+from sinkrank.solve._iteration import FunctionMap, Iteration
+from sinkrank.solve._maps import PowerMap
+from sinkrank.solve._ratios import scaled_ratios
+from sinkrank.solve.elimination import Plan
+from sinkrank.solve.wide import WideVector
+
+MAX_ELIMINATIONS = 500
+MAX_SQUARINGS = 60
+SOLVES_PER_ELIMINATION = 12
+
+
+class PerronSearch:
+    """A positive vector ``x`` for an irreducible matrix of two or more rows, and its bounds on the root.
+
+    The bounds are ``upper`` and ``upper - spread``, in units of ``2**unit``. An ``accuracy`` of None asks for the
+    root alone.
+    """
+
+    def __init__(self, matrix: Sparse, is_log: bool, tol: float, accuracy: float | None, max_steps: float) -> None:
+        self._matrix, self._is_log = matrix, is_log
+        self._entries = WideVector.exp(matrix.data) if is_log else WideVector.of(matrix.data)
+        self._tol, self._accuracy, self._max_steps = tol, accuracy, max_steps
+        self.steps = 0
+
+    def move_to(self, x: WideVector) -> None:
+        self.x = x
+        self.unit, self._scaled, diagonal, high, low = scaled_ratios(
+            self._matrix.indptr, self._matrix.indices, *self._entries, *x
+        )
+        top = np.where(high == high.max(), low, -np.inf).argmax()
+        self._slack = (high[top] - high) + (low[top] - low)
+        self.upper, self.spread = float(diagonal + high[top]), float(self._slack.max())
+
+    def start_from_max_plus(self, *, is_balanced: bool) -> None:
+        """Scale so that no entry is above the largest cycle mean, which is within a factor n of the root."""
+        logs = self._matrix if self._is_log else self._matrix.with_data(np.log(self._matrix.data))
+        if is_balanced:
+            self.move_to(WideVector.exp(-max_balance(logs).potentials))
+        if not is_balanced or self._scaled.min() < 1e-280:  # an eigenvector leaves a large entry in every row
+            self.move_to(WideVector.exp(-max_cycle_mean(logs).potentials))
+
+    def by_noda(self, plan: Plan) -> bool:
+        """Inverse iteration with the upper bound as the shift. That lowers F at every step, in the end quadratically.
+
+        The shifted matrix is given by its arcs and its row sums, which the elimination takes without subtracting.
+        """
+        n = self._matrix.shape[0]
+        is_accurate, was_stuck = self._accuracy is None, False
+        for _ in range(MAX_ELIMINATIONS):
+            if is_accurate and self._has_bounds():
+                return True
+            if self.steps >= self._max_steps:
+                break
+            was_at_rounding, previous_spread = self.spread <= 2e-15 * self.upper, self.spread / self.upper
+            previous_upper = np.log(self.upper) + self.unit * np.log(2)
+            # Where rounding leaves no slack at all, a little keeps the matrix regular.
+            slack = self._slack + max(1e-30 * self._off_diagonal_scale(), 1e-250)
+            factor = plan.directed(self._scaled, slack)
+            iteration = Iteration(FunctionMap(factor.solve, n, plan.fronts.size), None, previous_spread < 1e-2)
+            limits = self._max_steps - self.steps, SOLVES_PER_ELIMINATION * (4 if was_at_rounding else 1)
+            if self._accuracy is None:
+                iteration.run(self._tol, *limits)
+            else:
+                is_accurate = iteration.settle(self._tol, self._accuracy, *limits)
+            self.steps += iteration.steps
+            improved = iteration.next_point if iteration.residual < np.inf else factor.solve(np.ones(n))
+            self.move_to(self.x.times(WideVector.of(improved)))
+            has_root = previous_upper - (np.log(self.upper) + self.unit * np.log(2)) < 1e-9
+            if has_root and self.spread > 1e-3 * self.upper:
+                self._fill_in_tails(plan)
+            if was_stuck and was_at_rounding and not is_accurate:
+                break
+            was_stuck = was_at_rounding
+        return is_accurate and self._has_bounds()
+
+    def by_iteration(self) -> bool:
+        """Accelerated lazy power steps, for a matrix that is too large to eliminate."""
+        for _ in range(20):
+            iteration = Iteration(PowerMap(Operator(self._matrix.with_data(self._scaled)), False, True))
+            limits = self._max_steps - self.steps, 3000
+            if self._accuracy is None:
+                has_converged = iteration.run(self._tol / 2, *limits)
+            else:
+                has_converged = iteration.settle(self._tol / 2, self._accuracy, *limits)
+            self.steps += iteration.steps
+            self.move_to(self.x.times(WideVector.of(iteration.point)))
+            if iteration.residual < np.inf or iteration.steps == 1:
+                break
+        return has_converged and self._has_bounds()
+
+    def by_squaring(self) -> bool:
+        """Smith 10.3: square B + I until its columns agree. The shift lets a periodic matrix converge too."""
+        n = self._matrix.shape[0]
+        power = self._matrix.with_data(self._scaled).to_array() + self._scaled.max() * np.eye(n)
+        while self.steps < min(self._max_steps, MAX_SQUARINGS):
+            power = power @ power
+            sums = power.sum(axis=1)
+            if not sums.min() > 1e-280 * sums.max():
+                break
+            self.steps += 1
+            self.move_to(self.x.times(WideVector.of(sums)))
+            power *= sums / sums.max() / sums[:, None]
+            power /= power.sum(axis=1).max()
+            disagreement = np.ptp(power, axis=0).sum()
+            if self._has_bounds() and (self._accuracy is None or disagreement <= self._accuracy):
+                # Each squaring doubles the effect of the rounding in the first.
+                return self._accuracy is None or 2.0**self.steps * 1e-17 <= self._accuracy
+        return False
+
+    def _has_bounds(self) -> bool:
+        return self.spread <= max(0.9 * self._tol - 8e-16, 5e-16) * (self.upper - self.spread)
+
+    def _off_diagonal_scale(self) -> float:
+        return float(self._scaled[self._matrix.entry_rows() != self._matrix.indices].max())
+
+    def _fill_in_tails(self, plan: Plan) -> None:
+        """With the root known, one solve from the peak alone gives every tail, however far it falls."""
+        slack, ones = self._slack + 1e-17 * self.upper, np.ones(len(self._slack))
+        weights = self._scaled.clip(min=1e-300)
+        factor = plan.directed(weights, slack)
+        peak = np.zeros(len(slack))
+        peak[(factor.solve(ones) * factor.solve(ones, left=True)).argmax()] = 1
+        plain = factor.solve(peak)
+        is_in_range = plain.min() > 1e-250
+        tails = WideVector.of(plain) if is_in_range else plan.directed(weights, slack, wide=True).solve_wide(peak)
+        self.steps += 1
+        self.move_to(self.x.times(tails))

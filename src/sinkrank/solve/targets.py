@@ -1,0 +1,83 @@
+"""The sums that ``balance`` is asked for, and the part of the matrix on which they are positive."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sinkrank.errors import InputError, NoSolutionError, named
+from sinkrank.matrix import Dense, Matrix, gate
+from sinkrank.results import Bools, Floats, Ints
+from sinkrank.solve.scaling import MARGIN, Factors
+
+
+class Targets(NamedTuple):
+    shape: tuple[int, int]
+    rows: Ints  # those with a positive sum
+    cols: Ints
+    sums: tuple[Floats, Floats] | None  # of those rows and columns; None stands for 1 and m / n
+    mismatch: float  # the relative amount by which the column sums were changed, to make the totals agree
+
+    @staticmethod
+    def has_empty(matrix: Matrix) -> bool:
+        return not all(side.all() for side in _occupied(matrix))
+
+    def restrict(self, matrix: Matrix) -> Matrix:
+        return matrix if (len(self.rows), len(self.cols)) == self.shape else matrix.take(self.rows, self.cols)
+
+    def original(self, entries: Ints) -> Ints:
+        return np.stack([self.rows[entries[:, 0]], self.cols[entries[:, 1]]], axis=1)
+
+    def spread(self, factors: Factors) -> Factors:
+        """Give the other rows and columns a factor of 0."""
+        (m, n), (row, col, log_row, log_col) = self.shape, factors
+        full = np.zeros(m), np.zeros(n), np.full(m, -np.inf), np.full(n, -np.inf)
+        full[0][self.rows], full[1][self.cols], full[2][self.rows], full[3][self.cols] = row, col, log_row, log_col
+        return full
+
+
+def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, skip_empty: bool, tol: float) -> Targets:
+    """A side that is not given shares the other's total equally."""
+    m, n = matrix.shape
+    in_rows, in_cols = _occupied(matrix) if skip_empty else (np.ones(m, bool), np.ones(n, bool))
+    is_default = row_sums is None and col_sums is None
+    rows = None if row_sums is None else _sums(row_sums, "row_sums", m) * in_rows
+    cols = None if col_sums is None else _sums(col_sums, "col_sums", n) * in_cols
+    if rows is None:
+        rows = in_rows * (1.0 if cols is None else cols.sum() / max(in_rows.sum(), 1))
+    if cols is None:
+        cols = in_cols * (rows.sum() / max(in_cols.sum(), 1))
+    row_total, col_total = float(rows.sum()), float(cols.sum())
+    if row_total and not n:
+        wanting = np.flatnonzero(rows)
+        raise NoSolutionError(f"A has no columns for {named('row', wanting)}", rows=wanting, cols=wanting[:0])
+    mismatch = abs(row_total - col_total) / max(row_total, col_total, 1e-320)
+    if mismatch > max((1 - MARGIN) / 2 * tol, 4e-16):
+        skipped = " without the empty ones" if skip_empty else ""
+        raise InputError(
+            f"the row sums total {row_total:.15g} and the column sums {col_total:.15g}{skipped}, but the totals must"
+            " be equal; rescale one side in float64"
+        )
+    if mismatch > 4e-16:
+        cols = cols * (row_total / col_total)
+    kept_rows, kept_cols = np.flatnonzero(rows), np.flatnonzero(cols)
+    sums = None if is_default else (rows[kept_rows], cols[kept_cols])
+    return Targets((m, n), kept_rows, kept_cols, sums, mismatch if mismatch > 4e-16 else 0.0)
+
+
+def _sums(values: Any, name: str, length: int) -> Floats:
+    sums = gate.real_array(values, name)
+    if sums.shape not in ((), (length,)):
+        raise InputError(f"{name} must be one number or {length:,} of them, but its shape is {sums.shape}")
+    sums = np.broadcast_to(sums, length)
+    if (bad := np.flatnonzero(~((sums >= 0) & (sums <= 1e290)))).size:
+        raise InputError(f"{name}[{bad[0]}] is {sums[bad[0]]}, but sums must be from 0 to 1e290")
+    return sums
+
+
+def _occupied(matrix: Matrix) -> tuple[Bools, Bools]:
+    if isinstance(matrix, Dense):
+        is_present = matrix.array != matrix.absent
+        return is_present.any(axis=1), is_present.any(axis=0)
+    in_cols = np.zeros(matrix.shape[1], bool)
+    in_cols[matrix.indices] = True
+    return np.diff(matrix.indptr) > 0, in_cols

@@ -1,0 +1,200 @@
+import pickle
+
+import exact
+import numpy as np
+import pytest
+from datasets import load_matrix, matrix_files
+from families import grid, heavy_tailed, random_arcs
+from scipy import sparse
+
+import sinkrank as sr
+from sinkrank.reference import balance as reference
+
+
+def assert_balanced(found, row_sums=1.0, col_sums=None, tol=1e-10):
+    S = found.matrix()
+    np.testing.assert_allclose(S.sum(axis=1), row_sums, rtol=tol)
+    np.testing.assert_allclose(S.sum(axis=0), S.shape[0] / S.shape[1] if col_sums is None else col_sums, rtol=tol)
+    assert found.residual <= tol
+
+
+@pytest.mark.parametrize("method", ["auto", "sinkhorn", "smith"])
+def test_against_the_reference(rng, simd, method):
+    for n in (1, 2, 3, 5, 9, 17):
+        A = heavy_tailed(rng, n, 1)
+        log_row, log_col = reference.balance(A.tolist())
+        found = sr.balance(A, method=method, converge="factors")
+        np.testing.assert_allclose(found.log_row[:, None] + found.log_col, np.add.outer(log_row, log_col), atol=1e-9)
+        np.testing.assert_allclose(found.row[:, None] * A * found.col, found.matrix(), rtol=1e-13)
+
+
+@pytest.mark.parametrize("method", ["auto", "smith"])
+@pytest.mark.parametrize("convert", [np.array, np.asfortranarray, np.float32, sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("shape", [(1, 5), (7, 1), (13, 13), (30, 70), (1100, 1100)])
+def test_every_layout(rng, simd, method, convert, shape):
+    if shape[0] < 1000 or (method == "auto" and convert is not sparse.csc_array):
+        assert_balanced(sr.balance(convert(rng.random(shape)), method=method))
+
+
+@pytest.mark.parametrize("spread", [1, 5, 30, 100])
+@pytest.mark.parametrize("method", ["auto", "smith"])
+def test_given_sums_on_heavy_tails(rng, spread, method):
+    for _ in range(15):
+        m, n = rng.integers(2, 40, 2)
+        plan = rng.random((m, n)) * (rng.random((m, n)) < 0.6) * np.exp(3 * rng.normal(size=(m, 1)))
+        A = np.exp(spread * rng.normal(size=(m, n))) * (plan > 0)
+        sums = plan.sum(axis=1), plan.sum(axis=0)
+        assert_balanced(sr.balance(A, *sums, method=method), *sums)
+
+
+@pytest.mark.parametrize("spread", [5, 9, 30, 60])
+@pytest.mark.parametrize("method", ["auto", "smith"])
+def test_factors_against_mpmath(rng, spread, method):
+    for shape in [(2, 2), (3, 3), (6, 6), (10, 10), (4, 6)] * 2:
+        A = np.exp(spread * rng.normal(size=shape))
+        found = sr.balance(A, converge="factors", method=method)
+        assert np.ptp(found.log_col - exact.log_col_factors(A, found.log_col)) < 1e-9
+        assert_balanced(found)
+        assert_balanced(sr.balance(A, method=method))
+
+
+def test_factors_of_symmetric_and_decomposable_matrices(rng):
+    for spread in (1, 20):
+        A, B = heavy_tailed(rng, 5, spread), heavy_tailed(rng, 4, spread)
+        found = sr.balance(sparse.block_diag([A + A.T, B + B.T]), converge="factors")
+        assert np.array_equal(found.row, found.col)
+        assert np.ptp(found.log_col[:5] - exact.log_col_factors(A + A.T, found.log_col[:5])) < 1e-9
+        assert_balanced(found)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "smith"}, {"converge": "factors"}, {"log": True}])
+def test_symmetric_input_gives_one_vector(rng, options):
+    for A in (heavy_tailed(rng, 20, 1), heavy_tailed(rng, 20, 30), grid(rng, 12), grid(rng, 12, 8)):
+        found = sr.balance((A + A.T) if "log" not in options else (A + A.T) / (A.max() / 100), **options)
+        assert np.array_equal(found.row, found.col)
+        assert_balanced(found)
+
+
+def test_hard_families_converge(rng):
+    K = 1e12
+    points = rng.random((2, 300, 2))
+    distances = ((points[0, :, None] - points[1]) ** 2).sum(axis=2)
+    for A in (
+        [[K, K, 0], [1, 1, 2 * K - 2], [1, 1, 2 * K - 2]],
+        np.triu(np.ones((1000, 1000)), -1),
+        grid(rng, 40, 3) + sparse.eye(1600),
+        random_arcs(rng, 3000, 5, 10) + random_arcs(rng, 3000, 5, 10).T,
+        np.exp(-distances / 0.002),
+        heavy_tailed(rng, 200, 30),
+    ):
+        assert_balanced(sr.balance(A, limit=True))
+    assert_balanced(sr.balance(-distances / 1e-5, log=True))
+
+
+def test_logs_far_below_the_range_of_floats():
+    found = sr.balance(-np.array([[800, 801], [801, 800]]), [0.5, 0.5], [0.5, 0.5], log=True)
+    np.testing.assert_allclose(found.matrix().diagonal(), 0.365529289315, rtol=1e-10)
+
+
+def test_factors_beyond_the_range_of_floats():
+    found = sr.balance([[3000.0, 3001], [0, 0]], log=True)
+    assert found.log_row[0] - found.log_row[1] == pytest.approx(-3000.5)
+    assert_balanced(found)
+
+
+@pytest.mark.parametrize("factor", [1e-310, 1e-200, 1e200, 1e307])
+@pytest.mark.parametrize("method", ["auto", "sinkhorn", "smith"])
+def test_scale_does_not_matter(rng, factor, method):
+    A = 1 + rng.random((6, 6))
+    found = sr.balance(A * factor, 1e-10, method=method)
+    np.testing.assert_allclose(found.matrix(), 1e-10 * sr.balance(A).matrix(), rtol=1e-9)
+
+
+def test_impossible_sums_come_with_their_proof():
+    with pytest.raises(sr.NoSolutionError, match="rows 1 and 2 reach only column 0") as caught:
+        sr.balance([[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+    assert (caught.value.rows.tolist(), caught.value.cols.tolist()) == ([1, 2], [0])
+    with pytest.raises(sr.NoSolutionError, match="row 1 reaches only column 1"):
+        sr.balance(np.eye(2), [1, 3], [3, 1])
+    with pytest.raises(sr.InputError, match=r"total 10 and the column sums 11"):
+        sr.balance(np.ones((2, 2)), [4, 6], [5, 6])
+    with pytest.raises(sr.NoSolutionError, match=r"row 1 reaches no column.*skip_empty"):
+        sr.balance(np.asfortranarray([[1.0, 1], [0, 0]]))
+
+
+@pytest.mark.parametrize("convert", [np.array, np.asfortranarray, sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("corner", [0.5, 1e-30])
+def test_entries_that_must_vanish(convert, corner):
+    A = convert(np.array([[1, 0], [corner, 0.5]]))
+    with pytest.raises(sr.NoSolutionError, match=r"entry \(1, 0\) is on no perfect matching") as caught:
+        sr.balance(A)
+    found = sr.balance(A, limit=True)
+    assert found.dropped.tolist() == caught.value.entries.tolist() == [[1, 0]]
+    np.testing.assert_allclose(sparse.csr_array(found.matrix()).toarray(), np.eye(2))
+
+
+def test_empty_rows_and_zero_sums():
+    found = sr.balance([[1, 0, 2], [0, 0, 0], [3, 0, 4]], skip_empty=True)
+    assert found.row[1] == found.col[1] == 0
+    assert_balanced(found, [1, 0, 1], [1, 0, 1])
+    assert_balanced(sr.balance(np.ones((3, 2)), [2, 0, 1], [0, 3]), [2, 0, 1], [0, 3])
+    assert sr.balance(np.zeros((2, 2)), skip_empty=True).matrix().tolist() == [[0, 0], [0, 0]]
+    assert sr.balance(np.empty((0, 0))).row.size == 0
+
+
+def test_a_warm_start_saves_the_steps(rng):
+    A = heavy_tailed(rng, 30, 3)
+    first = pickle.loads(pickle.dumps(sr.balance(A, tol=1e-12)))
+    assert sr.balance(A, start=first).iterations == sr.balance(A, start=first.col).iterations == 1
+    assert sr.balance(np.log(A), start=first, log=True).iterations == 1
+
+
+def test_the_plain_iteration_keeps_its_history_and_its_limit(rng):
+    A = heavy_tailed(rng, 5, 2)
+    found = sr.balance(A, method="sinkhorn")
+    assert len(found.history) == found.iterations
+    assert found.history[-1] == found.residual
+    for method in ("auto", "sinkhorn", "smith"):
+        with pytest.raises(sr.ConvergenceError) as caught:
+            sr.balance(A, method=method, max_iter=3)
+        assert 1e-10 < caught.value.result.residual < 10
+        assert caught.value.result.iterations <= 3
+
+
+def test_a_stack_gives_what_its_matrices_give(rng):
+    stack = np.exp(rng.normal(size=(40, 4, 4)) * np.arange(40)[:, None, None] / 2)
+    stack[3] = np.triu(stack[3])
+    found = sr.balance(stack, limit=True)
+    np.testing.assert_allclose(found.matrix(), [sr.balance(A, limit=True).matrix() for A in stack], atol=1e-9)
+    assert set(found.dropped[:, 0]) == {3}
+    with pytest.raises(sr.NoSolutionError, match="matrix 3 of the stack"):
+        sr.balance(stack)
+    sums = rng.dirichlet(np.ones(4), 3)
+    np.testing.assert_allclose(sr.balance(stack[:3], sums).matrix().sum(axis=2), sums)
+
+
+@pytest.mark.parametrize("bad", [-1e-3, np.nan, np.inf])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("solve", [sr.balance, sr.perron, sr.spectral_radius, lambda A: sr.perron(A, side="left")])
+def test_the_check_within_the_first_pass_misses_nothing(rng, simd, bad, order, solve):
+    for row, col in [(0, 1), (9, 3), (10, 8), (2, 10)]:
+        A = np.array(rng.random((11, 11)), order=order)
+        A[row, col] = bad
+        with pytest.raises(sr.InputError, match=rf"A\[{row}, {col}\]"):
+            solve(A)
+
+
+def test_real_matrices_balance_or_prove_that_they_cannot(data):
+    for path in matrix_files(data):
+        A = sparse.csr_array(abs(load_matrix(path)))
+        A.eliminate_zeros()
+        rows, cols = A.sum(axis=1) > 0, A.sum(axis=0) > 0
+        try:
+            found = sr.balance(A, limit=True, skip_empty=True)
+        except sr.NoSolutionError as error:
+            proof = error
+        else:
+            assert_balanced(found, rows, cols * rows.sum() / cols.sum())
+            continue
+        assert set(A[proof.rows].indices) <= set(proof.cols)
+        assert rows[proof.rows].sum() * cols.sum() > cols[proof.cols].sum() * rows.sum()

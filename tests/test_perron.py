@@ -1,0 +1,141 @@
+import json
+import math
+from pathlib import Path
+
+import exact
+import numpy as np
+import pytest
+from datasets import load_matrix, matrix_files
+from families import grid, heavy_tailed, random_arcs
+from scipy import sparse
+
+import sinkrank as sr
+from sinkrank.reference import perron as reference
+
+EXAMPLES = json.loads(Path(__file__).with_name("paper_examples.json").read_text())
+METHODS = ["auto", "power", "squaring", "smith"]
+
+
+def assert_eigenpair(A, found, tol=2e-12):
+    """In logs, so that every entry counts. Their rounding is allowed for."""
+    A = sparse.coo_array(A)
+    terms = np.exp(np.log(A.data) - found.log_value + (found.log_vector[A.col] - found.log_vector[A.row]))
+    np.testing.assert_allclose(np.bincount(A.row, terms), 1, rtol=tol + 1e-15 * abs(found.log_vector).max())
+    assert found.vector.sum() == pytest.approx(1, abs=1e-12)
+    assert found.bounds[0] <= found.value <= found.bounds[1] <= found.bounds[0] * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("example", [e for e in EXAMPLES if "perron_root" in e["exact"]], ids=lambda e: e["id"])
+def test_paper_examples(example):
+    A, (root,) = example["matrix"], example["exact"]["perron_root"]
+    assert sr.spectral_radius(A) == pytest.approx(root, rel=1e-12)
+    if sr.is_irreducible(A):
+        assert sr.perron(A).value == pytest.approx(root, rel=1e-12)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("convert", [np.array, np.asfortranarray, sparse.csr_array, sparse.csc_array])
+def test_against_the_reference(rng, simd, method, convert):
+    for n in (1, 2, 3, 7, 18):
+        A = random_arcs(rng, n, 3).toarray()
+        for side, B in (("right", A), ("left", A.T)):
+            found, (value, vector) = sr.perron(convert(A), side=side, method=method), reference.perron(B.tolist())
+            np.testing.assert_allclose(found.vector, vector, rtol=1e-10)
+            assert found.bounds[0] * (1 - 1e-13) <= value <= found.bounds[1] * (1 + 1e-13)
+
+
+@pytest.mark.parametrize("spread", [5, 9, 30])
+@pytest.mark.parametrize("method", ["auto", "smith", "squaring"])
+def test_every_entry_against_mpmath(rng, spread, method):
+    for n in [2, 3, 5, 10] * 2 + [25]:
+        A = heavy_tailed(rng, n, spread)
+        found = sr.perron(A, method=method)
+        np.testing.assert_allclose(found.log_vector, exact.log_perron_vector(A, found.log_vector), rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("method", ["auto", "smith", "squaring"])
+def test_cases_that_mislead_eigensolvers(method):
+    cycle = np.roll(np.eye(30), 1, axis=1)
+    cycle[29, 0] = 1e-30
+    found = sr.perron(cycle, method=method)
+    assert found.value == pytest.approx(0.1, rel=1e-12)
+    np.testing.assert_allclose(found.vector[:-1] / found.vector[1:], 10, rtol=1e-11)
+    tridiagonal = np.eye(200, k=-1) + 0.25 * np.eye(200, k=1)
+    assert sr.perron(tridiagonal, method=method).value == pytest.approx(math.cos(math.pi / 201), rel=1e-12)
+
+
+@pytest.mark.parametrize("method", ["auto", "smith", "squaring", "power"])
+def test_periodic_matrices(method):
+    star = np.zeros((5, 5))
+    star[0, 1:] = star[1:, 0] = 1
+    found = sr.perron(star, method=method)
+    np.testing.assert_allclose([found.value, *found.vector * 6], [2, 2, 1, 1, 1, 1], rtol=1e-11)
+    assert sr.perron(np.roll(np.eye(200), 1, axis=1), method=method).value == pytest.approx(1, rel=1e-12)
+
+
+def test_a_small_residual_is_not_taken_for_accuracy(rng):
+    np.testing.assert_allclose(sr.perron([[1, 1e-15], [1e-21, 1]]).vector, np.array([1000, 1]) / 1001, rtol=1e-10)
+    block = rng.random((6, 6))
+    A = np.kron(np.eye(2), block)
+    A[0, 6], A[6, 0] = 9e-14, 1e-14
+    found = sr.perron(A)
+    np.testing.assert_allclose(found.log_vector, exact.log_perron_vector(A, found.log_vector), rtol=0, atol=1e-10)
+    A[0, 6], A[6, 0] = 9e-60, 1e-60
+    with pytest.raises(sr.ConvergenceError, match="nearly reducible"):
+        sr.perron(A)
+    assert sr.spectral_radius(A) == pytest.approx(sr.perron(block).value, rel=1e-12)
+
+
+def test_hard_families(rng):
+    n = 5000
+    for A in (
+        grid(rng, 60, 0.05),
+        grid(rng, 40, 5),
+        sparse.diags([rng.random(n - 1), rng.random(n), rng.random(n - 1)], [-1, 0, 1]),
+        sparse.diags([np.ones(n - 1), np.full(n - 1, 0.25)], [-1, 1]),
+        random_arcs(rng, n, 1),
+        random_arcs(rng, 30_000, 4, 0.3),
+        random_arcs(rng, 30_000, 6, 5),
+        np.triu(np.ones((300, 300)), -1),
+    ):
+        assert_eigenpair(A, sr.perron(A))
+
+
+def test_logs_and_extreme_scales(rng):
+    A = heavy_tailed(rng, 8, 3)
+    plain = sr.perron(A)
+    for factor in (1e-300, 1e300):
+        assert sr.perron(A * factor).value == pytest.approx(plain.value * factor, rel=1e-12)
+    shifts = 3000 * rng.normal(size=8)
+    found = sr.perron(np.log(A) + 5000 + shifts[:, None] - shifts, log=True)
+    assert (found.value, found.log_value) == (np.inf, pytest.approx(plain.log_value + 5000, abs=1e-10))
+    assert np.ptp(found.log_vector - shifts - plain.log_vector) < 1e-10
+    assert sr.perron(np.log(A), log=True, side="left").value == pytest.approx(plain.value, rel=1e-12)
+
+
+def test_reducible_matrices(rng):
+    triangles = np.kron(np.eye(2), 1 - np.eye(3))
+    with pytest.raises(sr.NotUniqueError) as caught:
+        sr.perron(triangles)
+    assert sorted(nodes.tolist() for nodes in caught.value.components) == [[0, 1, 2], [3, 4, 5]]
+    assert sr.spectral_radius(triangles) == pytest.approx(2, rel=1e-12)
+    assert sr.spectral_radius(np.eye(4, k=1)) == sr.spectral_radius([[0]]) == 0
+    for _ in range(50):
+        A = rng.random((12, 12)) * (rng.random((12, 12)) < 0.13)
+        assert sr.spectral_radius(A) == pytest.approx(abs(np.linalg.eigvals(A)).max(), abs=1e-9)
+
+
+def test_the_limit_on_steps_carries_the_best_result(rng):
+    with pytest.raises(sr.ConvergenceError) as caught:
+        sr.perron(grid(rng, 10), method="power", max_iter=5)
+    assert caught.value.result.iterations == 5
+
+
+def test_the_largest_component_of_each_real_matrix(data):
+    for path in matrix_files(data):
+        A = sparse.csr_array(abs(load_matrix(path)))
+        A.eliminate_zeros()
+        nodes = max(sr.strong_components(A).members(), key=len)
+        found = sr.perron(A[nodes][:, nodes])
+        assert_eigenpair(A[nodes][:, nodes], found)
+        assert sr.spectral_radius(A) >= found.bounds[0] * (1 - 1e-12)
