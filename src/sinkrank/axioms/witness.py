@@ -1,0 +1,124 @@
+"""Checking one instance, and the evidence that a violation leaves."""
+
+import inspect
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from sinkrank.axioms.catalogue import look_up
+from sinkrank.axioms.instance import Instance
+from sinkrank.axioms.ranking import TOLERANCE, Method, Ranking, Rater
+from sinkrank.errors import NoSolutionError, counted, listing
+from sinkrank.results import Floats, result
+
+MOST_PRINTED = 12  # players or ballots
+
+
+@result
+class Witness:
+    """An instance on which a method breaks an axiom or shows a paradox. Print it to see the whole story.
+
+    ``check(method, axiom, data, **given)`` finds it again. ``players`` are the ones that ``reason`` is about, and
+    ``matrices`` and ``ratings`` hold everything that was compared, under the labels that ``reason`` uses.
+
+    >>> witness = check("keener", "SYM", [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+    >>> witness.players, witness.ratings["A"].round(3)
+    ((0, 1), array([0.414, 0.293, 0.293]))
+    """
+
+    axiom: str
+    reason: str
+    players: tuple[Hashable, ...]
+    data: Any
+    given: dict[str, Any]
+    _rater: Rater
+    _case: Instance
+    _rankings: tuple[Ranking, ...]
+
+    @property
+    def method(self) -> Method:
+        return self._rater.method
+
+    @property
+    def matrices(self) -> dict[str, Floats]:
+        return {ranking.label: ranking.matrix for ranking in self._rankings}
+
+    @property
+    def ratings(self) -> dict[str, Floats]:
+        return {ranking.label: ranking.ratings for ranking in self._rankings}
+
+    def recheck(self, method: Method | None = None) -> bool:
+        """Rate the instance afresh, by the same method or another, and say whether the violation is there."""
+        rater = self._rater if method is None else replace(self._rater, method=method, prior=0, epsilon=None)
+        try:
+            return judged(rater, self.axiom, self.data, self.given) is not None
+        except NoSolutionError:
+            return False
+
+    def __repr__(self) -> str:
+        return f"Witness({self._rater.name}, {self.axiom}: {self.reason})"
+
+    def __str__(self) -> str:
+        case = self._case
+        lines = [f"{self._rater.name} fails {self.axiom} ({look_up(self.axiom).title}):", f"{self.reason}."]
+        if 0 < len(case.counts) <= MOST_PRINTED:
+            lines.append("Ballots")
+            lines += [f"  {counted(count, 'voter')}: {case.spelled(places)}" for places, count in case.groups("")]
+        for ranking in self._rankings:
+            lines += [ranking.label, *self._rows(ranking)]
+        return "\n".join(lines)
+
+    def _rows(self, ranking: Ranking) -> Iterator[str]:
+        """A matrix beside its ratings or, if it is large, only the ratings that matter."""
+        names = [self._case.names[row] for row in ranking.rows]
+        is_small = len(names) <= MOST_PRINTED
+        cells = [["", *(map(str, names) if is_small else ()), "rating"]]
+        for name, results, rating, height in zip(names, ranking.matrix, ranking.ratings, ranking.heights, strict=True):
+            if is_small or name in self.players:
+                is_noise = rating == height and abs(rating) < ranking.unit / 1000
+                scores = [f"{entry:g}" for entry in results] if is_small else []
+                cells.append([str(name), *scores, "0" if is_noise else f"{rating:.7g}"])
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        for row in cells:
+            yield "".join(cell.rjust(width + 2) for cell, width in zip(row, widths, strict=True))
+
+
+def check(
+    method: Method,
+    axiom: str,
+    data: Any,
+    *,
+    prior: float | str = 0,
+    epsilon: float | None = None,
+    tol: float = TOLERANCE,
+    **given: Any,
+) -> Witness | None:
+    """Return a witness if ``method`` breaks the axiom, or shows the paradox, on this data, and otherwise ``None``.
+
+    ``data`` is anything that ``rate`` takes, with one connected group of players. ``given`` holds the rest of the
+    premise: ``A_prime`` (FP, OP, IIM, PRB, NNRB), ``factors`` (NRL) and optionally ``order`` (ANO), ``k`` (HOM),
+    ``side`` (BPI), ``ballot`` and ``count`` (no_show, add_top, add_top_rating), ``candidate`` and ``among``
+    (clones). An axiom costs a few ratings and at most O(n^3) besides; a paradox costs a rating for each change
+    of the ballots that it tries.
+
+    >>> check("score", "BPI", [[0, 1, 0], [1, 0, 3], [0, 1, 0]]).reason
+    'player 1 is above player 0 in A, but level with player 0 on their side of player 1 alone'
+    >>> check("bradley_terry", "BPI", [[0, 1, 0], [1, 0, 3], [0, 1, 0]]) is None
+    True
+    """
+    parameters = list(inspect.signature(look_up(axiom).judge).parameters.values())[2:]
+    accepted = [parameter.name for parameter in parameters]
+    if unknown := [name for name in given if name not in accepted]:
+        raise TypeError(f"{axiom} takes no {listing(unknown)}; its own arguments are {listing(accepted)}")
+    if missing := [item.name for item in parameters if item.default is item.empty and item.name not in given]:
+        raise TypeError(f"{axiom} also needs {listing(missing)}")
+    return judged(Rater(method, prior, epsilon, tol), axiom, data, given)
+
+
+def judged(rater: Rater, axiom: str, data: Any, given: dict[str, Any]) -> Witness | None:
+    case = Instance.of_data(data)
+    finding = look_up(axiom).judge(rater, case, **given)
+    if not finding.reason:
+        return None
+    players = tuple(case.names[player] for player in finding.players)
+    return Witness(axiom, finding.reason, players, data, given, rater, case, finding.rankings)
