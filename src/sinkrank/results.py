@@ -13,6 +13,11 @@ Bools = NDArray[np.bool_]
 _Class = TypeVar("_Class")
 
 
+def sum_by(labels: Ints, values: Floats, count: int = 0) -> Floats:
+    """The total of the values with each label."""
+    return np.bincount(labels, values, count).astype(np.float64, copy=False)
+
+
 def _brief(value: object) -> str:
     if isinstance(value, np.ndarray):
         if value.ndim == 1 and value.size <= 6:

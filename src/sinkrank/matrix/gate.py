@@ -202,7 +202,7 @@ def _in_range(indices: Ints, limit: int, name: str) -> Ints:
     for extreme in (indices.min(), indices.max()) if indices.size else ():
         if not 0 <= extreme < limit:
             raise _malformed(name, f"index {extreme} is outside 0 to {limit - 1}")
-    return np.require(indices, np.int32, "CA")
+    return np.require(indices, np.int32, ["C", "A"])
 
 
 def _malformed(name: str, reason: str) -> InputError:

@@ -1,5 +1,6 @@
 """Whether ratings exist without a prior. Each test returns what stands in the way, or None."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from sinkrank.results import Bools, Floats, Ints
 class Obstacle(NamedTuple):
     """Sets of players, each with what is wrong, as in "never lost"."""
 
-    causes: list[tuple[Ints, str]]
+    causes: Sequence[tuple[Ints, str]]
     has_many_answers: bool = False
 
     def __str__(self) -> str:

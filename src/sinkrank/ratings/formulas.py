@@ -78,9 +78,10 @@ def recursive_performance(wins: Sparse) -> Floats:
 
 
 def row_sum(wins: Sparse, epsilon: float | None = None) -> Floats:
-    """(I + e C) x = (1 + h n e) net scores, over h (n - 1); h is the most matches of any pair, and e is 1 / (h (n - 2)).
+    """(I + e C) x = (1 + h n e) net scores, over h (n - 1), where h is the most matches of any pair.
 
-    The identity is a spring of stiffness 1 / e from each player to a hub, which settles at the mean, 0.
+    By default e is 1 / (h (n - 2)). The identity is a spring of stiffness 1 / e from each player to a hub,
+    which settles at the mean, 0.
     """
     n, most = wins.shape[0], gate.extremes(wins + wins.transposed())[1]
     wins = wins.with_data(wins.data / most)

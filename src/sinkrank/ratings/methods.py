@@ -25,11 +25,11 @@ def _as_it_is(levels: Floats) -> Floats:
 
 
 def _mean_zero(levels: Floats) -> Floats:
-    return levels - levels.sum() / len(levels)
+    return levels - float(levels.sum()) / len(levels)
 
 
 def _exponentials_sum_to_one(logs: Floats) -> Floats:
-    logs = logs - logs.max()
+    logs = logs - float(logs.max())
     return logs - math.log(np.exp(logs).sum())
 
 
@@ -53,7 +53,9 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "bradley_terry": Method("Bradley-Terry", formulas.bradley_terry, obstacle=existence.several_leagues, gives_odds=True),
+    "bradley_terry": Method(
+        "Bradley-Terry", formulas.bradley_terry, obstacle=existence.several_leagues, gives_odds=True
+    ),
     "sinkhorn": Method(
         "Sinkhorn", formulas.log_sinkhorn, _mean_zero, existence.no_unique_scaling,
         is_log=True, gives_odds=True, uses_diagonal=True,

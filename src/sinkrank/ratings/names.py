@@ -96,7 +96,7 @@ def _plain(column: Any, label: str) -> Coded | _strings.Strings | NDArray[Any] |
     if array.ndim != 1:
         raise InputError(f"{label} must have one name for each row, but its shape is {array.shape}")
     if type(array) is np.ndarray and array.dtype.kind in "iuUS" and array.size and array.itemsize:
-        return np.require(array, requirements="CA")
+        return np.require(array, requirements=["C", "A"])
     return tuple(array if array.dtype.kind in "mM" else array.tolist())
 
 

@@ -30,9 +30,13 @@ cdef class SinkhornMap(Map):
     cdef double* col_sums
     cdef double* products
 
-    def __init__(self, Operator matrix, const double[::1] row_sums, const double[::1] col_sums, bint is_symmetric):
+    def __init__(self, Operator matrix, tuple sums, bint is_symmetric):
         cdef Py_ssize_t i, m = matrix.n_rows, n = matrix.n_cols
-        self.matrix, self.is_symmetric, self.n, self.report_size, self.entries = matrix, is_symmetric, n, m, matrix.n_entries
+        cdef const double[::1] row_sums = None, col_sums = None
+        if sums is not None:
+            row_sums, col_sums = sums
+        self.matrix, self.is_symmetric = matrix, is_symmetric
+        self.n, self.report_size, self.entries = n, m, matrix.n_entries
         self.row_sums = <double*>malloc((2 * m + n) * sizeof(double))
         if self.row_sums == NULL:
             raise MemoryError()

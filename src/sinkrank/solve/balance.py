@@ -17,7 +17,7 @@ from sinkrank.solve.scaling import MARGIN, Factors, Scaling, Settings, exponenti
 from sinkrank.solve.targets import Targets, checked_targets
 
 METHODS = ("auto", "sinkhorn", "smith")
-NOTHING_DROPPED = np.empty((0, 2), np.intp)
+NOTHING_DROPPED: Ints = np.empty((0, 2), np.intp)
 
 
 @result
@@ -223,12 +223,17 @@ def _balance_stack(
         if np.ndim(values) == 2 and len(values) != count:
             raise InputError(f"{name} has {counted(len(values), 'row')}, but the stack has {count:,} matrices")
     fields = [np.empty((count, width)) for width in (m, n, m, n)] + [np.full(count, np.inf), np.zeros(count, np.intp)]
-    if A.size and settings[1:3] == (False, "auto") and all(np.ndim(values) < 2 for values in given):
+    if (
+        A.size
+        and settings.method == "auto"
+        and not settings.for_factors
+        and all(np.ndim(values) < 2 for values in given)
+    ):
         targets = checked_targets(Dense(np.ones((m, n))), row_sums, col_sums, False, settings.tol)
         if (len(targets.rows), len(targets.cols)) == (m, n):
             with np.errstate(over="ignore", under="ignore"):
                 stack = np.exp(A) if log else A
-            step = SinkhornMap(Operator(Dense(stack[0])), *(targets.sums or (None, None)), False)
+            step = SinkhornMap(Operator(Dense(stack[0])), targets.sums, False)
             fields = step.run_stack(stack, MARGIN * settings.tol, settings.max_steps)
             fields[4] += targets.mismatch
             if m == n:

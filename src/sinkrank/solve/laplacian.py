@@ -14,7 +14,7 @@ import numpy as np
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
-from sinkrank.results import Floats, Ints
+from sinkrank.results import Floats, Ints, sum_by
 from sinkrank.solve._arcs import Arcs, dot, largest_ratio
 from sinkrank.solve.coarsening import coarsen
 from sinkrank.solve.elimination import Factor, Plan
@@ -83,7 +83,7 @@ class Laplacian:
         return x
 
     def _totals(self, values: Floats) -> Floats | float:
-        return float(values.sum()) if self.labels is None else np.bincount(self.labels, values)[self.labels]
+        return float(values.sum()) if self.labels is None else sum_by(self.labels, values)[self.labels]
 
     @cached_property
     def _scale_totals(self) -> Floats | float:
@@ -138,14 +138,14 @@ class _CoarseCorrection:
         self._levels, plan = coarsen(graph)
         self._degrees = []
         for labels, coarse in self._levels:
-            ground = None if ground is None else np.bincount(labels, ground)
+            ground = None if ground is None else sum_by(labels, ground)
             degrees = np.add(*Operator(coarse).sums()) + (0 if ground is None else ground)
             self._degrees.append(np.where(degrees > 0, degrees, np.inf))
         self._factor = plan.undirected(self._levels[-1].graph.data, ground)
 
     def __call__(self, residual: Floats, depth: int = 0) -> Floats:
         labels = self._levels[depth].labels
-        coarse: Floats = np.bincount(labels, residual).astype(np.float64, copy=False)
+        coarse = sum_by(labels, residual)
         if depth + 1 == len(self._levels):
             return self._factor.solve(coarse).take(labels)
         return (coarse / self._degrees[depth] + self(coarse, depth + 1)).take(labels)

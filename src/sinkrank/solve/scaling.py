@@ -115,7 +115,7 @@ class Scaling:
         is_one_vector = self._is_symmetric and (is_final or not for_factors)
         is_given = matrix is self._matrix
         self._operator = Operator(matrix, self._constant * is_given, self._diagonal * is_given)
-        self._map = SinkhornMap(self._operator, *(self._sums or (None, None)), is_one_vector)
+        self._map = SinkhornMap(self._operator, self._sums, is_one_vector)
         self.iteration = Iteration(self._map, start, method != "sinkhorn", method == "sinkhorn")
 
     def _absorb(self, logs: Matrix, log_row: Floats | None, log_col: Floats, *, is_final: bool) -> None:

@@ -44,7 +44,7 @@ class Stationary:
 
 
 def stationary(P: Any, *, tol: float = 1e-12) -> Stationary:
-    """Return the distribution with ``vector @ P == vector``; each entry has a small relative error, near ``tol`` at most.
+    """Return the distribution with ``vector @ P == vector``; each entry to a relative error of about ``tol``.
 
     The rows of ``P`` sum to 1, or to 0 if it holds rates. Transient states get 0, and several closed classes raise
     ``NotUniqueError``. A chain that mixes quickly costs a few passes, and any other one elimination or, if that would
@@ -59,7 +59,7 @@ def stationary(P: Any, *, tol: float = 1e-12) -> Stationary:
     if len(classes) > 1:
         shown = "; ".join([named("state", states) for states in classes[:3]] + ["..."] * (len(classes) > 3))
         raise NotUniqueError(
-            f"the chain has {len(classes):,} closed classes ({shown}); stationary_classes gives each one's distribution",
+            f"the chain has {len(classes):,} closed classes ({shown}); stationary_classes solves each",
             components=classes,
         )
     return _solve_classes(rates, classes, tol)[0]
@@ -77,7 +77,7 @@ def stationary_classes(P: Any, *, tol: float = 1e-12) -> list[Stationary]:
 
 
 def _rates(P: Any) -> Matrix:
-    """The entries off the diagonal. They alone decide the answer, and they alone are known to full relative accuracy."""
+    """The entries off the diagonal. They decide the answer, and only they are known to full relative accuracy."""
     matrix = gate.unchecked(P, "P", square=True)
     if matrix.shape[0] == 0:
         raise InputError("P has no states")

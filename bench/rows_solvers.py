@@ -1,0 +1,186 @@
+"""Balancing, Perron vectors and Markov chains."""
+
+import numpy as np
+from contest import Entry, Row
+from families import grid, random_arcs
+from scipy import sparse
+from scipy.sparse.linalg import eigs, splu
+
+import sinkrank as sr
+from sinkrank.reference import balance, perron, stationary
+
+
+def sinkhorn_loop(A, tol):
+    transposed = A.T.tocsr() if sparse.issparse(A) else A.T
+    col = np.ones(A.shape[1])
+    while True:
+        row = 1 / (A @ col)
+        sums = transposed @ row
+        if abs(sums * col - 1).max() <= tol:
+            return row, col
+        col = 1 / sums
+
+
+class Balancing(Row):
+    tol = 1e-9
+
+    def check(self, factors):
+        row, col = factors
+        assert max(abs(row * (self.A @ col) - 1).max(), abs(col * (row @ self.A) - 1).max()) <= self.tol
+
+    def ours(self):
+        return Entry(lambda: sr.balance(self.A, tol=self.tol), lambda found: (found.row, found.col))
+
+    def peer_loop(self):
+        return Entry(lambda: sinkhorn_loop(self.A, self.tol))
+
+    def reference(self):
+        lists = sparse.csr_array(self.A).toarray().tolist()
+        return Entry(lambda: self.by_reference(lists), lambda logs: tuple(np.exp(logs)))
+
+    def by_reference(self, lists):
+        return balance.balance(lists)
+
+
+class BalanceDense(Balancing):
+    name, target, rows, reference_scale = "balance-dense", 1.7, 6000, 0.05
+
+    def __init__(self, rng, scale):
+        self.A = rng.random((int(self.rows * scale),) * 2)
+
+    def by_reference(self, lists):
+        return balance.sinkhorn(lists, tol=self.tol)
+
+
+class BalanceSmall(BalanceDense):
+    name, target, rows, reference_scale = "balance-small", 3, 30, 1
+
+
+class Transport(Balancing):
+    name, target, reference_scale = "hard-balance-transport", 30, 0.02
+
+    def __init__(self, rng, scale):
+        sources, sinks = rng.random((2, int(2000 * scale), 2))
+        self.A = np.exp(-((sources[:, None] - sinks) ** 2).sum(axis=2) / 0.002)
+
+
+class Contacts(Balancing):
+    name, target, reference_scale = "hard-balance-contacts", 2, 0.002
+
+    def __init__(self, rng, scale):
+        """Contacts fall off as 1 / distance, and each locus has its own visibility."""
+        n, count = int(30_000 * scale), int(1_000_000 * scale)
+        visibility = np.exp(0.5 * rng.normal(size=n))
+        first = rng.choice(n, count, p=visibility / visibility.sum())
+        second = (first + np.exp(rng.random(count) * np.log(n / 10)).astype(int)) % n
+        upper = sparse.csr_array((visibility[second], (first, second)), shape=(n, n))
+        self.A = sparse.csr_array(upper + upper.T)
+
+    def peer_symmetric_loop(self):
+        def call():
+            factors = np.ones(self.A.shape[0])
+            while abs((sums := factors * (self.A @ factors)) - 1).max() > self.tol:
+                factors /= np.sqrt(sums)
+            return factors, factors
+
+        return Entry(call)
+
+
+class BalanceMesh(Balancing):
+    name, target, reference_scale = "hard-balance-mesh", 20, 0.005
+
+    def __init__(self, rng, scale):
+        side = int(100 * scale**0.5)
+        self.A = sparse.csr_array(grid(rng, side) + sparse.eye(side * side))
+
+
+class Eigenvector(Row):
+    tol = 1e-12
+
+    def check(self, vector):
+        ratios = (self.A @ vector) / vector
+        assert np.ptp(ratios) <= self.tol * ratios.min()
+
+    def ours(self):
+        return Entry(lambda: sr.perron(self.A, tol=self.tol), lambda found: found.vector)
+
+    def peer_arpack(self):
+        return Entry(lambda: eigs(self.A, 1, which="LR", tol=self.tol), lambda pair: abs(pair[1][:, 0]))
+
+    def reference(self):
+        lists = sparse.csr_array(self.A).toarray().tolist()
+        return Entry(lambda: perron.power(lists, self.tol / 2), lambda pair: np.array(pair[1]))
+
+
+class PerronDense(Eigenvector):
+    name, target, tol, reference_scale = "perron-dense", 3, 1e-10, 0.05
+
+    def __init__(self, rng, scale):
+        self.A = rng.random((int(6000 * scale),) * 2)
+
+
+class PerronSparse(Eigenvector):
+    name, target, reference_scale = "perron-sparse", 2, 0.0002
+
+    def __init__(self, rng, scale):
+        A = random_arcs(rng, int(1_000_000 * scale), 10)
+        self.A = sparse.csr_array((rng.random(A.nnz), A.indices.astype(np.int32), A.indptr.astype(np.int32)))
+
+
+class PerronMesh(Eigenvector):
+    name, target, reference_scale = "hard-perron-mesh", 2, 0.001
+
+    def __init__(self, rng, scale):
+        self.A = grid(rng, int(300 * scale**0.5))
+        self.A.data = rng.uniform(0.9, 1.1, self.A.nnz)
+
+
+class Chain(Row):
+    """A walk on symmetric weights, whose stationary vector is known exactly."""
+
+    def set_weights(self, weights):
+        totals = weights.sum(axis=1)
+        self.P, self.expected = sparse.diags(1 / totals) @ weights, totals / totals.sum()
+
+    def check(self, vector):
+        assert abs(vector / self.expected - 1).max() < 1e-11
+
+    def ours(self):
+        return Entry(lambda: sr.stationary(self.P).vector)
+
+    def reference(self):
+        lists = sparse.csr_array(self.P).toarray().tolist()
+        return Entry(lambda: stationary.stationary(lists), np.array)
+
+
+class CoupledBlocks(Chain):
+    name, target, reference_scale = "hard-markov-dense", 15, 0.05
+
+    def __init__(self, rng, scale):
+        size = int(250 * scale)
+        weights = rng.random((8 * size,) * 2) * (np.kron(np.eye(8), np.ones((size, size))) + 1e-13)
+        self.set_weights(weights + weights.T)
+
+    def peer_quantecon(self):
+        from quantecon import gth_solve
+
+        return Entry(lambda: gth_solve(self.P))
+
+
+class GridWalk(Chain):
+    name, target, reference_scale = "hard-markov-mesh", 1, 0.0007
+
+    def __init__(self, rng, scale):
+        weights = grid(rng, int(400 * scale**0.5), 0.3)
+        self.set_weights(sparse.csr_array(weights + weights.T))
+
+    def peer_superlu(self):
+        system = sparse.csc_array(sparse.eye(len(self.expected)) - self.P.T)
+        matrix, rhs = system[1:, 1:], -system[1:, [0]].toarray().ravel()
+
+        def call():
+            factor = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+            vector = np.append(1, factor.solve(rhs))
+            return vector / vector.sum()
+
+        return Entry(call)
