@@ -1,0 +1,70 @@
+"""The ``sinkrank`` command. Each subcommand turns its arguments into a ``Report``, and ``deliver`` writes that."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import sinkrank
+from sinkrank.cli import ratings
+from sinkrank.cli.arguments import Parser
+from sinkrank.cli.delivery import check_destinations, deliver
+from sinkrank.cli.messages import Progress, explained, say
+from sinkrank.errors import ConvergenceError, NoSolutionError, SinkrankError
+
+BAD_INPUT, NO_ANSWER = 2, 1
+INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+EXAMPLES = """examples:
+  sinkrank rate examples/league.csv
+  sinkrank rate games.pgn --intervals --top 10 --plot top.png
+  sinkrank balance contacts.mtx --skip-empty --scaled balanced.mtx
+  sinkrank rate --help"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, by default the one in ``sys.argv``, and return its exit status.
+
+    >>> main(["--version"])  # doctest: +ELLIPSIS
+    sinkrank ...
+    0
+    """
+    try:
+        return _run(argv)
+    except SystemExit as stop:  # argparse has printed help, the version or a complaint
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        with open(os.devnull, "wb") as nowhere:  # or Python's own flush at exit would complain
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        return CLOSED_PIPE
+    except (SinkrankError, OSError, MemoryError) as error:
+        say(f"error: {explained(error)}")
+        return NO_ANSWER if isinstance(error, NoSolutionError | ConvergenceError | MemoryError) else BAD_INPUT
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="sinkrank", description=sinkrank.__doc__, epilog=EXAMPLES)
+    parser.add_argument("--version", action="version", version=f"sinkrank {sinkrank.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in (ratings,):
+        module.add_commands(commands)
+    return parser
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if "run" not in args:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
+    check_destinations(args)
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *_: say(f"warning: {explained(message)}")
+        with Progress() as progress:
+            report = args.run(args, progress)
+        deliver(report, args)
+    return 0

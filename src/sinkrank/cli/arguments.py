@@ -1,0 +1,82 @@
+"""What the commands' arguments have in common."""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from sinkrank.cli.messages import Progress
+from sinkrank.cli.report import WRITERS, Report
+from sinkrank.ratings.table import printable
+
+Arguments = argparse.Namespace
+Command = Callable[[Arguments, Progress], Report]
+
+
+class Parser(argparse.ArgumentParser):
+    """Complains in one line, and takes no abbreviations, which a new flag could make ambiguous."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        print(f"{self.prog}: error: {printable(message)} (see {self.prog} --help)", file=sys.stderr)
+        raise SystemExit(2)
+
+
+def add_command(commands: Any, run: Command, usage: str, *examples: str) -> Parser:
+    """Add the subcommand that has the function's name, with its docstring for help."""
+    name, summary = run.__name__, run.__doc__ or ""
+    parser: Parser = commands.add_parser(
+        name,
+        prog=f"sinkrank {name}",
+        usage=f"sinkrank {name} {usage} [options]",
+        help=summary[:1].lower() + summary[1:].rstrip("."),
+        description=summary,
+        epilog="\n".join(["examples:", *(f"  sinkrank {name} {example}" for example in examples)]),
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_output(parser: Parser, picture: str | None = None) -> Any:
+    group = parser.add_argument_group("output")
+    group.add_argument("--format", choices=WRITERS, help="default: by the extension of -o, or else table")
+    group.add_argument("-o", "--output", metavar="FILE", help="write here, and only if all went well")
+    if picture:
+        group.add_argument("--plot", metavar="FILE", help=f"draw {picture} as .png, .svg or .pdf")
+    return group
+
+
+def given(args: Arguments, *names: str) -> dict[str, Any]:
+    """The flags that were set, as keywords. The others keep the library's defaults."""
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a finite number")
+
+
+def whole_number(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+    return int(text)
+
+
+def count(text: str) -> int:
+    return whole_number(text, 1)
+
+
+def identifier(text: str) -> str:
+    """A name such as ``bradley_terry``, which at a shell may also be ``Bradley-Terry``."""
+    return text.strip().lower().replace("-", "_")

@@ -1,0 +1,134 @@
+"""What a command found, and its four written forms. In each of them a name stays text."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO, Any, NamedTuple
+
+from sinkrank.ratings.table import aligned, printable
+
+FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+
+
+class Column(NamedTuple):
+    """CSV and JSON have the ``key`` and the full ``values``. People see the ``heading`` and the values in a ``style``.
+
+    A style is a format specification, or a function of all the values; without one the column is text. A column
+    without a heading is for programs only. ``None`` and NaN are missing values.
+    """
+
+    key: str
+    heading: str | None
+    values: Sequence[Any]
+    style: str | Callable[[Any], list[str]] | None = None
+
+    def cells(self) -> list[str]:
+        present = [value for value in self.values if not _is_missing(value)]
+        texts = iter(self.style(present) if callable(self.style) else [format(v, self.style or "") for v in present])
+        return ["-" if _is_missing(value) else next(texts) for value in self.values]
+
+
+class Report(NamedTuple):
+    """``notes`` head the table, ``facts`` say the same to a program, and ``files`` maps further paths to writers.
+
+    An ``appendix`` is a second table for people, whose numbers are among the facts.
+    """
+
+    notes: Sequence[str]
+    columns: Sequence[Column]
+    facts: Mapping[str, Any] = {}
+    files: Mapping[str, Callable[[IO[bytes]], object]] = {}
+    appendix: Sequence[Column] = ()
+
+    def tables(self) -> list[list[Column]]:
+        return [[column for column in table if column.heading] for table in (self.columns, self.appendix) if table]
+
+
+def as_table(report: Report, encoding: str = "utf-8") -> str:
+    """Characters that the ``encoding`` lacks are spelt out before the columns are measured."""
+
+    def legible(text: str) -> str:
+        return printable(text).encode(encoding, "backslashreplace").decode(encoding)
+
+    lines = [legible(note) for note in report.notes]
+    for table in report.tables():
+        last_text = next((column for column in reversed(table) if column.style is None), None)
+        columns = {}
+        for column in table:
+            texts = [legible(text) for text in (str(column.heading), *column.cells())]
+            if column.style is None and column is not last_text:  # aligned sets only one column flush left
+                width = max(map(len, texts))
+                texts = [text.ljust(width) for text in texts]
+            columns[texts[0]] = texts[1:]
+        lines += ["", *aligned(columns, left=str(last_text and last_text.heading))]
+    return "\n".join(lines).lstrip("\n") + "\n"
+
+
+def as_markdown(report: Report) -> str:
+    lines = [f"- {_without_markup(note)}" for note in report.notes]
+    for table in report.tables():
+        columns = [
+            [_without_markup(str(column.heading)), ":--" if column.style is None else "--:"]
+            + (column.cells() if column.style else [_without_markup(cell) for cell in column.cells()])
+            for column in table
+        ]
+        lines += ["", *(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))]
+    return "\n".join(lines).lstrip("\n") + "\n"
+
+
+def as_csv(report: Report) -> str:
+    text = io.StringIO()
+    columns = [map(_spreadsheet_cell, (column.key, *column.values)) for column in report.columns]
+    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def as_json(report: Report) -> str:
+    """One object, in ASCII, with a line for each fact and each row."""
+    keys = [column.key for column in report.columns]
+    rows = (dict(zip(keys, row, strict=True)) for row in zip(*(c.values for c in report.columns), strict=True))
+    heading = "".join(f'  "{key}": {_json(value)},\n' for key, value in {**report.facts, "notes": report.notes}.items())
+    body = ",".join(f"\n    {_json(row)}" for row in rows)
+    return f'{{\n{heading}  "rows": [{body}\n  ]\n}}\n'
+
+
+WRITERS: dict[str, Callable[[Report], str]] = {
+    "table": as_table,
+    "csv": as_csv,
+    "json": as_json,
+    "markdown": as_markdown,
+}
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or value != value
+
+
+def _without_markup(text: str) -> str:
+    return MARKUP.sub(r"\\\g<0>", printable(text))
+
+
+def _spreadsheet_cell(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    if not isinstance(value, str):
+        return "" if _is_missing(value) else value
+    text = printable(value)
+    return f"'{text}" if FORMULA.match(text) and not PLAIN_NUMBER.fullmatch(text) else text
+
+
+def _json(value: Any) -> str:
+    return json.dumps(_finite(value), allow_nan=False)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has neither NaN nor infinities, so they become null."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    return [_finite(item) for item in value] if isinstance(value, list | tuple) else value
