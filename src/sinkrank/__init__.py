@@ -18,7 +18,7 @@ from sinkrank.graph.structure import (
     is_primitive,
     period,
 )
-from sinkrank.io import read
+from sinkrank.io import MatrixFile, read, read_matrix
 from sinkrank.matrix import get_threads, set_threads
 from sinkrank.ratings.compare import Comparison, compare
 from sinkrank.ratings.comparisons import Comparisons
@@ -44,6 +44,7 @@ __all__ = [
     "HungarianScaling",
     "InputError",
     "Matching",
+    "MatrixFile",
     "MaxBalance",
     "NoSolutionError",
     "NotUniqueError",
@@ -79,6 +80,7 @@ __all__ = [
     "perron",
     "rate",
     "read",
+    "read_matrix",
     "set_threads",
     "spectral_radius",
     "stationary",

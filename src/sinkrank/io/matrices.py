@@ -12,6 +12,8 @@ from sinkrank.io.market import read_market
 from sinkrank.io.plain import read_dense, read_edges, read_plain
 from sinkrank.io.sources import Readable, Source, open_source
 
+__all__ = ["MATRIX_FORMATS", "MatrixFile", "read_matrix"]
+
 MATRIX_FORMATS = {"mtx": read_market, "npy": read_npy, "npz": read_npz, "dense": read_dense, "edges": read_edges}
 
 

@@ -11,7 +11,6 @@ from sinkrank.io import entries
 from sinkrank.io.entries import Cells, Lines, MatrixFile, check_shape, csr_of, parsed, size_of, split_line
 from sinkrank.io.sources import Source
 from sinkrank.ratings.names import Names, encode
-from sinkrank.ratings.tabular.choices import option
 from sinkrank.results import Ints
 
 _TAIL = re.compile(r"(from|source|src|tail|origin|row|i|u|node_?1|bin_?1)[ _]?(node)?[ _]?(id)?", re.IGNORECASE)
@@ -109,7 +108,7 @@ def _is_edge_list(text: _Text) -> bool:
     if len(rows.numbers) == width or has_row_names:
         raise InputError(
             f"{counted(len(rows.numbers), 'row')} of {width} cells could be a dense matrix or an edge list; "
-            f"say 'dense' or 'edges' with {option('format')}"
+            "say 'dense' or 'edges' with format= (--input-format)"
         )
     return True
 
