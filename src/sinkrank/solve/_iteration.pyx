@@ -8,8 +8,7 @@ from libc.string cimport memcpy
 
 from sinkrank.matrix._native cimport check_signals, rows, scramble
 
-cdef double NUDGE = 0.05      # the size of the probe's disturbance
-cdef double HIDDEN = 1e-4     # the chance that a given slow mode gets too little of it to be seen
+cdef double HIDDEN = 1e-4     # the chance that a given slow mode gets too little of a disturbance to be seen
 cdef double ROUNDING = 4e-16  # no residual shows less than this
 
 
@@ -151,12 +150,14 @@ cdef class Iteration:
         """
         cdef Iteration probe = Iteration(self.map, None, self.may_accelerate)
         cdef Py_ssize_t i, n = self.map.n
-        cdef double distance = INFINITY, worst = 1, near = max(NUDGE * HIDDEN / sqrt(n), 2 * accuracy)
+        cdef double distance = INFINITY, worst = 1, near = max(2 * accuracy, 1e-11)
+        # As small as can be seen, for the map is linear only nearby, and the curvature would mask a small residual.
+        cdef double nudge = min(near * sqrt(n) / HIDDEN, 0.05)
         cdef double[:, ::1] ranges = np.empty((1 if labels is None else np.max(labels) + 1, 2))
         cdef const int32_t* label = NULL if labels is None else <int32_t*>&labels[0]
         with nogil:
             for i in range(n):
-                probe.x[i] = self.x[i] * (1 + NUDGE * ((scramble(i) >> 11) * 2.0 ** -52 - 1))
+                probe.x[i] = self.x[i] * (1 + nudge * ((scramble(i) >> 11) * 2.0 ** -52 - 1))
             while distance > near and worst * ROUNDING <= accuracy:
                 probe.step()
                 if probe.steps > max_steps:
@@ -166,7 +167,7 @@ cdef class Iteration:
                     if distance > near:
                         worst = max(worst, distance / max(probe.residual, ROUNDING))
         # Mixing needs about 6 sqrt(k) steps to do what plain steps do in 12 k.
-        return 2 * max(worst, probe.steps * (probe.steps / 36.0 if probe.is_accelerated else 1 / 12.0))
+        return 3 * max(worst, probe.steps * (probe.steps / 36.0 if probe.is_accelerated else 1 / 12.0))
 
 
 cdef double _distance(const double* x, const double* y, Py_ssize_t n, const int32_t* labels,

@@ -76,7 +76,7 @@ class Laplacian:
         if not 0 < growth < 1e100:
             return 0.0, np.inf
         response -= self._totals(response * self.scale) / self._scale_totals
-        return abs(dot(response, noise)) / dot(response, response * self.scale), growth
+        return min(abs(dot(response, noise)) / dot(response, response * self.scale), 1 / growth), growth
 
     def centred(self, x: Floats) -> Floats:
         x -= self._totals(x) / self._sizes
@@ -90,6 +90,17 @@ class Laplacian:
         return self._totals(self.scale)
 
     @cached_property
+    def _anchors(self) -> Floats:
+        """A ground at the heaviest node of each piece, where rounding in the total of b does the least harm."""
+        anchors = np.zeros(len(self.scale))
+        if self.labels is None:
+            heaviest = self.scale.argmax(keepdims=True)
+        else:
+            heaviest = np.lexsort((self.scale, self.labels))[np.bincount(self.labels).cumsum() - 1]
+        anchors[heaviest] = self.scale[heaviest]
+        return anchors
+
+    @cached_property
     def _sizes(self) -> Floats | float:
         return len(self.scale) if self.labels is None else self._totals(np.ones(len(self.scale)))
 
@@ -99,7 +110,8 @@ class Laplacian:
             if self._iterate(x, residual, reduction * largest_ratio(b, self.scale)):
                 return x
         if self._factor is None:
-            self._factor = self._exact_plan().undirected(self._weights, self._ground)
+            ground = self._anchors if self._ground is None else self._ground
+            self._factor = self._exact_plan().undirected(self._weights, ground)
         return self._factor.solve(b)
 
     def _iterate(self, x: Floats, residual: Floats, goal: float) -> bool:

@@ -52,7 +52,7 @@ def minimize(
             if previous is not None:
                 cap = 2 * cap if dot(step, previous) > 0 else 1.0
             length, slope = min(1.0, cap / reach), dot(downhill, step)
-            cap = min(cap, reach)
+            cap = min(cap, reach, WILD)
         while True:
             trial = x + (step if length == 1 else length * step)
             downhill = objective.move_to(trial)
@@ -77,6 +77,7 @@ class Network:
         self._is_quadratic = law in (SPRING, SQUARED_ERROR)
         self.weights = np.empty(graph.size)
         self._flows: Floats | None = None
+        self._stiffening = 1.0
         self._gap, self.noise_growth, self._point_of_gap = 0.0, 1.0, np.empty(0)
 
     def move_to(self, x: Floats) -> Floats:
@@ -97,7 +98,7 @@ class Network:
 
     def newton_step(self, accuracy: float) -> tuple[Floats, float]:
         if self._flows is not None:
-            return self._step_by_flows(self._flows), 0.0
+            return self._step_by_flows(self._flows)
         self.laplacian.set_weights(self.weights, self.degrees)
         if self.residual > 1e-3 and not self._is_quadratic:
             step = self.laplacian.solve(self.outflow, min(0.1, self.residual))
@@ -118,7 +119,7 @@ class Network:
     def _is_gap_current(self) -> bool:
         return len(self._point_of_gap) > 0 and self.reach(self._x - self._point_of_gap) <= 1
 
-    def _step_by_flows(self, flows: Floats) -> Floats:
+    def _step_by_flows(self, flows: Floats) -> tuple[Floats, float]:
         """Keep each arc's flow within a modest multiple of its weight, so that rounding on one never swamps another."""
         exact = np.zeros(len(flows))
         if self.law == LOGISTIC:
@@ -130,7 +131,12 @@ class Network:
             supplies = np.zeros(len(self.scale)) if self.supplies is None else self.supplies
             heaviest_first = np.argsort(-self.weights).astype(np.int64, copy=False)
             _clusters.route(self.graph.entry_rows(), self.graph.indices, heaviest_first, supplies, exact, flows)
-        return self.laplacian.solve_flows(self.weights, flows)
+        step, stiffening = self.laplacian.solve_flows(self.weights, flows), 0.0
+        # Upsets have almost no curvature to hold the step back. Lend them the least that does.
+        while stiffening < 1 and exact.any() and not self.reach(step) < WILD:
+            self._stiffening = stiffening = 10 * stiffening or max(self._stiffening / 1e4, 1e-300)
+            step = self.laplacian.solve_flows(self.weights + stiffening * exact, flows)
+        return step, np.inf if stiffening else 0.0
 
 
 def solve_network(network: Objective, start: Floats, accuracy: float) -> Floats:

@@ -159,8 +159,8 @@ class Scaling:
 
     def _patience(self) -> float:
         """About how many passes a solution by Newton's method would cost."""
-        entries = self._operator.n_entries
-        return 600 if isinstance(self._matrix, Dense) else 300 if entries > 8 * self._matrix.shape[0] else 200
+        per_row = self._operator.n_entries / self._matrix.shape[0]
+        return min(40 + sum(self._matrix.shape) / 2, 200 + 10 * per_row, 600)
 
     def _is_positive(self) -> bool:
         if isinstance(self._matrix, Dense):

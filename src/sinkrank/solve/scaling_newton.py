@@ -65,26 +65,26 @@ class NewtonScaling:
         self._normalise(self._logs.data)
 
     def reach_sums(self, tol: float) -> bool:
-        """Newton steps damped in proportion to the residual (Levenberg and Marquardt), with Sinkhorn steps when far.
+        """Newton steps damped in proportion to the residual (Levenberg and Marquardt), between Sinkhorn steps.
 
         The damping bounds each step, and leaves alone the directions that are too weak to matter to the sums.
+        The Sinkhorn steps look after rows and columns whose sums are too small to show in the slope.
         """
         network, damping = self._network, 0.1
-        downhill = network.move_to(self.x)
+        network.move_to(self.x)
         for _ in range(MAX_STEPS):
             if network.residual <= tol or not self._take_step():
                 break
-            if network.residual > 0.1:
-                downhill = self._sinkhorn_step()
+            downhill = self._sinkhorn_step()
             typical = np.sqrt(dot(downhill, downhill / self._sums) / self._sums.sum())
             ground = max(damping * max(typical, network.residual / 100), 1e-15) * self._sums
             network.laplacian.set_weights(network.weights, network.degrees, ground)
-            step = network.laplacian.solve(downhill, min(0.1, max(network.residual, 0.1 * tol / network.residual)))
-            slope, length, worst_allowed = dot(downhill, step), 1.0, max(10 * network.residual, 1e-6)
+            step = network.laplacian.solve(downhill, min(0.1, max(network.residual, 0.1 * tol / (network.residual + tol))))
+            slope, length = dot(downhill, step), 1.0
             while length > 1e-12:
                 downhill = network.move_to(self.x + length * step)
                 is_gentle = length * np.ptp(step) <= 1
-                if is_gentle or (network.residual <= worst_allowed and dot(downhill, step) >= -0.5 * slope):
+                if is_gentle or (network.residual < 1e3 and dot(downhill, step) >= -0.5 * slope):
                     break
                 length /= 3
             self.x += length * step
