@@ -1,18 +1,13 @@
 """The assignment problem, against SciPy, lap and lapjv."""
 
-import sys
-from pathlib import Path
-
 import numpy as np
 from contest import Entry, Row
+from cost_families import DENSE, SPARSE, check_assignment
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from sinkrank.graph.assignment import assignment
 from sinkrank.reference import assignment as reference
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from cost_families import DENSE, SPARSE, check_assignment
 
 
 class AssignmentRow(Row):

@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import subprocess
-import sys
 import tempfile
 import weakref
 from pathlib import Path
@@ -18,10 +17,9 @@ from sinkrank.reference import max_balance as reference_max_balance
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PUBLIC_DATA = CHECKOUT.parent / "shared" / "data"
-sys.path.append(str(CHECKOUT / "tests"))
 
-import weighted_graphs as graphs  # noqa: E402
-from datasets import load_matrix, matrix_files  # noqa: E402
+import weighted_graphs as graphs
+from datasets import load_matrix, matrix_files
 
 
 @functools.cache

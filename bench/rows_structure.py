@@ -2,7 +2,6 @@
 
 import ctypes
 import ctypes.util
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +54,6 @@ def public_matrix(name):
     path = CHECKOUT.parent / "shared" / "data" / "matrices" / name
     if not path.exists():
         pytest.skip("the public data sets are not beside this checkout")
-    sys.path.append(str(CHECKOUT / "tests"))
     from datasets import load_matrix
 
     matrix = load_matrix(path)

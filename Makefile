@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+COMPILED := $(shell find src csrc -name '*.p[yx][xd]' -o -name '*.[ch]')
+
+.PHONY: demo test lint bench wheel sanitize kernels
+
+demo: .venv/sinkrank
+	$(BIN)/sinkrank rate examples/league.csv
+
+test: .venv/sinkrank .venv/test
+	$(BIN)/python -m pytest -q
+
+lint: .venv/sinkrank .venv/test .venv/lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(COMPILED))
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# The scoreboard. ARGS goes to pytest: ARGS="-k rate --seed 3 --scale 0.5 --memory".
+bench: .venv/sinkrank .venv/bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest bench -k "not family" $(ARGS)
+
+wheel: .venv/wheel
+	PATH="$(CURDIR)/$(BIN):$$PATH" bash .ci/check-wheel $(PYTHONS)
+
+sanitize: .venv/sinkrank .venv/test
+	PATH="$(CURDIR)/$(BIN):$$PATH" bash .ci/check-sanitized
+
+# Recompiles only what has changed since its last run.
+kernels: .venv/sinkrank
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+.venv/pip:
+	$(PYTHON) -m venv .venv
+	$(PIP) "pip>=25.1"
+	touch $@
+
+.venv/sinkrank: .venv/build setup.py $(COMPILED)
+	@echo "Compiling sinkrank, which takes a minute or two"
+	$(PIP) --no-build-isolation --editable ".[all]"
+	touch $@
+
+.venv/build .venv/test .venv/lint .venv/bench .venv/wheel: .venv/pip pyproject.toml
+	$(PIP) --group $(@F)
+	touch $@
