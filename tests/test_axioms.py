@@ -134,6 +134,14 @@ def test_noise_within_tol_is_no_violation():
     assert axioms.find_violation(rough, "SYM", trials=100, tol=1e-4) is None
 
 
+def test_tiny_lead_is_a_lead():
+    """Player 0's one extra win is over an opponent who was almost sure to lose."""
+    A = np.diag([0, 300, 300, 300, 300], 1) + np.diag([0, 1, 1, 1, 1], -1)
+    A[0, 2], A[2, 0], A[0, 5] = 300, 1, 1
+    assert axioms.check("bradley_terry", "SCM", A) is None
+    assert axioms.check("least_squares", "SCM", A).players == (0, 1)
+
+
 def test_function_that_declines_or_misbehaves():
     def declines(A):
         raise NoSolutionError("never")

@@ -13,6 +13,7 @@ from sinkrank.axioms.instance import Instance, pairwise
 from sinkrank.errors import InputError
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.condorcet import condorcet_loser, condorcet_winner
+from sinkrank.reference import ratings as reference
 
 MATRICES = {
     example["id"]: np.array(example["matrix"], float)
@@ -112,11 +113,11 @@ def test_no_show_among_those_who_voted(method):
     assert_allclose(witness.matrices["A"], turnout.matrix().toarray())
 
 
-def test_add_top():
-    def closest_to_half(A):
-        return -abs(A.sum(axis=1) / (A + A.T).sum(axis=1) - 0.55)
-
-    assert "wins without" in find_violation(closest_to_half, "add_top").reason
+def test_sinkhorn_can_fail_add_top():
+    witness = check("sinkhorn", "add_top", election(BAEDC=6, AEDCB=1, EDCBA=1, ABCDE=1))
+    assert witness.players == ("A", "B")
+    assert witness.recheck(lambda A: reference.rate(A.tolist(), "sinkhorn"))
+    assert find_violation("sinkhorn", "add_top", trials=30_000).recheck()
 
 
 @pytest.mark.parametrize("unranked", ["unseen", "last"])

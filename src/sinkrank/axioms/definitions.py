@@ -18,6 +18,7 @@ from sinkrank.ratings.groups import bridge_players
 from sinkrank.results import Bools, Floats, Ints
 
 ROUNDING = 1e-12  # the relative difference below which two counts of games are equal
+NO_LEAD = 1e-3  # in tolerances; where an axiom asks for a lead of any size, even a tiny one must count
 
 
 def anonymity(rate: Rater, case: Instance, order: Any = None) -> Finding:
@@ -155,7 +156,7 @@ def _responsiveness(rate: Rater, case: Instance, B: Floats, *, strict: bool) -> 
     i, k = gain
     before, after = rate(case.A), rate(B, "A'")
     others = np.arange(len(B)) != i
-    broken = others & before.at_most[:, i] & (after.at_most[i] if strict else after.above[:, i])
+    broken = others & before.at_most[:, i] & (after.gaps[i] <= NO_LEAD if strict else after.above[:, i])
     if broken.any():
         j = int(broken.argmax())
         reason = (
@@ -244,7 +245,7 @@ def self_consistent_monotonicity(rate: Rater, case: Instance) -> Finding:
         cuts = np.concatenate([steps, steps, [np.inf] * 3])
         dominates = (surplus[:, cuts > 1] >= -slack).all(axis=1)
         strictly = dominates & (surplus[:, cuts > CLEAR_LEAD] > 1e6 * slack).any(axis=1)
-        broken = (dominates & ranking.above[:, i]) | (strictly & ranking.at_most[i])
+        broken = (dominates & ranking.above[:, i]) | (strictly & (ranking.gaps[i] <= NO_LEAD))
         if broken.any():
             j = int(broken.argmax())
             reason = (

@@ -198,7 +198,7 @@ def _ladder(X: Floats) -> Floats:
     """A chain of mostly won matches leads from player 0, through the last player, down to player 2."""
     rungs = [0, *range(len(X) - 1, 1, -1)]
     A = np.zeros_like(X)
-    A[rungs[:-1], rungs[1:]] = X[rungs[:-1], rungs[1:]] + 1
+    A[rungs[:-1], rungs[1:]] = np.minimum(X[rungs[:-1], rungs[1:]] + 1, 9)
     A[rungs[1:], rungs[:-1]] = 1
     return A
 
