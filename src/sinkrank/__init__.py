@@ -23,7 +23,9 @@ from sinkrank.matrix import get_threads, set_threads
 from sinkrank.ratings.compare import Comparison, compare
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.condorcet import condorcet_loser, condorcet_winner
+from sinkrank.ratings.evaluate import Evaluation, evaluate
 from sinkrank.ratings.groups import bridge_players, leagues
+from sinkrank.ratings.intervals import Intervals
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.solve.balance import Balance, balance
 from sinkrank.solve.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
@@ -41,8 +43,10 @@ __all__ = [
     "Components",
     "ConvergenceError",
     "CycleMean",
+    "Evaluation",
     "HungarianScaling",
     "InputError",
+    "Intervals",
     "Matching",
     "MatrixFile",
     "MaxBalance",
@@ -61,6 +65,7 @@ __all__ = [
     "condorcet_winner",
     "contraction_ratio",
     "dulmage_mendelsohn",
+    "evaluate",
     "find_obstacle",
     "get_threads",
     "has_support",

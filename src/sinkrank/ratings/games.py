@@ -113,7 +113,7 @@ def checked_games(
         if (partial := np.flatnonzero(flags * (1 - flags))).size:
             raise InputError(f"neutral[{partial[0]}] is {flags[partial[0]]}, but it must be True or False")
         extras["neutral"] = flags != 0
-    if covariates is not None and (columns := _named_columns(covariates)):
+    if covariates is not None and (columns := named_columns(covariates)):
         extras["covariate_names"], extras["covariates"] = tuple(columns), np.empty((n_rows, len(columns)))
         for k, (name, column) in enumerate(columns.items()):
             extras["covariates"][:, k] = numbers(column, f"covariates[{name!r}]", n_rows, -LARGEST, LARGEST, "finite")
@@ -154,7 +154,7 @@ def numbers(values: Any, name: str, n_rows: int, low: float, high: float, rule: 
     return column
 
 
-def _named_columns(covariates: Any) -> Mapping[Any, Any]:
+def named_columns(covariates: Any) -> Mapping[Any, Any]:
     if isinstance(covariates, Mapping):
         return covariates
     if hasattr(covariates, "columns"):

@@ -1,0 +1,17 @@
+from sinkrank.results import Floats, Ints
+
+def draw(tickets: Ints, n_units: int, key: int, first: int, last: int) -> Ints: ...
+def refit(
+    indptr: Ints,
+    indices: Ints,
+    a: Ints,
+    b: Ints,
+    places: Ints,
+    units: Ints,
+    results: Floats,
+    weights: Floats,
+    counts: Floats,
+    inverse: Floats,
+    start: Floats,
+    n_players: int,
+) -> Floats: ...

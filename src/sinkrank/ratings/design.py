@@ -1,0 +1,103 @@
+"""Comparisons of any kind as the rows of a regression, and how well given odds fit them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sinkrank.matrix import Sparse
+from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.games import ONE, Games
+from sinkrank.results import Floats, Ints
+
+
+def games_of(wins: Sparse) -> Games:
+    """A row for each entry of a results matrix."""
+    return Games(wins.entry_rows(), wins.indices, ONE, wins.data, has_sides=False)
+
+
+def with_wins(games: Games, wins: Sparse) -> Games:
+    """Append independent games that have no sides and no covariates."""
+    blank = None if games.covariates is None else np.zeros((wins.size, len(games.covariate_names)))
+    return games.followed_by(replace(games_of(wins), covariates=blank, covariate_names=games.covariate_names))
+
+
+def all_games(data: Comparisons) -> Games:
+    """The games, and then the pairs on the ballots."""
+    games = data.games
+    for ballots in data.ballots:
+        games = with_wins(games, ballots.tally(len(data.players)))
+    return games
+
+
+def within_groups(games: Games, labels: Ints) -> Games:
+    """Keep the rows that count, each with a result and a weight of its own."""
+    keep = games.weight > 0
+    if labels.min() != labels.max():
+        keep = keep & (labels[games.a] == labels[games.b])
+    if not keep.all():
+        games = games.select(np.broadcast_to(keep, len(games)))
+    result, weight = (np.ascontiguousarray(np.broadcast_to(c, len(games))) for c in (games.result, games.weight))
+    return replace(games, result=result, weight=weight)
+
+
+def design_of(games: Games, advantage: bool) -> Floats:
+    """A row for each effect, the advantage first, and a column for each game."""
+    design = np.empty((advantage + len(games.covariate_names), len(games)))
+    if advantage:
+        design[0] = 1 if games.neutral is None else ~games.neutral
+    if games.covariates is not None:
+        design[int(advantage) :] = games.covariates.T
+    return design
+
+
+def log_odds_of(games: Games, design: Floats, levels: Floats, effects: Floats) -> Floats:
+    log_odds: Floats = levels.take(games.a) - levels.take(games.b)
+    for effect, column in zip(effects, design, strict=True):
+        log_odds += effect * column
+    return log_odds
+
+
+def chances_of(log_odds: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+def log_losses(results: Floats, log_odds: Floats) -> Floats:
+    return results * np.logaddexp(0, -log_odds) + (1 - results) * np.logaddexp(0, log_odds)
+
+
+def lower_first(games: Games) -> Games:
+    """Forget the sides, so that each pair is written one way."""
+    result = np.where(games.a < games.b, games.result, 1 - games.result)
+    first, second = np.minimum(games.a, games.b), np.maximum(games.a, games.b)
+    return replace(games, a=first, b=second, result=result, neutral=None, has_sides=False)
+
+
+def kinds(games: Games, n_players: int, columns: list[Floats]) -> tuple[Ints, Ints]:
+    """Number the distinct rows of a, b and the columns, in an order that does not depend on the rows' own.
+
+    Returns a row of each kind, and the kind of each row.
+    """
+    keys, n_keys = games.a.astype(np.int64) * n_players + games.b, n_players**2
+    for column in columns:
+        if column.min(initial=0) >= 0 and column.max(initial=0) <= 1 and ((2 * column).round() == 2 * column).all():
+            codes, n_codes = (2 * column).astype(np.int64), 3
+        else:
+            codes, n_codes = np.unique(column, return_inverse=True)[1], len(column)
+        if n_keys * n_codes >= 2**63:
+            keys, n_keys = np.unique(keys, return_inverse=True)[1], len(keys)
+        keys, n_keys = keys * n_codes + codes, n_keys * n_codes
+    if n_keys > 4 * len(keys):
+        return np.unique(keys, return_index=True, return_inverse=True)[1:]
+    example = np.full(n_keys, -1)
+    example[keys] = np.arange(len(keys))
+    return example[example >= 0], ((example >= 0).cumsum() - 1)[keys]
+
+
+def least_log_loss(games: Games, n_players: int) -> float:
+    """The loss of the saturated model, which has a chance of its own for each pairing, venue and set of covariates."""
+    if not games.has_sides and games.covariates is None:
+        games = lower_first(games)
+    kind = kinds(games, n_players, list(design_of(games, games.has_sides)))[1]
+    sides = np.array([np.bincount(kind, games.weight * share) for share in (games.result, 1 - games.result)])
+    return float(-(sides * np.log(np.where(sides > 0, sides / sides.sum(axis=0), 1))).sum())

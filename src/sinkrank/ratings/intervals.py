@@ -1,0 +1,294 @@
+"""``Intervals``: how far each rating and rank could be from the truth."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import field
+from functools import cached_property, partial
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sinkrank.errors import InputError, check_choice, counted
+from sinkrank.ratings.bootstrap import Progress, Resampler, resample
+from sinkrank.ratings.covariance import Covariance
+from sinkrank.ratings.evidence import Evidence, freedom, inflation, is_clustered, normal_quantile, student_quantile
+from sinkrank.ratings.leaderboard import Leaderboard, format_values, frame_of
+from sinkrank.ratings.methods import METHODS
+from sinkrank.ratings.names import Names
+from sinkrank.ratings.table import aligned, as_html, printable
+from sinkrank.results import Floats, Ints, result
+
+MIN_RESAMPLES = 10
+RANGES = {"score": (0, 1), "neustadtl": (0, 1), "buchholz": (0, 2), "keener": (-np.inf, 0), "fair_bets": (-np.inf, 0)}
+
+
+class Effect(NamedTuple):
+    """An advantage or a coefficient with its interval, in log-odds or in Elo points."""
+
+    value: float
+    standard_error: float
+    low: float
+    high: float
+
+
+class _Spread(NamedTuple):
+    """Standard errors, the distances down and up to the intervals' ends, and how closely all were estimated."""
+
+    errors: Floats
+    below: Floats
+    above: Floats
+    accuracy: float = 0.0
+
+
+@result
+class Intervals:
+    """Intervals around ``values``, aligned with ``players``. ``print`` shows them as a leaderboard.
+
+    A player's rank runs from ``rank_low``, the best, to ``rank_high``: it is passed only by those whose whole interval
+    against the mean is higher. ``accuracy`` is the relative error to expect in a standard error, and is 0 if they are
+    exact. Of the ``resamples``, ``needed_prior`` had no finite fit without a prior. ``in_doubt`` counts the players
+    whose intervals were widened because their results were too few or too alike to show a spread.
+    """
+
+    ratings: Leaderboard
+    method: str
+    level: float
+    values: Floats
+    low: Floats
+    high: Floats
+    standard_error: Floats
+    rank_low: Ints
+    rank_high: Ints
+    advantage: Effect | None
+    coefficients: dict[Any, Effect]
+    accuracy: float
+    resamples: int
+    needed_prior: int
+    in_doubt: int
+    elo: bool
+    anchor: int | None
+    _draws: Floats | None = field(repr=False)
+    _units: Floats | None = field(repr=False)
+
+    @property
+    def players(self) -> Names:
+        return self.ratings.players
+
+    def probability_better(self, a: Any, b: Any) -> Any:
+        """Return the confidence that a's true rating is above b's, for names or sequences of them; NaN across groups.
+
+        A pair costs a look-up, a pass over the resamples or, among thousands of players, a Laplacian solve.
+
+        >>> from sinkrank import rate
+        >>> round(rate([[0, 15], [5, 0]]).intervals().probability_better(0, 1), 3)
+        0.983
+        """
+        from scipy.special import stdtr
+
+        first, second = self.ratings.pair_indices(a, b)
+        groups, levels, chances = self.ratings.groups, self.ratings.levels, np.full(first.shape, np.nan)
+        for k, (i, j) in enumerate(zip(first.ravel().tolist(), second.ravel().tolist(), strict=True)):
+            if groups[i] != groups[j] or groups[i] < 0:
+                continue
+            units = np.array(np.inf) if self._units is None else self._units[[i, j]].min()
+            if i == j:
+                variance = 1.0
+            elif self._draws is None:
+                variance = self._covariance.of_gap(i, j)
+            else:
+                variance = float(np.var(self._draws[:, i] - self._draws[:, j], ddof=1))
+            error = math.sqrt(max(variance, 1e-300)) * inflation(units)
+            chances.flat[k] = stdtr(freedom(units), (levels[i] - levels[j]) / error)
+        return chances if chances.ndim else float(chances)
+
+    def to_frame(self, backend: str | None = None) -> Any:
+        """Return the table as a frame of pandas, Polars or pyarrow, best player first, in linear time."""
+        ratings, order = self.ratings, self.ratings.order
+        columns = {"rank": ratings.ranks, "rank_low": self.rank_low, "rank_high": self.rank_high}
+        numbers = {"rating": self.values, "low": self.low, "high": self.high, "standard_error": self.standard_error}
+        every: dict[str, Any] = {**columns, **numbers, "games": ratings.games, "group": ratings.groups}
+        players = [self.players[index] for index in order.tolist()]
+        return frame_of({"player": players, **{name: column[order] for name, column in every.items()}}, backend)
+
+    def notes(self) -> list[str]:
+        """Return the lines that head the table: the ratings' own, then how the intervals were made."""
+        source = {"fisher": "the Fisher information", "sandwich": "the sandwich estimate"}.get(self.method)
+        notes = [f"{100 * self.level:.10g}% intervals from {source or f'{self.resamples:,} bootstrap resamples'}"]
+        if self.anchor is not None:
+            notes[0] += f", against {self.players[self.anchor]}"
+        if is_clustered(self.ratings.comparisons):
+            kind = "ballots" if self.ratings.comparisons.ballots else "clusters"
+            notes[0] += f", ignoring the {kind}" if self.method == "fisher" else f", keeping {kind} whole"
+        if self.needed_prior:
+            notes.append(f"{counted(self.needed_prior, 'resample')} had no finite fit, and used a prior of 1")
+        if self.in_doubt:
+            notes.append(f"Widened for {counted(self.in_doubt, 'player')} with results too few or too alike")
+        if self.accuracy and source:
+            notes.append(f"Standard errors are estimated, to about {self.accuracy:.1%}")
+        digits = "z.1f" if self.elo else "z.4g"
+        effects = [("Advantage", self.advantage), *((f"Coefficient of {k}", v) for k, v in self.coefficients.items())]
+        notes += [f"{name}: {e.value:{digits}} ({e.low:{digits}} to {e.high:{digits}})" for name, e in effects if e]
+        return self.ratings.heading() + notes
+
+    def __repr__(self) -> str:
+        return f"Intervals(method={self.method!r}, level={self.level!r}, {counted(len(self.players), 'player')})"
+
+    def __str__(self) -> str:
+        return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), *self.ratings.footer()])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_covariance"}
+
+    def _repr_html_(self) -> str:
+        return as_html(self._columns(), self.notes() + self.ratings.footer())
+
+    def _columns(self) -> dict[str, list[str]]:
+        shown = self.ratings.shown
+        numbers = np.concatenate([self.values[shown], self.low[shown], self.high[shown]])
+        texts = [f"{points:.0f}" for points in numbers.tolist()] if self.elo else format_values(numbers)
+        names = "Elo" if self.elo else "Rating", "Low", "High"
+        columns = {name: texts[k * len(shown) : (k + 1) * len(shown)] for k, name in enumerate(names)}
+        ranges = [f"{self.rank_low[k]}-{self.rank_high[k]}" if self.rank_low[k] else "-" for k in shown]
+        return self.ratings.framed(columns | {"Ranks": ranges})
+
+    @cached_property
+    def _covariance(self) -> Covariance:
+        return Covariance(self.ratings, self.method == "sandwich")
+
+
+def intervals_of(
+    ratings: Leaderboard,
+    level: float,
+    method: str | None,
+    resamples: int,
+    seed: int,
+    elo: bool,
+    anchor: Any,
+    scale: float,
+    executor: Executor | None,
+    progress: Progress,
+) -> Intervals:
+    """See ``Ratings.intervals``."""
+    method = _checked_method(ratings, level, method, resamples, seed)
+    player = None if anchor is None else ratings.anchor_of(anchor)[0]
+    points, per_level = (ratings.elo(anchor, scale), scale / math.log(10)) if elo else (None, 1.0)
+    draws, needed_prior, n = None, 0, len(ratings.players)
+    spread_against: Callable[[int | None], _Spread]
+    if method == "bootstrap":
+        evidence: Evidence | None = (found := Evidence(ratings.comparisons, ratings.groups))
+        if not found.total_units:
+            raise InputError("there are no games within a group to resample")
+        draws, flags = resample(Resampler(ratings, found, int(seed)), int(resamples), executor, progress)
+        needed_prior, spread_against = int(flags.sum()), partial(_from_draws, ratings, draws[:, :n], found, level, elo)
+        effects = _percentiles(draws[:, n:], ratings.effects, np.array([found.total_units]), False, level)
+    else:
+        covariance = Covariance(ratings, method == "sandwich")
+        evidence, spread_against = covariance.evidence, partial(_from_covariance, covariance, level, int(seed))
+        effects = _spread_of_effects(covariance, level)
+    spread = spread_against(None)
+    centre = ratings.against(ratings.levels, None) if elo else ratings.levels
+    ranks = _rank_ranges(centre - spread.below, centre + spread.above, ratings.groups)
+    if player is not None:
+        spread, centre = spread_against(player), ratings.against(ratings.levels, player)
+    if points is not None:
+        values, errors = points, per_level * spread.errors
+        low, high = points - per_level * spread.below, points + per_level * spread.above
+    else:
+        chosen, limits = METHODS[ratings.method], RANGES.get(ratings.method) if player is None else None
+        ends = np.clip([centre - spread.below, centre + spread.above], *(limits or (-np.inf, np.inf)))
+        values, (low, high) = chosen.values(centre.copy()), chosen.values(ends)
+        errors = spread.errors * (values if chosen.is_log else 1)
+    table = np.array(
+        [ratings.effects, effects.errors, ratings.effects - effects.below, ratings.effects + effects.above]
+    )
+    advantage, coefficients = ratings.by_name([Effect(*row) for row in (per_level * table.T).tolist()])
+    return Intervals(
+        ratings, method, level, values, low, high, errors, *ranks, advantage, coefficients, spread.accuracy,
+        0 if draws is None else len(draws), needed_prior, 0 if evidence is None else int(evidence.in_doubt.sum()),
+        elo, player, draws, None if evidence is None else evidence.units,
+    )  # fmt: skip
+
+
+def errors_of_effects(ratings: Leaderboard) -> Floats:
+    """The effects' standard errors by the default method, without the work for the players'."""
+    if not len(ratings.effects):
+        return ratings.effects
+    return _spread_of_effects(Covariance(ratings, is_clustered(ratings.comparisons)), 0.5).errors
+
+
+def _checked_method(ratings: Leaderboard, level: float, method: str | None, resamples: int, seed: int) -> str:
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
+    if not (isinstance(resamples, Integral) and resamples >= MIN_RESAMPLES):
+        raise InputError(f"resamples must be a whole number, at least {MIN_RESAMPLES}, not {resamples!r}")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"seed must be a nonnegative whole number, not {seed!r}")
+    has_likelihood = ratings.method == "bradley_terry"
+    if method is None:
+        return ("sandwich" if is_clustered(ratings.comparisons) else "fisher") if has_likelihood else "bootstrap"
+    check_choice("method", method, ("fisher", "sandwich", "bootstrap"))
+    if method != "bootstrap" and not has_likelihood:
+        raise InputError(f'{method} intervals are for bradley_terry; use method="bootstrap" for {ratings.method}')
+    return method
+
+
+def _symmetric(errors: Floats, units: Floats | None, level: float, accuracy: float = 0.0) -> _Spread:
+    if units is not None:
+        errors = errors * inflation(units)
+    distance = errors * (normal_quantile(level) if units is None else student_quantile(level, units))
+    return _Spread(errors, distance, distance, accuracy)
+
+
+def _spread_of_effects(covariance: Covariance, level: float) -> _Spread:
+    units = None if covariance.evidence is None else np.array([covariance.evidence.total_units])
+    return _symmetric(covariance.errors_of_effects(), units, level)
+
+
+def _from_covariance(covariance: Covariance, level: float, seed: int, anchor: int | None) -> _Spread:
+    variances, accuracy = covariance.of_levels(anchor, seed)
+    units = None if covariance.evidence is None else _units_against(covariance.evidence, anchor)
+    return _symmetric(np.sqrt(variances), units, level, accuracy)
+
+
+def _from_draws(
+    ratings: Leaderboard, draws: Floats, evidence: Evidence, level: float, elo: bool, anchor: int | None
+) -> _Spread:
+    centre, groups = ratings.levels, ratings.groups
+    if elo or anchor is not None:
+        centre, draws = ratings.against(centre, anchor), np.array([ratings.against(row, anchor) for row in draws])
+    is_mirrored = np.bincount(evidence.camps)[evidence.camps] == 1
+    is_mirrored |= evidence.in_doubt | (anchor is not None and is_mirrored[anchor])
+    spread = _percentiles(draws, centre, _units_against(evidence, anchor), is_mirrored, level)
+    for column in spread[:3]:
+        column[np.bincount(groups + 1)[groups + 1] == 1] = np.nan
+    return spread
+
+
+def _percentiles(draws: Floats, centre: Floats, units: Floats, is_mirrored: Any, level: float) -> _Spread:
+    """The percentile interval, stretched as Student's is beyond the normal one.
+
+    No resample can improve on a perfect record, so a player in doubt gets the longer arm on both sides.
+    """
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
+    below, above = (centre - low).clip(min=0), (high - centre).clip(min=0)
+    below, above = np.where(is_mirrored, np.maximum(below, above), [below, above])
+    stretch = inflation(units) * student_quantile(level, units) / normal_quantile(level)
+    errors = draws.std(axis=0, ddof=1) * inflation(units)
+    return _Spread(errors, stretch * below, stretch * above, 1 / math.sqrt(2 * len(draws)))
+
+
+def _units_against(evidence: Evidence, anchor: int | None) -> Floats:
+    return evidence.units if anchor is None else np.minimum(evidence.units, evidence.units[anchor])
+
+
+def _rank_ranges(low: Floats, high: Floats, groups: Ints) -> tuple[Ints, Ints]:
+    """Sort the ends by group and then by size, and count the intervals wholly above and wholly below each."""
+    places = np.unique(np.nan_to_num([low, high]).ravel(), return_inverse=True)[1].reshape(2, -1)
+    starts = groups.astype(np.int64) * places.size
+    lows, highs = starts + places
+    after_group = np.sort(lows).searchsorted(starts + places.size)
+    best = 1 + after_group - np.sort(lows).searchsorted(highs, "right")
+    worst = after_group - np.sort(highs).searchsorted(lows)
+    return best * (groups >= 0), worst * (groups >= 0)

@@ -1,0 +1,239 @@
+"""Bradley-Terry with effects: a's log-odds in a game are ``level[a] - level[b] + effects @ covariates``.
+
+The Hessian is a Laplacian with a narrow border, so a Newton step is a Laplacian solve for each effect and one more.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError
+from sinkrank.matrix import Sparse
+from sinkrank.ratings import _likelihood
+from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.design import design_of, log_odds_of, within_groups
+from sinkrank.ratings.formulas import ACCURACY, matches
+from sinkrank.ratings.games import Games
+from sinkrank.results import Floats, Ints
+from sinkrank.solve.laplacian import Laplacian
+from sinkrank.solve.newton import minimize
+
+MAX_STEPS = 300
+USUAL_STEPS = 8  # a fit that takes more may be running away
+NEGLIGIBLE = 1e-10
+REDUCTION = 1e-9
+
+
+class Curvature(NamedTuple):
+    """The sum over games of a weight times z z', where z is 1 at a, -1 at b and then the covariates."""
+
+    pairs: Sparse
+    border: Floats
+    corner: Floats
+
+    def to_array(self) -> Floats:
+        links = self.pairs.to_array()
+        links = links + links.T
+        return np.block([[np.diag(links.sum(axis=1)) - links, self.border.T], [self.border, self.corner]])
+
+
+class Likelihood:
+    """Minus the log-likelihood of the games within groups, as an ``Objective``.
+
+    A point holds the levels of the ``rated`` players, of each group's virtual player if there is a prior, and then the
+    effects, each in ``units`` that keep its covariate within 1. ``games`` ends with the virtual ones, after ``n_real``.
+    ``ridge`` is the precision of a normal prior on the effects.
+    """
+
+    def __init__(self, games: Games, labels: Ints, prior: float, advantage: bool, ridge: float = 0.0) -> None:
+        self.names = ["the advantage"] * advantage + [f"covariate {name!r}" for name in games.covariate_names]
+        self.rated = np.flatnonzero((labels >= 0) & (np.bincount(labels + 1)[labels + 1] > 1))
+        self.groups = np.unique(labels[self.rated], return_inverse=True)[1]
+        self.n_players, self.ridge, self._steps = len(self.rated), ridge, 0
+        games = within_groups(games, labels)
+        self.design, self.n_real = design_of(games, advantage), len(games)
+        largest = np.maximum(self.design.max(axis=1, initial=0), -self.design.min(axis=1, initial=0))
+        self.units = np.where(largest > 0, largest, 1)
+        self.design /= self.units[:, None]
+        self.games, self.labels = Games(games.a, games.b, games.result, games.weight, games.cluster), self.groups
+        self.node_of = np.full(len(labels), -1, np.int32)
+        self.node_of[self.rated] = players = np.arange(self.n_players, dtype=np.int32)
+        if self.n_players < len(labels):
+            self.games = self.games.renumbered(self.node_of)
+        if prior and self.n_players:
+            hubs, each = (self.n_players + self.groups).astype(np.int32), np.ones(self.n_players)
+            self.games = self.games.followed_by(Games(players, hubs, each / 2, 2.0 * prior * each))
+            self.design = np.pad(self.design, ((0, 0), (0, self.n_players)))
+            self.labels = np.append(self.groups, np.arange(self.groups.max() + 1))
+        self.n_nodes, self.size = len(self.labels), len(self.labels) + len(self.names)
+
+    @cached_property
+    def pairs(self) -> Sparse:
+        """The number of games of each pair, with the lower node as the row."""
+        return Sparse.from_triples(*self._ends, self.games.weight, (self.n_nodes, self.n_nodes))
+
+    @cached_property
+    def places(self) -> Ints:
+        """Each game's entry in ``pairs``."""
+        return _likelihood.locate(self.pairs.indptr, self.pairs.indices, *self._ends)
+
+    def point(self, levels: Floats, effects: Floats) -> Floats:
+        """The point for the players' levels, with each virtual player where it wins half of its games."""
+        own, hubs = levels[self.rated], np.empty(0)
+        if self.n_nodes > self.n_players:
+            low, high = (np.full(self.n_nodes - self.n_players, end) for end in (own.min(), own.max()))
+            while (high - low).max() > ACCURACY:
+                hubs = (low + high) / 2
+                is_low = np.bincount(self.groups, np.tanh((own - hubs[self.groups]) / 2)) > 0
+                low, high = np.where(is_low, hubs, low), np.where(is_low, high, hubs)
+            hubs = (low + high) / 2
+        return np.concatenate([own, hubs, effects * self.units])
+
+    def centred(self, x: Floats) -> Floats:
+        """The players' part of x, less the mean of each one's group."""
+        own = x[: self.n_players]
+        centred: Floats = own - (np.bincount(self.groups, own) / np.bincount(self.groups))[self.groups]
+        return centred
+
+    def log_odds(self, x: Floats) -> Floats:
+        return log_odds_of(self.games, self.design, x, x[self.n_nodes :])
+
+    def totals(self, values: Floats) -> Floats:
+        """The sum over games of a value times z: the transpose of ``log_odds``."""
+        nodes = np.bincount(self.games.a, values, self.n_nodes) - np.bincount(self.games.b, values, self.n_nodes)
+        return np.append(nodes, np.einsum("ek,k", self.design, values))
+
+    def curvature(self, weights: Floats, x: Floats | None = None) -> tuple[Floats, Curvature]:
+        """The slope and curvature at x of games with these weights or, without x, the sum of the weights times z z'."""
+        games, n_pairs = self.games, self.pairs.size
+        downhill, pairs, border, corner = _likelihood.derivatives(
+            games.a, games.b, self.places, games.result, weights, self.design, x, self.n_nodes, n_pairs
+        )
+        return downhill, Curvature(self.pairs.with_data(pairs), border, corner)
+
+    def move_to(self, x: Floats) -> Floats:
+        self._x, (self._downhill, self.hessian) = x, self.curvature(self.games.weight, x)
+        self._downhill[self.n_nodes :] -= self.ridge * x[self.n_nodes :]
+        self._schur: tuple[Floats, Floats] | None = None
+        return self._downhill
+
+    def solve(self, b: Floats, reduction: float = REDUCTION) -> Floats:
+        """Solve with the Hessian at the current point, for a b whose nodes sum to zero in each group."""
+        responses, schur = self.schur_complement()
+        effects = np.linalg.solve(schur, b[self.n_nodes :] - np.einsum("en,n", responses, b[: self.n_nodes]))
+        nodes = self._laplacian.solve(b[: self.n_nodes], reduction)
+        return np.append(nodes - np.einsum("e,en", effects, responses), effects)
+
+    def schur_complement(self) -> tuple[Floats, Floats]:
+        """How the levels would imitate each effect, and the curvature that is left for the effects."""
+        if self._schur is None:
+            pairs, border, corner = self.hessian
+            self._laplacian.set_weights(pairs.data, matches(pairs))
+            responses = np.reshape([self._laplacian.solve(row, REDUCTION) for row in border], border.shape)
+            self._schur = responses, corner - np.einsum("en,fn", border, responses) + self.ridge * np.eye(len(corner))
+        return self._schur
+
+    def newton_step(self, accuracy: float) -> tuple[Floats, float]:
+        if self.ridge == 0 and (flat := self.flat_direction()) is not None:
+            raise self._separation(flat) if self._x.any() else self.collinearity(flat)
+        step, self._steps = self.solve(self._downhill), self._steps + 1
+        if self.ridge == 0 and self._steps > USUAL_STEPS:
+            for direction in (step, self._x):
+                if self._separates(direction):
+                    raise self._separation(direction)
+        return step, 1e-3 * float(abs(step).max())
+
+    def reach(self, step: Floats) -> float:
+        bound = float(np.ptp(step[: self.n_nodes]) + abs(step[self.n_nodes :]).sum())
+        return bound if bound <= 1 else float(abs(self.log_odds(step)).max())
+
+    def flat_direction(self) -> Floats | None:
+        """A change of the effects, and of the levels with them, that the likelihood barely notices."""
+        responses, schur = self.schur_complement()
+        sizes = np.sqrt(self.hessian.corner.diagonal().clip(min=1e-300))
+        values, vectors = np.linalg.eigh(schur / sizes / sizes[:, None])
+        if values[0] > NEGLIGIBLE:
+            return None
+        effects = np.where(abs(vectors[:, 0]) > 1e-4, vectors[:, 0] / sizes, 0)
+        return np.append(-effects @ responses, effects) / abs(effects).max()
+
+    def collinearity(self, direction: Floats) -> NotUniqueError:
+        names, moves_players = self._involved(direction)
+        if moves_players:
+            cause = "a change in the players' ratings would explain the same games, as when one player is always first"
+        else:
+            cause = "it is zero in every game that counts" if len(names) == 1 else "one is a combination of the others"
+        return NotUniqueError(f"the games cannot identify {' and '.join(names)}: {cause}. Leave one effect out")
+
+    def _separation(self, direction: Floats) -> NoSolutionError:
+        names, moves_players = self._involved(direction)
+        return NoSolutionError(
+            f"there is no finite estimate of {' and '.join(names)}: "
+            + ("with the ratings, " if moves_players else "")
+            + "the games affected are predicted perfectly, as when the first player always wins. Leave one effect out"
+            + (", or give a prior" if moves_players else "")
+        )
+
+    def _involved(self, direction: Floats) -> tuple[list[str], bool]:
+        effects = abs(direction[self.n_nodes :])
+        names = [name for name, size in zip(self.names, effects, strict=True) if size >= 1e-4 * effects.max()]
+        return names, bool(abs(self.centred(direction)).max() > 1e-4 * effects.max())
+
+    def _separates(self, direction: Floats) -> bool:
+        """Whether going this way for ever makes some results certain and none less likely."""
+        change = self.log_odds(direction)
+        harm = np.maximum(-change * (self.games.result > 0), change * (self.games.result < 1))
+        return bool(harm.max() < NEGLIGIBLE * abs(change).max())
+
+    @cached_property
+    def _ends(self) -> tuple[Ints, Ints]:
+        return np.minimum(self.games.a, self.games.b), np.maximum(self.games.a, self.games.b)
+
+    @cached_property
+    def _laplacian(self) -> Laplacian:
+        return Laplacian(self.pairs, matches(self.pairs), self.labels if self.labels.any() else None)
+
+
+def has_effects(data: Comparisons, method: str, advantage: bool) -> bool:
+    """Whether there is an advantage or a covariate to fit. Raises if the method or the data cannot have it."""
+    if not isinstance(advantage, bool | np.bool_):
+        raise InputError(f"advantage must be True or False, not {advantage!r}; its size is estimated")
+    names = data.games.covariate_names
+    if method != "bradley_terry" and (advantage or names):
+        what = "advantage=True" if advantage else f"the covariates {list(names)}"
+        raise InputError(f"only bradley_terry can fit {what}; leave that out to rate by {method}")
+    if advantage and (data.ballots or not data.games.has_sides):
+        raise InputError(
+            "advantage=True needs games that say who was at home or first; matrices, ballots and lists of winners and "
+            "losers do not"
+        )
+    return bool(advantage or names)
+
+
+def fit_effects(
+    games: Games,
+    labels: Ints,
+    prior: float,
+    advantage: bool,
+    start: tuple[Floats, Floats] | None = None,
+    ridge: float = 0.0,
+) -> tuple[Floats, Floats]:
+    """Return the levels, with mean zero in each group, and the effects, the advantage first."""
+    model = Likelihood(games, labels, prior, advantage, ridge)
+    if not model.n_players:
+        raise NotUniqueError(f"there are no games within a group from which to estimate {' and '.join(model.names)}")
+    if prior and not ridge:  # the prior would settle on a value for an effect about which the games say nothing
+        plain = Likelihood(games, labels, 0, advantage)
+        plain.move_to(np.zeros(plain.size))
+        if (flat := plain.flat_direction()) is not None:
+            raise plain.collinearity(flat)
+    x = np.zeros(model.size) if start is None else model.point(*start)
+    x, steps, has_converged = minimize(model, x, ACCURACY, MAX_STEPS)
+    if not has_converged:
+        raise ConvergenceError(
+            f"the fit of {' and '.join(model.names)} did not settle in {steps} steps; the games barely identify it"
+        )
+    levels = np.where(labels >= 0, 0.0, np.nan)
+    levels[model.rated] = model.centred(x)
+    return levels, x[model.n_nodes :] / model.units
