@@ -11,7 +11,7 @@ from sinkrank.reference import ratings as reference
 
 
 def play(rng, n_players, n_games, reach=None):
-    """Games between random players, or between those within ``reach`` of each other in skill. Returns a, b, a's share."""
+    """Return a, b and a's share, for random players or those within ``reach`` places of each other in skill."""
     skill = np.sort(rng.normal(size=n_players))
     a = rng.integers(n_players, size=n_games)
     if reach is None:

@@ -1,5 +1,6 @@
 """Ratings from paired comparisons, and fast algorithms for nonnegative matrices."""
 
+from sinkrank import axioms
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError, SinkrankError
 from sinkrank.graph.assignment import Assignment, HungarianScaling, assignment, hungarian_scaling
 from sinkrank.graph.components import Components, strong_components
@@ -58,6 +59,7 @@ __all__ = [
     "SinkrankError",
     "Stationary",
     "assignment",
+    "axioms",
     "balance",
     "bridge_players",
     "compare",

@@ -60,8 +60,13 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
                 return best
         except _assignment.Failure as failure:
             raise _explained(failure, C, maximize, "C") from None
+        except MemoryError:
+            gate.check_shape(C.shape, "C", False)
+            raise
     if isinstance(C, Dense | Sparse) or gate.is_sparse(C):
         return _solve(gate.weights(C, "C", _forbidden(maximize)), maximize, "C")
+    if isinstance(C, np.ndarray) and C.ndim in (2, 3):
+        gate.check_shape(C.shape[-2:], "C", False)
     if not (type(C) is np.ndarray and C.dtype == _FLOAT64 and C.flags.aligned and C.ndim == 3):
         C = gate.real_array(C.T, "C").T if gate.is_column_major(C) else gate.real_array(C, "C")
     if C.ndim == 2:

@@ -61,13 +61,13 @@ def unchecked(
 ) -> Matrix:
     """Check the shape and the sparse structure, but not yet the values."""
     if isinstance(A, Dense | Sparse):
-        _check_shape(A.shape, name, square)
+        check_shape(A.shape, name, square)
         return A
     if type(A) is not np.ndarray and is_sparse(A):
-        _check_shape(A.shape, name, square)
+        check_shape(A.shape, name, square)
         return _from_scipy(A, name)
     if isinstance(A, np.ndarray):
-        _check_shape(A.shape, name, square)  # before a broadcast view of any size is copied
+        check_shape(A.shape, name, square)  # before a broadcast view of any size is copied
         return Dense(real_array(A, name, keep_float32=keep_float32), absent)
     return unchecked(real_array(A, name, keep_float32=keep_float32), name, square=square, absent=absent)
 
@@ -150,7 +150,7 @@ def _stored(matrix: Matrix) -> NDArray[Any]:
     return matrix.array.ravel() if isinstance(matrix, Dense) else matrix.data
 
 
-def _check_shape(shape: tuple[int, ...], name: str, square: bool) -> None:
+def check_shape(shape: tuple[int, ...], name: str, square: bool) -> None:
     if len(shape) != 2:
         raise InputError(f"{name} must be a matrix with two dimensions, but its shape is {shape}")
     if square and shape[0] != shape[1]:

@@ -95,7 +95,7 @@ def permanent_bounds(A: Any) -> tuple[float, float]:
 
 
 def _entries(values: Any, name: str) -> Matrix:
-    if not gate.is_sparse(values):
+    if not (isinstance(values, np.ndarray) or gate.is_sparse(values)):
         values = gate.real_array(values, name)
     return gate.nonnegative(values.reshape(1, -1) if values.ndim == 1 else values, name)
 

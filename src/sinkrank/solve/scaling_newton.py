@@ -79,7 +79,9 @@ class NewtonScaling:
             typical = np.sqrt(dot(downhill, downhill / self._sums) / self._sums.sum())
             ground = max(damping * max(typical, network.residual / 100), 1e-15) * self._sums
             network.laplacian.set_weights(network.weights, network.degrees, ground)
-            step = network.laplacian.solve(downhill, min(0.1, max(network.residual, 0.1 * tol / (network.residual + tol))))
+            step = network.laplacian.solve(
+                downhill, min(0.1, max(network.residual, 0.1 * tol / (network.residual + tol)))
+            )
             slope, length = dot(downhill, step), 1.0
             while length > 1e-12:
                 downhill = network.move_to(self.x + length * step)

@@ -90,7 +90,7 @@ def _rates(P: Any) -> Matrix:
         has_rates = bool((diagonal < -SUM_TOLERANCE).any())
         row = int(_is_summing(leaving, diagonal, has_rates).argmin())
         raise InputError(
-            f"row {row} of P sums to {leaving[row] + diagonal[row]:.10g}, but all rows must sum to 1, with no negative"
+            f"row {row} of P sums to {float(leaving[row]) + float(diagonal[row]):.10g}, but all rows must sum to 1, with no negative"
             " entry, or all to 0 for a matrix of rates"
         )
     return rates
@@ -101,7 +101,7 @@ def _is_stochastic(off_diagonal: Floats, diagonal: Floats) -> bool:
 
 
 def _is_summing(off_diagonal: Floats, diagonal: Floats, has_rates: bool) -> Any:
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
         if has_rates:
             return (abs(off_diagonal + diagonal) <= SUM_TOLERANCE * off_diagonal) & (off_diagonal < np.inf)
         return (abs(off_diagonal + diagonal - 1) <= SUM_TOLERANCE) & (diagonal >= -SUM_TOLERANCE)

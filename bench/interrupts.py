@@ -1,0 +1,55 @@
+"""Measures the longest time for which each long call would keep Ctrl-C waiting. Run ``python bench/interrupts.py``."""
+
+import signal
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+import sinkrank as sr
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from families import grid, heavy_tailed, random_arcs
+
+
+def jobs(rng):
+    mesh, arcs, dense = grid(rng, 700), random_arcs(rng, 2_000_000, 5), heavy_tailed(rng, 3000, 9)
+    a, b = rng.integers(500_000, size=(2, 10_000_000))
+    return {
+        "balance, dense": lambda: sr.balance(dense, converge="factors"),
+        "balance, mesh": lambda: sr.balance(mesh + sparse.eye(700**2)),
+        "perron, dense": lambda: sr.perron(dense, method="smith"),
+        "perron, squaring": lambda: sr.perron(dense, method="squaring"),
+        "perron, mesh": lambda: sr.perron(mesh),
+        "stationary, mesh": lambda: sr.stationary(mesh - sparse.diags(mesh.sum(axis=1))),
+        "stationary, random": lambda: sr.stationary(arcs - sparse.diags(arcs.sum(axis=1))),
+        "assignment, dense": lambda: sr.assignment(np.outer(np.arange(3000.0), np.arange(3000.0))),
+        "assignment, sparse": lambda: sr.assignment(mesh),
+        "max_cycle_mean": lambda: sr.max_cycle_mean(arcs),
+        "max_balance": lambda: sr.max_balance(mesh),
+        "dulmage_mendelsohn": lambda: sr.dulmage_mendelsohn(arcs),
+        "contraction_ratio": lambda: sr.contraction_ratio(dense),
+        "rate": lambda: sr.rate(sr.Comparisons.from_games(a, b), prior=1),
+        "rate, row_sum": lambda: sr.rate(sr.Comparisons.from_games(a, b), "row_sum"),
+        "intervals": lambda: sr.rate(sr.Comparisons.from_games(a[: 10**6] % 50_000, b[: 10**6] % 50_000)).intervals(),
+        "ballots": lambda: sr.Comparisons.from_ballots(np.tile(np.arange(200), (100_000, 1))).matrix(),
+    }
+
+
+def main():
+    handled = []
+    signal.signal(signal.SIGALRM, lambda *_: handled.append(time.perf_counter()))
+    for name, job in jobs(np.random.default_rng(0)).items():
+        if any(word in name for word in sys.argv[1:] or [""]):
+            handled[:] = [time.perf_counter()]
+            signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+            job()
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            waits = np.diff([*handled, time.perf_counter()])
+            print(f"{name:22} ran {waits.sum():6.2f} s; longest wait {waits.max():.2f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
