@@ -25,7 +25,7 @@ COLUMNS = {
     "neutral": "marks games in which nobody is at home",
 }
 DECLINABLE = ("draws", "weight", "neutral")
-KEYWORDS = (*COLUMNS, "covariates", "rule", "verdicts", "decimal", "encoding", "sheet")
+KEYWORDS = (*COLUMNS, "covariates", "rule", "verdicts", "decimal", "encoding", "sheet", "unranked")
 
 
 def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None:
@@ -47,6 +47,7 @@ def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None
     option("--input-format", choices=formats, metavar="FORMAT", help=f"{', '.join(formats)}; default: detected")
     option("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
     option("--sheet", metavar="NAME", help="the sheet of a workbook")
+    option("--unranked", choices=("unseen", "last"), help="candidates left off a ballot: not compared, or tied last")
 
 
 def read_games(paths: Sequence[str], args: Arguments, progress: Progress) -> tuple[Comparisons, list[str]]:

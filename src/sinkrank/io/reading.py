@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from sinkrank.errors import InputError, check_choice
 from sinkrank.io.binary import read_parquet, read_workbook
 from sinkrank.io.delimited import read_delimited
+from sinkrank.io.pgn import read_pgn
+from sinkrank.io.preflib import KINDS, read_preflib
 from sinkrank.io.records import read_json
 from sinkrank.io.sources import Readable, Source, open_source
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons
@@ -34,6 +36,8 @@ FORMATS = {
     "jsonl": Format(_table(read_json), ("jsonl", "ndjson")),
     "parquet": Format(_table(read_parquet), ("parquet", "pq"), rb"PAR1"),
     "xlsx": Format(_table(read_workbook), ("xlsx", "xlsm", "xlsb", "xls", "ods"), rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
+    "pgn": Format(read_pgn, ("pgn",), rb'(.*\n)*?(\xef\xbb\xbf)?[ \t]*\[\w+ +"[^"\r\n]*"\]'),
+    "preflib": Format(read_preflib, KINDS, rb"(\xef\xbb\xbf)?(\s*#.*\n)*?\s*# *(NUMBER ALTERNATIVES|ALTERNATIVE NAME)"),
 }
 
 
@@ -58,12 +62,14 @@ def read(
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    unranked: str | None = None,
 ) -> Comparisons:
     r"""Read a file of results, in time linear in its size and memory linear in its distinct pairs and outcomes.
 
     ``path`` may be ``"-"`` for standard input or a binary file object, and may be gzipped. ``format`` overrides its
     extension, ``encoding`` the detected one, and ``sheet`` picks one from a workbook. The other keywords are those
-    of ``Comparisons.from_frame``; usual column names need none. Names are read as text.
+    of ``Comparisons.from_frame``; usual column names need none. Names are read as text. In a file of ballots,
+    ``unranked="last"`` ties last the candidates that a voter left off.
 
     >>> from io import BytesIO
     >>> games = read(BytesIO(b"Home;Away;Result\nAnn;Bo;1-0\nBo;Cy;0,5\nCy;Ann;*\n"))
@@ -80,7 +86,9 @@ def read(
         format = format or format_of(source)
         if sheet is not None and format != "xlsx":
             raise InputError(f"{option('sheet')} is for spreadsheets, but this is {format}")
-        return FORMATS[format].read(source, choices)
+        if unranked is not None and format != "preflib":
+            raise InputError(f"{option('unranked')} is for ballots, but this is {format}")
+        return FORMATS[format].read(source._replace(unranked=unranked), choices)
 
 
 def format_of(source: Source) -> str:

@@ -30,6 +30,7 @@ class Source(NamedTuple):
     head: bytes
     encoding: str | None = None
     sheet: str | None = None
+    unranked: str | None = None
 
     def seekable_stream(self) -> IO[bytes]:
         """The stream itself or, for a pipe or a compressed file, a copy in memory."""

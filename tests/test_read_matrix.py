@@ -1,0 +1,178 @@
+import gzip
+import io
+import random
+
+import numpy as np
+import pytest
+import scipy.io
+from fuzz_formats import saved, try_matrix
+from scipy import sparse
+
+from sinkrank import InputError, read_matrix
+
+BANNER = "%%MatrixMarket matrix coordinate real general\n"
+
+
+def parse(text, **options):
+    return read_matrix(io.BytesIO(text.encode() if isinstance(text, str) else text), **options)
+
+
+def dense(found):
+    assert found.matrix.dtype == np.float64
+    return found.matrix if isinstance(found.matrix, np.ndarray) else found.matrix.toarray()
+
+
+def test_matrix_market_files_agree_with_scipy(data):
+    paths = sorted((data / "matrices").glob("*.mtx*"))
+    assert paths
+    for path in paths:
+        ours, theirs = read_matrix(path).matrix, sparse.csr_array(scipy.io.mmread(path))
+        assert isinstance(ours, sparse.csr_array)
+        assert (ours.nnz, (ours != theirs).nnz) == (theirs.nnz, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "n_entries"),
+    [
+        ("cluster.sm.tra", 276, 1_120),
+        ("leader4_8.tra", 12_400, 16_495),
+        ("duan.SC.10000.raw_sub.matrix", 349, 107_766),
+        ("wiki-Vote.txt", 7_115, 103_689),
+        ("Courtois_matrix.csv", 8, 41),
+    ],
+)
+def test_public_tables(data, name, n, n_entries):
+    found = read_matrix(data / "matrices" / name, symmetric=name.startswith("duan"))
+    assert (found.matrix.shape, (found.matrix != 0).sum()) == ((n, n), n_entries)
+    assert (found.names[0], found.names[-1]) == (3, 8297) if name.startswith("wiki") else found.names is None
+
+
+@pytest.mark.parametrize("layout", [np.array, sparse.coo_array])
+@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
+def test_matrix_market_round_trip(rng, layout, symmetry):
+    A = rng.normal(size=(4, 4))
+    A = {"general": A[:3], "symmetric": A + A.T, "skew-symmetric": A - A.T}[symmetry]
+    text = saved(lambda file: scipy.io.mmwrite(file, layout(A), symmetry=symmetry, precision=17))
+    np.testing.assert_array_equal(dense(parse(gzip.compress(text))), A)
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia"])
+def test_sparse_archives(rng, layout):
+    A = rng.integers(3, size=(4, 6))
+    np.testing.assert_array_equal(dense(parse(saved(sparse.save_npz, sparse.coo_array(A).asformat(layout)))), A)
+
+
+@pytest.mark.parametrize("save", [np.save, np.savez, np.savez_compressed])
+def test_arrays(rng, save):
+    A = rng.integers(9, size=(3, 5))
+    for array in (A, A.T, A.astype(">f4"), A > 4, A[:0]):
+        np.testing.assert_array_equal(dense(parse(saved(save, array))), array)
+    for array, message in ((A.astype(object), "pickled"), (A[0], "two dimensions"), (A * 1j, "complex")):
+        with pytest.raises(InputError, match=message):
+            parse(saved(save, array))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("0,1.5\n2,0\n", None),
+        (",1.5\n2,\n", None),
+        ("0;1,5\r\n2;0\r\n", None),
+        ("# saved\n  0   1.5\n  2   0", None),
+        ("x,y\n0,1.5\n2,0\n", ("x", "y")),
+        ("x,0.0,1.5\ny,2.0,0\n", ("x", "y")),
+        (",x,y\nx,0,1.5\ny,2,0\n", ("x", "y")),
+        ("\ufeffteam\ty\tx\nx\t1.5\t\ny\t\t2\n", ("x", "y")),
+        ('"x 1" "y,2"\n"x 1" 0 1.5\n"y,2" 2 0\n', ("x 1", "y,2")),
+        (",7,9\n7,0,1.5\n9,2,0\n", ("7", "9")),
+        ("0 1 1.5\n1 0 2\n", None),
+        ("30\t4\t2\r\n4\t30\t1\r\n4\t30\t0.5\r\n4\t4\t0\r\n", (4, 30)),
+        ("i,j,count\n0,1,1.5\n1,0,2\n1,1,0\n", None),
+        ("007 7 1.5\n7 007 2\n", ("007", "7")),
+        ('NA,"y, z",1.5\n"y, z",NA,2\n', ("NA", "y, z")),
+        ("dtmc\n0 1 1.5\n1 0 2\n1 1 0\n", None),
+        ("2 2\n0 1 1.5\n1 0 2\n", None),
+    ],
+)
+def test_spellings_of_one_matrix(text, names):
+    found = parse(text)
+    assert (dense(found).tolist(), found.names) == ([[0, 1.5], [2, 0]], names)
+
+
+def test_a_table_whose_rows_and_columns_differ():
+    found = parse("age,yes,no\nyoung,0.5,1.5\nold,2,3\nolder,4,5\n")
+    assert (found.names, found.row_names, found.col_names) == (None, ("young", "old", "older"), ("yes", "no"))
+
+
+@pytest.mark.parametrize(
+    "text", ["0,1\n1,0\n", "x,0,1\ny,2,0\n", "0 1 2\n1 2 3\n2 0 4\n", "x,y,z\n0,1,2\n1,2,3\n2,0,4\n"]
+)
+def test_a_doubt_names_its_flag(text):
+    with pytest.raises(InputError, match=r"dense matrix or an edge list.*--input-format"):
+        parse(text)
+    assert isinstance(parse(text, format="dense").matrix, np.ndarray)
+    assert isinstance(parse(text, format="edges").matrix, sparse.csr_array)
+
+
+def test_zero_is_a_weight_where_absent_is_infinite():
+    assert parse("0.0,\n-inf,1\n", absent=-np.inf).matrix.tolist() == [[0, -np.inf], [-np.inf, 1]]
+    assert parse("x y 0\n", absent=-np.inf, symmetric=True).matrix.nnz == 2
+    with pytest.raises(InputError, match="do not add up"):
+        parse("x y 1\nx y 2\n", absent=-np.inf)
+
+
+@pytest.mark.parametrize("text", ["x x 1\nx y 2.5\n", "x x 1\nx y 2.5\ny x 2.5\n", "1,2.5\n,0\n"])
+def test_symmetric_mirrors_each_pair_once(text):
+    assert dense(parse(text, symmetric=True)).tolist() == [[1, 2.5], [2.5, 0]]
+
+
+@pytest.mark.parametrize("text", ["x y 2.5\ny x 3\n", "0,2.5\n3,0\n"])
+def test_symmetric_refuses_a_clash(text):
+    with pytest.raises(InputError, match=r"is 2\.5 but .* is 3"):
+        parse(text, symmetric=True)
+
+
+def huge_npy():
+    header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+    return saved(np.lib.format.write_array_header_1_0, header) + bytes(8)
+
+
+def sparse_archive(**changes):
+    parts = {"format": "csr", "shape": (1, 1), "data": [1.0], "indices": [0], "indptr": [0, 1]} | changes
+    return saved(lambda file: np.savez(file, **parts))
+
+
+ERRORS = [
+    (BANNER + "3 3 99999999999\n1 1 1\n", "promises 99,999,999,999 entries, but the file holds 1"),
+    (BANNER + "3 3 1\n1 1 1\n2 2 1\n", "promises 1 entries, but the file holds 2"),
+    (BANNER + "400000000 400000000 1\n1 1 1\n", "the limit is"),
+    (BANNER + "3 3 1\n\n4 1 1\n", "line 4, column 1 is '4'.* from 1 to 3"),
+    (BANNER + "3 3 1\n1 1 1,5\n", "line 3, column 3 is '1,5'"),
+    (BANNER + "3 3 1\n1 1 1e999\n", "range of float64"),
+    (BANNER.replace("real", "complex") + "1 1 0\n", "real matrix"),
+    (BANNER.replace("general", "symmetric") + "2 2 2\n2 1 1\n1 2 1\n", "line 4 mirrors"),
+    ("%%MatrixMarket matrix array real general\n100000 100000\n1\n", "promises 10,000,000,000"),
+    ("5 9\n0 1 0.5\n", "promises 9 entries"),
+    ("dtmc\n0 4000000000 1\n", "the limit is"),
+    ("1,2,3,4\n1,2,3,4\n1,2,3\n", "line 3 has 3 cells, but it must have 4"),
+    ("1,2,3,4\n1,nan,3,4\n", "line 2, column 2 is 'nan'"),
+    ("x,y,1\nx,,1\n", "line 2, column 2 is empty"),
+    ("w,x,x,y\n1,2,3,4\n", "2 columns are named 'x'"),
+    ("# nothing\n", "no entries"),
+    (huge_npy(), "promises shape"),
+    (saved(np.savez, np.eye(2), np.eye(2)), "holds 'arr_0' and 'arr_1'"),
+    (sparse_archive(indices=[5]), "index 5 is outside"),
+    (sparse_archive(shape=(1, 10**12)), "the limit is"),
+    (sparse_archive()[:-30], "damaged"),
+]
+
+
+@pytest.mark.parametrize(("text", "message"), ERRORS, ids=[message for _, message in ERRORS])
+def test_errors(text, message):
+    with pytest.raises(InputError, match=message):
+        parse(text)
+
+
+def test_damaged_files_are_read_or_refused():
+    source = random.Random(0)
+    assert 20 < sum(try_matrix(source) is not None for _ in range(500)) < 480
