@@ -4,9 +4,10 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 
 import sinkrank
-from sinkrank.cli import ratings
+from sinkrank.cli import axioms, inspection, matrices, ratings
 from sinkrank.cli.arguments import Parser
 from sinkrank.cli.delivery import check_destinations, deliver
 from sinkrank.cli.messages import Progress, explained, say
@@ -29,6 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     sinkrank ...
     0
     """
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # the shell closed it
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     try:
         return _run(argv)
     except SystemExit as stop:  # argparse has printed help, the version or a complaint
@@ -37,8 +41,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("interrupted")
         return INTERRUPTED
     except BrokenPipeError:
-        with open(os.devnull, "wb") as nowhere:  # or Python's own flush at exit would complain
-            os.dup2(nowhere.fileno(), sys.stdout.fileno())
         return CLOSED_PIPE
     except (SinkrankError, OSError, MemoryError) as error:
         say(f"error: {explained(error)}")
@@ -49,7 +51,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="sinkrank", description=sinkrank.__doc__, epilog=EXAMPLES)
     parser.add_argument("--version", action="version", version=f"sinkrank {sinkrank.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (ratings,):
+    for module in (ratings, axioms, inspection, matrices):
         module.add_commands(commands)
     return parser
 
@@ -63,7 +65,8 @@ def _run(argv: Sequence[str] | None) -> int:
     check_destinations(args)
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *_: say(f"warning: {explained(message)}")
+        say_once = cache(say)
+        warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {explained(message)}")
         with Progress() as progress:
             report = args.run(args, progress)
         deliver(report, args)

@@ -3,7 +3,8 @@
 import argparse
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import Any, NoReturn
 
 from sinkrank.cli.messages import Progress
@@ -12,6 +13,7 @@ from sinkrank.ratings.table import printable
 
 Arguments = argparse.Namespace
 Command = Callable[[Arguments, Progress], Report]
+PICTURE_SUFFIXES = ("png", "svg", "pdf")
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,7 +36,7 @@ def add_command(commands: Any, run: Command, usage: str, *examples: str) -> Pars
         usage=f"sinkrank {name} {usage} [options]",
         help=summary[:1].lower() + summary[1:].rstrip("."),
         description=summary,
-        epilog="\n".join(["examples:", *(f"  sinkrank {name} {example}" for example in examples)]),
+        epilog="\n".join(["examples:", *(f"  sinkrank {name} {example}".rstrip() for example in examples)]),
     )
     parser.set_defaults(run=run)
     return parser
@@ -45,7 +47,12 @@ def add_output(parser: Parser, picture: str | None = None) -> Any:
     group.add_argument("--format", choices=WRITERS, help="default: by the extension of -o, or else table")
     group.add_argument("-o", "--output", metavar="FILE", help="write here, and only if all went well")
     if picture:
-        group.add_argument("--plot", metavar="FILE", help=f"draw {picture} as .png, .svg or .pdf")
+        group.add_argument(
+            "--plot",
+            type=file_ending_in(PICTURE_SUFFIXES),
+            metavar="FILE",
+            help=f"draw {picture} as .png, .svg or .pdf",
+        )
     return group
 
 
@@ -80,3 +87,25 @@ def count(text: str) -> int:
 def identifier(text: str) -> str:
     """A name such as ``bradley_terry``, which at a shell may also be ``Bradley-Terry``."""
     return text.strip().lower().replace("-", "_")
+
+
+def prior(text: str) -> float | str:
+    if text in ("auto", "laplace"):
+        return text
+    try:
+        return int(text) if text.isdecimal() else number(text)
+    except argparse.ArgumentTypeError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not auto, laplace or a number of virtual wins") from None
+
+
+def suffix_of(path: str) -> str:
+    return PurePath(path).suffix[1:].lower()
+
+
+def file_ending_in(suffixes: Sequence[str]) -> Callable[[str], str]:
+    def checked(path: str) -> str:
+        if suffix_of(path) not in suffixes:
+            raise argparse.ArgumentTypeError(f"{path!r} must end in one of .{', .'.join(suffixes)}")
+        return path
+
+    return checked

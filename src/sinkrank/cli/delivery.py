@@ -6,25 +6,31 @@ import secrets
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import Any
 
+from sinkrank.cli.arguments import suffix_of
 from sinkrank.cli.messages import say
-from sinkrank.cli.report import WRITERS, Report, as_table
+from sinkrank.cli.report import WRITERS, FileWriter, Report, as_table
 from sinkrank.errors import InputError
+from sinkrank.extras import require
 
 FORMAT_BY_SUFFIX = {"csv": "csv", "json": "json", "md": "markdown", "markdown": "markdown"}
 
 
-def suffix_of(path: str) -> str:
-    return Path(path).suffix[1:].lower()
+def picture(path: str | None, draw: Callable[[], Any]) -> dict[str, FileWriter]:
+    """The entry of ``Report.files`` for ``--plot``, if that was given."""
+    return {} if path is None else {path: partial(draw().savefig, format=suffix_of(path), dpi=120, bbox_inches="tight")}
 
 
 def check_destinations(args: Namespace) -> None:
     """Refuse, before any work is done, a file that cannot be written or that is also read."""
     options = vars(args)
+    if options.get("plot"):
+        require("matplotlib", "plot", "--plot")
     inputs = [*options.get("files", ()), *(options.get(name) for name in ("file", "row_sums", "col_sums"))]
     taken: dict[str, str] = {}
     for name in ("output", "plot", "scaled"):
@@ -46,12 +52,12 @@ def check_destinations(args: Namespace) -> None:
 def deliver(report: Report, args: Namespace) -> None:
     path = None if args.output == "-" else args.output
     form = args.format or FORMAT_BY_SUFFIX.get(suffix_of(path or ""), "table")
+    files = dict(report.files)
+    if path is not None:
+        files[path] = lambda stream: stream.write(WRITERS[form](report).encode())
     with ExitStack() as stack:
-        for other_path, write in report.files.items():
-            write(stream := stack.enter_context(_replacing(other_path)))
-            stream.flush()
-        if path is not None:
-            stack.enter_context(_replacing(path)).write(WRITERS[form](report).encode())
+        for destination, write in files.items():
+            stack.enter_context(_drafted(destination, write))
     if form == "csv" or path is not None:
         for note in report.notes:
             say(note)
@@ -61,22 +67,28 @@ def deliver(report: Report, args: Namespace) -> None:
 
 
 def _print(text: str, encoding: str) -> None:
-    if hasattr(sys.stdout, "buffer"):
+    if not hasattr(sys.stdout, "buffer"):
+        sys.stdout.write(text)
+        return
+    data = memoryview(text.encode(encoding, "backslashreplace"))
+    try:
         sys.stdout.flush()
-        data = memoryview(text.encode(encoding, "backslashreplace"))
         while data:  # an unbuffered stream may take only a part
             data = data[sys.stdout.buffer.write(data) :]
-    else:
-        sys.stdout.write(text)
-    sys.stdout.flush()
+        sys.stdout.flush()
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:  # or Python's own flush at exit would fail again, aloud
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        raise
 
 
 @contextmanager
-def _replacing(path: str) -> Iterator[IO[bytes]]:
-    """Write beside the file and then take its place, keeping its permissions and any symbolic link to it."""
+def _drafted(path: str, write: FileWriter) -> Iterator[None]:
+    """Write a draft beside the file, to take its place on a clean exit. Permissions and symbolic links are kept."""
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must stay one
         with open(path, "wb") as stream:
-            yield stream
+            write(stream)
+        yield
         return
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".sinkrank-{secrets.token_hex(8)}")
@@ -84,9 +96,10 @@ def _replacing(path: str) -> Iterator[IO[bytes]]:
         with open(draft, "xb") as stream:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
-            yield stream
+            write(stream)
             stream.flush()
             os.fsync(stream.fileno())
+        yield
         draft.replace(target)
     except OSError as error:
         if error.filename is None or os.fspath(error.filename) == str(draft):

@@ -19,6 +19,7 @@ SHELL_WORDS = {
     "advantage=True": "--advantage",
     "by_league=True": "--by-league",
     'method="auto"': "--method auto",
+    'method="bootstrap"': "--interval-method bootstrap",
     'prior="auto"': "--prior auto",
     "stationary_classes": "--classes",
     "transpose it, as in P.T": "give --transpose",
@@ -36,6 +37,8 @@ def explained(problem: BaseException | str) -> str:
         return "there is not enough memory"
     if isinstance(problem, OSError) and problem.strerror:
         return problem.strerror if problem.filename is None else f"{os.fsdecode(problem.filename)}: {problem.strerror}"
+    if isinstance(problem, Warning) and re.match(r"Glyph \d+ .* missing from", str(problem)):
+        return "the picture's font lacks some letters of the names; set font.family in a matplotlibrc"
     message = KEYWORDS_THEN_FLAGS.sub(lambda found: found[1].replace(", ", " and "), str(problem))
     for python, shell in SHELL_WORDS.items():
         message = message.replace(python, shell)

@@ -10,6 +10,8 @@ from typing import IO, Any, NamedTuple
 
 from sinkrank.ratings.table import aligned, printable
 
+FileWriter = Callable[[IO[bytes]], object]
+
 FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 MARKUP = re.compile(r"[\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
@@ -36,17 +38,19 @@ class Column(NamedTuple):
 class Report(NamedTuple):
     """``notes`` head the table, ``facts`` say the same to a program, and ``files`` maps further paths to writers.
 
-    An ``appendix`` is a second table for people, whose numbers are among the facts.
+    For people only, an ``appendix`` is a second table, and ``lines`` are text that is laid out already.
     """
 
     notes: Sequence[str]
     columns: Sequence[Column]
     facts: Mapping[str, Any] = {}
-    files: Mapping[str, Callable[[IO[bytes]], object]] = {}
+    files: Mapping[str, FileWriter] = {}
     appendix: Sequence[Column] = ()
+    lines: Sequence[str] = ()
 
     def tables(self) -> list[list[Column]]:
-        return [[column for column in table if column.heading] for table in (self.columns, self.appendix) if table]
+        tables = ([column for column in table if column.heading] for table in (self.columns, self.appendix))
+        return [table for table in tables if table]
 
 
 def as_table(report: Report, encoding: str = "utf-8") -> str:
@@ -66,6 +70,7 @@ def as_table(report: Report, encoding: str = "utf-8") -> str:
                 texts = [text.ljust(width) for text in texts]
             columns[texts[0]] = texts[1:]
         lines += ["", *aligned(columns, left=str(last_text and last_text.heading))]
+    lines += ["", *map(legible, report.lines)] * bool(report.lines)
     return "\n".join(lines).lstrip("\n") + "\n"
 
 
@@ -78,6 +83,9 @@ def as_markdown(report: Report) -> str:
             for column in table
         ]
         lines += ["", *(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))]
+    if report.lines:
+        fence = "`" * max(3, 1 + max(line.count("`") for line in report.lines))
+        lines += ["", fence, *map(printable, report.lines), fence]
     return "\n".join(lines).lstrip("\n") + "\n"
 
 

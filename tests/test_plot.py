@@ -1,0 +1,127 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+from shell import LEAGUE, TRIPS, games_file, run
+
+import sinkrank as sr
+from sinkrank import plot
+
+Figure = pytest.importorskip("matplotlib.figure").Figure
+
+
+@pytest.fixture
+def two_groups():
+    return sr.Comparisons.from_games(list("CCBBAXY"), list("BACACYX"), weight=[5, 3, 1, 2, 1, 9, 1])
+
+
+def names(figure):
+    return [label.get_text() for label in figure.axes[0].get_yticklabels()]
+
+
+def cells(ax):
+    return ax.images[0].get_array().filled(np.nan)
+
+
+def test_the_leaderboard_draws_the_intervals_best_first():
+    intervals = sr.rate(LEAGUE).intervals(elo=True)
+    figure, best = plot.leaderboard(intervals, top=3), intervals.ratings.order[:3]
+    (ax,) = figure.axes
+    assert names(figure) == ["1. Alder Quay", "2. Brindle Moor", "3. Copper Hollow"]
+    assert ax.yaxis_inverted()
+    assert ax.lines[0].get_xdata().tolist() == intervals.values[best].tolist()
+    ends = np.array(ax.collections[0].get_segments())[:, :, 0]
+    assert ends.T.tolist() == [intervals.low[best].tolist(), intervals.high[best].tolist()]
+    with pytest.raises(sr.InputError, match="their own scale"):
+        plot.leaderboard(intervals, anchor="Alder Quay")
+
+
+def test_groups_never_share_a_scale(two_groups):
+    figure = plot.leaderboard(two_groups, min_games=7)
+    assert names(figure) == ["1. C", "2. B"]
+    assert figure.axes[0].texts[0].get_text() == "2 players with 7 games or more in the largest of 2 groups"
+    assert names(plot.leaderboard(two_groups, anchor="Y")) == names(plot.leaderboard(two_groups, group=1))
+    for options in ({"group": 2}, {"group": 0, "anchor": "Y"}, {"min_games": 99}, {"top": 0}):
+        with pytest.raises(sr.InputError):
+            plot.leaderboard(two_groups, **options)
+
+
+def test_ratios_that_are_far_apart_get_a_log_scale():
+    scales = [plot.leaderboard(sr.rate([[0, wins], [1, 0]], "keener")).axes[0].get_xscale() for wins in (1e6, 4)]
+    assert scales == ["log", "linear"]
+
+
+def test_letters_that_the_font_lacks_cost_one_warning(tmp_path):
+    done = run("rate", games_file(tmp_path, ("東京", "大阪")), "--plot", tmp_path / "a.png")
+    assert (done.status, done.err.count("\n"), "font.family" in done.err) == (0, 1, True)
+
+
+def test_head_to_head_is_the_row_s_share_in_rank_order():
+    games = sr.Comparisons.from_matrix([[0, 1, 9], [3, 0, 0], [1, 0, 0]], ["mid", "top", "low"])
+    figure = plot.head_to_head(games)
+    assert names(figure) == ["top", "mid", "low"]
+    np.testing.assert_allclose(cells(figure.axes[0]), [[np.nan, 75, np.nan], [25, np.nan, 90], [np.nan, 10, np.nan]])
+    assert figure.axes[0].texts[0].get_text() == "75%\nof 4"
+
+
+def test_ranks_are_coloured_against_the_first_method():
+    figure = plot.ranks(sr.compare([[0, 4, 5], [1, 0, 25], [0, 1, 0]], ["bradley_terry", "row_sum"]))
+    assert cells(figure.axes[0]).tolist() == [[0, -1], [0, 1], [0, 0]]
+
+
+@pytest.mark.parametrize("draw", [plot.leaderboard, plot.head_to_head, plot.ranks])
+def test_names_stay_text(draw):
+    odd = [r"$\broken{$", "\x1b[2J", "x" * 300 + " v2"]
+    figure = Figure()
+    assert draw(sr.Comparisons.from_games(odd, odd[1:] + odd[:1]), ax=figure.subplots()) is figure
+    figure.savefig(io.BytesIO(), format="svg")
+    assert all(name.isprintable() and len(name) < 40 for name in names(figure))
+    assert any(name.endswith(" v2") for name in names(figure))
+
+
+def test_balancing_shows_logs_on_scales_of_equal_length():
+    A = np.array([[1, 400], [1, 1.0]])
+    for figure in (plot.balancing(A), plot.balancing(np.log(A), log=True)):
+        before, after = figure.axes
+        np.testing.assert_allclose(10 ** cells(before), A)
+        np.testing.assert_allclose(10 ** cells(after), np.array([[1, 20], [20, 1]]) / 21)
+        assert np.ptp(before.images[0].get_clim()) == pytest.approx(np.ptp(after.images[0].get_clim()))
+
+
+def test_a_lone_entry_of_a_huge_matrix_stays_visible():
+    n = 200_000
+    A = sparse.eye(n, format="csr") + sparse.csr_matrix(([1e-9], ([0], [n - 1])), shape=(n, n))
+    before, after = map(cells, plot.balancing(A, sr.balance(A, limit=True)).axes)
+    assert (before[0, -1], np.isnan(after[0, -1])) == (-9, True)
+    assert max(before.shape) <= plot.MOST_CELLS
+
+
+def test_block_form_marks_the_entries_between_blocks():
+    (ax,) = plot.block_form([[1, 0, 0], [1, 1, 1], [0, 1, -1]]).axes
+    np.testing.assert_array_equal(cells(ax), [[1, 1, 0], [1, 1, np.nan], [np.nan, np.nan, 1]])
+    plot.block_form(np.zeros((2, 9))).savefig(io.BytesIO())
+    with pytest.raises(sr.InputError, match="nothing to draw"):
+        plot.block_form(np.zeros((0, 0)))
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "start"),
+    [
+        (["rate", LEAGUE, "--intervals", "--top", 999], "a.png", b"\x89PNG"),
+        (["compare", LEAGUE], "a.svg", b"<?xml"),
+        (["inspect", LEAGUE], "a.PDF", b"%PDF"),
+        (["inspect", TRIPS, "--matrix"], "a.png", b"\x89PNG"),
+        (["balance", TRIPS], "a.png", b"\x89PNG"),
+    ],
+)
+def test_the_plot_flag(tmp_path, command, name, start):
+    assert run(*command, "--plot", tmp_path / name) == run(*command)
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+def test_pyplot_is_never_loaded():
+    program = "import sys, sinkrank.plot as p; p.ranks([[0, 2], [1, 0]]); sys.exit('matplotlib.pyplot' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
