@@ -223,3 +223,10 @@ def test_axiom_search_and_check(tmp_path):
 def test_every_axiom_on_data_answers_or_explains(axiom):
     done = run("axioms", "score", axiom, "--data", LEAGUE)
     assert done.out if done.status == 0 else done.err.startswith("sinkrank: error: ")
+
+
+def test_unranked_candidates(data):
+    path = data / "ballots/00005-00000002.toi"
+    assert report("rate", path)["notes"][-1].endswith("unless --unranked is 'last'")
+    completed = report("rate", path.with_suffix(".toc"))
+    assert column(report("rate", path, "--unranked", "last"), "rating") == pytest.approx(column(completed, "rating"))

@@ -32,7 +32,7 @@ def say(message: str) -> None:
 
 
 def explained(problem: BaseException | str) -> str:
-    """Word an error or a warning for someone at a shell."""
+    """Word an error, a warning or a reading for someone at a shell."""
     if isinstance(problem, MemoryError):
         return "there is not enough memory"
     if isinstance(problem, OSError) and problem.strerror:

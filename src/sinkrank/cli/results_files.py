@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add
 
 from sinkrank.cli.arguments import Arguments, Parser, flag, given, number
-from sinkrank.cli.messages import Progress
+from sinkrank.cli.messages import Progress, explained
 from sinkrank.io.reading import FORMATS, read
 from sinkrank.ratings.comparisons import Comparisons
 
@@ -60,8 +60,10 @@ def read_games(paths: Sequence[str], args: Arguments, progress: Progress) -> tup
         parts.append(read(path, format=args.input_format, **options))
     games = reduce(add, parts)
     if games.reading:
-        return games, [f"Reading: {games.reading}"]
-    return games, [f"Reading {path}: {part.reading}" for path, part in zip(paths, parts, strict=True) if part.reading]
+        return games, [f"Reading: {explained(games.reading)}"]
+    return games, [
+        f"Reading {path}: {explained(part.reading)}" for path, part in zip(paths, parts, strict=True) if part.reading
+    ]
 
 
 def _verdict(text: str) -> tuple[str, float | None]:
