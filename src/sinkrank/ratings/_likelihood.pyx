@@ -13,7 +13,7 @@ cdef enum:
 
 
 cdef struct Search:
-    Py_ssize_t n_games
+    Py_ssize_t n_games, n_nodes
     const int64_t* indptr
     const int32_t* indices
     const int32_t* a
@@ -26,8 +26,9 @@ cdef void _locate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Py_ssize_t k
     cdef int64_t place, length, half
     for k in range(chunk_start(job.n_games, chunk, MAX_CHUNKS), chunk_start(job.n_games, chunk + 1, MAX_CHUNKS)):
-        place = job.indptr[job.a[k]]
-        length = job.indptr[job.a[k] + 1] - place
+        # Only so many columns fit on either side of b, which leaves nothing to search when all pairs have met.
+        place = max(job.indptr[job.a[k]], job.indptr[job.a[k] + 1] - (job.n_nodes - job.b[k]))
+        length = min(job.indptr[job.a[k] + 1], job.indptr[job.a[k]] + (job.b[k] - job.a[k])) - place
         while length > 1:
             half = length >> 1
             place, length = place + half * (job.indices[place + half] <= job.b[k]), length - half
@@ -35,10 +36,10 @@ cdef void _locate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
 
 
 def locate(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] a, const int32_t[::1] b):
-    """The place of each entry (a, b) in a CSR pattern that has them all. There is at least one."""
+    """The place of each entry (a, b) in a CSR pattern above the diagonal that has them all, and at least one."""
     array = np.empty(a.shape[0], np.int64)
     cdef int64_t[::1] places = array
-    cdef Search job = Search(a.shape[0], &indptr[0], &indices[0], &a[0], &b[0], &places[0])
+    cdef Search job = Search(a.shape[0], indptr.shape[0] - 1, &indptr[0], &indices[0], &a[0], &b[0], &places[0])
     with nogil:
         parallel(_locate_chunk, &job, MAX_CHUNKS, 10.0 * job.n_games)
     return array

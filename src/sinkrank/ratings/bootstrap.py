@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sinkrank.errors import ConvergenceError, NoSolutionError
+from sinkrank.errors import ConvergenceError, InputError, NoSolutionError
 from sinkrank.graph.components import connected_labels
 from sinkrank.ratings import _resample
 from sinkrank.ratings.covariance import Covariance
@@ -20,7 +20,7 @@ from sinkrank.ratings.games import Games
 from sinkrank.ratings.groups import Groups
 from sinkrank.ratings.likelihood import Likelihood, fit_effects
 from sinkrank.ratings.methods import checked_method, fit
-from sinkrank.results import Bools, Floats, Ints
+from sinkrank.results import Bools, Floats, Ints, sum_by
 
 Progress = Callable[[int, int], object] | bool | None
 
@@ -29,6 +29,7 @@ TICKETS_PER_UNIT = 60  # beyond which a binomial draw for each unit is quicker
 MAX_SHARED_HESSIAN = 1000
 BATCH_WORK = 4_000_000
 MAX_TASKS = 32
+ROUT = 0.9  # the share for a result that is made up, short of 1 so that it needs no prior
 RIDGE = 0.5  # the curvature of one virtual win and one virtual loss
 PATIENCE_SECONDS = 2
 
@@ -53,7 +54,7 @@ class Resampler:
         alone = games if games.cluster is None else games.select(games.cluster < 0)
         examples, kind = kinds(alone, n, [alone.result, *design_of(alone, fitted.has_advantage)])
         self.games = replace(alone.select(examples), weight=np.ones(len(examples)), cluster=None, cluster_names=())
-        self.units, counts = np.arange(len(examples), dtype=np.int64), [np.bincount(kind, alone.weight)]
+        self.units, counts = np.arange(len(examples), dtype=np.int64), [sum_by(kind, alone.weight)]
         if games.cluster is not None:
             is_clustered = games.cluster >= 0
             clusters, cluster = np.unique(games.cluster[is_clustered], return_inverse=True)
@@ -113,15 +114,17 @@ class Resampler:
         return self._with_doubt(games, number) if self.evidence.in_doubt.any() else games
 
     def _with_doubt(self, games: Games, number: int) -> Games:
-        """Turn each of a camp's G units into wins with chance 1 / (G + 2), and likewise losses: Laplace's rule."""
-        evidence, rng = self.evidence, np.random.default_rng([self.seed, number, 1])
-        units = evidence.camp_units[: evidence.camps.max() + 1].round().astype(np.int64)
-        changed = rng.binomial(units, 2 / (units + 2))
-        won = rng.binomial(changed, 0.5)
-        rows, owners = evidence.owners(games.a, games.b)
-        camps, result = evidence.camps[owners], games.result.copy()
-        won_by_a = np.where(owners == games.a[rows], won[camps], (changed - won)[camps])
-        result[rows] = (result[rows] * (units - changed)[camps] + won_by_a) / units[camps]
+        """Each camp turns each of its G units against the others into wins, or losses, with chance 1 / (2 G + 4).
+
+        Counting both sides of a game, a result that was never seen gets the chance 1 / (G + 2) of Laplace's rule.
+        """
+        rng, units = np.random.default_rng([self.seed, number, 1]), self.evidence.camp_units.round().astype(np.int64)
+        n_changed = rng.binomial(units, 1 / (units + 2))
+        changed, won = n_changed / units, rng.binomial(n_changed, 0.5) / units
+        rows, first, second = self.evidence.between_camps(games)
+        kept, result = (1 - changed[first]) * (1 - changed[second]), games.result.copy()
+        share = (won[first] + (changed - won)[second]) / (changed[first] + changed[second]).clip(min=1e-300)
+        result[rows] = kept * result[rows] + (1 - kept) * share.clip(1 - ROUT, ROUT)
         return replace(games, result=result)
 
     def _refit(self, games: Games) -> tuple[Floats, bool]:
@@ -129,7 +132,7 @@ class Resampler:
         fitted, labels = self.fitted, self.fitted.groups
         method, diagonal = checked_method(fitted.method, fitted.prior, fitted.epsilon), fitted.comparisons.diagonal
         groups = Groups(int(labels.max()) + 1, labels, games.tally(len(labels)))
-        needs_prior = fitted.prior == 0 and (
+        needs_prior = fitted.prior == 0 and bool(
             connected_labels(groups.wins)[0] > groups.n_groups + np.count_nonzero(labels < 0)
             or method.obstacle(groups, diagonal) is not None
         )
@@ -162,6 +165,8 @@ class Resampler:
 
 
 def resample(resampler: Resampler, count: int, executor: Executor | None, progress: Progress) -> Draws:
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"executor must be a concurrent.futures executor, not {executor!r}")
     report, done, parts = _reporter(progress), 0, {}
     for first, part in _finished_parts(resampler, count, executor):
         parts[first], done = part, done + len(part.values)
@@ -186,6 +191,8 @@ def _finished_parts(resampler: Resampler, count: int, executor: Executor | None)
 def _reporter(progress: Progress) -> Callable[[int, int], object]:
     if callable(progress):
         return progress
+    if progress not in (None, True, False):
+        raise InputError(f"progress must be True, False, None or a function of two numbers, not {progress!r}")
     is_wanted = sys.stderr is not None and sys.stderr.isatty() if progress is None else progress
     due = time.monotonic() + (PATIENCE_SECONDS if progress is None else 0)
 

@@ -1,9 +1,10 @@
 """The variances of a Bradley-Terry fit: H^-1 M H^-1, for the Hessian H and the covariance M of the gradient.
 
 Fisher's M is H. The sandwich's sums the squares of each unit's gradient. To that it adds what the model expects from
-the virtual games, and from one more unit, whose games all go the same way, for each camp in doubt.
+the virtual games, and from half a unit more for each camp, in which its games against the others all go one way.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +12,10 @@ import numpy as np
 
 from sinkrank.errors import ConvergenceError
 from sinkrank.ratings.design import all_games, chances_of, design_of, games_of, log_odds_of, within_groups
-from sinkrank.ratings.evidence import Evidence, by_cluster, units_of
+from sinkrank.ratings.evidence import Evidence, by_cluster, is_clustered, units_of
 from sinkrank.ratings.fitted import Fitted
 from sinkrank.ratings.formulas import matches
+from sinkrank.ratings.games import Games
 from sinkrank.ratings.likelihood import Likelihood
 from sinkrank.results import Floats
 
@@ -117,35 +119,46 @@ class Covariance:
         if self.evidence is None:
             return expected
         variances = games.weight * (games.result * loses - (1 - games.result) * wins) ** 2
-        if games.cluster is not None:
-            variances[games.cluster >= 0] = 0
-        if self.fitted.comparisons.ballots:
-            variances[len(within_groups(self.fitted.comparisons.games, self.fitted.groups)) :] = 0
+        if is_clustered(self.fitted.comparisons):  # the ballots' rows follow the others
+            rows = within_groups(self.fitted.comparisons.games, self.fitted.groups)
+            variances[: len(rows)] *= 1 if rows.cluster is None else rows.cluster < 0
+            variances[len(rows) :] = 0
         variances[model.n_real :] = expected[model.n_real :]
-        if self.evidence.in_doubt.any():
-            rows, owners = self.evidence.owners(*(model.rated[side[: model.n_real]] for side in (games.a, games.b)))
-            share = self.evidence.sizes / self.evidence.camp_units[self.evidence.camps]
-            variances[rows] += expected[rows] * share[owners]
         return variances
 
     @cached_property
     def _cluster_scores(self) -> list[Any]:
-        """Matrices S, with a row for each cluster or ballot, such that the rest of M is the sum of S'S."""
+        """Matrices S, with a row for each cluster, ballot or camp, such that the rest of M is the sum of S'S."""
+        fitted, evidence, parts = self.fitted, self.evidence, list[Any]()
+        if evidence is None:
+            return parts
+        for games, counts in units_of(fitted.comparisons, fitted.groups):
+            if counts is not None:
+                flows = games.weight * (games.result - chances_of(self._log_odds(games)))
+                parts.append(self._scores(games, flows * np.sqrt(counts)[games.cluster], len(counts)))
+        if evidence.in_doubt.any():
+            games = within_groups(all_games(fitted.comparisons), fitted.groups)
+            rows, first, second = evidence.between_camps(games)
+            games = replace(games.select(np.tile(rows, 2)), cluster=(camps := np.append(first, second)))
+            log_odds, signs = self._log_odds(games), np.repeat([1, -1], len(rows))
+            flows = signs * games.weight * np.sqrt(chances_of(log_odds) * chances_of(-log_odds) / 2)
+            parts.append(self._scores(games, flows / evidence.camp_units[camps], len(evidence.camp_units)))
+        return parts
+
+    def _log_odds(self, games: Games) -> Floats:
+        design = design_of(games, self.fitted.has_advantage)  # ballots have no covariates
+        return log_odds_of(games, design, self.fitted.levels, self.fitted.effects[: len(design)])
+
+    def _scores(self, games: Games, flows: Floats, n_clusters: int) -> Any:
+        """The sum over each cluster of the flows times z."""
         from scipy.sparse import csr_array, hstack
 
-        fitted, model, parts = self.fitted, self.model, []
-        for games, counts in () if self.evidence is None else units_of(fitted.comparisons, fitted.groups):
-            if counts is None or games.cluster is None:
-                continue
-            design = design_of(games, fitted.has_advantage)
-            log_odds = log_odds_of(games, design, fitted.levels, fitted.effects[: len(design)])
-            flows = games.weight * (games.result - chances_of(log_odds)) * np.sqrt(counts)[games.cluster]
-            nodes = by_cluster(games.renumbered(model.node_of), flows, -flows, (len(counts), model.n_nodes)).to_scipy()
-            effects = np.zeros((len(counts), len(model.names)))
-            for k, column in enumerate(design):
-                effects[:, k] = np.bincount(games.cluster, flows * column, len(counts)) / model.units[k]
-            parts.append(hstack([nodes, csr_array(effects)], format="csr") if model.names else nodes)
-        return parts
+        model = self.model
+        nodes = by_cluster(games.renumbered(model.node_of), flows, -flows, (n_clusters, model.n_nodes)).to_scipy()
+        effects = np.zeros((n_clusters, len(model.names)))
+        for k, column in enumerate(design_of(games, self.fitted.has_advantage)):
+            effects[:, k] = np.bincount(np.asarray(games.cluster), flows * (column / model.units[k]), n_clusters)
+        return hstack([nodes, csr_array(effects)], format="csr") if model.names else nodes
 
     def _of_contrast(self, contrast: Floats) -> float:
         response = self.model.solve(contrast)

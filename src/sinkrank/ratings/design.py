@@ -63,7 +63,8 @@ def chances_of(log_odds: Floats) -> Floats:
 
 
 def log_losses(results: Floats, log_odds: Floats) -> Floats:
-    return results * np.logaddexp(0, -log_odds) + (1 - results) * np.logaddexp(0, log_odds)
+    losses: Floats = results * np.logaddexp(0, -log_odds) + (1 - results) * np.logaddexp(0, log_odds)
+    return losses
 
 
 def lower_first(games: Games) -> Games:

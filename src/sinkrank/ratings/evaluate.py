@@ -15,7 +15,7 @@ from sinkrank.ratings.leaderboard import ACCURACY, frame_of
 from sinkrank.ratings.methods import METHODS, Prior, checked_method
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html
-from sinkrank.results import Floats, Ints, result
+from sinkrank.results import Floats, Ints, result, sum_by
 
 
 @result
@@ -134,7 +134,7 @@ def _splits(data: Comparisons, folds: int, rng: np.random.Generator) -> Iterator
     games = within_groups(data.games, everyone)
     alone = games if games.cluster is None else games.select(games.cluster < 0)
     examples, kind = kinds(alone, n, [alone.result, *design_of(alone, True)])
-    weights = _dealt(np.bincount(kind, alone.weight), folds, rng)
+    weights = _dealt(sum_by(kind, alone.weight), folds, rng)
     rows = replace(alone.select(examples), weight=weights[0])
     if games.cluster is not None:
         clustered = games.select(games.cluster >= 0)
@@ -165,5 +165,6 @@ def _scores(ratings: Ratings, games: Games) -> tuple[Floats, float]:
     lead = ratings.log_odds_in(games) if gives_odds else ratings.levels[games.a] - ratings.levels[games.b]
     lead = np.where(is_rated & (abs(lead) > ACCURACY), lead, 0)
     hits = 0.5 + np.sign(lead) * (games.result - 0.5)
-    totals = ([log_losses(games.result, lead), (games.result - chances_of(lead)) ** 2, hits] * games.weight).sum(axis=1)
+    terms = np.array([log_losses(games.result, lead), (games.result - chances_of(lead)) ** 2, hits])
+    totals = (terms * games.weight).sum(axis=1)
     return np.where([gives_odds, gives_odds, True], totals, np.nan), float(games.weight[~is_rated].sum())

@@ -12,13 +12,15 @@ import numpy as np
 
 from sinkrank.graph.components import components_of
 from sinkrank.matrix import Sparse
+from sinkrank.matrix._operator import Operator
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.design import within_groups
 from sinkrank.ratings.formulas import matches
 from sinkrank.ratings.games import Games
 from sinkrank.results import Floats, Ints
 
-FEW_UNITS = 3.5
+FEW_UNITS = 2.25  # two, or more of which one is most of the games
+LEAST_FREEDOM = 2.5
 
 
 def is_clustered(data: Comparisons) -> bool:
@@ -49,53 +51,49 @@ def by_cluster(games: Games, for_a: Floats, for_b: Floats, shape: tuple[int, int
 class Evidence:
     """``units`` is each player's effective number of units (Kish), and ``sizes`` the player's games in a typical one.
 
-    Players are split into *camps*, within which there is spread to measure: those who have beaten one another, directly
-    or through a chain, leaving alone anyone with few units or the same score in all. A game between camps is *in doubt*,
-    and belongs to whichever has fewer units of such games, which ``camp_units`` counts.
+    Players are split into ``camps``, within which there is spread to measure: those who have beaten one another,
+    directly or through a chain, leaving alone anyone with few units or the same score in all. ``camp_units`` counts
+    each camp's units against the others. A player is ``in_doubt`` unless the camp is most of the group.
     """
 
     def __init__(self, data: Comparisons, labels: Ints) -> None:
-        n = len(labels)
+        n, wins = len(labels), data.wins
+        if labels.min() != labels.max():
+            wins = wins.where(labels[wins.entry_rows()] == labels[wins.indices])
         self._sums, self._total, self._total_squares = np.zeros((5, n)), 0.0, 0.0
-        wins = data.wins.where(labels[data.wins.entry_rows()] == labels[data.wins.indices])
         self._scale = float(wins.data.max(initial=1))  # keeps the squares in range
         decisive = Sparse.from_diagonal(np.zeros(n))
         for games, counts in units_of(data, labels):
             self._add(games, counts)
-            outright = games.weight * ((games.result == 0) | (games.result == 1))
-            decisive += replace(games, weight=outright).tally(n)
+            outright = replace(games, weight=games.weight * ((games.result == 0) | (games.result == 1))).tally(n)
+            decisive = decisive + outright if decisive.size else outright
         played, points, played_squares, products, points_squares = self._sums
         self.sizes = (played_squares / played.clip(min=1e-300)).clip(min=1e-300)
         self.units = played / self.sizes * self._scale
-        self.total_units = self._total / max(self._total_squares, 1e-300) * self._total * self._scale
+        self.total_size = self._total_squares / max(self._total, 1e-300)
+        self.total_units = self._total / max(self.total_size, 1e-300) * self._scale
         score = points / played.clip(min=1e-300)
         spread = points_squares - 2 * score * products + score**2 * played_squares
-        has_spread = (self.units > FEW_UNITS) & (spread > 1e-13 * points_squares)
-        self.camps = components_of(
-            decisive.where(has_spread[decisive.entry_rows()] & has_spread[decisive.indices])
-        ).labels
+        has_spread = (self.units > FEW_UNITS) & (spread > 1e-9 * points_squares)
+        camps = components_of(decisive.where(has_spread[decisive.entry_rows()] & has_spread[decisive.indices]))
+        self.camps = camps.labels
         between = matches(wins.where(self.camps[wins.entry_rows()] != self.camps[wins.indices]))
-        self.camp_units = np.bincount(self.camps, between / self.sizes, n).clip(1, 1e18)
-        owners = self.owners(wins.entry_rows(), wins.indices)[1]
-        self.in_doubt = np.bincount(owners, minlength=n) > 0
+        self.camp_units = np.bincount(self.camps, between / self.sizes, camps.count).clip(1, 1e18)
+        self.in_doubt = (labels >= 0) & (2 * np.bincount(self.camps)[self.camps] <= np.bincount(labels + 1)[labels + 1])
 
-    def owners(self, a: Ints, b: Ints) -> tuple[Ints, Ints]:
-        """The games in doubt, and the player in each to whose camp it belongs."""
-        if self.camps.max() == 0:
-            return a[:0], a[:0]
-        rows = np.flatnonzero(self.camps[a] != self.camps[b])
-        a, b = a[rows], b[rows]
-        place = np.argsort(self.camp_units.astype(np.float32), kind="stable").argsort()[self.camps]
-        return rows, np.where(place[a] < place[b], a, b)
+    def between_camps(self, games: Games) -> tuple[Ints, Ints, Ints]:
+        """The rows whose players are in different camps, and those camps."""
+        first, second = self.camps[games.a], self.camps[games.b]
+        rows = np.flatnonzero(first != second)
+        return rows, first[rows], second[rows]
 
     def _add(self, games: Games, counts: Floats | None) -> None:
         n = self._sums.shape[1]
         if counts is None:
-            weight = games.weight / self._scale
-            for players, share in ((games.a, games.result), (games.b, 1 - games.result)):
-                played, points = np.bincount(players, weight, n), np.bincount(players, scored := weight * share, n)
-                self._sums += [played, points, played, points, np.bincount(players, scored * share, n)]
-            self._total, self._total_squares = self._total + weight.sum(), self._total_squares + weight.sum()
+            won, lost = np.divide(Operator(games.tally(n)).sums(), self._scale)
+            drawn = Sparse.from_triples(games.a, games.b, games.weight * games.result * (1 - games.result), (n, n))
+            self._sums += [won + lost, won, won + lost, won, won - matches(drawn) / self._scale]
+            self._total, self._total_squares = self._total + won.sum(), self._total_squares + won.sum()
             return
         shape, scored = (len(counts), n), games.weight * games.result
         table = by_cluster(games, games.weight, games.weight, shape)
@@ -118,12 +116,12 @@ def inflation(units: Floats) -> Floats:
 
 
 def freedom(units: Floats) -> Floats:
-    return np.clip(units, FEW_UNITS, 1e9) - 1
+    return np.clip(units - 1, LEAST_FREEDOM, 1e9)
 
 
 def student_quantile(level: float, units: Floats) -> Floats:
     from scipy.special import stdtrit
 
     distinct, which = np.unique(freedom(units), return_inverse=True)
-    quantiles: Floats = -stdtrit(distinct, (1 - level) / 2)[which]
+    quantiles: Floats = -stdtrit(distinct, (1 - level) / 2).astype(np.float64)[which]
     return quantiles

@@ -13,7 +13,16 @@ import numpy as np
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.ratings.bootstrap import Progress, Resampler, resample
 from sinkrank.ratings.covariance import Covariance
-from sinkrank.ratings.evidence import Evidence, freedom, inflation, is_clustered, normal_quantile, student_quantile
+from sinkrank.ratings.evidence import (
+    FEW_UNITS,
+    Evidence,
+    freedom,
+    inflation,
+    is_clustered,
+    normal_quantile,
+    student_quantile,
+)
+from sinkrank.ratings.fitted import Fitted
 from sinkrank.ratings.leaderboard import Leaderboard, format_values, frame_of
 from sinkrank.ratings.methods import METHODS
 from sinkrank.ratings.names import Names
@@ -183,6 +192,7 @@ def intervals_of(
         draws, flags = resample(Resampler(ratings, found, int(seed)), int(resamples), executor, progress)
         needed_prior, spread_against = int(flags.sum()), partial(_from_draws, ratings, draws[:, :n], found, level, elo)
         effects = _percentiles(draws[:, n:], ratings.effects, np.array([found.total_units]), False, level)
+        effects = _at_least_assumed(effects, ratings, found, level)
     else:
         covariance = Covariance(ratings, method == "sandwich")
         evidence, spread_against = covariance.evidence, partial(_from_covariance, covariance, level, int(seed))
@@ -242,8 +252,20 @@ def _symmetric(errors: Floats, units: Floats | None, level: float, accuracy: flo
 
 
 def _spread_of_effects(covariance: Covariance, level: float) -> _Spread:
-    units = None if covariance.evidence is None else np.array([covariance.evidence.total_units])
-    return _symmetric(covariance.errors_of_effects(), units, level)
+    errors, evidence = covariance.errors_of_effects(), covariance.evidence
+    if evidence is None:
+        return _symmetric(errors, None, level)
+    spread = _symmetric(errors, np.array([evidence.total_units]), level)
+    return _at_least_assumed(spread, covariance.fitted, evidence, level)
+
+
+def _at_least_assumed(spread: _Spread, fitted: Fitted, evidence: Evidence, level: float) -> _Spread:
+    """When there are too few clusters to measure the effects' spread, suppose each to be copies of one game."""
+    if evidence.total_units > FEW_UNITS or not len(fitted.effects):
+        return spread
+    worst = _symmetric(Covariance(fitted, False).errors_of_effects() * math.sqrt(evidence.total_size), None, level)
+    errors, below, above = np.maximum(spread[:3], worst[:3])
+    return _Spread(errors, below, above)
 
 
 def _from_covariance(covariance: Covariance, level: float, seed: int, anchor: int | None) -> _Spread:
@@ -258,8 +280,7 @@ def _from_draws(
     centre, groups = ratings.levels, ratings.groups
     if elo or anchor is not None:
         centre, draws = ratings.against(centre, anchor), np.array([ratings.against(row, anchor) for row in draws])
-    is_mirrored = np.bincount(evidence.camps)[evidence.camps] == 1
-    is_mirrored |= evidence.in_doubt | (anchor is not None and is_mirrored[anchor])
+    is_mirrored = evidence.in_doubt | (anchor is not None and evidence.in_doubt[anchor])
     spread = _percentiles(draws, centre, _units_against(evidence, anchor), is_mirrored, level)
     for column in spread[:3]:
         column[np.bincount(groups + 1)[groups + 1] == 1] = np.nan
@@ -280,7 +301,8 @@ def _percentiles(draws: Floats, centre: Floats, units: Floats, is_mirrored: Any,
 
 
 def _units_against(evidence: Evidence, anchor: int | None) -> Floats:
-    return evidence.units if anchor is None else np.minimum(evidence.units, evidence.units[anchor])
+    units: Floats = evidence.units if anchor is None else np.minimum(evidence.units, evidence.units[anchor])
+    return units
 
 
 def _rank_ranges(low: Floats, high: Floats, groups: Ints) -> tuple[Ints, Ints]:

@@ -99,7 +99,7 @@ class Leaderboard(Fitted):
 def format_values(values: Floats) -> list[str]:
     """Four decimals, or four digits for a positive rating too small or large for that."""
     sizes = abs(values[~np.isnan(values)])
-    if sizes.size and (0 < sizes.max() < 0.01 and sizes.max() > ACCURACY or sizes.max() >= 1e9):
+    if sizes.size and (ACCURACY < sizes.max() < 0.01 or sizes.max() >= 1e9):
         return [f"{value:.3e}" for value in values.tolist()]
     is_positive = not (values <= 0).any()
     return [f"{value:.3e}" if is_positive and value < 1e-3 else f"{value:z.4f}" for value in values.tolist()]

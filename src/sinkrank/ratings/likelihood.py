@@ -21,6 +21,7 @@ from sinkrank.solve.newton import minimize
 
 MAX_STEPS = 300
 USUAL_STEPS = 8  # a fit that takes more may be running away
+CERTAIN = 40  # log-odds at which a chance rounds to 1
 NEGLIGIBLE = 1e-10
 REDUCTION = 1e-9
 
@@ -56,7 +57,7 @@ class Likelihood:
         largest = np.maximum(self.design.max(axis=1, initial=0), -self.design.min(axis=1, initial=0))
         self.units = np.where(largest > 0, largest, 1)
         self.design /= self.units[:, None]
-        self.games, self.labels = Games(games.a, games.b, games.result, games.weight, games.cluster), self.groups
+        self.games, self.labels = Games(games.a, games.b, games.result, games.weight), self.groups
         self.node_of = np.full(len(labels), -1, np.int32)
         self.node_of[self.rated] = players = np.arange(self.n_players, dtype=np.int32)
         if self.n_players < len(labels):
@@ -136,7 +137,7 @@ class Likelihood:
 
     def newton_step(self, accuracy: float) -> tuple[Floats, float]:
         if self.ridge == 0 and (flat := self.flat_direction()) is not None:
-            raise self._separation(flat) if self._x.any() else self.collinearity(flat)
+            raise self._separation(flat) if self._steps else self.collinearity(flat)
         step, self._steps = self.solve(self._downhill), self._steps + 1
         if self.ridge == 0 and self._steps > USUAL_STEPS:
             for direction in (step, self._x):
@@ -146,7 +147,13 @@ class Likelihood:
 
     def reach(self, step: Floats) -> float:
         bound = float(np.ptp(step[: self.n_nodes]) + abs(step[self.n_nodes :]).sum())
-        return bound if bound <= 1 else float(abs(self.log_odds(step)).max())
+        if bound <= 1:
+            return bound
+        # A result that is already likely only loses curvature by becoming more so, and a certain one has none to lose.
+        sides = (self.games.result == 1) * 1.0 - (self.games.result == 0)
+        lead, change = self.log_odds(self._x) * sides, self.log_odds(step)
+        fall = np.minimum(lead, CERTAIN) - (lead + change * sides)
+        return max(1.0, float(np.where(lead > 0, fall, abs(change)).max()))
 
     def flat_direction(self) -> Floats | None:
         """A change of the effects, and of the levels with them, that the likelihood barely notices."""
@@ -156,7 +163,7 @@ class Likelihood:
         if values[0] > NEGLIGIBLE:
             return None
         effects = np.where(abs(vectors[:, 0]) > 1e-4, vectors[:, 0] / sizes, 0)
-        return np.append(-effects @ responses, effects) / abs(effects).max()
+        return np.append(-effects @ responses, effects) / float(abs(effects).max())
 
     def collinearity(self, direction: Floats) -> NotUniqueError:
         names, moves_players = self._involved(direction)
@@ -195,8 +202,8 @@ class Likelihood:
         return Laplacian(self.pairs, matches(self.pairs), self.labels if self.labels.any() else None)
 
 
-def has_effects(data: Comparisons, method: str, advantage: bool) -> bool:
-    """Whether there is an advantage or a covariate to fit. Raises if the method or the data cannot have it."""
+def count_effects(data: Comparisons, method: str, advantage: bool) -> int:
+    """Count the advantage and the covariates to fit. Raises if the method or the data cannot have them."""
     if not isinstance(advantage, bool | np.bool_):
         raise InputError(f"advantage must be True or False, not {advantage!r}; its size is estimated")
     names = data.games.covariate_names
@@ -208,7 +215,7 @@ def has_effects(data: Comparisons, method: str, advantage: bool) -> bool:
             "advantage=True needs games that say who was at home or first; matrices, ballots and lists of winners and "
             "losers do not"
         )
-    return bool(advantage or names)
+    return int(advantage) + len(names)
 
 
 def fit_effects(

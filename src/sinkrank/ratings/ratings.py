@@ -15,7 +15,7 @@ from sinkrank.ratings.fitted import ELO_MEAN
 from sinkrank.ratings.groups import connected_groups, league_groups
 from sinkrank.ratings.intervals import Intervals, errors_of_effects, intervals_of
 from sinkrank.ratings.leaderboard import ROWS_PRINTED, Leaderboard, format_values, frame_of
-from sinkrank.ratings.likelihood import fit_effects, has_effects
+from sinkrank.ratings.likelihood import count_effects, fit_effects
 from sinkrank.ratings.methods import METHODS, Prior, checked_method, choose_prior, fit
 from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.results import result
@@ -57,9 +57,9 @@ class Ratings(Leaderboard):
     ) -> Intervals:
         """Return confidence intervals for the ratings, the ranks and any effects.
 
-        ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"sandwich"`` (its default with clusters or ballots)
-        or ``"bootstrap"`` (the default for every other). The first two invert a matrix for up to 2,500 players and
-        otherwise make some dozens or hundreds of Laplacian solves; the last costs a fit for each of the ``resamples``.
+        ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"sandwich"`` (its default with clusters or
+        ballots) or ``"bootstrap"`` (the default for every other). The first two invert a matrix for up to 2,500
+        players, and beyond that make dozens or hundreds of Laplacian solves. The last costs ``resamples`` fits.
 
         The intervals are for ``values``, or for ``elo(anchor, scale)`` with ``elo=True``. Otherwise an ``anchor`` makes
         them differences from that player, or ratios for methods whose levels are logs. An ``executor`` shares out the
@@ -136,11 +136,10 @@ def rate(
     chosen, games = checked_method(method, prior, epsilon), as_comparisons(data)
     if not games.players:
         raise InputError("there are no games to rate")
-    needs_effects = has_effects(games, method, advantage)
+    n_effects = count_effects(games, method, advantage)
     groups = league_groups(games.wins) if by_league else connected_groups(games.wins)
     prior, reason = choose_prior(chosen, prior, groups, games.diagonal, games.players)
-    if needs_effects:
-        levels, effects = fit_effects(all_games(games), groups.labels, float(prior), bool(advantage))
-    else:
-        levels, effects = fit(chosen, groups, games.diagonal, prior), np.empty(0)
+    levels, effects = fit(chosen, groups, games.diagonal, prior), np.zeros(n_effects)
+    if n_effects:
+        levels, effects = fit_effects(all_games(games), groups.labels, float(prior), bool(advantage), (levels, effects))
     return Ratings(method, prior, reason, levels, groups.labels, games, by_league, epsilon, effects)
