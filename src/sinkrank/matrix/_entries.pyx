@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, NAN
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from sinkrank.matrix._native cimport chunk_start, parallel, rows
 
@@ -45,6 +45,16 @@ def extremes(const double[::1] values):
             return NAN, NAN
         least, greatest = min(least, job.found[chunk][0]), max(greatest, job.found[chunk][1])
     return least, greatest
+
+
+def are_offsets(const int64_t[::1] indptr):
+    """Return whether the numbers, of which there is at least one, start at 0 and never decrease."""
+    cdef Py_ssize_t i
+    cdef uint64_t signs = 0
+    with nogil:
+        for i in range(1, indptr.shape[0]):  # sign bits vectorise on any processor, as 64-bit comparisons do not
+            signs |= <uint64_t>indptr[i] | (<uint64_t>indptr[i] - <uint64_t>indptr[i - 1])
+    return indptr[0] == 0 and signs >> 63 == 0
 
 
 cdef struct Inspection:

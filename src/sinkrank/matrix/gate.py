@@ -18,7 +18,7 @@ from sinkrank.results import Bools, Ints
 MAX_SIDE = 500_000_000  # rows and columns together, and a few sentinels, must fit a 32-bit index
 MAX_LOG = 1e12  # beyond this, rounding leaves an entry fewer than four digits
 
-_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_FLOAT32, _FLOAT64, _INT32 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int32)
 
 
 def is_sparse(A: object) -> bool:
@@ -181,13 +181,13 @@ def _from_scipy(A: Any, name: str) -> Sparse:
 
 def _from_compressed(A: Any, name: str, n_rows: int, n_cols: int) -> Sparse:
     indptr, data = np.array(A.indptr, np.int64), real_array(A.data, name)
-    if indptr.shape != (n_rows + 1,) or indptr[0] != 0 or (indptr[1:] < indptr[:-1]).any():
+    if indptr.shape != (n_rows + 1,) or not _entries.are_offsets(indptr):
         raise _malformed(name, f"indptr must have {n_rows + 1} elements that start at 0 and never decrease")
     size = int(indptr[-1])
     if data.ndim != 1 or A.indices.ndim != 1 or size > min(len(data), len(A.indices)):
         raise _malformed(name, f"indptr promises {size} entries, but indices or data is shorter")
     indices = A.indices[:size]
-    if indices.dtype != np.int32 or not indices.flags.c_contiguous or not indices.flags.aligned:
+    if indices.dtype != _INT32 or not indices.flags.c_contiguous or not indices.flags.aligned:
         indices = _in_range(indices, n_cols, name)
     is_in_range, is_sorted = _entries.inspect_indices(indptr, indices, n_cols)
     if not is_in_range:
