@@ -2,11 +2,11 @@
 
 import ctypes
 import ctypes.util
-from pathlib import Path
 
 import numpy as np
 import pytest
 from contest import Entry, Row
+from datasets import PUBLIC_DATA, load_matrix
 from scipy import sparse
 from scipy.sparse import csgraph
 
@@ -14,8 +14,6 @@ from sinkrank.graph.components import strong_components
 from sinkrank.graph.matching import max_matching
 from sinkrank.graph.structure import is_fully_indecomposable
 from sinkrank.reference import components, matching, structure
-
-CHECKOUT = Path(__file__).resolve().parents[1]
 
 
 def from_entries(rows, cols, shape):
@@ -51,11 +49,9 @@ def layers(rng, n, width, degree):
 
 
 def public_matrix(name):
-    path = CHECKOUT.parent / "shared" / "data" / "matrices" / name
+    path = PUBLIC_DATA / "matrices" / name
     if not path.exists():
         pytest.skip("the public data sets are not beside this checkout")
-    from datasets import load_matrix
-
     matrix = load_matrix(path)
     return from_entries(*matrix.nonzero(), matrix.shape)
 

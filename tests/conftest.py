@@ -1,11 +1,8 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
+from datasets import PUBLIC_DATA
 
 from sinkrank.matrix import machine
-
-PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 @pytest.fixture

@@ -1,8 +1,12 @@
 """Readers for the public matrices."""
 
+from pathlib import Path
+
 import numpy as np
 import scipy.io
 from scipy.sparse import coo_array, csr_array
+
+PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def matrix_files(data):
