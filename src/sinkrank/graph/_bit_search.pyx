@@ -104,12 +104,12 @@ cdef struct Levels:
     int32_t* queue     # rows
 
 
-cdef int _prepare(Levels* levels, list memory, const uint64_t[:, ::1] bits, const int32_t[::1] row_mates,
-                  const int32_t[::1] col_mates) except -1:
+cdef int _prepare(Levels* levels, list memory, const uint64_t[:, ::1] bits, const int32_t* row_mates,
+                  const int32_t* col_mates, Py_ssize_t n_cols) except -1:
     # Each level but the last passes through a matched pair of its own.
-    cdef Py_ssize_t most_levels = min(row_mates.shape[0], col_mates.shape[0]) + 1
+    cdef Py_ssize_t most_levels = min(bits.shape[0], n_cols) + 1
     levels.bits, levels.n_rows, levels.n_words = &bits[0, 0], bits.shape[0], bits.shape[1]
-    levels.row_mates, levels.col_mates = <int32_t*>&row_mates[0], <int32_t*>&col_mates[0]
+    levels.row_mates, levels.col_mates = <int32_t*>row_mates, <int32_t*>col_mates
     levels.seen = <uint64_t*>borrow(memory, (1 + most_levels) * levels.n_words, sizeof(uint64_t))
     levels.columns = levels.seen + levels.n_words
     levels.queue = <int32_t*>borrow(memory, levels.n_rows, sizeof(int32_t))
@@ -175,16 +175,21 @@ cdef bint _augment(Levels* levels, Frame* path, int32_t start) noexcept nogil:
     return False
 
 
-def match(const uint64_t[:, ::1] bits, int32_t[::1] row_mates, int32_t[::1] col_mates):
-    """Fill both arrays of mates with a maximum matching, by Hopcroft and Karp's phases. The first is greedy."""
-    cdef Py_ssize_t row, n_ends, missing = min(row_mates.shape[0], col_mates.shape[0])
+def match(const uint64_t[:, ::1] bits, Py_ssize_t n_cols):
+    """Return the mate of each row in a maximum matching, and whether every row has one.
+
+    The method is Hopcroft and Karp's, whose first phase is greedy.
+    """
+    cdef Py_ssize_t row, n_ends, missing = min(bits.shape[0], n_cols)
+    mates = np.empty(bits.shape[0], np.int32)
+    cdef int32_t[::1] row_mates = mates
     cdef Levels levels
     cdef list memory = []
-    _prepare(&levels, memory, bits, row_mates, col_mates)
+    _prepare(&levels, memory, bits, &row_mates[0], <int32_t*>borrow(memory, n_cols, sizeof(int32_t)), n_cols)
     cdef Frame* path = <Frame*>borrow_zeros(memory, missing + 1, sizeof(Frame))
     with nogil:
         memset(levels.row_mates, 0xFF, row_mates.shape[0] * sizeof(int32_t))
-        memset(levels.col_mates, 0xFF, col_mates.shape[0] * sizeof(int32_t))
+        memset(levels.col_mates, 0xFF, n_cols * sizeof(int32_t))
         while missing:
             n_ends = _find_levels(&levels, missing)
             if n_ends == 0:
@@ -196,6 +201,7 @@ def match(const uint64_t[:, ::1] bits, int32_t[::1] row_mates, int32_t[::1] col_
                     missing, n_ends = missing - 1, n_ends - 1
                     if n_ends == 0:
                         break
+    return mates, missing == 0 and levels.n_rows <= n_cols
 
 
 def column_levels(const uint64_t[:, ::1] bits, const int32_t[::1] row_mates, const int32_t[::1] col_mates):
@@ -204,7 +210,7 @@ def column_levels(const uint64_t[:, ::1] bits, const int32_t[::1] row_mates, con
     cdef uint64_t pending
     cdef Levels levels
     cdef list memory = []
-    _prepare(&levels, memory, bits, row_mates, col_mates)
+    _prepare(&levels, memory, bits, &row_mates[0], &col_mates[0], col_mates.shape[0])
     found = np.full(col_mates.shape[0], NONE, np.int32)
     cdef int32_t[::1] out = found
     with nogil:

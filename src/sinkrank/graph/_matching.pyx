@@ -10,7 +10,7 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
-from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, lists_of
+from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, borrow_zeros, lists_of
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 from sinkrank.graph._lists import transpose
@@ -50,9 +50,17 @@ cdef inline void _unmatch(Side* side) noexcept nogil:
     memset(side.mate, 0xFF, side.lists.n * sizeof(int32_t))
 
 
-cdef bint _match_diagonal(Side* rows, Side* cols) noexcept nogil:
+cdef Py_ssize_t _count_unmatched(const int32_t* mates, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t node
+    cdef int32_t count = 0
+    for node in range(n):
+        count += mates[node] == NONE
+    return count
+
+
+cdef bint _match_diagonal(Side* rows, Py_ssize_t n_cols) noexcept nogil:
     """Match along the diagonal, if all of it is present."""
-    cdef Py_ssize_t i, k, half, length, n = min(rows.lists.n, cols.lists.n)
+    cdef Py_ssize_t i, k, half, length, n = min(rows.lists.n, n_cols)
     for i in range(n):
         k, length = rows.lists.indptr[i], rows.lists.indptr[i + 1] - rows.lists.indptr[i]
         while length > 1:
@@ -61,8 +69,8 @@ cdef bint _match_diagonal(Side* rows, Side* cols) noexcept nogil:
             length -= half
         if length == 0 or rows.lists.indices[k] != i:
             return False
-    for i in range(n):
-        rows.mate[i] = cols.mate[i] = i
+    for i in range(rows.lists.n):
+        rows.mate[i] = i if i < n else NONE
     return True
 
 
@@ -107,24 +115,41 @@ cdef inline Py_ssize_t _search_from(Side* rows, Side* cols, Phase* phase, int32_
     return budget
 
 
-cdef int _match_in_order(Side* rows, Side* cols, Phase* phase) except -1 nogil:
-    """Give each row its first free column, and search from those that have none. Return False if that gets costly."""
-    cdef Py_ssize_t row, share, n_failed = 0, n_free = cols.lists.n
-    cdef int32_t col
+cdef Py_ssize_t _match_greedily(Side* rows, Py_ssize_t n_free, uint8_t* is_taken) except -1 nogil:
+    """Give each row its first free column. Return how many rows a longer search might yet help."""
+    cdef Py_ssize_t row, k, stop, n_failed = 0
     cdef Lists lists = rows.lists
+    cdef int32_t* mate = rows.mate
+    _unmatch(rows)
     for row in range(lists.n):
         if row & POLL_MASK == POLL_MASK:
             check_signals()
-        col = _first_free(lists, cols.mate, row)
-        if col == NONE:
-            n_failed += lists.indptr[row] < lists.indptr[row + 1]
+        k, stop = lists.indptr[row], lists.indptr[row + 1]
+        while k < stop and is_taken[lists.indices[k]]:
+            k += 1
+        if k == stop:
+            n_failed += lists.indptr[row] < stop
             continue
-        rows.mate[row], cols.mate[col] = col, row
+        mate[row] = lists.indices[k]
+        is_taken[mate[row]] = True
         n_free -= 1
         if n_free == 0:
-            return True
-    if n_failed == 0:
-        return True
+            return 0
+    return n_failed
+
+
+cdef void _invert(const int32_t* row_mates, Py_ssize_t n_rows, int32_t* col_mates, Py_ssize_t n_cols) noexcept nogil:
+    """Fill ``col_mates``, which has a spare item at the end for the unmatched rows to write to."""
+    cdef Py_ssize_t row
+    memset(col_mates, 0xFF, n_cols * sizeof(int32_t))
+    for row in range(n_rows):
+        col_mates[min(<size_t>row_mates[row], <size_t>n_cols)] = row
+
+
+cdef int _search_in_order(Side* rows, Side* cols, Phase* phase, Py_ssize_t n_failed) except -1 nogil:
+    """Search from each unmatched row in turn. Return False if that gets costly."""
+    cdef Py_ssize_t row, share
+    cdef Lists lists = rows.lists
     memset(phase.level, 0, lists.n * sizeof(int32_t))
     # Each search adds its share to the budget, so a pattern that needs long ones is found out early.
     cdef Py_ssize_t budget = SPARE_WORK + lists.indptr[lists.n] // 64
@@ -338,21 +363,40 @@ cdef int _prepare(Phase* phase, list memory, Py_ssize_t n_rows, Py_ssize_t n_col
     return 0
 
 
-def match(const int64_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] row_mates, int32_t[::1] col_mates):
-    """Fill both arrays of mates with a maximum matching. Neither is empty."""
-    cdef Side rows, cols
+def match(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t n_cols):
+    """Return the mate of each row in a maximum matching, and whether every row has one."""
+    cdef Side rows
+    cdef Py_ssize_t n_failed = 0
+    cdef list memory = []
+    rows.lists = lists_of(indptr, indices)
+    mates = np.empty(rows.lists.n, np.int32)
+    if rows.lists.n == 0:
+        return mates, True
+    cdef int32_t[::1] view = mates
+    cdef uint8_t* is_taken = <uint8_t*>borrow_zeros(memory, n_cols, sizeof(uint8_t))
+    rows.mate = &view[0]
+    with nogil:
+        if not _match_diagonal(&rows, n_cols):
+            n_failed = _match_greedily(&rows, n_cols, is_taken)
+    if n_failed:
+        _complete(indptr, indices, rows, n_cols, n_failed)
+    return mates, _count_unmatched(rows.mate, rows.lists.n) == 0
+
+
+cdef int _complete(const int64_t[::1] indptr, const int32_t[::1] indices, Side rows, Py_ssize_t n_cols,
+                   Py_ssize_t n_failed) except -1:
+    """Make a greedy matching maximum."""
+    cdef Side cols
     cdef Phase phase
     cdef bint is_maximum
-    rows.lists, rows.mate = lists_of(indptr, indices), &row_mates[0]
-    cols.lists.n, cols.mate = col_mates.shape[0], &col_mates[0]
     cdef list memory = []
-    _prepare(&phase, memory, rows.lists.n, cols.lists.n)
+    cols.lists.n, cols.mate = n_cols, <int32_t*>borrow(memory, n_cols, sizeof(int32_t))
+    _prepare(&phase, memory, rows.lists.n, n_cols)
     with nogil:
-        _unmatch(&rows)
-        _unmatch(&cols)
-        is_maximum = _match_diagonal(&rows, &cols) or _match_in_order(&rows, &cols, &phase)
+        _invert(rows.mate, rows.lists.n, cols.mate, n_cols)
+        is_maximum = _search_in_order(&rows, &cols, &phase, n_failed)
     if is_maximum:
-        return
+        return 0
     col_indptr, col_indices = transpose(indptr, indices, cols.lists.n)
     cols.lists = lists_of(col_indptr, col_indices)
     rows.left = <Neighbours*>borrow(memory, rows.lists.n + cols.lists.n, sizeof(Neighbours))
@@ -363,6 +407,16 @@ def match(const int64_t[::1] indptr, const int32_t[::1] indices, int32_t[::1] ro
         _unmatch(&cols)
         _karp_sipser(&rows, &cols)
         _hopcroft_karp(&rows, &cols, &phase)
+    return 0
+
+
+def inverse(const int32_t[::1] row_mates, Py_ssize_t n_cols):
+    """Return the mate of each column."""
+    mates = np.empty(n_cols + 1, np.int32)
+    cdef int32_t[::1] out = mates
+    with nogil:
+        _invert(&row_mates[0] if row_mates.shape[0] else NULL, row_mates.shape[0], &out[0], n_cols)
+    return mates[:n_cols]
 
 
 def alternating_reach(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] row_mates,
@@ -391,12 +445,11 @@ def certificate(const int32_t[::1] row_mates, const uint8_t[::1] is_reached):
     lines = np.empty((4, min(row_mates.shape[0], is_reached.shape[0]) + 1), np.int32)
     cdef int32_t[:, ::1] out = lines
     with nogil:
-        for row in range(row_mates.shape[0]):
+        for row in range(row_mates.shape[0] if is_reached.shape[0] else 0):
             col = row_mates[row]
-            if col != NONE:
-                out[0, size], out[1, size], out[2, n_cover_rows] = row, col, row
-                size += 1
-                n_cover_rows += not is_reached[col]
+            out[0, size], out[1, size], out[2, n_cover_rows] = row, col, row
+            size += col != NONE
+            n_cover_rows += (col != NONE) & (is_reached[max(col, 0)] == 0)
         for col in range(is_reached.shape[0]):
             out[3, n_cover_cols] = col
             n_cover_cols += is_reached[col]

@@ -4,8 +4,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from sinkrank.errors import InputError, NoSolutionError, SinkrankError, named
+from sinkrank.errors import InputError, NoSolutionError, SinkrankError
 from sinkrank.graph import _assignment
+from sinkrank.graph.matching import reaching_only
 from sinkrank.matrix import gate
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Floats, Ints, result
@@ -134,10 +135,6 @@ def _explained(failure: _assignment.Failure, costs: Floats | Sparse, maximize: b
             _solve(Dense(np.ascontiguousarray(costs)), maximize, name)
         except SinkrankError as error:
             return error
-    these, those = ("row", "column") if are_rows else ("column", "row")
-    verb = ("reaches" if len(crowded) == 1 else "reach") + (" only" if len(reached) else "")
-    return NoSolutionError(
-        f"{name} has no assignment of every {these}: {named(these, crowded)} {verb} {named(those, reached)}",
-        rows=crowded if are_rows else reached,
-        cols=reached if are_rows else crowded,
-    )
+    lead = f"{name} has no assignment of every {'row' if are_rows else 'column'}"
+    rows, cols = (crowded, reached) if are_rows else (reached, crowded)
+    return NoSolutionError(f"{lead}: {reaching_only(crowded, reached, are_rows=are_rows)}", rows=rows, cols=cols)

@@ -33,21 +33,19 @@ def max_matching(A: Any) -> Matching:
     Matching(size=2, rows=[0, 2], cols=[0, 1], cover_rows=[2], cover_cols=[0])
     """
     pattern = checked_pattern(A)
-    row_mates, col_mates = mates(pattern)
-    if row_mates.min(initial=0) >= 0:
+    row_mates, is_complete = pattern.match()
+    if is_complete:
+        del pattern  # so that the result can reuse its memory
         rows = np.arange(len(row_mates), dtype=np.int32)
         return Matching(len(rows), rows, row_mates, rows.copy(), rows[:0])
+    col_mates = _matching.inverse(row_mates, pattern.shape[1])
     return Matching(*_matching.certificate(row_mates, crowded_columns(pattern, row_mates, col_mates)))
 
 
 def mates(pattern: Pattern) -> tuple[Ints, Ints]:
     """The column of each row and the row of each column in a maximum matching, or -1."""
-    n_rows, n_cols = pattern.shape
-    if not (n_rows and n_cols):
-        return np.full(n_rows, -1, np.int32), np.full(n_cols, -1, np.int32)
-    row_mates, col_mates = np.empty(n_rows, np.int32), np.empty(n_cols, np.int32)
-    pattern.match(row_mates, col_mates)
-    return row_mates, col_mates
+    row_mates = pattern.match()[0]
+    return row_mates, _matching.inverse(row_mates, pattern.shape[1])
 
 
 def crowded_columns(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> Bools:
@@ -71,13 +69,15 @@ def shortage(lead: str, in_rows: Bools, in_cols: Bools, *, by_columns: bool = Fa
     """
     rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
     if by_columns or len(rows) > max(2 * (len(in_cols) - len(cols)), 6):
-        cause = _only("column", np.flatnonzero(~in_cols), "row", np.flatnonzero(~in_rows))
+        cause = reaching_only(np.flatnonzero(~in_cols), np.flatnonzero(~in_rows), are_rows=False)
     else:
-        cause = _only("row", rows, "column", cols)
+        cause = reaching_only(rows, cols, are_rows=True)
     return NoSolutionError(f"{lead}: {cause}", rows=rows, cols=cols)
 
 
-def _only(noun: str, lines: Ints, other_noun: str, others: Ints) -> str:
+def reaching_only(lines: Ints, others: Ints, *, are_rows: bool) -> str:
+    """Say that some rows reach only certain columns, or the reverse."""
+    noun, other_noun = ("row", "column") if are_rows else ("column", "row")
     verb = "reaches" if len(lines) == 1 else "reach"
     return f"{named(noun, lines)} {verb} {'only ' if len(others) else ''}{named(other_noun, others)}"
 

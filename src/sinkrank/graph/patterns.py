@@ -35,9 +35,9 @@ class Lists:
             return _components.strong_labels(self.indptr, self.indices)
         return _components.strong_labels(*_lists.gather(self.indptr, self.indices, row_of))
 
-    def match(self, row_mates: Ints, col_mates: Ints) -> None:
-        """Fill in a maximum matching. No side is empty."""
-        _matching.match(self.indptr, self.indices, row_mates, col_mates)
+    def match(self) -> tuple[Ints, bool]:
+        """The column of each row in a maximum matching, or -1, and whether every row has one."""
+        return _matching.match(self.indptr, self.indices, self.shape[1])
 
     def alternating_reach(self, row_mates: Ints, col_mates: Ints) -> Bools:
         """Mark the columns on alternating paths from unmatched rows. No side is empty."""
@@ -82,8 +82,8 @@ class BitRows:
     def strong_labels(self, row_of: Ints | None = None) -> tuple[int, Ints]:
         return _bit_search.strong_labels(self.bits, self.shape[1], row_of)
 
-    def match(self, row_mates: Ints, col_mates: Ints) -> None:
-        _bit_search.match(self.bits, row_mates, col_mates)
+    def match(self) -> tuple[Ints, bool]:
+        return _bit_search.match(self.bits, self.shape[1])
 
     def alternating_reach(self, row_mates: Ints, col_mates: Ints) -> Bools:
         return _bit_search.column_levels(self.bits, row_mates, col_mates) >= 0
