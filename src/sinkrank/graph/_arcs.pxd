@@ -3,6 +3,9 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
+from sinkrank.graph._adjacency cimport borrow
+from sinkrank.graph._heap cimport HeapItem, sift_down, sift_up
+
 
 cdef struct Arcs:
     Py_ssize_t n
@@ -17,14 +20,6 @@ cdef inline Arcs arcs_of(matrix) except *:
     cdef const int32_t[::1] indices = matrix.indices
     cdef const double[::1] data = matrix.data
     return Arcs(indptr.shape[0] - 1, &indptr[0], &indices[0], &data[0])
-
-
-cdef inline void* scratch(list owner, size_t n_bytes) except NULL:
-    """Uninitialised memory that lives as long as ``owner``."""
-    import numpy as np
-    cdef double[::1] words = np.empty(n_bytes // sizeof(double) + 1)
-    owner.append(words.base)
-    return &words[0]
 
 
 cdef inline void sort_by_label(const int32_t* labels, Py_ssize_t n, Py_ssize_t n_labels, int32_t* members,
@@ -42,34 +37,32 @@ cdef inline void sort_by_label(const int32_t* labels, Py_ssize_t n, Py_ssize_t n
         members[bounds[labels[i]]] = i
 
 
-cdef struct Keyed:
-    double key
-    int32_t node
-
-
-cdef struct Heap:  # four children to a parent, with the greatest key at items[0]
+cdef struct Heap:  # keys are stored negated, so that the greatest is at items[0]
     Py_ssize_t size
-    Keyed* items
+    HeapItem* items
     int32_t* place  # of each node in items, or -1
 
 
 cdef inline Heap empty_heap(list owner, Py_ssize_t n) except *:
-    cdef Heap heap = Heap(0, <Keyed*>scratch(owner, n * sizeof(Keyed)), <int32_t*>scratch(owner, n * sizeof(int32_t)))
+    cdef Heap heap = Heap(0, <HeapItem*>borrow(owner, n, sizeof(HeapItem)), <int32_t*>borrow(owner, n, sizeof(int32_t)))
     cdef Py_ssize_t node
     for node in range(n):
         heap.place[node] = -1
     return heap
 
 
+cdef inline double top_key(const Heap* heap) noexcept nogil:
+    return -heap.items[0].key
+
+
 cdef inline double key_of(const Heap* heap, int32_t node) noexcept nogil:
-    return heap.items[heap.place[node]].key if heap.place[node] >= 0 else -INFINITY
+    return -heap.items[heap.place[node]].key if heap.place[node] >= 0 else -INFINITY
 
 
 cdef inline void set_key(Heap* heap, int32_t node, double key) noexcept nogil:
     """Insert or move a node, or remove it if the key is -inf."""
-    cdef Keyed* items = heap.items
-    cdef Keyed item = Keyed(key, node)
-    cdef Py_ssize_t at = heap.place[node], to, child
+    cdef HeapItem item = HeapItem(-key, node)
+    cdef Py_ssize_t at = heap.place[node]
     if key == -INFINITY:
         if at < 0:
             return
@@ -77,29 +70,11 @@ cdef inline void set_key(Heap* heap, int32_t node, double key) noexcept nogil:
         heap.size -= 1
         if at == heap.size:
             return
-        item = items[heap.size]
+        item = heap.items[heap.size]
     elif at < 0:
         at = heap.size
         heap.size += 1
-    while at and items[(at - 1) >> 2].key < item.key:
-        to = (at - 1) >> 2
-        items[at] = items[to]
-        heap.place[items[at].node] = at
-        at = to
-    while 4 * at + 1 < heap.size:
-        to = 4 * at + 1
-        if to + 3 < heap.size:
-            child = to + 2 + (items[to + 3].key > items[to + 2].key)
-            to += items[to + 1].key > items[to].key
-            to += (child - to) * (items[child].key > items[to].key)
-        else:
-            for child in range(4 * at + 2, heap.size):
-                if items[child].key > items[to].key:
-                    to = child
-        if not items[to].key > item.key:
-            break
-        items[at] = items[to]
-        heap.place[items[at].node] = at
-        at = to
-    items[at] = item
-    heap.place[item.node] = at
+    if at and item.key < heap.items[(at - 1) >> 2].key:
+        sift_up(heap.items, heap.place, at, item.key, item.node)
+    else:
+        sift_down(heap.items, heap.place, heap.size, at, item.key, item.node)

@@ -6,7 +6,7 @@ import numpy as np
 from cpython.buffer cimport PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject_GenericSetAttr
 from cpython.type cimport PyType_GenericNew
-from libc.math cimport fabs, isfinite
+from libc.math cimport isfinite
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
@@ -14,7 +14,7 @@ from libc.stdlib cimport free, malloc
 from sinkrank.graph._big_costs cimport refine
 from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
 from sinkrank.graph._market cimport Costs, Market
-from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for
+from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for, two_sum
 
 
 cdef extern from "vector/costs.h" nogil:
@@ -108,7 +108,7 @@ cdef int _solve_into(Market* market, const Problem* problem, const Answer* answe
     cdef Py_ssize_t i, j, count = 0
     cdef double* own_duals = answer.col_duals if problem.is_transposed else answer.row_duals
     cdef double* other_duals = answer.row_duals if problem.is_transposed else answer.col_duals
-    cdef double total = 0, lost = 0, term, summed, unscale
+    cdef double total = 0, lost = 0, term, unscale
     cdef bint is_finite = True
     if market.n_rows == 0:
         answer.total[0] = 0
@@ -123,9 +123,7 @@ cdef int _solve_into(Market* market, const Problem* problem, const Answer* answe
     unscale = 1 / market.factor
     for i in range(market.n_rows):
         term = market.paid[i]
-        summed = total + term  # Neumaier's compensated sum
-        lost += (total - summed) + term if fabs(total) >= fabs(term) else (term - summed) + total
-        total = summed
+        total = two_sum(total, term, &lost)
         own_duals[i] = (term - market.duals[market.col_of[i]]) * unscale + 0.0
         is_finite &= isfinite(own_duals[i]) != 0
         if not problem.is_transposed:

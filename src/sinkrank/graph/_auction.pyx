@@ -8,8 +8,9 @@ each row that is not exactly tight is set free, and shortest paths assign it.
 from libc.math cimport INFINITY, ilogb, ldexp
 from libc.stdint cimport int64_t
 
+from sinkrank.graph._heap cimport sift_down, sift_up
 from sinkrank.graph._market cimport (
-    NONE, SPARE, CostRow, assign, dense_cost, dense_row, pass_work, release, replace_top, sift_up, take_free_column,
+    NONE, SPARE, CostRow, assign, dense_cost, dense_row, pass_work, release, take_free_column,
 )
 from sinkrank.graph._paths cimport augment, poll, prepare_listed
 from sinkrank.graph._shortlists cimport shortlist
@@ -75,7 +76,7 @@ cdef void _bid_for_spare(Market* market, Auction* auction) noexcept nogil:
     """A row of zeros takes the column with the highest dual. Keys in the heap are brought up to date at its top."""
     cdef Py_ssize_t j = market.heap[0].node
     while market.heap[0].key != -market.duals[j]:
-        replace_top(market.heap, market.place, market.n_cols, -market.duals[j], j)
+        sift_down(market.heap, market.place, market.n_cols, 0, -market.duals[j], j)
         j = market.heap[0].node
     _evict(market, auction, j)
     market.row_of[j] = SPARE

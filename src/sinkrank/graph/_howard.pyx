@@ -10,8 +10,9 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from sinkrank.graph._arcs cimport Arcs, arcs_of, scratch, sort_by_label
-from sinkrank.matrix._native cimport check_signals, prefetch
+from sinkrank.graph._adjacency cimport borrow
+from sinkrank.graph._arcs cimport Arcs, arcs_of, sort_by_label
+from sinkrank.matrix._native cimport check_signals, prefetch, two_sum
 
 cdef enum:
     NONE = -1
@@ -63,14 +64,11 @@ cdef bint choose_heaviest(Policy* policy) noexcept nogil:
 
 cdef double mean_through(const Policy* policy, int32_t start) noexcept nogil:
     """The mean of a cycle of the policy, summed with Knuth's compensation."""
-    cdef double total = 0, lost = 0, term, rounded, kept
+    cdef double total = 0, lost = 0
     cdef int32_t i = start, length = 0
     while length == 0 or i != start:
-        term = policy.weight[i]
-        rounded = total + term
-        kept = rounded - total
-        lost += (total - (rounded - kept)) + (term - kept)
-        total, length, i = rounded, length + 1, policy.successor[i]
+        total = two_sum(total, policy.weight[i], &lost)
+        length, i = length + 1, policy.successor[i]
     return (total + lost) / length
 
 
@@ -245,7 +243,7 @@ def howard(graph, get_reverse, const int32_t[::1] labels, Py_ssize_t n_component
     cdef list owner = []
     cdef Py_ssize_t label, position, n = labels.shape[0], length = 0
     cdef double[::1] x = np.full(n, -INFINITY)
-    cdef int32_t* members = <int32_t*>scratch(owner, (4 * n + n_components + 1) * sizeof(int32_t))
+    cdef int32_t* members = <int32_t*>borrow(owner, 4 * n + n_components + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + 4 * n
     cdef int32_t i, root = NONE
     cdef int64_t budget = max_rounds * n
@@ -255,7 +253,7 @@ def howard(graph, get_reverse, const int32_t[::1] labels, Py_ssize_t n_component
     policy.outgoing, policy.labels, policy.x = arcs_of(graph), &labels[0], &x[0]
     policy.incoming, policy.get_reverse = Arcs(0, NULL, NULL, NULL), <void*>get_reverse
     policy.successor, policy.order, policy.path = members + n, members + 2 * n, members + 3 * n
-    policy.weight = <double*>scratch(owner, n * (sizeof(double) + 1))
+    policy.weight = <double*>borrow(owner, n, sizeof(double) + 1)
     policy.state = <uint8_t*>(policy.weight + n)
     with nogil:
         sort_by_label(&labels[0], n, n_components, members, bounds)

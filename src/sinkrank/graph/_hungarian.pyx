@@ -9,7 +9,8 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from sinkrank.graph._auction cimport bid_exactly, run_auction
-from sinkrank.graph._market cimport CHUNKS, FEW_ROWS, SHORTLIST, HeapItem, padded, pass_work
+from sinkrank.graph._heap cimport HeapItem
+from sinkrank.graph._market cimport CHUNKS, FEW_ROWS, SHORTLIST, padded, pass_work
 from sinkrank.graph._paths cimport augment, prepare_listed, settle_spares
 from sinkrank.graph._reduction cimport assign_greedily, raise_free_duals, reduce
 from sinkrank.graph._shortlists cimport shortlist_all

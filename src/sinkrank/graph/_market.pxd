@@ -8,6 +8,8 @@ While shortlists are in use, duals only fall.
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
+from sinkrank.graph._heap cimport HeapItem
+
 
 cdef extern from "vector/costs.h" nogil:
     enum:
@@ -38,11 +40,6 @@ cdef enum:
     SHORTLIST = 16  # the most columns listed for a row of a dense matrix
     CHUNKS = 8
     FEW_ROWS = 256  # up to here a dense matrix has no shortlists: searching whole rows is as fast
-
-
-cdef struct HeapItem:
-    double key
-    int32_t node
 
 
 cdef struct Market:
@@ -123,33 +120,3 @@ cdef inline void release(Market* market, Py_ssize_t i) noexcept nogil:
     market.col_of[i], market.paid[i] = NONE, market.least[i]
     market.free_rows[market.n_free] = i
     market.n_free += 1
-
-
-cdef inline void sift_up(HeapItem* heap, int32_t* place, Py_ssize_t at, double key, int32_t node) noexcept nogil:
-    """Put a node into a 4-ary heap, at or above position ``at``."""
-    cdef Py_ssize_t parent
-    while at:
-        parent = (at - 1) >> 2
-        if heap[parent].key <= key:
-            break
-        heap[at] = heap[parent]
-        place[heap[at].node] = at
-        at = parent
-    heap[at].key, heap[at].node, place[node] = key, node, at
-
-
-cdef inline void replace_top(HeapItem* heap, int32_t* place, Py_ssize_t size, double key, int32_t node) noexcept nogil:
-    """Put a node into a heap of ``size`` items, in place of the least."""
-    cdef Py_ssize_t at = 0, child, other, first = 1
-    cdef double lowest
-    while first < size:
-        child, lowest = first, heap[first].key
-        for other in range(first + 1, min(first + 4, size)):
-            child += (other - child) * (heap[other].key < lowest)
-            lowest = min(lowest, heap[other].key)
-        if key <= lowest:
-            break
-        heap[at] = heap[child]
-        place[heap[at].node] = at
-        at, first = child, 4 * child + 1
-    heap[at].key, heap[at].node, place[node] = key, node, at

@@ -9,8 +9,9 @@ and a row that was nearly tight gets no looser.
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint64_t
 
+from sinkrank.graph._heap cimport sift_down, sift_up
 from sinkrank.graph._market cimport (
-    NONE, SPARE, CostRow, assign, dense_cost, dense_row, padded, pass_work, replace_top, sift_up, take_free_column,
+    NONE, SPARE, CostRow, assign, dense_cost, dense_row, padded, pass_work, take_free_column,
 )
 from sinkrank.graph._shortlists cimport shortlist
 from sinkrank.matrix._native cimport check_signals, prefetch
@@ -158,8 +159,8 @@ cdef int _explore(Market* market, Search* search) except -1 nogil:
         elif search.n_heap and market.heap[0].key < search.bound:
             node, search.reached = market.heap[0].node, market.heap[0].key
             search.n_heap -= 1
-            replace_top(market.heap, market.place, search.n_heap, market.heap[search.n_heap].key,
-                        market.heap[search.n_heap].node)
+            sift_down(market.heap, market.place, search.n_heap, 0, market.heap[search.n_heap].key,
+                      market.heap[search.n_heap].node)
             market.place[node] = NONE
             if market.stage[node] == OPEN:
                 market.closed[search.n_closed] = node

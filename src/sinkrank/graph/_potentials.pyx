@@ -8,7 +8,8 @@ import numpy as np
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
-from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, scratch, set_key, sort_by_label
+from sinkrank.graph._adjacency cimport borrow
+from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, set_key, sort_by_label
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 cdef enum:
@@ -70,7 +71,7 @@ def lift_components(graph, const int32_t[::1] labels, Py_ssize_t n_components, d
     """Raise each component as little as will make x, which is feasible within components, feasible between them."""
     cdef list owner = []
     cdef Arcs arcs = arcs_of(graph)
-    cdef int32_t* members = <int32_t*>scratch(owner, (arcs.n + n_components + 1) * sizeof(int32_t))
+    cdef int32_t* members = <int32_t*>borrow(owner, arcs.n + n_components + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + arcs.n
     cdef Py_ssize_t label, position
     cdef int32_t i
@@ -93,7 +94,7 @@ def quotient(graph, const int32_t[::1] labels, Py_ssize_t n_groups, const double
     """Return the tails, heads and weights under x of the heaviest arcs from each group to each other group."""
     cdef list owner = []
     cdef Arcs arcs = arcs_of(graph)
-    cdef int32_t* members = <int32_t*>scratch(owner, (arcs.n + n_groups + 1) * sizeof(int32_t))
+    cdef int32_t* members = <int32_t*>borrow(owner, arcs.n + n_groups + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + arcs.n
     cdef int64_t[::1] latest = np.full(n_groups, -1, np.int64)  # the last arc written to each group
     cdef int32_t[::1] tails = np.empty(graph.size, np.int32), heads = np.empty(graph.size, np.int32)

@@ -16,7 +16,8 @@ import numpy as np
 from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t, int64_t
 
-from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, key_of, scratch, set_key
+from sinkrank.graph._adjacency cimport borrow
+from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, key_of, set_key, top_key
 from sinkrank.matrix._native cimport check_signals
 
 cdef enum:
@@ -215,11 +216,11 @@ cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle)
     cdef Node tail, head
     cdef int32_t group, steps, lead, _step
     cdef double gain
-    while forest.heap.size and forest.heap.items[0].key > lowest and forest.work < budget:
+    while forest.heap.size and top_key(&forest.heap) > lowest and forest.work < budget:
         keeper = &forest.groups[forest.heap.items[0].node]
         tail, head = forest.nodes[keeper.tail], forest.nodes[keeper.head]
         steps, gain = 1 + head.depth - tail.depth, keeper.weight + (head.total - tail.total)
-        if tail.group == head.group or steps <= 0 or gain / steps < forest.heap.items[0].key:
+        if tail.group == head.group or steps <= 0 or gain / steps < top_key(&forest.heap):
             scan(forest, forest.heap.items[0].node, -INFINITY)
             continue
         cycle.level = gain / steps
@@ -249,9 +250,9 @@ cdef Forest plant(list owner, graph, reverse) except *:
     cdef Group* group
     cdef Arcs arcs = arcs_of(graph)
     forest.outgoing, forest.incoming, forest.heap = arcs, arcs_of(reverse), empty_heap(owner, n)
-    forest.nodes = <Node*>scratch(owner, n * sizeof(Node))
-    forest.groups = <Group*>scratch(owner, n * sizeof(Group))
-    forest.moved = <int32_t*>scratch(owner, n * sizeof(int32_t))
+    forest.nodes = <Node*>borrow(owner, n, sizeof(Node))
+    forest.groups = <Group*>borrow(owner, n, sizeof(Group))
+    forest.moved = <int32_t*>borrow(owner, n, sizeof(int32_t))
     forest.n_moved = forest.work = forest.next_check = 0
     with nogil:
         for i in range(n):
