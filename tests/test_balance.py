@@ -198,3 +198,37 @@ def test_real_matrices_balance_or_prove_that_they_cannot(data):
             continue
         assert set(A[proof.rows].indices) <= set(proof.cols)
         assert rows[proof.rows].sum() * cols.sum() > cols[proof.cols].sum() * rows.sum()
+
+
+def test_entries_that_underflow_still_count(rng):
+    logs = np.array([[-300, -740], [0, -440.0]])
+    np.testing.assert_allclose(sr.balance(logs[None], log=True).matrix(), 0.5, rtol=1e-10)
+    for _ in range(300):
+        logs = -rng.uniform(0, 900, (3, 3)) * (rng.random((3, 3)) < 0.7)
+        plan = np.exp(-rng.uniform(0, 500, (3, 3)) * (rng.random((3, 3)) < 0.6))
+        assert_balanced(sr.balance(logs, plan.sum(1), plan.sum(0), log=True), plan.sum(1), plan.sum(0))
+
+
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sparse.csr_array, sparse.csc_array])
+def test_default_sums_when_skipping_leaves_a_rectangle(form):
+    found = sr.balance(form([[1.0, 2, 3], [4, 5, 6], [0, 0, 0]]), skip_empty=True)
+    assert_balanced(found, [1, 1, 0], 2 / 3)
+
+
+def test_one_given_sum_keeps_a_problem_symmetric(rng):
+    A = rng.random((6, 6))
+    for sums in ({"row_sums": 0.1}, {"col_sums": 0.1}):
+        found = sr.balance(A + A.T, **sums)
+        assert np.array_equal(found.row, found.col)
+
+
+def test_a_stack_takes_its_options_as_one_matrix_does():
+    found = sr.balance(np.array([[[1, 1, 0], [1, 1, 0.0]]]), [1, 1], [1, 1, 5], skip_empty=True)
+    np.testing.assert_allclose(found.matrix(), [[[0.5, 0.5, 0]] * 2])
+    logs = np.array([[[0, -4000], [1, -4000.0]]])
+    earlier = sr.balance(logs, log=True)
+    assert np.isinf(earlier.col).any()
+    assert sr.balance(logs, log=True, start=earlier).iterations.tolist() == [1]
+    for options in ({"start": [-1, 2]}, {"row_sums": [[1, 2], [1]]}):
+        with pytest.raises(sr.InputError, match=next(iter(options))):
+            sr.balance(np.ones((2, 2, 3)), **options)

@@ -18,6 +18,16 @@ cdef inline bint _is_in_range(const double* x, Py_ssize_t n) noexcept nogil:
     return found[0] > 1e-280 and found[1] < 1e280
 
 
+cdef inline bint _are_reliable(const double* products, Py_ssize_t m, const double* factors,
+                               Py_ssize_t n) noexcept nogil:
+    """Whether all are in range, and no factor lifts an entry that underflowed, as one given by its log may have."""
+    cdef double sums[2]
+    cdef double found[2]
+    rows().extremes(products, m, sums)
+    rows().extremes(factors, n, found)
+    return sums[0] > 1e-280 * max(found[1], 1.0) and sums[1] < 1e280 and found[0] > 1e-280 and found[1] < 1e280
+
+
 cdef class SinkhornMap(Map):
     """From column factors to the next, reporting the row factors that make the row sums exact.
 
@@ -56,9 +66,9 @@ cdef class SinkhornMap(Map):
             self.matrix.sweep(x, image, NULL, NULL, NULL)
         else:
             self.matrix.sweep(x, self.products, self.row_sums, report, image)
-            if not (_is_in_range(self.products, m) and _is_in_range(report, m)):
+            if not _are_reliable(self.products, m, x, n):
                 return INFINITY
-        if self.matrix.smallest < 0 or not _is_in_range(image, n):
+        if self.matrix.smallest < 0 or not _are_reliable(image, n, x if self.is_symmetric else report, m):
             return INFINITY
         rows().divide(self.col_sums, image, n, image)
         if not _is_in_range(image, n):

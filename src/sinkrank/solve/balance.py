@@ -94,6 +94,7 @@ def balance(
     settings = Settings(tol, converge == "factors", method, step_limit(max_iter))
     if type(A) is not np.ndarray and not gate.is_sparse(A):
         A = gate.real_array(A, "A", keep_float32=True)
+    start = None if start is None else _logs_of_start(start)
     if A.ndim == 3 and isinstance(A, np.ndarray):
         return _balance_stack(gate.real_array(A, "A"), row_sums, col_sums, settings, log, limit, skip_empty, start)
     if row_sums is None and col_sums is None and start is None and gate.is_column_major(A) and A.shape[0] == A.shape[1]:
@@ -102,9 +103,11 @@ def balance(
         except SinkrankError:
             pass  # the second attempt raises it again, with rows and columns the right way round
         else:
-            flipped = other.col, other.row, other.log_col, other.log_row
-            dropped = other.dropped[np.lexsort(other.dropped.T), ::-1]
-            return Balance(*flipped, other.residual, other.iterations, dropped, other.history, (A, log))
+            # The default sums favour the rows, unless what is left without the empty ones is still square.
+            if not skip_empty or np.isfinite(other.log_row).sum() == np.isfinite(other.log_col).sum():
+                flipped = other.col, other.row, other.log_col, other.log_row
+                dropped = other.dropped[np.lexsort(other.dropped.T), ::-1]
+                return Balance(*flipped, other.residual, other.iterations, dropped, other.history, (A, log))
     return _balance(A, row_sums, col_sums, settings, log, limit, skip_empty, start)
 
 
@@ -116,7 +119,7 @@ def _balance(
     if settings.method == "sinkhorn" and settings.max_steps == np.inf:
         settings = settings._replace(max_steps=plain_step_limit(matrix.size))
     targets = None if is_plain else checked_targets(matrix, row_sums, col_sums, skip_empty, settings.tol)
-    log_start = None if start is None else _log_start(start, matrix.shape[1])
+    log_start = None if start is None else _checked_start(start, matrix.shape[1])
     if targets is None:
         part, sums = matrix, None
     elif len(targets.rows) == 0:
@@ -202,12 +205,12 @@ def _without(matrix: Matrix, entries: Ints) -> Matrix:
     return matrix.where(keep)
 
 
-def _log_start(start: Any, n_cols: int) -> Floats:
-    if isinstance(start, Balance):
-        logs = start.log_col
-    else:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.log(gate.real_array(start, "start"))
+def _logs_of_start(start: Any) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return start.log_col if isinstance(start, Balance) else np.log(gate.real_array(start, "start"))
+
+
+def _checked_start(logs: Floats, n_cols: int) -> Floats:
     if logs.shape != (n_cols,) or not (logs < np.inf).all():
         raise InputError(f"start must be an earlier result, or {n_cols:,} finite and nonnegative column factors")
     return np.where(logs > -np.inf, logs, 0)
@@ -218,16 +221,19 @@ def _balance_stack(
 ) -> Balance:
     """One compiled loop takes the positive matrices that plain steps suit, and the others go one at a time."""
     count, m, n = A.shape
-    given = [row_sums, col_sums, start.col if isinstance(start, Balance) else start]
-    for name, values in zip(("row_sums", "col_sums", "start"), given, strict=True):
-        if np.ndim(values) == 2 and len(values) != count:
+    given: list[Any] = []
+    for name, values in (("row_sums", row_sums), ("col_sums", col_sums), ("start", start)):
+        given.append(None if values is None else gate.real_array(values, name))
+        if np.ndim(given[-1]) == 2 and len(values) != count:
             raise InputError(f"{name} has {counted(len(values), 'row')}, but the stack has {count:,} matrices")
     fields = [np.empty((count, width)) for width in (m, n, m, n)] + [np.full(count, np.inf), np.zeros(count, np.intp)]
     if (
         A.size
         and settings.method == "auto"
         and not settings.for_factors
+        and start is None
         and all(np.ndim(values) < 2 for values in given)
+        and not (skip_empty and row_sums is not None and col_sums is not None)  # their totals need not agree
     ):
         targets = checked_targets(Dense(np.ones((m, n))), row_sums, col_sums, False, settings.tol)
         if (len(targets.rows), len(targets.cols)) == (m, n):

@@ -43,9 +43,9 @@ def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, skip_empty: bo
     rows = None if row_sums is None else _sums(row_sums, "row_sums", m) * in_rows
     cols = None if col_sums is None else _sums(col_sums, "col_sums", n) * in_cols
     if rows is None:
-        rows = in_rows * (1.0 if cols is None else cols.sum() / max(in_rows.sum(), 1))
+        rows = in_rows * (1.0 if cols is None else _share(cols, np.count_nonzero(in_rows)))
     if cols is None:
-        cols = in_cols * (rows.sum() / max(in_cols.sum(), 1))
+        cols = in_cols * _share(rows, np.count_nonzero(in_cols))
     row_total, col_total = float(rows.sum()), float(cols.sum())
     if row_total and not n:
         wanting = np.flatnonzero(rows)
@@ -62,6 +62,14 @@ def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, skip_empty: bo
     kept_rows, kept_cols = np.flatnonzero(rows), np.flatnonzero(cols)
     sums = None if is_default else (rows[kept_rows], cols[kept_cols])
     return Targets((m, n), kept_rows, kept_cols, sums, mismatch if mismatch > 4e-16 else 0.0)
+
+
+def _share(sums: Floats, count: int) -> float:
+    """The total over ``count``, without the rounding that would make a symmetric problem slightly uneven."""
+    positive = sums[sums > 0]
+    if len(positive) == count > 0 and positive.min() == positive.max():
+        return float(positive[0])
+    return float(sums.sum()) / max(count, 1)
 
 
 def _sums(values: Any, name: str, length: int) -> Floats:
