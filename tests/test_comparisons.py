@@ -131,3 +131,17 @@ def test_an_integer_array_of_ballots_may_be_padded():
 def test_bad_ballots_are_located(ballots, cause):
     with pytest.raises(InputError, match=cause):
         Comparisons.from_ballots(ballots)
+
+
+@pytest.mark.parametrize(("many", "few"), [(1, 1e-13), (1e17, 1)])
+def test_small_ballot_counts_survive_beside_large_ones(many, few):
+    games = Comparisons.from_ballots([["A", "B", "C"], ["C"]], [many, few], "last")
+    expected = [[0, many + few / 2, many], [few / 2, 0, many], [few, few, 0]]
+    np.testing.assert_allclose(games.matrix().toarray(), expected, rtol=1e-14)
+
+
+def test_counts_that_would_overflow_are_refused():
+    with pytest.raises(InputError, match=r"counts\[0\]"):
+        Comparisons.from_ballots([["A", "B"], ["B"]], [1e308, 1e308], "last")
+    with pytest.raises(InputError, match="row 0"):
+        Comparisons.from_scores(["A"], ["B"], [1], [1e200], "points", weight=1e200)

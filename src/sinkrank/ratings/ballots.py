@@ -9,7 +9,7 @@ import numpy as np
 from sinkrank.errors import InputError, check_choice
 from sinkrank.matrix import Dense, Sparse
 from sinkrank.ratings import _ballots
-from sinkrank.ratings.games import Games, amounts
+from sinkrank.ratings.games import Games, numbers
 from sinkrank.ratings.names import Coded, Names, encode, factorize, is_missing, merge
 from sinkrank.results import Floats, Ints, result
 
@@ -74,10 +74,16 @@ class Ballots:
             yield games, counts
 
     def _table(self) -> Floats:
-        table = self._count(self.counts)
-        if self.unranked_last and (self.counts != np.rint(self.counts)).any():
-            # Subtraction leaves rounding errors where the count is zero; whole numbers show where that is.
-            table = np.where(self._count(np.sign(self.counts)) > 0, table.clip(min=0), 0)
+        if not self.unranked_last or (self.counts.sum() < 2**50 and (self.counts == np.rint(self.counts)).all()):
+            table = self._count(self.counts)
+        else:
+            # Subtraction would lose small counts beside large ones, so each size is counted apart. It also leaves
+            # rounding errors where the count is zero; whole numbers show where that is.
+            table = np.zeros((len(self.candidates), len(self.candidates)))
+            sizes = (np.frexp(self.counts.max())[1] - np.frexp(self.counts)[1]) // 10
+            for size in np.unique(sizes[self.counts > 0]):
+                counts = self.counts * (sizes == size)
+                table += np.where(self._count(np.sign(counts)) > 0, self._count(counts).clip(min=0), 0)
         np.fill_diagonal(table, 0)
         return table
 
@@ -105,7 +111,8 @@ def checked_ballots(ballots: Any, counts: Any, unranked: str, players: Any) -> t
     if (repeat := _ballots.first_repeat(starts, choices, len(names))) >= 0:
         raise InputError(f"ballots[{_ballot_at(starts, repeat)}] lists {names[choices[repeat]]!r} twice")
     n_ballots = len(starts) - 1
-    voters = np.broadcast_to(1.0 if counts is None else amounts(counts, "counts", n_ballots), n_ballots).copy()
+    given = numbers(1.0 if counts is None else counts, "counts", n_ballots, 0, 1e290, "nonnegative, and at most 1e290")
+    voters = np.broadcast_to(given, n_ballots).copy()
     return names, Ballots(starts, choices, levels, voters, np.arange(len(names), dtype=np.int32), unranked == "last")
 
 

@@ -128,7 +128,10 @@ def with_scores(games: Games, score_a: Any, score_b: Any, rule: str) -> Games:
         second = numbers(score_b, "score_b", n_rows, -LARGEST, LARGEST, "finite")
         return replace(games, result=(first > second) + 0.5 * (first == second))
     points = [amounts(score_a, "score_a", n_rows), amounts(score_b, "score_b", n_rows)]
-    weights = np.concatenate([np.broadcast_to(side * games.weight, n_rows) for side in points])
+    with np.errstate(over="ignore"):
+        weights = np.concatenate([np.broadcast_to(side * games.weight, n_rows) for side in points])
+    if (overflowed := np.flatnonzero(weights == np.inf)).size:
+        raise InputError(f"in row {overflowed[0] % n_rows}, a score times the weight is beyond the range of float64")
     twice = games.select(np.tile(np.arange(n_rows), 2))
     return replace(twice, result=np.repeat([1.0, 0.0], n_rows), weight=weights)
 
