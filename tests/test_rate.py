@@ -11,8 +11,10 @@ from scipy import sparse
 from scipy.special import expit
 
 import sinkrank as sr
+from sinkrank.matrix import gate
 from sinkrank.ratings.methods import METHODS
 from sinkrank.reference import ratings as reference
+from sinkrank.solve.hub import log_factors_by_hub, log_perron_by_hub
 
 EXAMPLES = json.loads(Path(__file__).with_name("paper_examples.json").read_text())
 PAPER_VALUES = [(example, name) for example in EXAMPLES for name in example["exact"] if name in METHODS]
@@ -259,3 +261,34 @@ def test_untidy_real_games_need_no_options(data, name, n_groups, method):
     assert rated.groups.max() + 1 == n_groups
     if name.startswith("atp") and method in ("bradley_terry", "sinkhorn"):
         assert rated.players[rated.order[0]] == "Novak Djokovic"
+
+
+@pytest.mark.parametrize("prior", [1, 1e20])
+def test_a_prior_leaves_net_scores_alone(prior):
+    A = 1e-6 * np.array([[0, 3, 1], [1, 0, 4], [1, 2, 0]])
+    assert np.array_equal(sr.rate(A, "net_score", prior).values, sr.rate(A, "net_score", 0).values)
+
+
+def test_the_type_of_a_prior_does_not_matter():
+    found, expected = (sr.rate(line(8, 1.0, 0.0), "sinkhorn", prior).levels for prior in (np.float32(0.5), 0.5))
+    assert np.array_equal(found, expected)
+
+
+def test_a_weak_prior_on_a_long_line():
+    n, prior = 3100, 1e-3
+    A = line(n, 2000.0, 1000.0)
+    x = sr.rate(A, "keener", prior).values
+    assert np.ptp(np.log((A @ x + prior / (n - 1) * x.sum()) / x)) < 1e-9
+    levels = sr.rate(A, "sinkhorn", prior).levels
+    np.testing.assert_allclose(levels, -levels[::-1], atol=1e-8)
+    assert levels[0] > 0
+
+
+def test_the_hub_agrees_with_a_stored_constant(rng):
+    A = np.exp(3 * rng.standard_normal((30, 30))) * (rng.random((30, 30)) < 0.1) + np.eye(30)
+    for constant in (1e-9, 1e-3, 10):
+        matrix = gate.nonnegative(A).to_sparse()
+        assert np.ptp(log_perron_by_hub(matrix, constant, 1e-9) - sr.perron(A + constant).log_vector) < 1e-9
+        rough = sr.balance(A + constant, tol=0.1)
+        log_col = log_factors_by_hub(matrix, constant, rough.log_row, rough.log_col, 1e-9)[1]
+        assert np.ptp(log_col - sr.balance(A + constant, converge="factors").log_col) < 1e-9

@@ -11,9 +11,10 @@ from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats
 from sinkrank.solve._arcs import LOGISTIC, SPRING, SQUARED_ERROR
 from sinkrank.solve.equilibrium import equilibrium
+from sinkrank.solve.hub import log_factors_by_hub, log_perron_by_hub
 from sinkrank.solve.newton import Network, solve_network
 from sinkrank.solve.perron import PerronProblem
-from sinkrank.solve.scaling import Scaling, Settings
+from sinkrank.solve.scaling import MAX_FILLED, Scaling, Settings
 
 ACCURACY = 1e-9  # what the solvers are asked for; a tenth of what is promised
 
@@ -101,16 +102,28 @@ def log_fair_bets(wins: Sparse) -> Floats:
 
 def log_keener(matrix: Sparse, constant: float, diagonal: float) -> Floats:
     """The Perron vector of A plus a constant. A multiple of the identity does not change it."""
-    return PerronProblem(_quickest(matrix), False, False, constant).solve("auto", ACCURACY / 30, ACCURACY).log_vector
+    problem = PerronProblem(_quickest(matrix), False, False, constant)
+    try:
+        return problem.solve("auto", ACCURACY / 30, ACCURACY).log_vector
+    except ConvergenceError:
+        if not constant or matrix.shape[0] <= MAX_FILLED:
+            raise
+    return log_perron_by_hub(matrix, constant, ACCURACY)
 
 
 def log_sinkhorn(matrix: Sparse, constant: float, diagonal: float) -> Floats:
     """Each player's column factor over their row factor, when A plus a constant and a diagonal is balanced."""
     search = Scaling(_quickest(matrix), False, None, Settings(ACCURACY, True, "auto", np.inf), constant, diagonal)
     search.try_quickly()
-    if not search.finish(search.structure()):
-        raise ConvergenceError("the games link some players too weakly for accurate Sinkhorn ratings; raise the prior")
+    has_converged, n = search.finish(search.structure()), matrix.shape[0]
     _, _, log_row, log_col = search.factors()
+    if not has_converged:
+        if not constant or n <= MAX_FILLED or np.isnan(log_col).any():
+            raise ConvergenceError(
+                "the games link some players too weakly for accurate Sinkhorn ratings; raise the prior"
+            )
+        matrix += Sparse.from_diagonal(np.full(n, float(diagonal)))
+        log_row, log_col = log_factors_by_hub(matrix, constant, log_row, log_col, ACCURACY)
     return log_col - log_row
 
 

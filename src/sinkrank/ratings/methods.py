@@ -43,6 +43,7 @@ class Method(NamedTuple):
     is_log: bool = False
     gives_odds: bool = False
     uses_diagonal: bool = False  # and takes its prior as a constant, not as a virtual player
+    ignores_prior: bool = False  # virtual wins and losses would cancel, leaving only their rounding
     level_alone: float = 0.0  # of the only member of a league
 
     def values(self, levels: Floats) -> Floats:
@@ -65,7 +66,7 @@ METHODS = {
         is_log=True, uses_diagonal=True,
     ),
     "score": Method("Score", formulas.score, _as_it_is, level_alone=0.5),
-    "net_score": Method("Net score", formulas.net_score, _as_it_is),
+    "net_score": Method("Net score", formulas.net_score, _as_it_is, ignores_prior=True),
     "neustadtl": Method("Neustadtl", formulas.neustadtl, _as_it_is, level_alone=0.25),
     "fair_bets": Method(
         "Fair bets", formulas.log_fair_bets, _exponentials_sum_to_one, existence.several_leagues,
@@ -88,7 +89,7 @@ def checked_method(name: str, prior: Prior, epsilon: float | None) -> Method:
         check_choice("prior", prior, ("auto", "laplace"))
         if prior == "laplace" and not method.uses_diagonal:
             raise InputError(f'prior="laplace" is for sinkhorn and keener; give {name} a number, such as prior=1')
-    elif not (isinstance(prior, Real) and 0 <= prior <= 1e200):
+    elif not (isinstance(prior, Real) and 0 <= prior < math.inf and int(prior) <= 1e200):
         raise InputError(f'prior must be "auto", "laplace" or a number of virtual wins from 0 to 1e200, not {prior!r}')
     if epsilon is None:
         return method
@@ -146,10 +147,10 @@ def fit(method: Method, groups: Groups, diagonal: Floats | None, prior: Prior) -
 def _fit_group(method: Method, wins: Sparse, prior: Any) -> Floats:
     n = wins.shape[0]
     if method.uses_diagonal:
-        constant = 1.0 if prior == "laplace" else prior / (n - 1)
-        levels = method.formula(wins, constant, 0 if prior == "laplace" else prior - constant)
+        constant = 1.0 if prior == "laplace" else float(prior) / (n - 1)
+        levels = method.formula(wins, constant, 0 if prior == "laplace" else float(prior) - constant)
     else:
-        levels = method.formula(wins.with_hub(prior) if prior else wins)[:n]
+        levels = method.formula(wins.with_hub(prior) if prior and not method.ignores_prior else wins)[:n]
     return method.normalise(levels)
 
 
