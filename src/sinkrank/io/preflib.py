@@ -105,7 +105,7 @@ def _old_layout(lines: Lines, header: _Header) -> Lines:
 def _whole(text: str, line: int) -> int:
     if not _DIGITS.fullmatch(text.strip()):
         raise InputError(f"line {line} has {text[:40]!r} where a whole number belongs")
-    return int(text)
+    return int(text.strip())
 
 
 def _order(text: str, line: int, names: dict[int, str], is_complete: bool) -> tuple[int, list[str | frozenset[str]]]:
