@@ -8,6 +8,7 @@ import itertools
 import random
 import sys
 import time
+import warnings
 
 import numpy as np
 from scipy import sparse
@@ -35,6 +36,7 @@ TABLES = [
     b',A,B\nA,0,1.5\n"B",2,0\n',
     b"x;y;z\n0,5;1;2\n1;;3\n",
     b"# edges\nfrom\tto\nx\ty\ny\tz\n",
+    b"Title,,,\nto,kind,from,weight\nx,a,y,1\n,,,\n",
     b"3 2\n0 1 0.5\n1 2 2\n",
 ]
 PIECES = [bytes([c]) for c in b'[]{}()"\\;%*#:,-/ \t\r\n\0\xff0129.e'] + [
@@ -69,7 +71,8 @@ def scanned(data, cuts=()):
 
 def outcome(call, *args, error=InputError, **options):
     try:
-        return call(*args, **options)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of names that look alike
+            return call(*args, **options)
     except error:
         return None
 

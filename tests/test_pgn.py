@@ -102,6 +102,11 @@ def test_one_name_in_two_encodings_is_one_player():
     assert parse(tags("Łuk", "Bo", "1-0").encode("cp1250"), encoding="cp1250").players == ("Bo", "Łuk")
 
 
+def test_lookalike_names_are_pointed_out():
+    with pytest.warns(UserWarning, match="BO"):
+        assert parse(SAMPLE + tags("BO", " Re\u0301ti", "1-0")).players == ("BO", "Bo", "Cy", "Réti")
+
+
 def test_verdicts_settle_unusual_results():
     text = tags("A", "B", "+/-") + tags("B", "C", "0-0") + tags("A", "C", "½-½")
     found = parse(text, verdicts={"+/-": 1, "0-0": None})

@@ -56,9 +56,10 @@ def test_an_order_listed_twice_adds_up():
         (NAMES + "2: 1,{2,3}\n3: 3,1").encode("utf-8-sig"),
         (NAMES + "2: 1,{2,3}\n3: 3,1\n").replace("\n", "\r\n").encode("utf-16"),
         gzip.compress((NAMES + "\n 2 : 1 , { 3, 2 } \n# a note\n3:3,{},{1}\n0: 2\n").encode(), mtime=0),
+        (NAMES + "2: 1,{2,3}\n3: 3,1").replace(" ", "\xa0").encode(),
         "3\n1,Ann \n2,Bö: Jr\n3,Cy\n5,5,2\n2,1,{2,3}\n3,3,1\n".encode(),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_spellings_of_one_file(data, tmp_path):
     (tmp_path / "VOTES.TOI").write_bytes(data)

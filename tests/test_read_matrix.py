@@ -85,9 +85,15 @@ def test_arrays(rng, save):
         ("\ufeffteam\ty\tx\nx\t1.5\t\ny\t\t2\n", ("x", "y")),
         ('"x 1" "y,2"\n"x 1" 0 1.5\n"y,2" 2 0\n', ("x 1", "y,2")),
         (",7,9\n7,0,1.5\n9,2,0\n", ("7", "9")),
+        ("0,1.5,\n2,0,\n,,\n,,\n", None),
+        ("sep=;\nFlows in 2024;;\n;X;Y\nx;0;1,5\n;;\ny;2;0\n", ("x", "y")),
+        ("to and fro,x,y,Total,\nx,0,1.5,1.5,\ny,2,0,2,\nTotal,2,1.5,3.5,\n", ("x", "y")),
+        ("u,v\n0,1.5\n2,0\n", ("u", "v")),
+        ("weight,to,from\n1.5,y,x\n2,x,y\n", ("x", "y")),
+        ("Source,Target,Type,Weight\n\xe9,\xf6,Directed,1.5\n\xf6,e\u0301,Directed,2\n", ("\xe9", "\xf6")),
         ("0 1 1.5\n1 0 2\n", None),
         ("30\t4\t2\r\n4\t30\t1\r\n4\t30\t0.5\r\n4\t4\t0\r\n", (4, 30)),
-        ("i,j,count\n0,1,1.5\n1,0,2\n1,1,0\n", None),
+        ("row,col,count\n0,1,1.5\n1,0,2\n1,1,0\n", None),
         ("007 7 1.5\n7 007 2\n", ("007", "7")),
         ('NA,"y, z",1.5\n"y, z",NA,2\n', ("NA", "y, z")),
         ("dtmc\n0 1 1.5\n1 0 2\n1 1 0\n", None),
@@ -97,6 +103,16 @@ def test_arrays(rng, save):
 def test_spellings_of_one_matrix(text, names):
     found = parse(text)
     assert (dense(found).tolist(), found.names) == ([[0, 1.5], [2, 0]], names)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_an_empty_row_and_column_that_make_a_square_are_kept(separator):
+    assert parse(",,\n1.5,,\n2,3,\n".replace(",", separator)).matrix.tolist() == [[0, 0, 0], [1.5, 0, 0], [2, 3, 0]]
+
+
+def test_lookalike_nodes_are_pointed_out():
+    with pytest.warns(UserWarning, match="AVON"):
+        assert parse("Avon Dee\nDee AVON\n").names == ("AVON", "Avon", "Dee")
 
 
 def test_a_table_whose_rows_and_columns_differ():
@@ -158,6 +174,9 @@ ERRORS = [
     ("1,2,3,4\n1,nan,3,4\n", "line 2, column 2 is 'nan'"),
     ("x,y,1\nx,,1\n", "line 2, column 2 is empty"),
     ("w,x,x,y\n1,2,3,4\n", "2 columns are named 'x'"),
+    ("#DIV/0!,2,3,4\n1,2,3,4\n", "line 1, column 1 is '#DIV/0!'"),
+    ("1.200;3\n4;5\n", "line 1 has '1.200'"),
+    ("from,to,weight\n", "a header but no entries"),
     ("# nothing\n", "no entries"),
     (huge_npy(), "promises shape"),
     (saved(np.savez, np.eye(2), np.eye(2)), "holds 'arr_0' and 'arr_1'"),

@@ -44,6 +44,10 @@ class Lines(NamedTuple):
     def after(self, count: int) -> "Lines":
         return Lines(self.texts[count:], self.numbers[count:])
 
+    def where(self, is_kept: Callable[[str], bool]) -> "Lines":
+        kept = list(map(is_kept, self.texts))
+        return Lines(list(compress(self.texts, kept)), self.numbers[np.array(kept, bool)])
+
 
 class Cells(NamedTuple):
     """Rows of equal ``width``, end to end, with the line that each came from."""
@@ -98,8 +102,7 @@ def all_lines(source: Source) -> list[str]:
 
 
 def data_lines(lines: list[str], is_data: Callable[[str], bool]) -> Lines:
-    kept = list(map(is_data, lines))
-    return Lines(list(compress(lines, kept)), np.flatnonzero(kept) + 1)
+    return Lines(lines, np.arange(1, len(lines) + 1)).where(is_data)
 
 
 def split_line(line: str, separator: str | None) -> list[str]:

@@ -15,7 +15,9 @@ from sinkrank.io import _pgn
 from sinkrank.io.sources import Source, utf8_blocks
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.names import Coded
+from sinkrank.ratings.tabular.cells import text as tidied
 from sinkrank.ratings.tabular.choices import Choices, option
+from sinkrank.ratings.tabular.tally import with_doubts
 from sinkrank.results import Floats, Ints
 
 BLOCK_BYTES = 1 << 18  # stays in cache between the read and the scan
@@ -81,7 +83,7 @@ def _text(value: bytes) -> str:
         text = value.decode()
     except UnicodeDecodeError:
         text = value.decode("cp1252", "backslashreplace")
-    return (_ESCAPE.sub(r"\1", text) if "\\" in text else text).strip()
+    return tidied(_ESCAPE.sub(r"\1", text) if "\\" in text else text)
 
 
 class _Tally:
@@ -138,8 +140,6 @@ class _Tally:
         pairs, counts = (np.concatenate(parts) for parts in zip(*self.pairs.values(), strict=True))
         shares = np.repeat(list(self.pairs), [len(part) for part, _ in self.pairs.values()])
         white, black = Coded(pairs >> 32, self.texts), Coded(pairs & 0xFFFFFFFF, self.texts)
-        return replace(
-            Comparisons.from_games(white, black, shares, weight=counts),
-            unplayed=self.n_unfinished + self.n_unnamed,
-            reading="; ".join(["PGN, White against Black", *left_out]),
-        )
+        games = Comparisons.from_games(white, black, shares, weight=counts)
+        reading = with_doubts("; ".join(["PGN, White against Black", *left_out]), games.players)
+        return replace(games, unplayed=self.n_unfinished + self.n_unnamed, reading=reading)

@@ -8,6 +8,7 @@ from sinkrank.errors import InputError, counted
 from sinkrank.io.entries import Lines, all_lines, data_lines
 from sinkrank.io.sources import Source
 from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.tabular.cells import text as tidied
 from sinkrank.ratings.tabular.choices import Choices, option
 
 KINDS = ("soc", "soi", "toc", "toi")
@@ -50,7 +51,7 @@ def read_preflib(source: Source, choices: Choices) -> Comparisons:
     """Read the ballots in linear time and memory, checking them against the header's counts."""
     if choices.given():
         raise InputError(f"a file of ballots has no columns; leave out {option(*choices.given())}")
-    lines = data_lines([text.strip() for text in all_lines(source)], bool)
+    lines = data_lines(list(map(tidied, all_lines(source))), bool)
     header = _Header(source.suffix if source.suffix in KINDS else "toi")
     is_old = bool(lines.texts and _DIGITS.fullmatch(lines.texts[0]))
     lines = _old_layout(lines, header) if is_old else _current_layout(lines, header)
@@ -73,7 +74,7 @@ def _current_layout(lines: Lines, header: _Header) -> Lines:
     for text, line in zip(lines.texts, lines.numbers, strict=True):
         if not (found := _FIELD.fullmatch(text)):
             continue
-        key, value = (found[1] or "").upper(), found[3].strip()
+        key, value = (found[1] or "").upper(), tidied(found[3])
         if found[2]:
             header.add_name(int(found[2]), value, line)
         elif not value:
@@ -86,8 +87,7 @@ def _current_layout(lines: Lines, header: _Header) -> Lines:
             header.n_voters = _whole(value, line)
         else:
             header.n_candidates = _whole(value, line)
-    orders = data_lines(lines.texts, lambda text: not text.startswith("#"))
-    return Lines(orders.texts, lines.numbers[orders.numbers - 1])
+    return lines.where(lambda text: not text.startswith("#"))
 
 
 def _old_layout(lines: Lines, header: _Header) -> Lines:
@@ -97,7 +97,7 @@ def _old_layout(lines: Lines, header: _Header) -> Lines:
         raise InputError(f"line {lines.numbers[0]} promises {counted(n, 'candidate')}, but the file ends before them")
     for text, line in zip(lines.texts[1 : n + 1], lines.numbers[1:], strict=False):
         number, _, name = text.partition(",")
-        header.add_name(_whole(number, line), name.strip(), line)
+        header.add_name(_whole(number, line), tidied(name), line)
     header.n_voters = _whole([*lines.texts[n + 1].split(","), ""][1], lines.numbers[n + 1])
     return Lines([text.replace(",", ":", 1) for text in lines.texts[n + 2 :]], lines.numbers[n + 2 :])
 

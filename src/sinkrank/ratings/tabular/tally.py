@@ -40,10 +40,15 @@ def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
     if not parts:
         parts = reader.read(Batch(dict.fromkeys(layout.positions(), ()), np.empty(0, np.int64)))
     found = reader.finish(_joined(parts))
-    doubts = [*layout.doubts, *_lookalikes(found.players)]
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
-    return found._replace(reading="; ".join([found.reading, *doubts]))
+    return found._replace(reading=with_doubts(found.reading, found.players, *layout.doubts))
+
+
+def with_doubts(reading: str, names: Names, *doubts: str) -> str:
+    """Warn of these doubts and of names that look alike, and add them to ``reading``."""
+    all_doubts = [*doubts, *_lookalikes(names)]
+    for doubt in all_doubts:
+        warnings.warn(doubt, stacklevel=3)
+    return "; ".join([reading, *all_doubts])
 
 
 def _lookalikes(players: Names) -> list[str]:
