@@ -139,3 +139,11 @@ def test_the_largest_component_of_each_real_matrix(data):
         found = sr.perron(A[nodes][:, nodes])
         assert_eigenpair(A[nodes][:, nodes], found)
         assert sr.spectral_radius(A) >= found.bounds[0] * (1 - 1e-12)
+
+
+def test_a_long_drifting_line_whose_row_sums_look_nearly_equal():
+    n = 20_000
+    found = sr.perron(sparse.diags([np.ones(n - 1), np.full(n - 1, 2.0)], [-1, 1]))
+    assert found.value == pytest.approx(math.sqrt(8) * math.cos(math.pi / (n + 1)), rel=1e-12)
+    places = np.arange(1, n + 1)
+    assert np.ptp(found.log_vector + places * math.log(2) / 2 - np.log(np.sin(math.pi * places / (n + 1)))) < 1e-10

@@ -243,7 +243,7 @@ def _balance_stack(
             fields = step.run_stack(stack, MARGIN * settings.tol, settings.max_steps)
             fields[4] += targets.mismatch
             if m == n:
-                fields[4][(A == A.transpose(0, 2, 1)).all(axis=(1, 2))] = np.inf
+                fields[4][(A.transpose(0, 2, 1) == A).all(axis=(1, 2))] = np.inf
     dropped = [np.empty((0, 3), np.intp)]
     for k in np.flatnonzero(fields[4] == np.inf).tolist():
         rows, cols, first = (values[k] if np.ndim(values) == 2 else values for values in given)

@@ -17,6 +17,7 @@ from sinkrank.solve.elimination import Plan
 from sinkrank.solve.wide import WideVector
 
 MAX_ELIMINATIONS = 500
+EARLY_ELIMINATIONS = 6  # a start that is still far off after these may be worse than the max-plus one
 MAX_SQUARINGS = 60
 SOLVES_PER_ELIMINATION = 12
 
@@ -32,7 +33,7 @@ class PerronSearch:
         self._matrix, self._is_log = matrix, is_log
         self._entries = WideVector.exp(matrix.data) if is_log else WideVector.of(matrix.data)
         self._tol, self._accuracy, self._max_steps = tol, accuracy, max_steps
-        self.steps = 0
+        self.steps, self._has_tried_max_plus = 0, False
 
     def move_to(self, x: WideVector) -> None:
         self.x = x
@@ -45,6 +46,7 @@ class PerronSearch:
 
     def start_from_max_plus(self, *, is_balanced: bool) -> None:
         """Scale so that no entry is above the largest cycle mean, which is within a factor n of the root."""
+        self._has_tried_max_plus = True
         logs = self._matrix if self._is_log else self._matrix.with_data(np.log(self._matrix.data))
         if is_balanced:
             self.move_to(WideVector.exp(-max_balance(logs).potentials))
@@ -58,13 +60,15 @@ class PerronSearch:
         """
         n = self._matrix.shape[0]
         is_accurate, was_stuck = self._accuracy is None, False
-        for _ in range(MAX_ELIMINATIONS):
+        for count in range(MAX_ELIMINATIONS):
             if is_accurate and self._has_bounds():
                 return True
             if self.steps >= self._max_steps:
                 break
+            if count == EARLY_ELIMINATIONS and not self._has_tried_max_plus and self.spread > 1e-6 * self.upper:
+                self._restart_if_better()
             was_at_rounding, previous_spread = self.spread <= 2e-15 * self.upper, self.spread / self.upper
-            previous_upper = np.log(self.upper) + self.unit * np.log(2)
+            previous_upper = self._log_upper()
             # Where rounding leaves no slack at all, a little keeps the matrix regular.
             slack = self._slack + max(1e-30 * self._off_diagonal_scale(), 1e-250)
             factor = plan.directed(self._scaled, slack)
@@ -77,7 +81,7 @@ class PerronSearch:
             self.steps += iteration.steps
             improved = iteration.next_point if iteration.residual < np.inf else factor.solve(np.ones(n))
             self.move_to(self.x.times(WideVector.of(improved)))
-            has_root = previous_upper - (np.log(self.upper) + self.unit * np.log(2)) < 1e-9
+            has_root = previous_upper - self._log_upper() < 1e-9
             if has_root and self.spread > 1e-3 * self.upper:
                 self._fill_in_tails(plan)
             if was_stuck and was_at_rounding and not is_accurate:
@@ -118,6 +122,15 @@ class PerronSearch:
                 # Each squaring doubles the effect of the rounding in the first.
                 return self._accuracy is None or 2.0**self.steps * 1e-17 <= self._accuracy
         return False
+
+    def _log_upper(self) -> float:
+        return float(np.log(self.upper) + self.unit * np.log(2))
+
+    def _restart_if_better(self) -> None:
+        x, log_upper = self.x, self._log_upper()
+        self.start_from_max_plus(is_balanced=True)
+        if self._log_upper() >= log_upper:
+            self.move_to(x)
 
     def _has_bounds(self) -> bool:
         return self.spread <= max(0.9 * self._tol - 8e-16, 5e-16) * (self.upper - self.spread)

@@ -90,8 +90,8 @@ def _rates(P: Any) -> Matrix:
         has_rates = bool((diagonal < -SUM_TOLERANCE).any())
         row = int(_is_summing(leaving, diagonal, has_rates).argmin())
         raise InputError(
-            f"row {row} of P sums to {float(leaving[row]) + float(diagonal[row]):.10g}, but all rows must sum to 1, with no negative"
-            " entry, or all to 0 for a matrix of rates"
+            f"row {row} of P sums to {float(leaving[row]) + float(diagonal[row]):.10g}, but all rows must sum to 1,"
+            " with no negative entry, or all to 0 for a matrix of rates"
         )
     return rates
 
