@@ -1,4 +1,4 @@
-"""Fit pickled games from standard input by arena-rank, and pickle the seconds taken and the answer to standard output."""
+"""Fit pickled games from standard input by arena-rank, and pickle the time and the answer to standard output."""
 
 import pickle
 import sys

@@ -153,6 +153,13 @@ def test_one_cluster_says_little_about_an_effect(rng, kind):
     assert sr.rate(games, advantage=True).intervals(method=kind, resamples=20).advantage.standard_error > 1
 
 
+def test_a_player_too_light_to_resample_is_unbounded():
+    games = from_games(list("ABC"), list("BAA"), weight=[30, 30, 0.001])
+    found = sr.rate(games).intervals(method="bootstrap", resamples=50)
+    assert np.isinf(found.high).tolist() == [False, False, True]
+    assert (found.rank_low[2], found.rank_high[2], found.probability_better("C", "A")) == (1, 3, 0.5)
+
+
 def test_a_third_of_the_resamples_of_four_to_one_need_the_prior():
     found = sr.rate([[0, 4], [1, 0]]).intervals(method="bootstrap")
     assert found.needed_prior == pytest.approx(1000 * (0.8**5 + 0.2**5), abs=45)
@@ -162,7 +169,7 @@ def test_a_third_of_the_resamples_of_four_to_one_need_the_prior():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_rank_ranges_and_the_chance_of_being_better(kind):
-    games = sr.Comparisons.from_matrix([[0, 5, 90], [5, 0, 90], [10, 10, 0]], "A B C".split())
+    games = sr.Comparisons.from_matrix([[0, 5, 90], [5, 0, 90], [10, 10, 0]], list("ABC"))
     found = pickle.loads(pickle.dumps(sr.rate(games).intervals(method=kind, anchor="A")))
     assert (found.rank_low.tolist(), found.rank_high.tolist()) == ([1, 1, 3], [2, 2, 3])
     assert_allclose(found.probability_better(list("AACA"), list("BCAA")), [0.5, 1, 0, 0.5], atol=1e-4)
@@ -199,6 +206,13 @@ def test_the_bootstrap_refits_effects(rng):
     found = ratings.intervals(method="bootstrap", resamples=100)
     assert found.advantage.standard_error == pytest.approx(ratings.advantage_standard_error, rel=0.2)
     assert 40 < found.needed_prior < 80
+
+
+def test_a_resample_may_lose_a_whole_group_of_a_fit_with_effects(rng):
+    games = from_games(*league(rng)[1]) + from_games([8], [9])
+    ratings = sr.rate(games, advantage=True)
+    found = ratings.intervals(method="bootstrap", resamples=60)
+    assert found.advantage.standard_error == pytest.approx(ratings.advantage_standard_error, rel=0.3)
 
 
 def test_draws_match_the_twin_and_are_multinomial():

@@ -73,6 +73,7 @@ class Resampler:
     @property
     def batch_size(self) -> int:
         work = len(self.games) + len(self.counts) + len(self.fitted.groups) ** 2 * bool(self._shortcut)
+        work += 0 if self._tickets is None else len(self._tickets) // 20
         return int(np.clip(BATCH_WORK // (work + 1), 2, 100 if self._shortcut else 10))
 
     def run(self, first: int, last: int) -> Draws:
@@ -102,7 +103,8 @@ class Resampler:
         total = float(self.counts.sum())
         n_draws, chances = int(np.clip(round(total), 1, 10**18)), self.counts / total
         drawn = [np.random.default_rng([self.seed, k, 0]).multinomial(n_draws, chances) for k in range(first, last)]
-        return np.array(drawn) * (total / n_draws)
+        counts: Floats = np.array(drawn, np.float64) * (total / n_draws)
+        return counts
 
     def _resampled(self, counts: Floats, number: int) -> Games:
         games, labels = replace(self.games, weight=self.games.weight * counts[self.units]), self.fitted.groups

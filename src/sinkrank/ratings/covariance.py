@@ -77,7 +77,7 @@ class Covariance:
             variances = self._matrix.diagonal()[model.n_nodes :] if model.names else np.empty(0)
         else:
             variances = np.array(list(map(self._of_contrast, np.eye(len(model.names), model.size, model.n_nodes))))
-        errors: Floats = np.sqrt(variances) / model.units
+        errors: Floats = np.sqrt(variances.clip(min=0)) / model.units
         return errors
 
     def inverse(self) -> Floats:

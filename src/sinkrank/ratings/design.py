@@ -59,7 +59,8 @@ def log_odds_of(games: Games, design: Floats, levels: Floats, effects: Floats) -
 
 def chances_of(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+        chances: Floats = 1 / (1 + np.exp(-log_odds))
+    return chances
 
 
 def log_losses(results: Floats, log_odds: Floats) -> Floats:

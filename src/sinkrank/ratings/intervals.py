@@ -30,6 +30,7 @@ from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.results import Floats, Ints, result
 
 MIN_RESAMPLES = 10
+LEAST_UNITS = 0.5  # most resamples would miss a player whose weights add up to less, and show no spread
 RANGES = {"score": (0, 1), "neustadtl": (0, 1), "buchholz": (0, 2), "keener": (-np.inf, 0), "fair_bets": (-np.inf, 0)}
 
 
@@ -102,8 +103,8 @@ class Intervals:
             if groups[i] != groups[j] or groups[i] < 0:
                 continue
             units = np.array(np.inf) if self._units is None else self._units[[i, j]].min()
-            if i == j:
-                variance = 1.0
+            if i == j or (self._draws is not None and units < LEAST_UNITS):
+                variance = math.inf
             elif self._draws is None:
                 variance = self._covariance.of_gap(i, j)
             else:
@@ -281,8 +282,11 @@ def _from_draws(
     if elo or anchor is not None:
         centre, draws = ratings.against(centre, anchor), np.array([ratings.against(row, anchor) for row in draws])
     is_mirrored = evidence.in_doubt | (anchor is not None and evidence.in_doubt[anchor])
-    spread = _percentiles(draws, centre, _units_against(evidence, anchor), is_mirrored, level)
+    units = _units_against(evidence, anchor)
+    spread = _percentiles(draws, centre, units, is_mirrored, level)
+    is_unseen = (units < LEAST_UNITS) & (np.arange(len(groups)) != anchor) & ~np.isnan(centre)
     for column in spread[:3]:
+        column[is_unseen] = np.inf
         column[np.bincount(groups + 1)[groups + 1] == 1] = np.nan
     return spread
 

@@ -15,12 +15,14 @@ from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.design import design_of, log_odds_of, within_groups
 from sinkrank.ratings.formulas import ACCURACY, matches
 from sinkrank.ratings.games import Games
+from sinkrank.ratings.groups import connected_groups
 from sinkrank.results import Floats, Ints
 from sinkrank.solve.laplacian import Laplacian
 from sinkrank.solve.newton import minimize
 
 MAX_STEPS = 300
 USUAL_STEPS = 8  # a fit that takes more may be running away
+MODEST = 4  # a step that is bound to reach no further is not measured game by game
 CERTAIN = 40  # log-odds at which a chance rounds to 1
 NEGLIGIBLE = 1e-10
 REDUCTION = 1e-9
@@ -147,7 +149,7 @@ class Likelihood:
 
     def reach(self, step: Floats) -> float:
         bound = float(np.ptp(step[: self.n_nodes]) + abs(step[self.n_nodes :]).sum())
-        if bound <= 1:
+        if bound <= MODEST:
             return bound
         # A result that is already likely only loses curvature by becoming more so, and a certain one has none to lose.
         sides = (self.games.result == 1) * 1.0 - (self.games.result == 0)
@@ -228,13 +230,8 @@ def fit_effects(
 ) -> tuple[Floats, Floats]:
     """Return the levels, with mean zero in each group, and the effects, the advantage first."""
     model = Likelihood(games, labels, prior, advantage, ridge)
-    if not model.n_players:
-        raise NotUniqueError(f"there are no games within a group from which to estimate {' and '.join(model.names)}")
-    if prior and not ridge:  # the prior would settle on a value for an effect about which the games say nothing
-        plain = Likelihood(games, labels, 0, advantage)
-        plain.move_to(np.zeros(plain.size))
-        if (flat := plain.flat_direction()) is not None:
-            raise plain.collinearity(flat)
+    if not ridge and (prior or not model.n_players):
+        _check_identified(within_groups(games, labels), len(labels), advantage)
     x = np.zeros(model.size) if start is None else model.point(*start)
     x, steps, has_converged = minimize(model, x, ACCURACY, MAX_STEPS)
     if not has_converged:
@@ -244,3 +241,13 @@ def fit_effects(
     levels = np.where(labels >= 0, 0.0, np.nan)
     levels[model.rated] = model.centred(x)
     return levels, x[model.n_nodes :] / model.units
+
+
+def _check_identified(games: Games, n_players: int, advantage: bool) -> None:
+    """A prior would settle on some value for an effect about which the games say nothing, so ask the games alone."""
+    model = Likelihood(games, connected_groups(games.tally(n_players)).labels, 0, advantage)
+    if not model.n_players:
+        raise NotUniqueError(f"no games within a group bear on {' and '.join(model.names)}")
+    model.move_to(np.zeros(model.size))
+    if (flat := model.flat_direction()) is not None:
+        raise model.collinearity(flat)
