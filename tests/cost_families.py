@@ -85,6 +85,7 @@ DENSE = {
     "uniform": lambda rng, n: rng.random((n, n)),
     "geometric": lambda rng, n: clouds(rng, n, n),
     "geometric-wide": lambda rng, n: clouds(rng, n, n + n // 10),
+    "scaled-rows": lambda rng, n: clouds(rng, n, n + n // 10) * np.exp(20 * rng.normal(size=(n, 1))),
     "close-clouds": lambda rng, n: clouds(rng, n, n, shift=0),
     "manhattan": lambda rng, n: clouds(rng, n, n, metric="cityblock"),
     "line": lambda rng, n: clouds(rng, n, n, shift=0, dimensions=1, metric="cityblock"),

@@ -12,7 +12,7 @@ from sinkrank.graph._auction cimport bid_exactly, run_auction
 from sinkrank.graph._heap cimport HeapItem
 from sinkrank.graph._market cimport CHUNKS, FEW_ROWS, SHORTLIST, padded, pass_work
 from sinkrank.graph._paths cimport augment, prepare_listed, settle_spares
-from sinkrank.graph._reduction cimport assign_greedily, raise_free_duals, reduce
+from sinkrank.graph._reduction cimport assign_greedily, order_free_rows, raise_free_duals, reduce
 from sinkrank.graph._shortlists cimport shortlist_all
 from sinkrank.matrix._native cimport check_signals
 
@@ -117,6 +117,7 @@ cdef int run_stages(Market* market) except -1 nogil:
     elif market.n_rows > FEW_ROWS:
         outcome = _augment_all(market, 2 * one_pass)
         if outcome == UNFINISHED:
+            order_free_rows(market)
             outcome = _search_lists(market, 1200.0 * market.n_cols + 4 * one_pass)
     else:
         if market.n_rows == market.n_cols:

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, NAN, fabs
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
 
+from sinkrank.graph._heap cimport sift_down, sift_up
 from sinkrank.graph._market cimport (
     CHUNKS, FEW_ROWS, NONE, CostRow, assign, dense_cost, dense_row, padded, pass_work, release, take_free_column,
 )
@@ -121,6 +122,24 @@ cdef void assign_greedily(Market* market) noexcept nogil:
             release(market, i)
         else:
             assign(market, i, j, cost)
+
+
+cdef void order_free_rows(Market* market) noexcept nogil:
+    """Stack the free rows of a dense matrix so that those with most to lose by a second choice are served first.
+
+    Where rows differ in scale, the later ones then take what is left, and displace nobody.
+    """
+    cdef Py_ssize_t k, i, last
+    cdef double margin
+    cdef CostRow row
+    for k in range(market.n_free):
+        i = market.free_rows[k]
+        row = dense_row(market, i, market.least[i])
+        market.passes.cheapest(&row, &margin)
+        sift_up(market.heap, market.place, k, margin if margin >= 0 else INFINITY, i)
+    for k in range(market.n_free):
+        market.free_rows[k], last = market.heap[0].node, market.n_free - 1 - k
+        sift_down(market.heap, market.place, last, 0, market.heap[last].key, market.heap[last].node)
 
 
 cdef void raise_free_duals(Market* market) noexcept nogil:
