@@ -144,3 +144,25 @@ def test_large_dense_patterns_with_and_without_a_tight_corner(rng, share):
     assert np.array_equal(usable(array, plan.sum(1), plan.sum(0)), array)
     array[200:, :300] = plan[200:, :300] = plan[:200, 300:] = 0
     assert np.array_equal(usable(array, plan.sum(1), plan.sum(0)), plan > 0)
+
+
+@pytest.mark.parametrize("width", [2, 3, 8])
+def test_long_shuffled_bands_keep_their_blocks_and_their_obstacle(rng, width):
+    n = 700
+    band = sparse.diags([rng.random(n - k) + 0.1 for k in range(width)], range(width))
+    new_rows, new_cols = rng.permutation(2 * n), rng.permutation(2 * n)
+    plan = sparse.block_diag([band, band.T], format="lil")
+    row_sums, col_sums = np.ravel(plan.sum(1))[new_rows], np.ravel(plan.sum(0))[new_cols]
+    plan[n // 2, n + 5] = 1
+    shuffled = plan.tocsr()[new_rows][:, new_cols]
+    blocks = scaling_blocks(gate.pattern(shuffled), row_sums, col_sums)
+    assert blocks.row_labels.tolist() == (new_rows >= n).tolist()
+    assert blocks.col_labels.tolist() == (new_cols >= n).tolist()
+
+    row_sums[new_rows.argmax()] += 50
+    col_sums[new_cols.argmin()] += 50
+    with pytest.raises(NoSolutionError) as caught:
+        scaling_blocks(gate.pattern(shuffled), row_sums, col_sums)
+    rows, cols = caught.value.rows, caught.value.cols
+    assert np.isin(shuffled[rows].indices, cols).all()
+    assert row_sums[rows].sum() > col_sums[cols].sum()

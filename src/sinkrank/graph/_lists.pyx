@@ -62,6 +62,89 @@ def gather(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[
     return starts, columns[:count]
 
 
+cdef struct Visit:
+    Lists lists
+    int32_t* order  # of the nodes on one side, as they are reached
+    uint8_t* laps  # the last search that reached each
+    Py_ssize_t head, tail
+
+
+cdef inline int64_t _degree(Lists lists, int32_t node) noexcept nogil:
+    return lists.indptr[node + 1] - lists.indptr[node]
+
+
+cdef inline void _sort_by_degree(Lists lists, int32_t* nodes, Py_ssize_t n) noexcept nogil:
+    """Shell's sort, as there are seldom more than a few nodes."""
+    cdef Py_ssize_t k, at, gap = n
+    cdef int32_t node
+    while gap > 1:
+        gap = (gap + 1) // 3
+        for k in range(gap, n):
+            node, at = nodes[k], k
+            while at >= gap and _degree(lists, nodes[at - gap]) > _degree(lists, node):
+                nodes[at] = nodes[at - gap]
+                at -= gap
+            nodes[at] = node
+
+
+cdef inline int _visit_neighbours(Visit* near, Visit* far, uint8_t lap) except -1 nogil:
+    """Visit one level. After the first lap, the neighbours that a node finds go in order of degree."""
+    cdef Py_ssize_t k, node, first
+    cdef int32_t other
+    while near.head < near.tail:
+        if near.head & POLL_MASK == POLL_MASK:
+            check_signals()
+        if near.head + 2 * AHEAD < near.tail:
+            prefetch(near.lists.indptr + near.order[near.head + 2 * AHEAD])
+            prefetch(near.lists.indices + near.lists.indptr[near.order[near.head + AHEAD]])
+        node, first = near.order[near.head], far.tail
+        near.head += 1
+        for k in range(near.lists.indptr[node], near.lists.indptr[node + 1]):
+            far.order[far.tail] = other = near.lists.indices[k]
+            far.tail += far.laps[other] != lap
+            far.laps[other] = lap
+        if lap > 1:
+            _sort_by_degree(far.lists, far.order + first, far.tail - first)
+    return 0
+
+
+def banded_order(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t n_cols, Py_ssize_t min_levels):
+    """Return orders of the rows and of the columns that bring the entries near the diagonal, by Cuthill and McKee.
+
+    Each piece is searched breadth first. If that takes ``min_levels``, it is searched again from where that ended,
+    and from the other end after that. Return None if no piece is so long.
+    """
+    cdef Py_ssize_t root, start, first_row, first_col, col, levels, n_rows = indptr.shape[0] - 1
+    cdef bint is_long = False
+    cdef uint8_t lap
+    cdef list memory = []
+    cdef int32_t[::1] row_order = np.empty(n_rows + 1, np.int32), col_order = np.empty(n_cols + 1, np.int32)
+    col_indptr, col_indices = transpose(indptr, indices, n_cols)
+    cdef Visit rows = Visit(lists_of(indptr, indices), &row_order[0], <uint8_t*>borrow_zeros(memory, n_rows, 1), 0, 0)
+    cdef Visit cols = Visit(lists_of(col_indptr, col_indices), &col_order[0],
+                            <uint8_t*>borrow_zeros(memory, n_cols, 1), 0, 0)
+    with nogil:
+        for root in range(n_rows):
+            if rows.laps[root]:
+                continue
+            start, first_row, first_col = root, rows.tail, cols.tail
+            for lap in range(1, 4):
+                rows.order[first_row], rows.laps[start] = start, lap
+                rows.head, rows.tail, cols.head, cols.tail = first_row, first_row + 1, first_col, first_col
+                levels = 0
+                while rows.head < rows.tail:
+                    levels += 1
+                    _visit_neighbours(&rows, &cols, lap)
+                    _visit_neighbours(&cols, &rows, lap)
+                if levels < min_levels:
+                    break
+                start, is_long = rows.order[rows.tail - 1], True
+        for col in range(n_cols):
+            cols.order[cols.tail] = col
+            cols.tail += cols.laps[col] == 0
+    return (row_order.base[:n_rows], col_order.base[:n_cols]) if is_long else None
+
+
 cdef inline bint _join(int32_t* parent, int32_t a, int32_t b) noexcept nogil:
     """Unite two sets under their least node, and return whether they were apart."""
     a, b = leader(parent, a), leader(parent, b)

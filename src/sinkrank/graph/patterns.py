@@ -26,6 +26,10 @@ class Lists:
     def transposed(self) -> "Lists":
         return Lists(*_lists.transpose(self.indptr, self.indices, self.shape[1]), self.shape[0])
 
+    def take_rows(self, chosen: Ints) -> "Lists":
+        """The chosen rows, which are distinct; -1 chooses an empty one."""
+        return Lists(*_lists.gather(self.indptr, self.indices, chosen), self.shape[1])
+
     def to_lists(self) -> "Lists":
         return self
 

@@ -5,15 +5,16 @@ from contextlib import suppress
 import numpy as np
 
 from sinkrank.errors import NoSolutionError
-from sinkrank.graph import _bit_rows, _transport
+from sinkrank.graph import _bit_rows, _lists, _matching, _transport
 from sinkrank.graph.matching import perfect_mates, shortage
 from sinkrank.graph.patterns import BitRows, Lists, Pattern, pattern_of
-from sinkrank.matrix import Matrix
+from sinkrank.matrix import Matrix, Sparse
 from sinkrank.results import Bools, Floats, Ints, result
 
 ROUNDING = 5e-14  # sums that are not integers are taken to be uncertain by this much, relatively
 FLOW_ROUNDING = 4  # a row and a column may each be off by twice the tolerance, and a false flow by both together
 SAMPLED_ENTRIES = 16  # for each line on the longer side
+LONG = 64  # a pattern is long if a shortest path passes through this many rows
 SCALE_GAP = 20  # sums belong to different scales when this many powers of two between them are unused
 
 
@@ -90,6 +91,29 @@ def _scales(sums: Floats) -> Floats:
     return np.array([0, *(2.0**exponent for exponent in gaps.tolist()), np.inf] if len(gaps) else [])
 
 
+def _route(
+    pattern: Lists, sums: Floats, tolerance: float
+) -> tuple[Ints, Ints, Floats, tuple[bool, Bools, Bools] | None]:
+    """Call the kernel, renumbering a long thin pattern so that its rows are served from one end to the other.
+
+    Any other order leaves surpluses and gaps, which cancel only over long distances.
+    """
+    row_sums, col_sums, scales = sums[: pattern.shape[0]], sums[pattern.shape[0] :], _scales(sums)
+    orders = _lists.banded_order(pattern.indptr, pattern.indices, pattern.shape[1], LONG)
+    if orders is None:
+        return _transport.route(pattern.indptr, pattern.indices, row_sums, col_sums, tolerance, scales)
+    row_order, col_order = orders
+    new_row, new_col = _matching.inverse(row_order, len(row_order)), _matching.inverse(col_order, len(col_order))
+    band = pattern.take_rows(row_order).transposed().take_rows(col_order).transposed()
+    col_indptr, rows, amounts, obstacle = _transport.route(
+        band.indptr, band.indices, row_sums.take(row_order), col_sums.take(col_order), tolerance, scales
+    )
+    if obstacle is not None:
+        obstacle = obstacle[0], obstacle[1].take(new_row), obstacle[2].take(new_col)
+    by_col = Sparse(col_indptr, rows, amounts, len(row_order)).take(new_col, np.arange(len(row_order)))
+    return by_col.indptr, row_order.take(by_col.indices), by_col.data, obstacle
+
+
 class _Flow:
     """One matrix with the given sums. Another can use an entry exactly when it is on a cycle of the residual graph.
 
@@ -97,10 +121,7 @@ class _Flow:
     """
 
     def __init__(self, pattern: Lists, sums: Floats, tolerance: float) -> None:
-        n_rows = pattern.shape[0]
-        col_indptr, rows, amounts, obstacle = _transport.route(
-            pattern.indptr, pattern.indices, sums[:n_rows], sums[n_rows:], tolerance, _scales(sums)
-        )
+        col_indptr, rows, amounts, obstacle = _route(pattern, sums, tolerance)
         if obstacle is not None:
             raise _refusal(*obstacle)
         self.pattern, self.col_indptr, self.rows, self.amounts = pattern, col_indptr, rows, amounts
