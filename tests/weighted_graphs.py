@@ -86,6 +86,14 @@ def layers(count, width, draw):
     return from_arcs(n, tails, ((tails // width + 1) * width + np.tile(np.arange(width), n)) % n, draw(len(tails)))
 
 
+def necklace(count, length, draw):
+    """Rings with different means, whose first nodes are joined in a path of light arcs."""
+    nodes = np.arange(count * length).reshape(count, length)
+    tails = np.r_[nodes.ravel(), nodes[:-1, 0], nodes[1:, 0]]
+    heads = np.r_[np.roll(nodes, -1, axis=1).ravel(), nodes[1:, 0], nodes[:-1, 0]]
+    return from_arcs(nodes.size, tails, heads, np.r_[draw(nodes.size), np.full(2 * max(count - 1, 0), -5.0)])
+
+
 def sparse_families(rng, n):
     """Functions that build strongly connected graphs of about n nodes, by name."""
     normal, side = rng.standard_normal, round(n**0.5)
@@ -109,6 +117,7 @@ def sparse_families(rng, n):
         "ring": lambda: ring(normal(n)),
         "ring-falling": lambda: ring(-np.arange(n) / 7),
         "ring-shuffled": lambda: shuffled(rng, ring(normal(n))),
+        "necklace": lambda: necklace(side, side, normal),
         "layers": lambda: layers(n // 3, 3, normal),
         "star": lambda: two_way(n, np.zeros(n - 1, int), np.arange(1, n), normal(n - 1), normal(n - 1)),
     }

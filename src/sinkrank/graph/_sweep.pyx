@@ -310,7 +310,7 @@ def first_cycle(graph, reverse, int64_t budget):
 def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
     """Contract until one group is left or ``budget`` arcs have been scanned. Return their count, labels and x.
 
-    Each contraction adds ``credit`` to the budget. The graph is strongly connected, and ``reverse`` is its transpose.
+    Each group fewer adds ``credit`` to the budget. The graph is strongly connected, and ``reverse`` is its transpose.
     Self-loops are ignored.
     """
     cdef list owner = []
@@ -320,8 +320,8 @@ def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
     cdef int32_t i, member, count = 0
     with nogil:
         while next_cycle(&forest, -INFINITY, budget, &cycle):
+            budget += credit * (forest.nodes[cycle.bottom].depth - forest.nodes[cycle.top].depth)
             contract(&forest, cycle.top, cycle.bottom, cycle.level)
-            budget += credit
         for i in range(labels.shape[0]):
             if forest.nodes[i].group == i:
                 member = i

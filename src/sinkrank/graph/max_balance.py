@@ -11,8 +11,9 @@ from sinkrank.graph.maxplus import admit, potentials_from, solve_on_few_arcs, un
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints, result
 
-# A sweep may scan each arc this many times, and then the arcs of this many typical nodes for each cycle that it finds.
-_PASSES_PER_SWEEP, _NODES_PER_CYCLE = 12, 64
+# A sweep may scan each arc this many times, and then the arcs of this many typical nodes for each node that it merges.
+_PASSES_PER_SWEEP, _NODES_PER_MERGE = 12, 64
+_STALLED = 0.9  # the share of the nodes left by a sweep that was too short to be of use
 _SMALL_GRAPH = 4000  # arcs
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
@@ -55,13 +56,16 @@ def _balance_sparse(graph: Sparse) -> Floats:
     """Contract the graph to one node. Return the heights that the contractions fix.
 
     A sweep slows down when its paths grow long, as each event then moves a large subtree. So sweeps are cut
-    short, and alternate with a step that leaves no long tight paths.
+    short, and alternate with a step that leaves no long tight paths. Where the cycles themselves are long, a short
+    sweep only builds paths and loses them, so the next is given twice as long.
     """
     require_irreducible(graph, "W")
     steps: list[tuple[Ints, Floats]] = []
-    count, is_sweep = graph.shape[0], graph.size < _SMALL_GRAPH
+    count, is_sweep, passes = graph.shape[0], graph.size < _SMALL_GRAPH, _PASSES_PER_SWEEP
     while count > 1:
-        count, labels, heights = _contract_by_sweep(graph) if is_sweep else _contract_best_cycles(graph)
+        count, labels, heights = _contract_by_sweep(graph, passes) if is_sweep else _contract_best_cycles(graph)
+        if is_sweep and count > _STALLED * graph.shape[0]:
+            passes *= 2
         steps.append((labels, heights))
         is_sweep = not is_sweep
         if count > 1:
@@ -72,9 +76,9 @@ def _balance_sparse(graph: Sparse) -> Floats:
     return total
 
 
-def _contract_by_sweep(graph: Sparse) -> tuple[int, Ints, Floats]:
-    budget = _PASSES_PER_SWEEP * max(graph.size, _SMALL_GRAPH)
-    return _sweep.contract_cycles(graph, graph.transposed(), budget, _NODES_PER_CYCLE * graph.size // graph.shape[0])
+def _contract_by_sweep(graph: Sparse, passes: int) -> tuple[int, Ints, Floats]:
+    budget = passes * max(graph.size, _SMALL_GRAPH)
+    return _sweep.contract_cycles(graph, graph.transposed(), budget, _NODES_PER_MERGE * graph.size // graph.shape[0])
 
 
 def _contract_best_cycles(graph: Sparse) -> tuple[int, Ints, Floats]:
