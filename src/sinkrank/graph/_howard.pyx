@@ -242,7 +242,7 @@ def howard(graph, get_reverse, const int32_t[::1] labels, Py_ssize_t n_component
     """
     cdef list owner = []
     cdef Py_ssize_t label, position, n = labels.shape[0], length = 0
-    cdef double[::1] x = np.full(n, -INFINITY)
+    cdef double[::1] x = np.empty(n)
     cdef int32_t* members = <int32_t*>borrow(owner, 4 * n + n_components + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + 4 * n
     cdef int32_t i, root = NONE
@@ -256,6 +256,8 @@ def howard(graph, get_reverse, const int32_t[::1] labels, Py_ssize_t n_component
     policy.weight = <double*>borrow(owner, n, sizeof(double) + 1)
     policy.state = <uint8_t*>(policy.weight + n)
     with nogil:
+        for position in range(n):
+            x[position] = -INFINITY
         sort_by_label(&labels[0], n, n_components, members, bounds)
         for label in range(n_components):
             policy.members, policy.size = members + bounds[label], bounds[label + 1] - bounds[label]

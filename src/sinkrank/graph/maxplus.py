@@ -23,8 +23,10 @@ _Solution = TypeVar("_Solution")
 
 def admit(W: Any) -> tuple[Matrix, float, int]:
     """Check ``W``. Return it divided by a power of two, its greatest weight (or -inf), and that power."""
-    matrix = gate.weights(W, "W", -np.inf, square=True)
+    matrix = gate.unchecked(W, "W", square=True, absent=-np.inf)
     least, greatest = gate.extremes(matrix)
+    if not (least > -np.inf and greatest < np.inf):  # finite weights need no second reading
+        matrix = gate.weights(matrix, "W", -np.inf)
     if greatest == -np.inf:
         return matrix, greatest, 0
     values = matrix.array if isinstance(matrix, Dense) else matrix.data
