@@ -147,3 +147,11 @@ def test_a_long_drifting_line_whose_row_sums_look_nearly_equal():
     assert found.value == pytest.approx(math.sqrt(8) * math.cos(math.pi / (n + 1)), rel=1e-12)
     places = np.arange(1, n + 1)
     assert np.ptp(found.log_vector + places * math.log(2) / 2 - np.log(np.sin(math.pi * places / (n + 1)))) < 1e-10
+
+
+def test_a_long_band_whose_vector_is_far_from_the_max_plus_one():
+    n = 50_000
+    A = sparse.diags([np.ones(n - 1), np.full(n - 1, 2.0), np.ones(n - 3)], [-1, 1, 3]).tocoo()
+    found = sr.perron(A)
+    sums = np.bincount(A.row, A.data * np.exp(found.log_vector[A.col] - found.log_vector[A.row]))
+    np.testing.assert_allclose(sums, found.value, rtol=1e-10)

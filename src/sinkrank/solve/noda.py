@@ -4,6 +4,8 @@ All the work is on ``B[i, j] = A[i, j] x[j] / x[i]`` for the current x, whose Pe
 entries of x are as accurate as large ones. The largest row sum of B is the exponential of Smith's F (theorem 13).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sinkrank.graph.cycle_mean import max_cycle_mean
@@ -18,6 +20,8 @@ from sinkrank.solve.wide import WideVector
 
 MAX_ELIMINATIONS = 500
 EARLY_ELIMINATIONS = 6  # a start that is still far off after these may be worse than the max-plus one
+LATE_ELIMINATIONS = 20  # and one that is far off after these has a long way to go in logs
+MAX_LEAPS = 50
 MAX_SQUARINGS = 60
 SOLVES_PER_ELIMINATION = 12
 
@@ -66,7 +70,9 @@ class PerronSearch:
             if self.steps >= self._max_steps:
                 break
             if count == EARLY_ELIMINATIONS and not self._has_tried_max_plus and self.spread > 1e-6 * self.upper:
-                self._restart_if_better()
+                self._keep_if_better(lambda: self.start_from_max_plus(is_balanced=True))
+            if count == LATE_ELIMINATIONS and self.spread > 1e-6 * self.upper:
+                self._keep_if_better(lambda: self._leap_in_logs(plan))
             was_at_rounding, previous_spread = self.spread <= 2e-15 * self.upper, self.spread / self.upper
             previous_upper = self._log_upper()
             # Where rounding leaves no slack at all, a little keeps the matrix regular.
@@ -126,11 +132,24 @@ class PerronSearch:
     def _log_upper(self) -> float:
         return float(np.log(self.upper) + self.unit * np.log(2))
 
-    def _restart_if_better(self) -> None:
+    def _keep_if_better(self, move: Callable[[], None]) -> None:
         x, log_upper = self.x, self._log_upper()
-        self.start_from_max_plus(is_balanced=True)
+        move()
         if self._log_upper() >= log_upper:
             self.move_to(x)
+
+    def _leap_in_logs(self, plan: Plan) -> None:
+        """Newton's method on the logs of the row sums. One of Noda's solves changes log x by only about log n.
+
+        A slight ground stands in for the unknown root, and keeps the elimination free of subtraction.
+        """
+        for _ in range(MAX_LEAPS):
+            sums = Operator(self._matrix.with_data(self._scaled)).sums()[0]
+            if self.spread < 1e-9 * self.upper or sums.min() < 1e-200 or self.steps >= self._max_steps:
+                return
+            step = plan.directed(self._scaled, 1e-6 / len(sums) * sums).solve(sums * np.log(sums / sums.min()))
+            self.steps += 1
+            self.move_to(self.x.times(WideVector.exp(step - step.max())))
 
     def _has_bounds(self) -> bool:
         return self.spread <= max(0.9 * self._tol - 8e-16, 5e-16) * (self.upper - self.spread)
