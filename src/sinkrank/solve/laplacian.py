@@ -94,7 +94,7 @@ class Laplacian:
         """A ground at the heaviest node of each piece, where rounding in the total of b does the least harm."""
         anchors = np.zeros(len(self.scale))
         if self.labels is None:
-            heaviest = self.scale.argmax(keepdims=True)
+            heaviest = self.scale.argmax(axis=0, keepdims=True)
         else:
             heaviest = np.lexsort((self.scale, self.labels))[np.bincount(self.labels).cumsum() - 1]
         anchors[heaviest] = self.scale[heaviest]

@@ -43,9 +43,9 @@ def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, skip_empty: bo
     rows = None if row_sums is None else _sums(row_sums, "row_sums", m) * in_rows
     cols = None if col_sums is None else _sums(col_sums, "col_sums", n) * in_cols
     if rows is None:
-        rows = in_rows * (1.0 if cols is None else _share(cols, int(in_rows.sum())))
+        rows = np.where(in_rows, 1.0 if cols is None else _share(cols, int(in_rows.sum())), 0.0)
     if cols is None:
-        cols = in_cols * _share(rows, int(in_cols.sum()))
+        cols = np.where(in_cols, _share(rows, int(in_cols.sum())), 0.0)
     row_total, col_total = float(rows.sum()), float(cols.sum())
     if row_total and not n:
         wanting = np.flatnonzero(rows)
