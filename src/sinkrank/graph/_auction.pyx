@@ -12,7 +12,7 @@ from sinkrank.graph._heap cimport sift_down, sift_up
 from sinkrank.graph._market cimport (
     NONE, SPARE, CostRow, assign, dense_cost, dense_row, pass_work, release, take_free_column,
 )
-from sinkrank.graph._paths cimport augment, poll, prepare_listed
+from sinkrank.graph._paths cimport augment, poll, prepare_dense, prepare_listed
 from sinkrank.graph._shortlists cimport shortlist
 
 cdef enum:
@@ -147,7 +147,7 @@ cdef void _release_spares(Market* market, Auction* auction) noexcept nogil:
 
 
 cdef void bid_exactly(Market* market) noexcept nogil:
-    """A few rounds of bids with no step, on a small dense square, which leave every assigned row tight.
+    """A few rounds of bids with no step, on a small dense square just reduced, which leave every assigned row tight.
 
     The bids of a round are worked out before any is taken, so the processor overlaps them, as it cannot the steps
     of a search. The first bid for a column wins it. None exceeds the duals from the reduction, whose digits matter.
@@ -159,6 +159,9 @@ cdef void bid_exactly(Market* market) noexcept nogil:
     cdef CostRow row = dense_row(market, 0, 0)
     for j in range(market.n_cols):
         cap, won_in[j] = max(cap, market.duals[j]), NONE
+        market.col_of[j], market.paid[j], market.free_rows[j] = NONE, market.least[j], j
+    market.n_free = market.n_rows
+    prepare_dense(market)
     for _round in range(4 + market.n_rows // 8):
         n_bidders, market.n_free, n_won = market.n_free, 0, 0
         for k in range(n_bidders):
@@ -167,7 +170,12 @@ cdef void bid_exactly(Market* market) noexcept nogil:
             market.closed[k] = market.passes.cheapest(&row, &margins[k])
         for k in range(n_bidders):
             i, j = market.free_rows[k], market.closed[k]
-            if margins[k] > 0 and won_in[j] != _round:
+            if margins[k] > 0:
+                j = NONE if won_in[j] == _round else j
+            elif market.row_of[j] != NONE or dense_cost(market, i, j) == INFINITY:  # a tie evicts nobody
+                row.entries, row.base = market.dense + i * market.stride, market.least[i]
+                j = market.passes.find_tight(&row, market.free_cols, i)
+            if j != NONE:
                 holder, won_in[j] = market.row_of[j], _round
                 market.duals[j] -= min(margins[k], cap)
                 assign(market, i, j, dense_cost(market, i, j))
@@ -175,7 +183,7 @@ cdef void bid_exactly(Market* market) noexcept nogil:
                 i, n_won = holder, n_won + 1
             if i != NONE:
                 release(market, i)
-        if 2 * n_won <= n_bidders:
+        if 2 * n_won <= n_bidders or not market.n_free:
             break
 
 

@@ -109,20 +109,20 @@ cdef int run_stages(Market* market) except -1 nogil:
     """Solve a reduced market. Each stage's budget is roughly what the next one would cost."""
     cdef int outcome
     cdef double one_pass = market.n_rows * pass_work(market)
-    assign_greedily(market)
-    if not market.n_free:
-        return SOLVED
+    cdef bint is_small = market.dense != NULL and market.n_rows <= FEW_ROWS
+    if is_small and market.n_rows == market.n_cols:
+        bid_exactly(market)
+    else:
+        assign_greedily(market)
+    if is_small or not market.n_free:
+        return _augment_all(market, INFINITY)
     if not market.dense:
         outcome = _search_lists(market, 600.0 * market.n_cols + 40.0 * market.end[market.n_rows - 1])
-    elif market.n_rows > FEW_ROWS:
+    else:
         outcome = _augment_all(market, 2 * one_pass)
         if outcome == UNFINISHED:
             order_free_rows(market)
             outcome = _search_lists(market, 1200.0 * market.n_cols + 4 * one_pass)
-    else:
-        if market.n_rows == market.n_cols:
-            bid_exactly(market)
-        return _augment_all(market, INFINITY)
     if outcome != UNFINISHED:
         return outcome
     if market.typical_length == 0 or market.n_free < (FEW_FREE_ROWS if market.dense else FEW_FREE_ROWS // 4):

@@ -68,7 +68,7 @@ def _upper_bound(table: list[Floats]) -> tuple[int, float]:
 def _cycle_on_walk(matrix: Matrix, table: list[Floats], node: int) -> tuple[Ints, float]:
     """The first cycle on the best of the longest walks from a node, and its mean, which is -inf if there is none."""
     step_at: dict[int, int] = {}
-    weights = []
+    weights: list[float] = []
     for rest in reversed(table[:-1]):
         step_at[node] = len(weights)
         if isinstance(matrix, Dense):
