@@ -7,10 +7,11 @@ A mate is the index on the other side, or -1.
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, borrow_zeros, lists_of
+from sinkrank.graph._karp_sipser cimport karp_sipser
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 from sinkrank.graph._lists import transpose
@@ -21,18 +22,9 @@ cdef enum:
     DEAD_END = 0x7FFFFFFF
 
 
-cdef struct Neighbours:
-    int32_t count  # of those unmatched; not positive once the node itself is matched
-    int32_t mixed  # their exclusive or, which names the last one without a look at the lists
-
-
 cdef struct Side:
     Lists lists
     int32_t* mate
-    Neighbours* left
-    int32_t* forced  # a queue of the nodes that are down to one neighbour, which happens once to each
-    Py_ssize_t n_forced
-    Py_ssize_t n_served
 
 
 cdef struct Phase:
@@ -162,92 +154,6 @@ cdef int _search_in_order(Side* rows, Side* cols, Phase* phase, Py_ssize_t n_fai
             if budget <= 0:
                 return False
     return True
-
-
-cdef void _count_neighbours(Side* side) noexcept nogil:
-    cdef Py_ssize_t node, k, n_forced = 0
-    cdef int32_t mixed
-    for node in range(side.lists.n):
-        mixed = 0
-        for k in range(side.lists.indptr[node], side.lists.indptr[node + 1]):
-            mixed ^= side.lists.indices[k]
-        side.left[node].count, side.left[node].mixed = side.lists.indptr[node + 1] - side.lists.indptr[node], mixed
-        side.forced[n_forced] = node
-        n_forced += side.left[node].count == 1
-    side.n_forced, side.n_served = n_forced, 0
-
-
-cdef inline void _lose_neighbour(Side* side, int32_t node, int32_t lost) noexcept nogil:
-    side.left[node].count -= 1
-    side.left[node].mixed ^= lost
-    side.forced[side.n_forced] = node
-    side.n_forced += side.left[node].count == 1
-
-
-cdef inline void _withdraw(Side* side, Side* other, int32_t node, int32_t mate) noexcept nogil:
-    """Match a node, and tell its other neighbours."""
-    cdef Py_ssize_t k
-    if side.left[node].count == 2:
-        _lose_neighbour(other, side.left[node].mixed ^ mate, node)
-    elif side.left[node].count > 2:
-        for k in range(side.lists.indptr[node], side.lists.indptr[node + 1]):
-            if side.lists.indices[k] != mate:
-                _lose_neighbour(other, side.lists.indices[k], node)
-    side.mate[node], side.left[node].count = mate, 0
-
-
-cdef inline void _guess(Side* rows, Side* cols, int32_t row) noexcept nogil:
-    """Match a row, if it still can be, to the column that has the fewest other choices."""
-    cdef Py_ssize_t k
-    cdef int32_t col
-    cdef uint64_t best = <uint64_t>-1
-    if rows.left[row].count <= 0:
-        return
-    for k in range(rows.lists.indptr[row], rows.lists.indptr[row + 1]):
-        col = rows.lists.indices[k]
-        best = min(best, <uint64_t>(cols.left[col].count - 1) << 32 | <uint64_t>col)  # below 1 wraps round to huge
-    col = <int32_t>(best & 0x7FFFFFFF)
-    _withdraw(rows, cols, row, col)
-    _withdraw(cols, rows, col, row)
-
-
-cdef inline void _serve_forced(Side* side, Side* other) noexcept nogil:
-    cdef int32_t mate, node = side.forced[side.n_served]
-    if side.n_served + 2 * AHEAD < side.n_forced:
-        mate = _only_neighbour(side, side.forced[side.n_served + 2 * AHEAD])
-        prefetch(other.left + mate)
-        prefetch(other.lists.indptr + mate)
-        prefetch(other.lists.indices + other.lists.indptr[_only_neighbour(side, side.forced[side.n_served + AHEAD])])
-    side.n_served += 1
-    if side.left[node].count == 1:
-        mate = side.left[node].mixed
-        prefetch(other.lists.indptr + mate)
-        _withdraw(side, other, node, mate)
-        _withdraw(other, side, mate, node)
-
-
-cdef inline int32_t _only_neighbour(Side* side, int32_t node) noexcept nogil:
-    """A node's neighbour if it has just one left, and otherwise 0."""
-    return side.left[node].mixed * (side.left[node].count == 1)
-
-
-cdef int _karp_sipser(Side* rows, Side* cols) except -1 nogil:
-    """Matching a node that has one neighbour left is never a mistake, so guess only when there is none."""
-    cdef Py_ssize_t next_row = 0, steps = 0
-    _count_neighbours(rows)
-    _count_neighbours(cols)
-    while next_row < rows.lists.n:
-        steps += 1
-        if steps & POLL_MASK == POLL_MASK:
-            check_signals()
-        if rows.n_served == rows.n_forced and cols.n_served == cols.n_forced:
-            _guess(rows, cols, next_row)
-            next_row += 1
-        if rows.n_served < rows.n_forced:
-            _serve_forced(rows, cols)
-        if cols.n_served < cols.n_forced:
-            _serve_forced(cols, rows)
-    return 0
 
 
 cdef inline Py_ssize_t _enqueue_columns(Lists rows, int32_t row, Phase* phase, Py_ssize_t tail) noexcept nogil:
@@ -399,13 +305,11 @@ cdef int _complete(const int64_t[::1] indptr, const int32_t[::1] indices, Side r
         return 0
     col_indptr, col_indices = transpose(indptr, indices, cols.lists.n)
     cols.lists = lists_of(col_indptr, col_indices)
-    rows.left = <Neighbours*>borrow(memory, rows.lists.n + cols.lists.n, sizeof(Neighbours))
-    cols.left = rows.left + rows.lists.n
-    rows.forced, cols.forced = phase.level, phase.queue  # the phases need these only afterwards
     with nogil:
         _unmatch(&rows)
         _unmatch(&cols)
-        _karp_sipser(&rows, &cols)
+    karp_sipser(rows.lists, cols.lists, rows.mate, cols.mate, phase.level, phase.queue)
+    with nogil:
         _hopcroft_karp(&rows, &cols, &phase)
     return 0
 
