@@ -43,7 +43,9 @@ def test_sums_from_a_file_go_by_name(tmp_path):
 
 def test_refusals_name_the_flag_that_helps(tmp_path):
     triangle = written(tmp_path, TRIANGLE)
-    assert "--limit drops such entries (indices count from 0: row 0 is 'x')" in refusal("balance", triangle, status=1)
+    message = refusal("balance", triangle, status=1)
+    assert "--limit drops such entries" in message
+    assert "(indices count from 0: row 0 is 'x')" in message
     assert report("balance", triangle, "--limit")["dropped"] == [["x", "y"]]
     assert "sparse" in refusal("balance", triangle, "--scaled", tmp_path / "scaled.npy")
     assert "--radius" in refusal("perron", triangle, status=1)

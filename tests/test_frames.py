@@ -129,7 +129,8 @@ def test_games_without_scores_are_counted_as_unplayed(make):
         {"home": FIRST, "away": ["Bo", "Dee", None], "home_goals": [1, None, None], "away_goals": [0, None, None]}
     )
     games = Comparisons.from_frame(frame)
-    assert (games.players, games.n_games, games.unplayed) == (("Ann", "Bo"), 1, 2)
+    assert (games.players, games.n_games, games.unplayed) == (("Ann", "Bo"), 1, 1)
+    assert "1 row with neither two players nor a result left out" in games.reading
 
 
 def test_a_column_called_weight_is_reported_and_used_only_on_request():

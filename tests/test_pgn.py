@@ -66,7 +66,7 @@ def test_a_result_tag_stays_with_the_tags_below_it():
 def test_games_left_out_are_counted():
     text = tags("A", "?", "1-0") + tags("", "B", "0-1") + tags("A", "B", "*") + tags("A", "A", "1-0")
     found = parse(text + tags("A", "B", "*") + "1. e4 0-1\n1. d4 1-0\n")
-    assert (counts(found), found.unplayed, found.self_games) == ({("A", "B", 0): 1}, 4, 1)
+    assert (counts(found), found.unplayed, found.self_games) == ({("A", "B", 0): 1}, 1, 1)
     assert "1 game with no result left out; 3 games with an unknown player left out" in found.reading
 
 

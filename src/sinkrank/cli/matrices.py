@@ -67,7 +67,9 @@ def balance(args: Arguments, progress: Progress) -> Report:
     col_sums = read_sums("--col-sums", args.col_sums, found.col_names)
     write_matrix = args.scaled and matrix_writer(args.scaled, found)
     options = given(args, "tol", "converge", "method", "log", "limit", "skip_empty", "max_iter")
-    with _solving(found, progress):
+    is_half = not args.log and _is_triangle(found.matrix)
+    advice = "; if this triangle is half of a symmetric matrix, give --symmetric" * is_half
+    with _solving(found, progress, advice):
         scaling = sinkrank.balance(found.matrix, row_sums, col_sums, **options)
 
     m, n = found.matrix.shape
@@ -75,7 +77,9 @@ def balance(args: Arguments, progress: Progress) -> Report:
     steps = counted(scaling.iterations, "step")
     notes = [f"Balanced in {steps}; no sum is off by more than {scaling.residual:.2g}, relatively", found.reading]
     if dropped := [(rows[i], cols[j]) for i, j in scaling.dropped.tolist()]:
-        notes.append(f"Dropped {len(dropped):,} of the entries, which vanish in the limit: {listing(dropped, 3)}")
+        notes.append(
+            f"Dropped {len(dropped):,} of the entries, which vanish in the limit: {listing(dropped, 3)}{advice}"
+        )
     idle_rows, idle_cols = (int(np.isneginf(logs).sum()) for logs in (scaling.log_row, scaling.log_col))
     if idle_rows or idle_cols:
         notes.append(f"Left out, with a factor of 0: {counted(idle_rows, 'row')} and {counted(idle_cols, 'column')}")
@@ -126,8 +130,8 @@ def stationary(args: Arguments, progress: Progress) -> Report:
     n = P.shape[0]
     numbers, values, logs = np.zeros(n, int), np.zeros(n), np.full(n, -np.inf)
     for k, closed in enumerate(classes, 1):
-        states, own = closed.states, closed._on_states  # its vector would cost n for each class
-        numbers[states], values[states], logs[states] = k, own.floats(), own.log()
+        states = closed.states
+        numbers[states], values[states], logs[states] = k, closed.probabilities, closed.log_probabilities
     notes = [f"Stationary distribution: {counted(n, 'state')}", found.reading]
     if len(classes) > 1:
         notes.append(f"{len(classes):,} closed classes; the probabilities sum to 1 in each")
@@ -186,6 +190,16 @@ def _key(error: NoSolutionError, found: MatrixFile) -> str:
     names = found.row_names
     key = [f"{row} is {names[row]!r}" for row in dict.fromkeys(rows[:3])] if names else []
     return "indices count from 0" + f": row {', '.join(key)}" * bool(key)
+
+
+def _is_triangle(matrix: Any) -> bool:
+    """Whether a square matrix has entries on just one side of its diagonal."""
+    if matrix.shape[0] != matrix.shape[1]:
+        return False
+    if isinstance(matrix, np.ndarray):
+        return bool(np.triu(matrix, 1).any() != np.tril(matrix, -1).any())
+    rows, cols = matrix.nonzero()
+    return bool((rows < cols).any() != (rows > cols).any())
 
 
 def _with_diagonal(found: MatrixFile) -> Any:

@@ -142,4 +142,4 @@ class _Tally:
         white, black = Coded(pairs >> 32, self.texts), Coded(pairs & 0xFFFFFFFF, self.texts)
         games = Comparisons.from_games(white, black, shares, weight=counts)
         reading = with_doubts("; ".join(["PGN, White against Black", *left_out]), games.players)
-        return replace(games, unplayed=self.n_unfinished + self.n_unnamed, reading=reading)
+        return replace(games, unplayed=self.n_unfinished, reading=reading)

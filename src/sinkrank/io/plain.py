@@ -24,6 +24,7 @@ _HEADINGS = tuple(
 )
 _Labels = tuple[str, ...] | None
 _TOTALS = ("total", "totals", "sum")
+_MOST_TABLE_ROWS = 100
 
 
 def read_plain(source: Source, absent: float) -> MatrixFile:
@@ -71,12 +72,23 @@ def _is_edge_list(text: TextTable) -> bool:
     has_row_names = are_words(rows.column(0)[:1])
     if not has_row_names and not all(cell.isdigit() for cell in set(rows.column(0))):
         return False
-    if len(rows.numbers) == width or has_row_names:
+    if len(rows.numbers) == width or has_row_names or not _are_nodes(rows, has_header):
         raise InputError(
             f"{counted(len(rows.numbers), 'row')} of {width} cells could be a dense matrix or an edge list; "
             "say 'dense' or 'edges' with format= (--input-format)"
         )
     return True
+
+
+def _are_nodes(rows: Cells, has_header: bool) -> bool:
+    """Whether whole numbers in the first two columns look like the ends of arcs rather than like counts."""
+    if rows.width == 3 and not has_header and not all(map(str.isdigit, set(rows.column(2)))):
+        return True
+    tails, heads = rows.column(0), rows.column(1)
+    if len(tails) > _MOST_TABLE_ROWS:
+        return len(set(zip(tails, heads, strict=True))) > 0.9 * len(tails)
+    nodes = {*tails, *heads}
+    return not has_header and any(nodes == set(map(str, range(first, first + len(nodes)))) for first in (0, 1))
 
 
 def _edges(text: TextTable, absent: float) -> MatrixFile:

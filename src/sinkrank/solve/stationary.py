@@ -29,12 +29,22 @@ class Stationary:
     @property
     def vector(self) -> Floats:
         """The probability of each state of the chain."""
-        return self._spread(self._on_states.floats(), 0)
+        return self._spread(self.probabilities, 0)
 
     @property
     def log_vector(self) -> Floats:
         """The logs of the probabilities, which are right even where those underflow."""
-        return self._spread(self._on_states.log(), -np.inf)
+        return self._spread(self.log_probabilities, -np.inf)
+
+    @property
+    def probabilities(self) -> Floats:
+        """The entries of ``vector`` on ``states`` alone, at a cost in proportion to the class."""
+        return self._on_states.floats()
+
+    @property
+    def log_probabilities(self) -> Floats:
+        """The entries of ``log_vector`` on ``states`` alone."""
+        return self._on_states.log()
 
     def _spread(self, values: Floats, elsewhere: float) -> Floats:
         # Built on demand, so that many classes do not cost states times classes in memory.

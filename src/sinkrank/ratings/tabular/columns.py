@@ -1,6 +1,7 @@
 """The columns of one batch as numbers and flags."""
 
 import math
+import re
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from sinkrank.ratings.tabular.cells import FLAGS, BadCellError, Numbers, coded, 
 from sinkrank.ratings.tabular.choices import declined
 from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.results import Bools, Floats
+
+_RULE = re.compile(r"-{3,}|={3,}|:-+:?|-+:")
 
 
 class Columns:
@@ -29,11 +32,12 @@ class Columns:
         self.is_game = ~self.is_header
 
     def _repeats_header(self) -> Bools:
-        """Files joined end to end repeat their header."""
+        """Files joined end to end repeat their header, and a typed table may underline it."""
         is_header = np.full(len(self.batch.rows), len(self.coded) == len(self.batch.columns))
         for position, (codes, names) in self.coded.items():
             heading = text(self.layout.header[position])
-            if not is_header.any() or not any(matches := [text(name) == heading for name in names]):
+            words = map(text, names) if is_header.any() else ()
+            if not any(matches := [word == heading or bool(_RULE.fullmatch(word)) for word in words]):
                 return np.zeros_like(is_header)
             is_header &= np.array(matches)[codes]
         return is_header

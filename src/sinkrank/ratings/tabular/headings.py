@@ -13,16 +13,20 @@ SIDES = (
     *(HOME_AWAY, ("home", "visitor"), ("home", "visiting"), ("home", "road"), ("home", "guest"), WHITE_BLACK),
     *(("left", "right"), ("a", "b"), ("1", "2"), ("p1", "p2"), ("one", "two"), ("first", "second"), ("red", "blue")),
 )
-RARE_SIDES = (("x", "y"), ("player", "opponent"), ("team", "opponent"))
-WINNERS = (WINNER_LOSER, ("winning", "losing"), ("chosen", "rejected"))
+OPPONENTS = (("player", "opponent"), ("team", "opponent"))
+RARE_SIDES = (("x", "y"), *OPPONENTS)
+WINNER_OR_TIE = ("winnertie", "losertie")
+WINNERS = (WINNER_LOSER, WINNER_OR_TIE, ("winning", "losing"), ("chosen", "rejected"))
 
 _KINDS = ("team", "player", "model", "item", "fighter", "boxer", "club", "engine", "agent", "option", "candidate")
 NAME_NOUNS = ("name", *(f"{kind}name" for kind in _KINDS))
-PLAYER_NOUNS = ("", *_KINDS)
+PLAYER_NOUNS = ("", *_KINDS, "neutral")  # as in Home/Neutral
 ID_NOUNS = ("id", *(f"{kind}id" for kind in _KINDS))
 SCORE_NOUNS = ("score", "goals", "goal", "points", "pts", "runs", "teamscore", "teamgoal", "teamgoals")
 WIN_NOUNS = ("wins", "win", "won", "winner", "winnermodel")
 FOOTBALL_SCORES = (("fthg", "ftag"), ("hg", "ag"))
+OWN_SCORES = (("gf", "ga"), ("goalsfor", "goalsagainst"), ("pointsfor", "pointsagainst"))
+WINNER_SCORES = (("ptsw", "ptsl"), ("wscore", "lscore"))  # WPts and LPts are ranking points in tennis
 
 WINNER_COLUMNS = ("winner", "winnername", "winningteam", "winnerid", "preferred", "preference", "choice", "vote")
 RESULT_COLUMNS = ("result", "results", "outcome", "verdict", "ftr", "res", "fulltimeresult")

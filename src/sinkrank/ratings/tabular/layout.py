@@ -24,7 +24,8 @@ class Layout:
 
     The roles are ``a``, ``b``, ``verdict``, ``score_a``, ``score_b``, ``draws``, ``weight``, ``neutral`` and
     ``cluster``. ``sides`` are the words, such as home and away, that the headings of a and b are built on;
-    ``swapped`` says that a is the second of them. A verdict beside scores only checks them.
+    ``swapped`` says that a is the second of them. A verdict beside scores only checks them, and scores found
+    beside a winner and a loser only mark draws.
     """
 
     header: Sequence[Any]
@@ -35,6 +36,7 @@ class Layout:
     sides: Pair | None = None
     swapped: bool = False
     counts_wins: bool = False
+    scores_mark_draws: bool = False
     doubts: list[str] = field(default_factory=list)
 
     def positions(self) -> list[int]:
@@ -46,10 +48,12 @@ class Layout:
     def describe(self, verdicts: str) -> str:
         """Say how the table was understood, given the meaning that its verdicts turned out to have."""
         name = {role: repr(self.heading(role)) for role in self.roles}
-        parts = [f"{name['a']} {'against' if self.has_sides or 'score_a' in name else 'beat'} {name['b']}"]
+        is_open = self.has_sides or ("score_a" in name and not self.scores_mark_draws)
+        parts = [f"{name['a']} {'against' if is_open else 'beat'} {name['b']}"]
         if "score_a" in name:
             scores = f"{name['score_a']} and {name['score_b']}"
-            parts.append(f"{scores} count wins" if self.counts_wins else f"the higher of {scores} wins")
+            decision = f"the higher of {scores} wins" if is_open else f"equal {scores} mark draws"
+            parts.append(f"{scores} count wins" if self.counts_wins else decision)
         if verdicts:
             parts.append(f"{name['verdict']} {verdicts}")
         meanings = {
@@ -125,8 +129,7 @@ class _Finder:
             if "winner" in chosen and layout.has_sides:
                 self.roles["verdict"] = chosen["winner"]
         elif not layout.has_sides:
-            if found := self._unused(headings.RESULT_COLUMNS):
-                self.roles["verdict"] = found[0]
+            self._find_draws()
         elif "result" in chosen or "winner" in chosen:
             self.roles["verdict"] = chosen["result" if "result" in chosen else "winner"]
         else:
@@ -178,6 +181,19 @@ class _Finder:
         winner, loser = (self._only(columns, "be the players", option("winner", "loser")) for columns in found)
         return winner, loser
 
+    def _find_draws(self) -> None:
+        """A winner and a loser may have drawn. Without a column of flags, the scores or the result tell."""
+        verdicts = self._unused(headings.RESULT_COLUMNS)
+        if self.choices.draws is None and self.choices.rule is None and not self._unused(headings.DRAW_COLUMNS):
+            forms = [form for sides in headings.WINNERS for form in paired(sides, headings.SCORE_NOUNS)]
+            if scores := self._pairs([*forms, *headings.WINNER_SCORES]) or self._twins(headings.SCORE_NOUNS):
+                self.roles["score_a"], self.roles["score_b"] = scores[0]
+                self.layout.scores_mark_draws = True
+            else:
+                verdicts = verdicts or self._unused(headings.RARE_RESULT_COLUMNS)
+        if verdicts and self.choices.draws is not False:
+            self.roles["verdict"] = verdicts[0]
+
     def _guess_outcome(self) -> None:
         layout = self.layout
         scores, wins = self._scores(headings.SCORE_NOUNS), self._scores(headings.WIN_NOUNS)
@@ -204,11 +220,16 @@ class _Finder:
         own = paired((self.keys[a], self.keys[b]), nouns)
         if layout.sides:
             forms = [*paired(layout.sides, nouns), *(football if layout.sides[0] == "home" else ())]
+            forms += headings.OWN_SCORES if football and layout.sides in headings.OPPONENTS else ()
             own += [(second, first) for first, second in forms] if layout.swapped else forms
         others = [*(form for sides in headings.SIDES for form in paired(sides, nouns)), *football]
-        return self._pairs(own) or [
-            (first, second) for first, second in self._pairs(others) if a < b and first < second and not layout.swapped
-        ]
+        in_order = [pair for pair in self._pairs(others) if a < b and pair[0] < pair[1] and not layout.swapped]
+        return self._pairs(own) or in_order or self._twins(nouns)
+
+    def _twins(self, nouns: Sequence[str]) -> list[tuple[int, int]]:
+        """Two columns with one heading, such as Pts, belong to the players in the order of theirs."""
+        found = [columns for noun in nouns if len(columns := self._unused([noun])) == 2]
+        return [(i, j) if self.roles["a"] < self.roles["b"] else (j, i) for i, j in found]
 
     def _use_scores(self, pair: tuple[int, int]) -> None:
         self.roles["score_a"], self.roles["score_b"] = pair

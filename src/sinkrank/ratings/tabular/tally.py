@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError
+from sinkrank.errors import InputError, counted
 from sinkrank.ratings.games import Games
 from sinkrank.ratings.names import Coded, Names, merge
-from sinkrank.ratings.tabular import verdicts
+from sinkrank.ratings.tabular import headings, verdicts
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, evident_numbers, text
 from sinkrank.ratings.tabular.choices import declined, option
@@ -23,6 +23,7 @@ Rows = dict[str, Any]
 
 LOST, DRAWN, WON, NO_SCORE = range(4)
 _BLANK = 0
+_PLACEHOLDERS = frozenset({"bye", "(bye)", "tbd", "tba", "draw", "tie", "-", "--", "?", "n/a", "#n/a", "#ref!"})
 _FEWEST_ROWS_TO_SUM = 1 << 16
 
 
@@ -40,12 +41,14 @@ def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
     if not parts:
         parts = reader.read(Batch(dict.fromkeys(layout.positions(), ()), np.empty(0, np.int64)))
     found = reader.finish(_joined(parts))
-    return found._replace(reading=with_doubts(found.reading, found.players, *layout.doubts))
+    return found._replace(reading=with_doubts(found.reading, found.players, *layout.doubts, *reader.doubts))
 
 
 def with_doubts(reading: str, names: Names, *doubts: str) -> str:
-    """Warn of these doubts and of names that look alike, and add them to ``reading``."""
+    """Warn of these doubts and of names that look alike or like no name, and add them to ``reading``."""
     all_doubts = [*doubts, *_lookalikes(names)]
+    odd_names = [name for name in names if isinstance(name, str) and name.casefold() in _PLACEHOLDERS]
+    all_doubts += [f"{name!r} is taken for a name" for name in odd_names]
     for doubt in all_doubts:
         warnings.warn(doubt, stacklevel=3)
     return "; ".join([reading, *all_doubts])
@@ -93,6 +96,14 @@ def _summed(rows: Rows) -> Rows:
     return _selected(rows, first) | {"weight": np.bincount(group, rows["weight"])[group[first]]}
 
 
+def _is_mirrored(rows: Rows) -> bool:
+    """Whether swapping the sides of every game leaves the same games."""
+    a, b, lead, weight = rows["a"], rows["b"], np.round(2 * rows["share"] - 1, 9), rows["weight"]
+    sign = np.sign(b - a)
+    turned = {"a": np.minimum(a, b), "b": np.maximum(a, b), "lead": sign * lead, "weight": sign * weight}
+    return bool(sign.any()) and bool((abs(_summed(turned)["weight"]) <= 1e-12 * weight.max()).all())
+
+
 class _Codes(dict[Any, int]):
     """Numbers distinct cells in the order met, across batches. A blank is 0."""
 
@@ -122,7 +133,8 @@ class _Reader:
         self.players, self.clusters = _Codes(origin.name), _Codes(origin.name)
         self.verdicts = _Codes(text)
         self.numbers = Numbers(layout.choices.decimal, origin.commas_likely)
-        self.unplayed = 0
+        self.unplayed = self.strays = 0
+        self.doubts: list[str] = []
 
     def read(self, batch: Batch) -> list[Rows]:
         """Return the games of a batch: in one part, or in a part for each outcome if its rows count wins."""
@@ -133,21 +145,27 @@ class _Reader:
             if verdicts.may_be_graded(layout):
                 rows["grade"] = self._set_grades_aside(cells)
             rows["verdict"] = self.verdicts.of(cells.coded[roles["verdict"]])
-        scores = [cells.numbers(roles[side]) for side in ("score_a", "score_b") if side in roles]
+        advice = f"; to ignore the scores, give {declined('draws')}" if layout.scores_mark_draws else ""
+        scores = [cells.numbers(roles[side], advice) for side in ("score_a", "score_b") if side in roles]
         is_unplayed = self._unplayed(cells, rows, scores)
         repeats = np.ones(len(batch.rows)) if batch.repeats is None else batch.repeats
-        self.unplayed += int(repeats[is_unplayed & ~cells.is_header].sum())
+        if (is_left_out := is_unplayed & ~cells.is_header).any():
+            is_fixture = (rows["a"] != rows["b"]) & (rows["a"] != _BLANK) & (rows["b"] != _BLANK)
+            self.unplayed += int(repeats[is_left_out & is_fixture].sum())
+            self.strays += int(repeats[is_left_out & ~is_fixture].sum())
         cells.is_game = is_game = ~(is_unplayed | cells.is_header)
 
         for side in "ab":
             cells.require(rows[side] != _BLANK, roles[side], "but every game needs two names")
         rows["weight"] = np.ones(len(repeats)) if batch.summed else repeats
         rows |= self._extras(cells, rows["weight"])
-        for side, score in zip(("score_a", "score_b"), scores, strict=False):
+        for side, score in zip(("score_a", "score_b"), () if layout.scores_mark_draws else scores, strict=False):
             cells.require(np.isfinite(score), roles[side], "but a game that was played needs two finite scores")
         if layout.counts_wins:
             return self._counted_wins(cells, rows, scores)
-        if scores:
+        if layout.scores_mark_draws:
+            rows["outcome"] = np.where(scores[0] == scores[1], DRAWN, WON).astype(np.int8)
+        elif scores:
             rows["outcome"] = (scores[0] > scores[1]).astype(np.int8) + (scores[0] >= scores[1])
         elif not layout.has_sides:
             rows["outcome"] = np.full(len(repeats), WON, np.int8)
@@ -155,7 +173,7 @@ class _Reader:
             if "outcome" not in rows:
                 raise InputError(f"{option('draws')} goes with win counts or a winner and a loser, not with a verdict")
             rows["outcome"][cells.flags("draws")] = DRAWN
-        if scores and "verdict" in roles:
+        if scores and "verdict" in roles and not layout.scores_mark_draws:
             # A verdict without scores may be a forfeit, so the row stays until the verdicts are understood.
             rows["outcome"][is_unplayed] = NO_SCORE
             is_game = ~cells.is_header
@@ -177,10 +195,15 @@ class _Reader:
         return np.where(is_grade, values, 0.0).take(codes)
 
     def _unplayed(self, cells: Columns, rows: Rows, scores: list[Floats]) -> Bools:
-        if scores:
+        layout = self.layout
+        # A winner without a score has won by forfeit, unless the table lists fixtures under Winner/tie too.
+        if scores and (not layout.scores_mark_draws or headings.key(layout.heading("a")) in headings.WINNER_OR_TIE):
             return np.isnan(scores[0]) & np.isnan(scores[1])
         is_unplayed: Bools = (rows["a"] == _BLANK) & (rows["b"] == _BLANK)
-        if not self.layout.has_sides:
+        if not layout.has_sides:
+            if "verdict" in rows:
+                codes, names = cells.coded[self.roles["verdict"]]
+                is_unplayed |= np.array([verdicts.means_called_off(text(name)) for name in names], bool)[codes]
             return is_unplayed
         is_unplayed &= rows["verdict"] == _BLANK
         codes, names = cells.coded[self.roles["verdict"]]
@@ -236,13 +259,21 @@ class _Reader:
                 meaning = self._check_scores(rows) if layout.has_sides else self._mark_draws(rows)
                 rows = _selected(rows, rows["outcome"] != NO_SCORE)
             rows["share"] = rows["outcome"] / 2
+        has_sides = layout.has_sides
+        if layout.sides in headings.OPPONENTS and layout.choices.a is None and _is_mirrored(rows):
+            rows = _selected(rows, rows["a"] <= rows["b"])
+            has_sides = "neutral" in rows or "covariates" in rows
+            self.doubts.append(
+                f"every game is listed for both sides, and counts once; to count each row, give {option('a', 'b')}"
+            )
         players, (a, b) = self.players.in_order(rows["a"], rows["b"])
         extras: Rows = {name: rows[name] for name in ("neutral", "covariates") if name in rows}
         if "cluster" in rows:
             extras["cluster_names"], (extras["cluster"],) = self.clusters.in_order(rows["cluster"])
         extras["covariate_names"] = tuple(text(layout.header[k]) for k in dict.fromkeys(layout.covariates))
-        games = Games(a, b, rows["share"], rows["weight"], has_sides=layout.has_sides, **extras)
-        return Found(players, games, layout.describe(meaning), self.unplayed)
+        games = Games(a, b, rows["share"], rows["weight"], has_sides=has_sides, **extras)
+        strays = f"; {counted(self.strays, 'row')} with neither two players nor a result left out" * bool(self.strays)
+        return Found(players, games, layout.describe(meaning) + strays, self.unplayed)
 
     def _verdicts(self, rows: Rows) -> tuple[Floats, str]:
         column = verdicts.Verdicts(
@@ -252,7 +283,7 @@ class _Reader:
 
     def _mark_draws(self, rows: Rows) -> str:
         """Beside a winner and a loser, a result may say how the game was won, or that it was drawn after all."""
-        is_draw = np.array([verdicts.word(cell) in verdicts.DRAWS for cell in self.verdicts])[rows["verdict"]]
+        is_draw = np.array([verdicts.means_drawn(cell) for cell in self.verdicts])[rows["verdict"]]
         rows["outcome"][is_draw] = DRAWN
         return "marks draws" if is_draw.any() else ""
 

@@ -39,7 +39,7 @@ _WON_OR_LOST = {
     **dict.fromkeys(("w", "win", "won", "true", "yes"), 1.0),
     **dict.fromkeys(("l", "loss", "lose", "lost", "false", "no"), 0.0),
 }
-_SCORE_LINE = re.compile(r"([\d.]+)[-:]([\d.]+)")
+_SCORE_LINE = re.compile(r"(?!0\d)([\d.]+)[-:](?!0\d)([\d.]+)")  # 15:00 is a time, and 02-01 a date
 _SHARE, _NAME = "is the first player's share", "names the winner"
 
 
@@ -56,6 +56,17 @@ def means_unplayed(cell: str, layout: Layout) -> bool:
     if word(cell) in (given := _given(layout)):
         return math.isnan(given[word(cell)])
     return cell.casefold() in NOT_PLAYED or (_is_result(layout) and cell.casefold() in NO_VALUE)
+
+
+def means_drawn(cell: str) -> bool:
+    """Whether a remark beside a winner and a loser is a word for a draw, or a level score."""
+    plain = word(cell)
+    return plain in DRAWS or (bool(_SCORE_LINE.fullmatch(plain)) and _share(plain) == 0.5)
+
+
+def means_called_off(cell: str) -> bool:
+    """Whether such a remark says that there was no game. A mark such as P may say how one was won."""
+    return len(cell) > 3 and cell.casefold() in NOT_PLAYED
 
 
 def may_be_graded(layout: Layout) -> bool:

@@ -1,0 +1,88 @@
+"""Tables as sites publish them and people type them, where a plain reading would be quietly wrong."""
+
+import io
+
+import numpy as np
+import pytest
+from shell import refusal, written
+
+from sinkrank.errors import InputError
+from sinkrank.io import read
+from sinkrank.io.matrices import read_matrix
+from sinkrank.solve.stationary import stationary
+
+pytest.importorskip("pyarrow")
+
+DRAW_THEN_WIN = [[0, 0.5, 0], [0.5, 0, 1], [0, 0, 0]]
+TWO_WINS = [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+BOTH_SIDES = "team,opponent,GF,GA\nAnn,Bo,1,1\nBo,Ann,1,1\nBo,Cy,2,0\nCy,Bo,0,2\n"
+
+
+def parse(text, **choices):
+    return read(io.BytesIO(text.encode()), **choices)
+
+
+def wins(games):
+    return games.matrix().toarray().tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "unplayed"),
+    [
+        ("Winner/tie,,Loser/tie,PtsW,PtsL\nAnn,@,Bo,20,20\nBo,,Cy,21,3\nCy,,Ann,,\n", 1),
+        ("Winner/tie,,Loser/tie,Pts,Pts\nAnn,@,Bo,20,20\nBo,,Cy,21,3\n", 0),
+        ("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,,\n", 0),
+        ("winner,loser,winner_score,loser_score\nAnn,Bo,70,70\nBo,Cy,68,72\n", 0),
+        ("winner,loser,score\nAnn,Bo,1-1\nBo,Cy,6-4 3-3 RET\n", 0),
+        ("winner,loser,result\nAnn,Bo,2:2\nBo,Cy,P\nCy,Ann,Cancelled\n", 1),
+        ("Visitor/Neutral,PTS,Home/Neutral,PTS\nAnn,90,Bo,90\nCy,80,Bo,99\n", 0),
+        ("| home | away | result |\n|:--|---|--:|\n| Ann | Bo | 1-1 |\n| Bo | Cy | 1-0 |\n", 0),
+    ],
+)
+def test_a_draw_and_a_win(text, unplayed):
+    games = parse(text)
+    assert (games.players, wins(games), games.unplayed) == (("Ann", "Bo", "Cy"), DRAW_THEN_WIN, unplayed)
+
+
+def test_a_shoot_out_keeps_its_winner_when_draws_are_declined():
+    assert wins(parse("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,2,0\n", draws=False)) == TWO_WINS
+
+
+def test_notes_and_units_are_not_unplayed_games():
+    games = parse("home,away,hg,ag\n(name),(name),,\nAnn,Bo,1,0\nBo,Cy,2,0\nCy,Ann,,\nSource: the club,,,\n")
+    assert (wins(games), games.unplayed) == (TWO_WINS, 1)
+    assert "2 rows with neither two players nor a result left out" in games.reading
+
+
+def test_a_game_listed_for_both_sides_counts_once():
+    with pytest.warns(UserWarning, match="counts once"):
+        assert wins(parse(BOTH_SIDES)) == DRAW_THEN_WIN
+    assert parse(BOTH_SIDES, a="team", b="opponent").n_games == 4
+    assert parse(BOTH_SIDES + "Ann,Cy,1,0\n").n_games == 5
+    assert parse("home,away,result\nAnn,Bo,1-0\nBo,Ann,0-1\n").n_games == 2
+
+
+def test_a_kick_off_time_is_no_score():
+    with pytest.raises(InputError, match="row 3: 'result' is '15:00'"):
+        parse("home,away,result\nAnn,Bo,1:0\nBo,Cy,15:00\n")
+
+
+def test_a_bye_is_pointed_out():
+    with pytest.warns(UserWarning, match="'BYE' is taken for a name"):
+        parse("white,black,result\nAnn,Bo,1-0\nCy,BYE,1-0\n")
+
+
+@pytest.mark.parametrize("text", [b"10,20,30\n40,50,60\n", b"yes,no\n1,2\n2,3\n3,1\n", b"3 1\n2 2\n0 4\n" * 50])
+def test_a_narrow_table_of_counts_is_not_taken_for_an_edge_list(text):
+    with pytest.raises(InputError, match="dense matrix or an edge list"):
+        read_matrix(io.BytesIO(text))
+    assert isinstance(read_matrix(io.BytesIO(text), format="dense").matrix, np.ndarray)
+
+
+def test_a_triangle_that_cannot_be_balanced_suggests_its_mirror(tmp_path):
+    assert "--symmetric" in refusal("balance", written(tmp_path, "0 1 5\n0 2 4\n1 2 3\n", "map.matrix"), status=1)
+
+
+def test_a_class_gives_its_own_probabilities():
+    found = stationary([[0, 1, 0], [0, 0.9, 0.1], [0, 0.3, 0.7]])
+    np.testing.assert_allclose([found.probabilities, np.exp(found.log_probabilities)], [[0.75, 0.25]] * 2)
