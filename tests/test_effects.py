@@ -175,6 +175,28 @@ def test_an_effect_that_separates_only_with_the_ratings_yields_to_a_prior():
     assert 0 < sr.rate(games, prior=1, advantage=True).advantage < 2
 
 
+def test_methods_are_compared_on_games_with_covariates(rng):
+    columns = season(rng)
+    games, plain = from_games(**columns), from_games(**columns | {"covariates": None})
+    both = sr.compare(games)
+    assert both.ratings["bradley_terry"].coefficients == sr.rate(games).coefficients
+    assert_allclose(both.ratings["sinkhorn"].values, sr.rate(plain, "sinkhorn").values)
+    assert "Only bradley_terry allows for covariates" in str(both)
+    assert "covariates;" not in str(sr.compare(plain))
+    scores = sr.evaluate(games, ["sinkhorn", "bradley_terry"], 1, advantage=True)
+    assert scores.best == ("bradley_terry", 1)
+    assert np.isfinite(scores.log_loss).all()
+    with pytest.raises(sr.InputError, match="only bradley_terry"):
+        sr.evaluate(games, "sinkhorn", advantage=True)
+
+
+@pytest.mark.parametrize("call", [sr.compare, sr.evaluate])
+@pytest.mark.parametrize("methods", [5, [5], [], [["score"]], "elo"])
+def test_bad_methods(call, methods):
+    with pytest.raises(sr.InputError, match="method"):
+        call([[0, 2], [1, 0]], methods)
+
+
 def test_effects_are_never_ignored(rng):
     games = season(rng)
     with pytest.raises(sr.InputError, match="only bradley_terry can fit the covariates"):

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import stdtrit
 
 import sinkrank as sr
 from sinkrank.ratings import _resample, bootstrap, covariance
@@ -99,9 +100,39 @@ def test_the_sandwich_matches_its_twin(rng):
     ]:
         sizes = np.array([*(np.bincount(units, (a == i) | (b == i)) for i in range(6)), np.bincount(units)])
         effective = sizes.sum(axis=1) ** 2 / (sizes**2).sum(axis=1)
-        expected = np.sqrt(reference.variances(6, rows, units.tolist()) * effective / (effective - 1))
+        variances, count = np.array(reference.variances(6, rows, units.tolist())), len(set(units))
+        expected = np.sqrt(variances * count / (count - 1))
         found = sr.rate(games).intervals(method="sandwich")
         assert_allclose([*found.standard_error, found.coefficients[0].standard_error], expected)
+        if games.games.cluster is not None:
+            arms = np.sqrt(variances * effective / (effective - 1)) * stdtrit(effective - 1, 0.975)
+            assert_allclose(found.high - found.values, arms[:6])
+
+
+def test_a_player_seen_mostly_on_one_prompt(rng):
+    """The usual sandwich is too narrow for that player, but the usual bootstrap is not."""
+    truth, pairs = np.linspace(-0.8, 0.8, 10), np.array(np.triu_indices(10, 1))
+    a, b = np.hstack([np.tile(pairs, 20), np.tile(pairs[:, :9], 20)])
+    prompt, hits = np.append(np.arange(20).repeat(45), np.zeros(180, int)), []
+    for _ in range(300):
+        ratings = sr.rate(from_games(a, b, rng.logistic(size=len(a)) < truth[a] - truth[b], cluster=prompt))
+        found = ratings.intervals()
+        hits.append(abs(found.values[0] - truth[0]) < [found.high[0] - found.values[0], 1.96 * found.standard_error[0]])
+    widened, usual = np.mean(hits, axis=0)
+    assert usual < 0.9 < 0.93 <= widened
+    assert (found.in_doubt, found.concentrated) == (0, 1)
+    assert "Widened for 1 player with most games in a few clusters" in found.notes()
+    found = ratings.intervals(method="bootstrap")
+    assert_allclose(found.standard_error, found._draws.std(axis=0, ddof=1))
+    plain = np.ptp(np.quantile(found._draws, [0.025, 0.975], axis=0, method="weibull"), axis=0)
+    assert_allclose(found.high - found.low, plain * np.sqrt(20 / 19) * 2.093024 / 1.959964, rtol=1e-6)
+
+
+def test_independent_games_are_not_widened_past_fisher():
+    ratings = sr.rate([[0, 2], [1, 0]])
+    fisher, sandwich = ratings.intervals(), ratings.intervals(method="sandwich")
+    assert_allclose([sandwich.low, sandwich.high], [fisher.low, fisher.high])
+    assert_allclose(sandwich.probability_better([0, 1], [1, 0]), fisher.probability_better([0, 1], [1, 0]))
 
 
 def test_a_ballot_is_a_cluster(rng):

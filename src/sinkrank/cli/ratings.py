@@ -27,9 +27,11 @@ from sinkrank.cli.report import Column, Report
 from sinkrank.cli.results_files import FILE_HELP, add_reading, read_games
 from sinkrank.errors import InputError, NoSolutionError, counted
 from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.fitted import ELO_MEAN
 from sinkrank.ratings.intervals import Intervals
+from sinkrank.ratings.leaderboard import ROWS_PRINTED, format_values
 from sinkrank.ratings.methods import METHODS, checked_method
-from sinkrank.ratings.ratings import ELO_MEAN, ROWS_PRINTED, Ratings, format_values
+from sinkrank.ratings.ratings import Ratings
 from sinkrank.results import Ints
 
 WITH_ODDS = tuple(name for name, method in METHODS.items() if method.gives_odds)

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError, counted
+from sinkrank.errors import counted
 from sinkrank.ratings.comparisons import as_comparisons
-from sinkrank.ratings.methods import METHODS, Prior
+from sinkrank.ratings.design import COVARIATES_NOTE, usable_by
+from sinkrank.ratings.leaderboard import ROWS_PRINTED, frame_of
+from sinkrank.ratings.methods import METHODS, Prior, method_names
 from sinkrank.ratings.names import Names
-from sinkrank.ratings.ratings import ROWS_PRINTED, Ratings, frame_of, rate
+from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.results import Floats, Ints, result
 
@@ -19,10 +21,12 @@ class Comparison:
     """The ``ratings`` of each method by name, and their Spearman ``correlations`` within the largest group.
 
     ``correlations[i, j]`` belongs to ``methods[i]`` and ``methods[j]``; it is NaN if either ranks everyone level.
+    ``ignores_covariates`` says that the games have covariates which some of the methods cannot use.
     """
 
     ratings: dict[str, Ratings]
     correlations: Floats
+    ignores_covariates: bool
 
     @property
     def methods(self) -> tuple[str, ...]:
@@ -53,6 +57,7 @@ class Comparison:
         notes = [f"Ranks by {counted(len(self.ratings), 'method')}: {self.first.comparisons.summary()}"]
         for prior in dict.fromkeys(ratings.prior for ratings in self.ratings.values() if ratings.prior != 0):
             notes.append(f"Prior {prior}: {', '.join(name for name, r in self.ratings.items() if r.prior == prior)}")
+        notes += [COVARIATES_NOTE] * self.ignores_covariates
         return notes + [f"The first {ROWS_PRINTED} players are shown"] * (len(self.players) > ROWS_PRINTED)
 
     def __repr__(self) -> str:
@@ -77,16 +82,17 @@ class Comparison:
 def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "auto") -> Comparison:
     """Rate the same games by each of the ``methods``, by default all twelve, at the cost of one ``rate`` for each.
 
+    Only ``bradley_terry`` allows for covariates. The others rate the results alone, and the table says so.
+
     >>> compare([[0, 4, 5], [1, 0, 25], [0, 1, 0]], ["bradley_terry", "row_sum"]).ranks.tolist()
     [[1, 2], [2, 1], [3, 3]]
     """
     games = as_comparisons(data)
-    names = list(METHODS) if methods is None else [methods] if isinstance(methods, str) else list(methods)
-    if not names:
-        raise InputError("methods is empty; name at least one, or leave it out for all")
-    ratings = {name: rate(games, name, prior) for name in names}
+    names = list(METHODS) if methods is None else method_names(methods)
+    ratings = {name: rate(usable_by(name, games), name, prior) for name in names}
     ranks = [rated.ranks[rated.groups == 0] for rated in ratings.values()]
     midranks = np.array([rank + (np.bincount(rank)[rank] - 1) / 2 - (len(rank) + 1) / 2 for rank in ranks])
     products = midranks @ midranks.T
     with np.errstate(invalid="ignore"):
-        return Comparison(ratings, products / np.sqrt(np.outer(products.diagonal(), products.diagonal())))
+        correlations = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+    return Comparison(ratings, correlations, bool(games.games.covariate_names) and set(names) != {"bradley_terry"})

@@ -9,6 +9,8 @@ from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.games import ONE, Games
 from sinkrank.results import Floats, Ints
 
+COVARIATES_NOTE = "Only bradley_terry allows for covariates; the other methods rate the results alone"
+
 
 def games_of(wins: Sparse) -> Games:
     """A row for each entry of a results matrix."""
@@ -27,6 +29,13 @@ def all_games(data: Comparisons) -> Games:
     for ballots in data.ballots:
         games = with_wins(games, ballots.tally(len(data.players)))
     return games
+
+
+def usable_by(method: str, data: Comparisons) -> Comparisons:
+    """The data, without its covariates if the method cannot fit them."""
+    if method == "bradley_terry" or not data.games.covariate_names:
+        return data
+    return replace(data, games=replace(data.games, covariates=None, covariate_names=()))
 
 
 def within_groups(games: Games, labels: Ints) -> Games:

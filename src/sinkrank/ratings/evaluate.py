@@ -9,10 +9,10 @@ import numpy as np
 
 from sinkrank.errors import InputError, NoSolutionError, counted
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons
-from sinkrank.ratings.design import all_games, chances_of, design_of, kinds, log_losses, within_groups
+from sinkrank.ratings.design import all_games, chances_of, design_of, kinds, log_losses, usable_by, within_groups
 from sinkrank.ratings.games import Games
 from sinkrank.ratings.leaderboard import ACCURACY, frame_of
-from sinkrank.ratings.methods import METHODS, Prior, checked_method
+from sinkrank.ratings.methods import METHODS, Prior, checked_method, method_names
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html
 from sinkrank.results import Floats, Ints, result, sum_by
@@ -81,7 +81,8 @@ def evaluate(
     """Score each method with each prior by cross-validation, at the cost of one ``rate`` for each and each fold.
 
     Clusters and ballots are held out whole, and a row of weight 3 is three games that are dealt out separately.
-    ``"laplace"`` is tried only with the methods that have it.
+    ``"laplace"`` is tried only with the methods that have it. Only ``bradley_terry`` uses covariates and the
+    ``advantage``; the others predict from the results alone.
 
     >>> scores = evaluate([[0, 30, 40], [10, 0, 30], [5, 10, 0]], priors=[1, 100])
     >>> scores.best
@@ -94,12 +95,16 @@ def evaluate(
         raise InputError(f"seed must be a nonnegative whole number, not {seed!r}")
     if not games.wins.size:
         raise InputError("there are no games to evaluate on")
+    if advantage and all(method != "bradley_terry" for method, _ in candidates):
+        raise InputError("only bradley_terry can fit advantage=True; add it to methods, or leave that out")
     sums, failures, n_unrated = np.zeros((len(candidates), 3)), [""] * len(candidates), 0.0
     for training, held_out in _splits(games, int(folds), np.random.default_rng(int(seed))):
         unrated, error = 0.0, None
         for k, (method, prior) in enumerate(candidates):
             try:
-                scores, unrated = _scores(rate(training, method, prior, advantage=advantage), held_out)
+                fits_advantage = advantage if method == "bradley_terry" else False
+                ratings = rate(usable_by(method, training), method, prior, advantage=fits_advantage)
+                scores, unrated = _scores(ratings, held_out)
                 sums[k] += scores
             except NoSolutionError as failure:
                 sums[k], error = np.nan, failure
@@ -117,14 +122,14 @@ def evaluate(
 
 
 def _candidates(methods: str | Iterable[str], priors: Any) -> list[tuple[str, Prior]]:
-    names = [methods] if isinstance(methods, str) else list(methods)
+    names = method_names(methods)
     choices = list(priors) if isinstance(priors, Iterable) and not isinstance(priors, str) else [priors]
     has_laplace = [name for name in names if checked_method(name, 0, None).uses_diagonal] or names
     candidates = [(name, prior) for name in names for prior in choices if prior != "laplace" or name in has_laplace]
     for name, prior in candidates:
         checked_method(name, prior, None)
     if not candidates:
-        raise InputError("methods and priors must each have at least one entry")
+        raise InputError("priors is empty; give at least one")
     return candidates
 
 
@@ -162,7 +167,7 @@ def _scores(ratings: Ratings, games: Games) -> tuple[Floats, float]:
     """The total log-loss, Brier score and accuracy, and the number of games with no prediction."""
     gives_odds, groups = METHODS[ratings.method].gives_odds, ratings.groups
     is_rated = (groups[games.a] == groups[games.b]) & (groups[games.a] >= 0)
-    lead = ratings.log_odds_in(games) if gives_odds else ratings.levels[games.a] - ratings.levels[games.b]
+    lead = ratings.log_odds_in(games) if len(ratings.effects) else ratings.levels[games.a] - ratings.levels[games.b]
     lead = np.where(is_rated & (abs(lead) > ACCURACY), lead, 0)
     hits = 0.5 + np.sign(lead) * (games.result - 0.5)
     terms = np.array([log_losses(games.result, lead), (games.result - chances_of(lead)) ** 2, hits])

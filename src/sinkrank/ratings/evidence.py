@@ -17,10 +17,11 @@ from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.design import within_groups
 from sinkrank.ratings.formulas import matches
 from sinkrank.ratings.games import Games
-from sinkrank.results import Floats, Ints
+from sinkrank.results import Bools, Floats, Ints
 
 FEW_UNITS = 2.25  # two, or more of which one is most of the games
 LEAST_FREEDOM = 2.5
+MANY_UNITS = 10  # beyond which an interval is widened by less than a quarter
 
 
 def is_clustered(data: Comparisons) -> bool:
@@ -51,6 +52,8 @@ def by_cluster(games: Games, for_a: Floats, for_b: Floats, shape: tuple[int, int
 class Evidence:
     """``units`` is each player's effective number of units (Kish), and ``sizes`` the player's games in a typical one.
 
+    ``appearances`` counts each player's units whatever their sizes, and ``n_units`` counts all the units.
+
     Players are split into ``camps``, within which there is spread to measure: those who have beaten one another,
     directly or through a chain, leaving alone anyone with few units or the same score in all. ``camp_units`` counts
     each camp's units against the others. A player is ``in_doubt`` unless the camp is most of the group.
@@ -61,6 +64,7 @@ class Evidence:
         if labels.min() != labels.max():
             wins = wins.where(labels[wins.entry_rows()] == labels[wins.indices])
         self._sums, self._total, self._total_squares = np.zeros((5, n)), 0.0, 0.0
+        self.n_units, self.appearances = 0.0, np.zeros(n)
         self._scale = float(wins.data.max(initial=1))  # keeps the squares in range
         decisive = Sparse.from_diagonal(np.zeros(n))
         for games, counts in units_of(data, labels):
@@ -81,6 +85,16 @@ class Evidence:
         self.camp_units = np.bincount(self.camps, between / self.sizes, camps.count).clip(1, 1e18)
         self.in_doubt = (labels >= 0) & (2 * np.bincount(self.camps)[self.camps] <= np.bincount(labels + 1)[labels + 1])
 
+    @property
+    def resampled_units(self) -> Floats:
+        """The units to allow for in a bootstrap, which itself shows what hangs on a large cluster by leaving it out."""
+        return np.where(self.in_doubt, self.units, self.appearances)
+
+    @property
+    def is_concentrated(self) -> Bools:
+        """Whose games fall mostly in a few of their clusters."""
+        return ~self.in_doubt & (self.units < np.minimum(self.appearances / 2, MANY_UNITS))
+
     def between_camps(self, games: Games) -> tuple[Ints, Ints, Ints]:
         """The rows whose players are in different camps, and those camps."""
         first, second = self.camps[games.a], self.camps[games.b]
@@ -93,6 +107,8 @@ class Evidence:
             won, lost = np.divide(Operator(games.tally(n)).sums(), self._scale)
             drawn = Sparse.from_triples(games.a, games.b, games.weight * games.result * (1 - games.result), (n, n))
             self._sums += [won + lost, won, won + lost, won, won - matches(drawn) / self._scale]
+            self.n_units += float(games.weight.sum())
+            self.appearances += (won + lost) * self._scale
             self._total, self._total_squares = self._total + won.sum(), self._total_squares + won.sum()
             return
         shape, scored = (len(counts), n), games.weight * games.result
@@ -102,6 +118,8 @@ class Evidence:
         terms = copies * size, copies * won, copies * size * size, copies * size * won, copies * won * won
         self._sums += [np.bincount(table.indices, term, n) for term in terms]
         totals = np.bincount(np.asarray(games.cluster), games.weight, len(counts))
+        self.appearances += np.bincount(table.indices, counts[table.entry_rows()], n)
+        self.n_units += float(counts[totals > 0].sum())
         self._total += (counts / self._scale * totals).sum()
         self._total_squares += (counts / self._scale * totals * totals).sum()
 

@@ -59,7 +59,8 @@ class Intervals:
     A player's rank runs from ``rank_low``, the best, to ``rank_high``: it is passed only by those whose whole interval
     against the mean is higher. ``accuracy`` is the relative error to expect in a standard error, and is 0 if they are
     exact. Of the ``resamples``, ``needed_prior`` had no finite fit without a prior. ``in_doubt`` counts the players
-    whose intervals were widened because their results were too few or too alike to show a spread.
+    whose intervals were widened because their results were too few or too alike to show a spread, and
+    ``concentrated`` those whose sandwich intervals are wide because their games fall mostly in a few clusters.
     """
 
     ratings: Leaderboard
@@ -77,6 +78,7 @@ class Intervals:
     resamples: int
     needed_prior: int
     in_doubt: int
+    concentrated: int
     elo: bool
     anchor: int | None
     _draws: Floats | None = field(repr=False)
@@ -95,7 +97,7 @@ class Intervals:
         >>> round(rate([[0, 15], [5, 0]]).intervals().probability_better(0, 1), 3)
         0.983
         """
-        from scipy.special import stdtr
+        from scipy.special import ndtr, stdtr
 
         first, second = self.ratings.pair_indices(a, b)
         groups, levels, chances = self.ratings.groups, self.ratings.levels, np.full(first.shape, np.nan)
@@ -109,8 +111,12 @@ class Intervals:
                 variance = self._covariance.of_gap(i, j)
             else:
                 variance = float(np.var(self._draws[:, i] - self._draws[:, j], ddof=1))
-            error = math.sqrt(max(variance, 1e-300)) * inflation(units)
-            chances.flat[k] = stdtr(freedom(units), (levels[i] - levels[j]) / error)
+            gap, variance = levels[i] - levels[j], max(variance, 1e-300)
+            chance = stdtr(freedom(units), gap / (math.sqrt(variance) * inflation(units)))
+            if i != j and self.method == "sandwich" and not is_clustered(self.ratings.comparisons):
+                bound = ndtr(gap / math.sqrt(max(variance, self._fisher.of_gap(i, j))))  # as for the intervals
+                chance = max(chance, bound) if gap > 0 else min(chance, bound)
+            chances.flat[k] = chance
         return chances if chances.ndim else float(chances)
 
     def to_frame(self, backend: str | None = None) -> Any:
@@ -135,6 +141,8 @@ class Intervals:
             notes.append(f"{counted(self.needed_prior, 'resample')} had no finite fit, and used a prior of 1")
         if self.in_doubt:
             notes.append(f"Widened for {counted(self.in_doubt, 'player')} with results too few or too alike")
+        if self.concentrated:
+            notes.append(f"Widened for {counted(self.concentrated, 'player')} with most games in a few clusters")
         if self.accuracy and source:
             notes.append(f"Standard errors are estimated, to about {self.accuracy:.1%}")
         digits = "z.1f" if self.elo else "z.4g"
@@ -149,7 +157,7 @@ class Intervals:
         return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), *self.ratings.footer()])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_covariance"}
+        return {name: value for name, value in vars(self).items() if name not in ("_covariance", "_fisher")}
 
     def _repr_html_(self) -> str:
         return as_html(self._columns(), self.notes() + self.ratings.footer())
@@ -166,6 +174,10 @@ class Intervals:
     @cached_property
     def _covariance(self) -> Covariance:
         return Covariance(self.ratings, self.method == "sandwich")
+
+    @cached_property
+    def _fisher(self) -> Covariance:
+        return Covariance(self.ratings, False)
 
 
 def intervals_of(
@@ -215,10 +227,13 @@ def intervals_of(
         [ratings.effects, effects.errors, ratings.effects - effects.below, ratings.effects + effects.above]
     )
     advantage, coefficients = ratings.by_name([Effect(*row) for row in (per_level * table.T).tolist()])
+    units, in_doubt, concentrated = None, 0, 0
+    if evidence is not None:
+        units, in_doubt = evidence.units if draws is None else evidence.resampled_units, int(evidence.in_doubt.sum())
+        concentrated = int(evidence.is_concentrated.sum()) if draws is None else 0
     return Intervals(
         ratings, method, level, values, low, high, errors, *ranks, advantage, coefficients, spread.accuracy,
-        0 if draws is None else len(draws), needed_prior, 0 if evidence is None else int(evidence.in_doubt.sum()),
-        elo, player, draws, None if evidence is None else evidence.units,
+        0 if draws is None else len(draws), needed_prior, in_doubt, concentrated, elo, player, draws, units,
     )  # fmt: skip
 
 
@@ -245,18 +260,22 @@ def _checked_method(ratings: Leaderboard, level: float, method: str | None, resa
     return method
 
 
-def _symmetric(errors: Floats, units: Floats | None, level: float, accuracy: float = 0.0) -> _Spread:
-    if units is not None:
-        errors = errors * inflation(units)
-    distance = errors * (normal_quantile(level) if units is None else student_quantile(level, units))
+def _normal(errors: Floats, level: float, accuracy: float = 0.0) -> _Spread:
+    distance = errors * normal_quantile(level)
     return _Spread(errors, distance, distance, accuracy)
+
+
+def _student(errors: Floats, evidence: Evidence, units: Floats, level: float, accuracy: float = 0.0) -> _Spread:
+    """The usual standard errors, corrected for the units in all, and intervals that allow for each one's own units."""
+    distance = errors * inflation(units) * student_quantile(level, units)
+    return _Spread(errors * inflation(np.array(evidence.n_units)), distance, distance, accuracy)
 
 
 def _spread_of_effects(covariance: Covariance, level: float) -> _Spread:
     errors, evidence = covariance.errors_of_effects(), covariance.evidence
     if evidence is None:
-        return _symmetric(errors, None, level)
-    spread = _symmetric(errors, np.array([evidence.total_units]), level)
+        return _normal(errors, level)
+    spread = _student(errors, evidence, np.array([evidence.total_units]), level)
     return _at_least_assumed(spread, covariance.fitted, evidence, level)
 
 
@@ -264,15 +283,22 @@ def _at_least_assumed(spread: _Spread, fitted: Fitted, evidence: Evidence, level
     """When there are too few clusters to measure the effects' spread, suppose each to be copies of one game."""
     if evidence.total_units > FEW_UNITS or not len(fitted.effects):
         return spread
-    worst = _symmetric(Covariance(fitted, False).errors_of_effects() * math.sqrt(evidence.total_size), None, level)
+    worst = _normal(Covariance(fitted, False).errors_of_effects() * math.sqrt(evidence.total_size), level)
     errors, below, above = np.maximum(spread[:3], worst[:3])
     return _Spread(errors, below, above)
 
 
 def _from_covariance(covariance: Covariance, level: float, seed: int, anchor: int | None) -> _Spread:
     variances, accuracy = covariance.of_levels(anchor, seed)
-    units = None if covariance.evidence is None else _units_against(covariance.evidence, anchor)
-    return _symmetric(np.sqrt(variances), units, level, accuracy)
+    if (evidence := covariance.evidence) is None:
+        return _normal(np.sqrt(variances), level, accuracy)
+    spread = _student(np.sqrt(variances), evidence, _units_against(evidence.units, anchor), level, accuracy)
+    if is_clustered(covariance.fitted.comparisons):
+        return spread
+    # A share with mean p has a variance of at most p (1 - p), so independent games need no widening past Fisher's.
+    most = np.maximum(variances, Covariance(covariance.fitted, False).of_levels(anchor, seed)[0])
+    distance = np.minimum(spread.above, np.sqrt(most) * normal_quantile(level))
+    return spread._replace(below=distance, above=distance)
 
 
 def _from_draws(
@@ -282,7 +308,7 @@ def _from_draws(
     if elo or anchor is not None:
         centre, draws = ratings.against(centre, anchor), np.array([ratings.against(row, anchor) for row in draws])
     is_mirrored = evidence.in_doubt | (anchor is not None and evidence.in_doubt[anchor])
-    units = _units_against(evidence, anchor)
+    units = _units_against(evidence.resampled_units, anchor)
     spread = _percentiles(draws, centre, units, is_mirrored, level)
     is_unseen = (units < LEAST_UNITS) & (np.arange(len(groups)) != anchor) & ~np.isnan(centre)
     for column in spread[:3]:
@@ -300,13 +326,12 @@ def _percentiles(draws: Floats, centre: Floats, units: Floats, is_mirrored: Any,
     below, above = (centre - low).clip(min=0), (high - centre).clip(min=0)
     below, above = np.where(is_mirrored, np.maximum(below, above), [below, above])
     stretch = inflation(units) * student_quantile(level, units) / normal_quantile(level)
-    errors = draws.std(axis=0, ddof=1) * inflation(units)
+    errors = draws.std(axis=0, ddof=1)
     return _Spread(errors, stretch * below, stretch * above, 1 / math.sqrt(2 * len(draws)))
 
 
-def _units_against(evidence: Evidence, anchor: int | None) -> Floats:
-    units: Floats = evidence.units if anchor is None else np.minimum(evidence.units, evidence.units[anchor])
-    return units
+def _units_against(units: Floats, anchor: int | None) -> Floats:
+    return units if anchor is None else units.clip(max=units[anchor])
 
 
 def _rank_ranges(low: Floats, high: Floats, groups: Ints) -> tuple[Ints, Ints]:

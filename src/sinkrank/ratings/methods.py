@@ -1,7 +1,7 @@
 """The table of methods, and how priors, groups and scaling apply to them all."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -80,6 +80,16 @@ METHODS = {
     "recursive_buchholz": Method("Recursive Buchholz", formulas.recursive_buchholz),
     "row_sum": Method("Generalised row sum", formulas.row_sum),
 }  # fmt: skip
+
+
+def method_names(methods: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list."""
+    names = list(methods) if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
+    if not names:
+        raise InputError("methods is empty; name at least one")
+    for name in names:
+        check_choice("method", name, METHODS)
+    return names
 
 
 def checked_method(name: str, prior: Prior, epsilon: float | None) -> Method:

@@ -11,16 +11,13 @@ from sinkrank.errors import InputError, counted
 from sinkrank.ratings.bootstrap import Progress
 from sinkrank.ratings.comparisons import as_comparisons
 from sinkrank.ratings.design import all_games
-from sinkrank.ratings.fitted import ELO_MEAN
 from sinkrank.ratings.groups import connected_groups, league_groups
 from sinkrank.ratings.intervals import Intervals, errors_of_effects, intervals_of
-from sinkrank.ratings.leaderboard import ROWS_PRINTED, Leaderboard, format_values, frame_of
+from sinkrank.ratings.leaderboard import Leaderboard, format_values
 from sinkrank.ratings.likelihood import count_effects, fit_effects
 from sinkrank.ratings.methods import METHODS, Prior, checked_method, choose_prior, fit
 from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.results import result
-
-__all__ = ["ELO_MEAN", "ROWS_PRINTED", "Ratings", "format_values", "frame_of", "rate"]
 
 
 @result
