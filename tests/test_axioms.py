@@ -206,3 +206,14 @@ def test_bad_calls():
             axioms.search("score", "INV", **options)
     with pytest.raises(InputError, match="did you mean 'keener'"):
         axioms.search("kener", "INV")
+
+
+@pytest.mark.parametrize(("order", "fault"), [([0, 0], "names 0 twice"), ([0, 7], "names 7, who is not a player")])
+def test_a_bad_list_of_players_is_explained(order, fault):
+    with pytest.raises(InputError, match=fault):
+        axioms.check("score", "ANO", [[0, 2], [1, 0]], order=order)
+
+
+def test_methods_without_something_that_is_no_axiom():
+    with pytest.raises(InputError, match="unknown"):
+        axioms.methods_with(without=5)

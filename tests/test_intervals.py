@@ -36,13 +36,13 @@ def coverage(kind, simulate, runs):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("draws", "most"), [(0, 0.97), (0.3, 1)])
-def test_coverage(rng, kind, draws, most):
+@pytest.mark.parametrize("draws", [0, 0.3])
+def test_coverage(rng, kind, draws):
     def simulate():
         truth, columns = league(rng, draws=draws)
         return truth, from_games(*columns)
 
-    assert 0.93 <= coverage(kind, simulate, 400) <= most
+    assert 0.93 <= coverage(kind, simulate, 400) <= (1 if draws and kind == "fisher" else 0.97)
 
 
 @pytest.mark.parametrize(("kind", "least", "most"), [("fisher", 0, 0.8), *((k, 0.93, 0.97) for k in KINDS[1:])])
@@ -143,6 +143,20 @@ def test_a_ballot_is_a_cluster(rng):
     assert ratings.intervals().method == "sandwich"
     assert_allclose(ratings.intervals().low, sr.rate(games).intervals().low)
     assert_allclose(ratings.intervals(method="bootstrap").standard_error, ratings.intervals().standard_error, rtol=0.1)
+
+
+@pytest.mark.parametrize("options", [{"anchor": (0, 2000)}, {"scale": 100}, {"scale": "wide", "elo": True}])
+def test_elo_options_are_never_ignored(options):
+    with pytest.raises(sr.InputError, match="points"):
+        sr.rate([[0, 2], [1, 0]]).intervals(**options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_vanishing_prior_gives_an_answer_or_an_error_and_no_warning():
+    games = from_games(list("AC"), list("BD"))
+    assert_allclose(sr.rate(games, prior=1e-200).values, np.log(1e100) * np.array([1, -1, 1, -1]))
+    with pytest.raises(sr.ConvergenceError, match="float64"):
+        sr.rate(games, prior=1e-300)
 
 
 def test_two_wins_to_one():

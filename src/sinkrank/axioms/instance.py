@@ -70,7 +70,8 @@ class Instance:
         index, found = {name: at for at, name in enumerate(self.names)}, []
         for player in players:
             if not isinstance(player, Hashable) or player not in index:
-                raise InputError(f"{argument} names {player!r} twice, or that is not a player")
+                is_known = isinstance(player, Hashable) and player in self.names
+                raise InputError(f"{argument} names {player!r}{' twice' if is_known else ', who is not a player'}")
             found.append(index.pop(player))
         return found
 

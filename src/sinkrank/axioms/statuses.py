@@ -69,7 +69,8 @@ def methods_with(*axioms: str, without: str | Iterable[str] = ()) -> tuple[str, 
     ('row_sum',)
     """
     wanted = [(axiom, True) for axiom in axioms]
-    wanted += [(axiom, False) for axiom in ([without] if isinstance(without, str) else without)]
+    unwanted = without if isinstance(without, Iterable) and not isinstance(without, str) else [without]
+    wanted += [(axiom, False) for axiom in unwanted]
     for axiom, _ in wanted:
         check_choice("axiom", axiom, COLUMNS)
     return tuple(method for method, row in table().items() if all(row[axiom] == holds for axiom, holds in wanted))

@@ -93,7 +93,8 @@ class Evidence:
     @property
     def is_concentrated(self) -> Bools:
         """Whose games fall mostly in a few of their clusters."""
-        return ~self.in_doubt & (self.units < np.minimum(self.appearances / 2, MANY_UNITS))
+        is_uneven: Bools = self.units < np.minimum(self.appearances / 2, MANY_UNITS)
+        return is_uneven & ~self.in_doubt
 
     def between_camps(self, games: Games) -> tuple[Ints, Ints, Ints]:
         """The rows whose players are in different camps, and those camps."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Mapping
 from dataclasses import field
 from functools import cached_property
+from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -110,7 +111,7 @@ class Fitted:
         >>> rate([[0, 10], [1, 0]]).elo(anchor=(1, 1000)).round(3)
         array([1400., 1000.])
         """
-        if not 0 < scale < math.inf:
+        if not (isinstance(scale, Real) and 0 < scale < math.inf):
             raise InputError(f"scale must be a positive number of points, not {scale!r}")
         player, level = (None, ELO_MEAN) if anchor is None else self.anchor_of(anchor)
         return self.against(self._log_odds() * (scale / math.log(10)), player) + level

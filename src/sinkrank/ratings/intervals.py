@@ -22,7 +22,7 @@ from sinkrank.ratings.evidence import (
     normal_quantile,
     student_quantile,
 )
-from sinkrank.ratings.fitted import Fitted
+from sinkrank.ratings.fitted import ELO_MEAN, Fitted
 from sinkrank.ratings.leaderboard import Leaderboard, format_values, frame_of
 from sinkrank.ratings.methods import METHODS
 from sinkrank.ratings.names import Names
@@ -194,7 +194,9 @@ def intervals_of(
 ) -> Intervals:
     """See ``Ratings.intervals``."""
     method = _checked_method(ratings, level, method, resamples, seed)
-    player = None if anchor is None else ratings.anchor_of(anchor)[0]
+    player, placed_at = (None, ELO_MEAN) if anchor is None else ratings.anchor_of(anchor)
+    if not elo and (placed_at != ELO_MEAN or scale != 400):
+        raise InputError("scale and an anchor's points are in Elo points; add elo=True, or leave them out")
     points, per_level = (ratings.elo(anchor, scale), scale / math.log(10)) if elo else (None, 1.0)
     draws, needed_prior, n = None, 0, len(ratings.players)
     spread_against: Callable[[int | None], _Spread]
