@@ -4,11 +4,13 @@ import io
 
 import numpy as np
 import pytest
-from shell import refusal, written
+from shell import LEAGUE, ROOT, refusal, written
 
+from sinkrank.cli.messages import SHELL_WORDS
 from sinkrank.errors import InputError
 from sinkrank.io import read
 from sinkrank.io.matrices import read_matrix
+from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.solve.stationary import stationary
 
 pytest.importorskip("pyarrow")
@@ -35,6 +37,7 @@ def wins(games):
         ("winner,loser,winner_score,loser_score\nAnn,Bo,70,70\nBo,Cy,68,72\n", 0),
         ("winner,loser,score\nAnn,Bo,1-1\nBo,Cy,6-4 3-3 RET\n", 0),
         ("winner,loser,result\nAnn,Bo,2:2\nBo,Cy,P\nCy,Ann,Cancelled\n", 1),
+        ("home,away,hg,ag,status\nAnn,Bo,0,0,FT\nBo,Cy,1,0,Abandoned\nCy,Ann,0,0,Scheduled\n", 1),
         ("Visitor/Neutral,PTS,Home/Neutral,PTS\nAnn,90,Bo,90\nCy,80,Bo,99\n", 0),
         ("| home | away | result |\n|:--|---|--:|\n| Ann | Bo | 1-1 |\n| Bo | Cy | 1-0 |\n", 0),
     ],
@@ -46,6 +49,33 @@ def test_a_draw_and_a_win(text, unplayed):
 
 def test_a_shoot_out_keeps_its_winner_when_draws_are_declined():
     assert wins(parse("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,2,0\n", draws=False)) == TWO_WINS
+
+
+def test_a_lazy_frame_tells_a_fixture_from_a_level_game():
+    polars = pytest.importorskip("polars")
+    columns = {"home": ["Ann"] * 2, "away": ["Bo"] * 2, "hg": [0, 1], "ag": [0, 1], "status": ["postponed"] * 2}
+    games = Comparisons.from_frame(polars.LazyFrame(columns))
+    assert (games.n_games, games.unplayed) == (1, 1)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_score_that_is_not_text_is_passed_over(library):
+    columns = {"winner": ["Ann", "Bo"], "loser": ["Bo", "Cy"], "score": [[2, 1], [3, 0]]}
+    assert wins(Comparisons.from_frame(pytest.importorskip(library).DataFrame(columns))) == TWO_WINS
+
+
+def test_a_file_given_twice_is_refused():
+    assert "league.csv is given 2 times" in refusal("rate", LEAGUE, LEAGUE.parent / ".." / "examples" / "league.csv")
+
+
+def test_empty_cells_of_a_matrix_are_reported():
+    assert read_matrix(io.BytesIO(b",x,y\nx,,2\ny,3,4\n")).reading.endswith("1 empty cell taken for 0")
+
+
+@pytest.mark.parametrize("phrase", SHELL_WORDS)
+def test_the_library_still_says_what_the_shell_rewords(phrase):
+    modules = [path for path in (ROOT / "src" / "sinkrank").rglob("*.py") if path.parent.name != "cli"]
+    assert any(phrase in path.read_text(encoding="utf-8") for path in modules)
 
 
 def test_notes_and_units_are_not_unplayed_games():

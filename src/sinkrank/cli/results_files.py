@@ -1,12 +1,15 @@
 """The flags of ``read``."""
 
 import argparse
+import os
+from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
 from sinkrank.cli.arguments import Arguments, Parser, flag, given, number
 from sinkrank.cli.messages import Progress, explained
+from sinkrank.errors import InputError
 from sinkrank.io.reading import FORMATS, read
 from sinkrank.ratings.comparisons import Comparisons
 
@@ -52,6 +55,9 @@ def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None
 
 def read_games(paths: Sequence[str], args: Arguments, progress: Progress) -> tuple[Comparisons, list[str]]:
     """Return the games of all the files, and a note of how each was read."""
+    for path, times in Counter(map(os.path.realpath, paths)).most_common(1):
+        if times > 1:
+            raise InputError(f"{os.path.basename(path)} is given {times} times, so its games would be counted again")
     options, parts = given(args, *KEYWORDS), []
     if args.verdicts:
         options["verdicts"] = dict(args.verdicts)

@@ -143,7 +143,9 @@ def _dense(text: TextTable, absent: float) -> MatrixFile:
     matrix = np.column_stack([cells.floats(k, absent) for k in range(has_labels, cells.width)])
     row_names = tuple(map(tidied, cells.column(0))) if has_labels else None
     col_names = tuple(map(tidied, first[-matrix.shape[1] :])) if has_header else None
-    return _labelled(matrix, row_names, col_names, list(text.notes))
+    n_empty = cells.flat.count("") - (row_names or ()).count("")
+    notes = [*text.notes, *[f"{counted(n_empty, 'empty cell')} taken for {absent:g}"] * bool(n_empty)]
+    return _labelled(matrix, row_names, col_names, notes)
 
 
 def _labelled(matrix: Floats, row_names: _Labels, col_names: _Labels, notes: list[str]) -> MatrixFile:

@@ -16,6 +16,7 @@ from sinkrank.results import Floats
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
 NOT_PLAYED = frozenset(
     {"*", "tbd", "tba", "p", "pp", "p-p", "postponed", "cancelled", "canceled", "abandoned", "scheduled", "unplayed"}
+    | {"not started", "upcoming", "status_scheduled", "status_postponed", "status_canceled"}
 )
 FLAGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"), 1.0),

@@ -9,6 +9,7 @@ from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import text
 from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.crosstable import crosstable, label_column
+from sinkrank.ratings.tabular.headings import RESULT_COLUMNS, key
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
 from sinkrank.ratings.tabular.tally import tally
 
@@ -45,10 +46,22 @@ def read_frame(native: Any, choices: Choices) -> Found:
         if (found := _crosstable(frame, origin, choices)) is None:
             raise
         return found
+    _keep_only_worded_remarks(frame, layout)
     if isinstance(frame, nw.LazyFrame):
         return tally(layout, origin._replace(place=lambda _: "in one or more rows"), [_grouped(frame, layout)])
     columns = {position: _cells(frame.get_column(header[position])) for position in layout.positions()}
     return tally(layout, origin, [Batch(columns, np.arange(len(frame)))])
+
+
+def _keep_only_worded_remarks(frame: Any, layout: Layout) -> None:
+    """A status, or a score beside a winner and a loser, says nothing unless it is text."""
+    import narwhals as nw
+
+    for role in ("status",) if layout.has_sides else ("status", "verdict"):
+        if role in layout.roles and key(layout.heading(role)) not in RESULT_COLUMNS:
+            name = layout.header[layout.roles[role]]
+            if frame.collect_schema()[name] not in (nw.String, nw.Categorical, nw.Enum):
+                del layout.roles[role]
 
 
 def _cells(series: Any) -> Any:
@@ -94,7 +107,7 @@ def _grouped(frame: Any, layout: Layout) -> Batch:
         tests += [column.is_null(), column.is_finite()] + ([column >= 0] if position in added else [])
     if compared:
         first, second = (nw.col(name[position]) for position in compared)
-        tests += [first > second, first < second]
+        tests += [first > second, first < second] + ([first == 0] if "status" in roles else [])
     if added and not layout.counts_wins and layout.choices.weight is None:
         tests.append(nw.col(name[added[0]]) % 1 == 0)
     splits = {f"split_{k}": test.fill_null(False) for k, test in enumerate(tests)}

@@ -32,6 +32,7 @@ WINNER_COLUMNS = ("winner", "winnername", "winningteam", "winnerid", "preferred"
 RESULT_COLUMNS = ("result", "results", "outcome", "verdict", "ftr", "res", "fulltimeresult")
 RARE_RESULT_COLUMNS = ("score", "ft")
 DRAW_COLUMNS = ("draw", "draws", "drawn", "tie", "ties", "tied", "isdraw", "istie", "winnertie")
+STATUS_COLUMNS = ("status", "gamestatus", "matchstatus")
 NEUTRAL_COLUMNS = ("neutral", "isneutral", "neutralsite", "neutralvenue", "neutralground", "neutralfield")
 COUNT_COLUMNS = ("count", "counts", "freq", "frequency", "ngames", "numgames", "gamecount")
 DOUBTFUL_WEIGHT_COLUMNS = ("weight", "weights", "sampleweight", "n", "games", "times", "votes", "wins")

@@ -22,8 +22,8 @@ class NoLayoutError(InputError):
 class Layout:
     """The position in ``header`` of each column that matters, by role.
 
-    The roles are ``a``, ``b``, ``verdict``, ``score_a``, ``score_b``, ``draws``, ``weight``, ``neutral`` and
-    ``cluster``. ``sides`` are the words, such as home and away, that the headings of a and b are built on;
+    The roles are ``a``, ``b``, ``verdict``, ``score_a``, ``score_b``, ``draws``, ``weight``, ``neutral``,
+    ``cluster`` and ``status``. ``sides`` are the words, such as home and away, in the headings of a and b;
     ``swapped`` says that a is the second of them. A verdict beside scores only checks them, and scores found
     beside a winner and a loser only mark draws.
     """
@@ -61,6 +61,7 @@ class Layout:
             "weight": "is the number of games in a row",
             "neutral": "marks neutral ground",
             "cluster": "groups related games",
+            "status": "tells an unplayed game from a 0-0 draw",
         }
         parts += [f"{name[role]} {meaning}" for role, meaning in meanings.items() if role in name]
         if self.covariates:
@@ -150,6 +151,8 @@ class _Finder:
                 self.roles[role] = self.chosen[role]
             elif getattr(self.choices, role) is None and (found := self._unused(names)):
                 self.roles[role] = self._only(found, f"give the {role}", option(role))
+        if "score_a" in self.roles and not layout.counts_wins and (found := self._unused(headings.STATUS_COLUMNS)):
+            self.roles["status"] = found[0]
         if self.choices.weight is None and "weight" not in self.roles:
             layout.doubts = [
                 f"column {text(self.header[k])!r} is not used: give {option('weight')} if it is the number of games "

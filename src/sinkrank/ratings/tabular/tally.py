@@ -148,6 +148,8 @@ class _Reader:
         advice = f"; to ignore the scores, give {declined('draws')}" if layout.scores_mark_draws else ""
         scores = [cells.numbers(roles[side], advice) for side in ("score_a", "score_b") if side in roles]
         is_unplayed = self._unplayed(cells, rows, scores)
+        if "status" in roles:
+            is_unplayed |= self._called_off(cells, "status") & (scores[0] == 0) & (scores[1] == 0)
         repeats = np.ones(len(batch.rows)) if batch.repeats is None else batch.repeats
         if (is_left_out := is_unplayed & ~cells.is_header).any():
             is_fixture = (rows["a"] != rows["b"]) & (rows["a"] != _BLANK) & (rows["b"] != _BLANK)
@@ -201,10 +203,7 @@ class _Reader:
             return np.isnan(scores[0]) & np.isnan(scores[1])
         is_unplayed: Bools = (rows["a"] == _BLANK) & (rows["b"] == _BLANK)
         if not layout.has_sides:
-            if "verdict" in rows:
-                codes, names = cells.coded[self.roles["verdict"]]
-                is_unplayed |= np.array([verdicts.means_called_off(text(name)) for name in names], bool)[codes]
-            return is_unplayed
+            return is_unplayed | self._called_off(cells, "verdict") if "verdict" in rows else is_unplayed
         is_unplayed &= rows["verdict"] == _BLANK
         codes, names = cells.coded[self.roles["verdict"]]
         for code, cell in enumerate(map(text, names)):
@@ -212,6 +211,11 @@ class _Reader:
                 namesake = -1 if cell in (self.layout.choices.verdicts or ()) else self.players.get(cell) or -1
                 is_unplayed |= (codes == code) & (rows["a"] != namesake) & (rows["b"] != namesake)
         return is_unplayed
+
+    def _called_off(self, cells: Columns, role: str) -> Bools:
+        codes, names = cells.coded[self.roles[role]]
+        is_off: Bools = np.array([verdicts.means_called_off(text(name)) for name in names], bool)[codes]
+        return is_off
 
     def _extras(self, cells: Columns, weight: Floats) -> Rows:
         roles = self.roles

@@ -65,7 +65,7 @@ def means_drawn(cell: str) -> bool:
 
 
 def means_called_off(cell: str) -> bool:
-    """Whether such a remark says that there was no game. A mark such as P may say how one was won."""
+    """Whether a remark or a status says that there was no game. A mark such as P may say how one was won."""
     return len(cell) > 3 and cell.casefold() in NOT_PLAYED
 
 
