@@ -149,4 +149,12 @@ INLINE double v_lowest(vec a) { return a.at[0] < a.at[1] ? a.at[0] : a.at[1]; }
 INLINE double v_highest(vec a) { return a.at[0] > a.at[1] ? a.at[0] : a.at[1]; }
 #endif
 
+/* Keeps a loaded vector in a register. gcc would rather load it again for each use, which costs double when unaligned. */
+INLINE vec v_held(vec a) {
+#if SR_LEVEL != SR_BASELINE && defined(__GNUC__)
+    __asm__("" : "+v"(a));
+#endif
+    return a;
+}
+
 INLINE ptrdiff_t at_most(ptrdiff_t n, ptrdiff_t limit) { return n < limit ? n : limit; }

@@ -25,35 +25,40 @@ INLINE void store_row(double *row, ptrdiff_t j, ptrdiff_t width, vec a) {
         if (j < (n)) { const ptrdiff_t width = (n) - j; __VA_ARGS__ } \
     } while (0)
 
-INLINE void dot_and_add_as(sr_row_groups *groups, int is_float32, int dots, int adds) {
+INLINE void dot_and_add_as(sr_row_groups *groups, int is_float32, int count, int dots, int adds) {
     const sr_row_groups g = *groups;
     vec sums[SR_GROUP], weights[SR_GROUP], smallest = v_set(g.smallest);
-    for (int r = 0; r < SR_GROUP; r++) sums[r] = v_set(0), weights[r] = v_set(adds ? g.weights[r] : 0);
+    for (int r = 0; r < count; r++) sums[r] = v_set(0), weights[r] = v_set(adds ? g.weights[r] : 0);
     ALONG(g.n,
         if (dots) {
-            vec x = load_row(g.x, 0, j, width, 0), entries[SR_GROUP];
-            for (int r = 0; r < SR_GROUP; r++) {
-                entries[r] = load_row(g.dotted[r], is_float32, j, width, 0);
-                sums[r] = v_fma(entries[r], x, sums[r]);
+            vec x = load_row(g.x, 0, j, width, 0), least = x;
+            for (int r = 0; r < count; r++) {
+                vec entries = v_held(load_row(g.dotted[r], is_float32, j, width, 0));
+                /* The cached rows take up miss buffers, which holds back the hardware's own prefetching. */
+                if (adds) sr_prefetch((const void *)((uintptr_t)g.dotted[r] + j * (is_float32 ? 4 : 8) + 1536));
+                sums[r] = v_fma(entries, x, sums[r]);
+                least = r ? v_min(entries, least) : entries;
             }
-            vec least = v_min(v_min(entries[0], entries[1]), v_min(entries[2], entries[3]));
             smallest = v_min(width == LANES ? least : v_select(m_first(width), least, smallest), smallest);
         }
         if (adds) {
             vec y = load_row(g.y, 0, j, width, 0);
-            for (int r = 0; r < SR_GROUP; r++) y = v_fma(load_row(g.added[r], is_float32, j, width, 0), weights[r], y);
+            for (int r = 0; r < count; r++) y = v_fma(load_row(g.added[r], is_float32, j, width, 0), weights[r], y);
             store_row(g.y, j, width, y);
         }
     );
     if (!dots) return;
-    for (int r = 0; r < SR_GROUP; r++) groups->dots[r] = v_sum(sums[r]);
+    for (int r = 0; r < count; r++) groups->dots[r] = v_sum(sums[r]);
     groups->smallest = v_lowest(smallest);
 }
 
 INLINE void dot_and_add_in(sr_row_groups *groups, int is_float32) {
-    if (groups->x && groups->y) dot_and_add_as(groups, is_float32, 1, 1);
-    else if (groups->x) dot_and_add_as(groups, is_float32, 1, 0);
-    else if (groups->y) dot_and_add_as(groups, is_float32, 0, 1);
+    int is_half = groups->count < SR_GROUP;
+    if (groups->x && groups->y) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 1, 1);
+    else if (groups->x && is_half) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 1, 0);
+    else if (groups->y && is_half) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 0, 1);
+    else if (groups->x) dot_and_add_as(groups, is_float32, SR_GROUP, 1, 0);
+    else if (groups->y) dot_and_add_as(groups, is_float32, SR_GROUP, 0, 1);
 }
 
 static void dot_and_add(sr_row_groups *groups) {
@@ -80,7 +85,7 @@ INLINE void extremes_of(const double *x, const double *y, char operation, ptrdif
     vec least = v_set(INFINITY), greatest = v_set(-INFINITY);
     unsigned are_numbers = (1u << LANES) - 1;
     ALONG(n,
-        vec entries = load_row(x, 0, j, width, x[0]);
+        vec entries = v_held(load_row(x, 0, j, width, x[0]));
         if (operation) entries = combine(entries, operation, load_row(y, 0, j, width, y[0]));
         least = v_min(entries, least);
         greatest = v_max(entries, greatest);

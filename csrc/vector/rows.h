@@ -4,7 +4,7 @@
 
 #include "target.h"
 
-#define SR_GROUP 4
+#define SR_GROUP 8
 
 /* One trip along the columns of a dense matrix, for two groups of rows at once. Either half is
  * skipped if its vector (x or y) is NULL. Reading new rows from memory while the previous ones are
@@ -12,6 +12,7 @@
 typedef struct {
     ptrdiff_t n;
     int is_float32;
+    int count;                    /* rows in each group: SR_GROUP, or half that, as it must be for both at once */
     const void *dotted[SR_GROUP]; /* dots[r] = dotted[r] . x */
     const double *x;
     double dots[SR_GROUP];

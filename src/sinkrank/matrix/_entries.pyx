@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from sinkrank.matrix._native cimport chunk_start, parallel, rows
+from sinkrank.matrix._native cimport chunk_start, parallel, rows, threads_for
 
 cdef enum:
     CHUNKS = 16
@@ -179,20 +179,48 @@ def is_dense_symmetric(const real[:, ::1] dense):
     return not differs
 
 
+cdef struct Mirroring:
+    const int64_t* indptr
+    const int32_t* indices
+    const double* data
+    Py_ssize_t n, n_chunks
+    int64_t* cursors
+    Py_ssize_t surplus[CHUNKS]  # of entries above the diagonal over those below
+    bint differs
+
+
+cdef void _mirror_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    """Rows are sorted, so the mirror images of the entries above the diagonal are met in order along each row."""
+    cdef Mirroring job = (<Mirroring*>context)[0]
+    cdef int64_t* cursors = job.cursors + chunk * job.n  # 0 in a row that this chunk has not yet looked at
+    cdef Py_ssize_t i, j, k, mirror, span, surplus = 0
+    for i in range(chunk_start(job.n, chunk, job.n_chunks), chunk_start(job.n, chunk + 1, job.n_chunks)):
+        k = job.indptr[i + 1] - 1
+        while k >= job.indptr[i] and job.indices[k] > i:
+            j = job.indices[k]
+            mirror = cursors[j]
+            if mirror == 0:
+                mirror, span = job.indptr[j], job.indptr[j + 1] - job.indptr[j]
+                while span > 1:
+                    mirror += span // 2 * (job.indices[mirror + span // 2] <= i)
+                    span -= span // 2
+            if mirror == job.indptr[j + 1] or job.indices[mirror] != i or job.data[mirror] != job.data[k]:
+                (<Mirroring*>context).differs = True
+                return
+            cursors[j], surplus, k = mirror + 1, surplus + 1, k - 1
+        surplus -= k + 1 - job.indptr[i] - (k >= job.indptr[i] and job.indices[k] == i)
+    (<Mirroring*>context).surplus[chunk] = surplus
+
+
 def is_sparse_symmetric(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data):
-    """Rows are sorted, so the mirror image of each upper entry is the first unmatched entry of its row."""
-    cdef int64_t[::1] unmatched = np.array(indptr)
-    cdef Py_ssize_t i, j, k, mirror
-    cdef bint differs = False
+    cdef Mirroring job
+    cdef Py_ssize_t chunk
+    if indices.shape[0] == 0:
+        return True
+    job.n, job.differs = indptr.shape[0] - 1, False
+    job.n_chunks = max(1, min(threads_for(2.0 * indices.shape[0]), <int>CHUNKS, indices.shape[0] // job.n))
+    cdef int64_t[::1] cursors = np.zeros(job.n * job.n_chunks, np.int64)
+    job.indptr, job.indices, job.data, job.cursors = &indptr[0], &indices[0], &data[0], &cursors[0]
     with nogil:
-        for i in range(indptr.shape[0] - 1):
-            for k in range(unmatched[i], indptr[i + 1]):
-                j = indices[k]
-                mirror = unmatched[j]
-                if mirror == indptr[j + 1] or indices[mirror] != i or data[mirror] != data[k]:
-                    differs = True
-                    break
-                unmatched[j] = mirror + 1
-            if differs:
-                break
-    return not differs
+        parallel(_mirror_chunk, &job, job.n_chunks, 2.0 * indices.shape[0])
+    return not job.differs and sum([job.surplus[chunk] for chunk in range(job.n_chunks)]) == 0

@@ -18,12 +18,13 @@ cdef extern from "vector/rows.h" nogil:
     ctypedef struct RowGroups "sr_row_groups":
         ptrdiff_t n
         bint is_float32
-        const void* dotted[4]
+        int count
+        const void* dotted[8]
         const double* x
-        double dots[4]
+        double dots[8]
         double smallest
-        const void* added[4]
-        double weights[4]
+        const void* added[8]
+        double weights[8]
         double* y
 
     ctypedef struct Rows "sr_rows":
@@ -44,6 +45,8 @@ cdef int target() noexcept nogil
 cdef const Rows* rows() noexcept nogil
 cdef int threads_for(double nanoseconds) noexcept nogil
 cdef void parallel(Task task, void* context, Py_ssize_t n_chunks, double nanoseconds) noexcept nogil
+cdef void hold_threads() noexcept nogil
+cdef void release_threads() noexcept nogil
 cdef int check_signals() except -1 nogil
 
 
@@ -65,3 +68,8 @@ cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
     x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
     x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
     return x ^ (x >> 31)
+
+
+cdef inline double signed_noise(uint64_t counter) noexcept nogil:
+    """A number from -1 to 1."""
+    return (scramble(counter) >> 11) / 4503599627370496.0 - 1

@@ -10,6 +10,9 @@ cdef extern from "target.h" nogil:
 
 cdef extern from "team.h" nogil:
     void sr_run_team(Task task, void* context, ptrdiff_t n_chunks, int n_threads)
+    void sr_hold_team()
+    void sr_release_team()
+    bint sr_is_team_held()
     int sr_available_cpus()
     bint sr_poll_is_due()
 
@@ -19,7 +22,8 @@ cdef extern from "vector/rows.h" nogil:
 
 
 # Starting and joining a thread takes tens of microseconds, so each must be given more than that.
-cdef double NANOSECONDS_PER_THREAD = 80e3
+# Threads that are held pay that once for a whole loop.
+cdef double NANOSECONDS_PER_THREAD = 80e3, NANOSECONDS_PER_HELD_THREAD = 20e3
 
 cdef int chosen_target = sr_best_target()
 cdef int thread_limit = 0
@@ -36,7 +40,9 @@ cdef const Rows* rows() noexcept nogil:
 
 cdef int threads_for(double nanoseconds) noexcept nogil:
     """How many threads are worth starting for work that would take one thread about this long."""
-    cdef double worthwhile = nanoseconds / NANOSECONDS_PER_THREAD
+    cdef double worthwhile = nanoseconds / NANOSECONDS_PER_HELD_THREAD
+    if worthwhile >= 2 and not sr_is_team_held():
+        worthwhile = nanoseconds / NANOSECONDS_PER_THREAD
     if worthwhile < 2:
         return 1
     return <int>min(worthwhile, <double>(thread_limit if thread_limit else sr_available_cpus()))
@@ -45,6 +51,15 @@ cdef int threads_for(double nanoseconds) noexcept nogil:
 cdef void parallel(Task task, void* context, Py_ssize_t n_chunks, double nanoseconds) noexcept nogil:
     """Run every chunk, in any order. For results to be reproducible, chunks must depend on the input alone."""
     sr_run_team(task, context, n_chunks, threads_for(nanoseconds))
+
+
+cdef void hold_threads() noexcept nogil:
+    """Keep the threads from one ``parallel`` to the next, until a ``release_threads`` in a ``finally`` clause."""
+    sr_hold_team()
+
+
+cdef void release_threads() noexcept nogil:
+    sr_release_team()
 
 
 cdef int check_signals() except -1 nogil:

@@ -23,7 +23,7 @@ cdef class Operator:
     cdef readonly double smallest
     cdef double constant, diagonal
     cdef const char* dense
-    cdef bint is_float32
+    cdef bint is_float32, is_backwards
     cdef const int64_t* indptr
     cdef const int32_t* indices
     cdef const double* data

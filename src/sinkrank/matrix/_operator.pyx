@@ -6,7 +6,7 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from sinkrank.matrix._native cimport GROUP, RowGroups, Rows, chunk_start, parallel, rows
+from sinkrank.matrix._native cimport GROUP, RowGroups, Rows, chunk_start, parallel, rows, threads_for
 
 cdef enum:
     RUN = 256  # long sums are taken in runs, which keeps their rounding error near that of short ones
@@ -14,10 +14,10 @@ cdef enum:
 
 cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_ssize_t n_entries,
                      Py_ssize_t output_size, double nanoseconds) noexcept nogil:
-    """Give the chunks equal numbers of entries, and keep the copies of the output cheap beside the entries."""
+    """Make 2**k chunks with equal numbers of entries, so few that their copies of the output stay cheap."""
     cdef Py_ssize_t chunk, low = 0, high, middle
-    split.nanoseconds, split.n_chunks = nanoseconds, 1 if nanoseconds < 160e3 else 2
-    while split.n_chunks < MAX_CHUNKS and 160e3 * split.n_chunks <= nanoseconds:
+    split.nanoseconds, split.n_chunks = nanoseconds, 1 if nanoseconds < 40e3 else 2
+    while split.n_chunks < MAX_CHUNKS and 100e3 * split.n_chunks <= nanoseconds:
         if 32 * split.n_chunks * output_size > n_entries:
             break
         split.n_chunks *= 2
@@ -80,6 +80,7 @@ cdef struct Sweep:
     double* copies
     double* smallest
     double offset, diagonal
+    Py_ssize_t order_mask
 
 
 cdef inline void _finish_row(const Sweep* job, Py_ssize_t i, double dot) noexcept nogil:
@@ -91,9 +92,10 @@ cdef inline void _finish_row(const Sweep* job, Py_ssize_t i, double dot) noexcep
         job.u[i] = job.targets[i] / dot
 
 
-cdef void _dense_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+cdef void _dense_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     """Each trip takes the dot products of one group of rows while it adds the previous group to the columns."""
     cdef Sweep job = (<Sweep*>context)[0]
+    cdef Py_ssize_t chunk = turn ^ job.order_mask
     cdef const Rows* primitives = rows()
     cdef Py_ssize_t r, first = job.bounds[chunk], end = job.bounds[chunk + 1]
     cdef Py_ssize_t stride = job.n_cols * (sizeof(float) if job.is_float32 else sizeof(double))
@@ -101,17 +103,20 @@ cdef void _dense_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef RowGroups groups
     memset(&groups, 0, sizeof(groups))
     groups.n, groups.is_float32, groups.x, groups.smallest = job.n_cols, job.is_float32, job.x, INFINITY
-    while first < end:
-        for r in range(GROUP):
-            groups.dotted[r] = job.dense + min(first + r, end - 1) * stride
+    groups.count = GROUP // 2 if job.x != NULL and columns != NULL else GROUP
+    # A group takes one row from each of several runs, so that each of them is one unbroken stream from memory.
+    cdef Py_ssize_t trip, i, run = (end - first + groups.count - 1) // groups.count
+    for trip in range(run):
+        for r in range(groups.count):
+            groups.dotted[r] = job.dense + min(first + r * run + trip, end - 1) * stride
         primitives.dot_and_add(&groups)
-        for r in range(GROUP):
-            if job.x != NULL and first + r < end:
-                _finish_row(&job, first + r, groups.dots[r])
+        for r in range(groups.count):
+            i = first + r * run + trip
+            if job.x != NULL and i < end:
+                _finish_row(&job, i, groups.dots[r])
             if columns != NULL:
-                groups.added[r], groups.weights[r] = groups.dotted[r], job.u[first + r] if first + r < end else 0
+                groups.added[r], groups.weights[r] = groups.dotted[r], job.u[i] if i < end else 0
         groups.y = columns
-        first += GROUP
     groups.x = NULL
     primitives.dot_and_add(&groups)
     job.smallest[chunk] = groups.smallest
@@ -129,8 +134,9 @@ cdef inline double _sparse_dot(const int32_t* indices, const double* data, const
     return even + odd
 
 
-cdef void _sparse_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+cdef void _sparse_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     cdef Sweep job = (<Sweep*>context)[0]
+    cdef Py_ssize_t chunk = turn ^ job.order_mask
     cdef double* columns = chunk_output(chunk, job.col_out, job.copies, job.n_cols) if job.col_out != NULL else NULL
     cdef Py_ssize_t i
     cdef int64_t k, end
@@ -201,7 +207,13 @@ cdef class Operator:
         cdef double offset = self.constant * total(x, self.n_cols) if self.constant != 0 and x != NULL else 0
         cdef Sweep job = Sweep(
             self.dense, self.is_float32, self.indptr, self.indices, self.data, self.n_cols, &split.bounds[0], x,
-            targets, row_out, u, col_out, self.copies, &smallest[0], offset, self.diagonal)
+            targets, row_out, u, col_out, self.copies, &smallest[0], offset, self.diagonal,
+            split.n_chunks - 1 if self.is_backwards else 0)
+        # Every other pass runs backwards through each thread's share, to begin with what the last left in the cache.
+        cdef int n_threads = threads_for(split.nanoseconds)
+        while n_threads > 1:
+            job.order_mask, n_threads = job.order_mask // 2, (n_threads + 1) // 2
+        self.is_backwards = not self.is_backwards
         if self.dense != NULL:
             parallel(_dense_chunk, &job, split.n_chunks, split.nanoseconds)
         else:

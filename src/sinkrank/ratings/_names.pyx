@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
 from libc.string cimport memset
 
-from sinkrank.matrix._native cimport check_signals
+from sinkrank.matrix._native cimport check_signals, chunk_start, parallel
 
 cdef enum:
+    CHUNKS = 8
     RECENT_BITS = 11
 
 
@@ -35,25 +37,33 @@ def encode_objects(tuple names):
     return array, list(known)
 
 
-def integer_span(const int64_t[::1] names):
-    """The least and the greatest of one or more integers."""
-    cdef int64_t least = names[0], greatest = names[0]
+cdef struct Marking:
+    const int64_t* names
+    int32_t* codes
+    uint8_t* is_used
+    Py_ssize_t n
+    int64_t least
+
+
+cdef void _mark_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Marking job = (<Marking*>context)[0]
     cdef Py_ssize_t k
-    with nogil:
-        for k in range(names.shape[0]):
-            least, greatest = min(least, names[k]), max(greatest, names[k])
-    return least, greatest
+    cdef int32_t code
+    for k in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
+        job.codes[k] = code = <int32_t>(job.names[k] - job.least)
+        if not job.is_used[code]:  # threads that only read a cache line can share it
+            job.is_used[code] = True
 
 
 def mark_integers(const int64_t[::1] names, int64_t least, uint8_t[::1] is_used):
     """Return each name less ``least``, which the caller knows to index ``is_used``, and mark those places."""
     array = np.empty(names.shape[0], np.int32)
     cdef int32_t[::1] codes = array
-    cdef Py_ssize_t k
-    with nogil:
-        for k in range(names.shape[0]):
-            codes[k] = <int32_t>(names[k] - least)
-            is_used[codes[k]] = True
+    cdef Marking job
+    if names.shape[0]:
+        job = Marking(&names[0], &codes[0], &is_used[0], names.shape[0], least)
+        with nogil:
+            parallel(_mark_chunk, &job, CHUNKS, job.n)
     return array
 
 
@@ -62,3 +72,11 @@ def renumber(int32_t[::1] codes, const int32_t[::1] new_code):
     with nogil:
         for k in range(codes.shape[0]):
             codes[k] = new_code[codes[k]]
+
+
+def may_be_missing(names):
+    """False if all are integers or strings that are not blank, which is the usual case."""
+    for name in names:
+        if not (type(name) is int or (type(name) is str and name and not name.isspace())):
+            return True
+    return False

@@ -31,7 +31,7 @@ def encode(columns: Mapping[str, Any]) -> tuple[Names, list[Ints]]:
         return by_value
     coded = _factorize_plain(plain, columns)
     for label, (codes, names) in zip(columns, coded, strict=True):
-        if any(map(is_missing, names)):
+        if _names.may_be_missing(names) and any(map(is_missing, names)):
             row = int(np.array(list(map(is_missing, names)))[codes].argmax())
             raise InputError(f"{label}[{row}] is {names[codes[row]]!r}, but every row needs a name")
     everyone, new_codes = merge([names for _, names in coded])
@@ -53,8 +53,9 @@ def merge(groups: Sequence[Sequence[Any]]) -> tuple[Names, list[Ints]]:
     except TypeError:
         distinct.sort(key=lambda name: (type(name).__name__, repr(name)))
     position = dict(zip(distinct, range(len(distinct)), strict=True))
-    everyone = tuple(name.item() if isinstance(name, np.number | np.character) else name for name in distinct)
-    return everyone, [np.array([position[name] for name in group], np.int32) for group in groups]
+    if not set(map(type, distinct)) <= {str, int}:
+        distinct = [name.item() if isinstance(name, np.number | np.character) else name for name in distinct]
+    return tuple(distinct), [np.fromiter(map(position.get, group), np.int32, len(group)) for group in groups]
 
 
 def is_missing(name: Any) -> bool:
@@ -114,8 +115,7 @@ def _encode_close_integers(columns: list[Any]) -> tuple[Names, list[Ints]] | Non
     if not all(isinstance(column, np.ndarray) and np.can_cast(column.dtype, np.int64) for column in columns):
         return None
     wide = [column.astype(np.int64, copy=False) for column in columns]
-    spans = [_names.integer_span(column) for column in wide]
-    least, greatest = min(low for low, _ in spans), max(high for _, high in spans)
+    least, greatest = min(int(column.min()) for column in wide), max(int(column.max()) for column in wide)
     if greatest - least > min(4 * sum(map(len, wide)) + 1024, 2**30):
         return None
     is_used = np.zeros(greatest - least + 1, np.uint8)

@@ -7,7 +7,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from sinkrank.matrix._native cimport check_signals, parallel, rows
+from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, release_threads, rows
 from sinkrank.matrix._operator cimport MAX_CHUNKS, Split, add_copies, chunk_output, split_rows
 
 cpdef enum:
@@ -170,42 +170,34 @@ cdef class Arcs:
         cdef double found[2]
         cdef bint has_coarse = coarse_correction is not None, has_ground = ground is not None
         job.coefficients, job.x, job.out = &weights[0], direction, image
-        with nogil:
-            while True:
-                rows().ratio_extremes(r, &scale[0], n, found)
-                worst = max(-found[0], found[1])
-                if not worst > goal or steps == max_steps:
-                    break
-                rows().divide(r, &degrees[0], n, z)
-                if has_coarse:
-                    with gil:
-                        correction = coarse_correction(np.asarray(residual))
-                    rows().add_multiple(z, 1, &correction[0], n)
-                energy = rows().dot(r, z, n)
-                rows().add_multiple(z, energy / previous, direction, n)
-                memcpy(direction, z, n * sizeof(double))
-                parallel(_multiply_chunk, &job, self.split.n_chunks, self.split.nanoseconds)
-                add_copies(&self.split, image, job.copies, n)
-                if has_ground:
-                    for i in range(n):
-                        image[i] += ground[i] * direction[i]
-                curvature = rows().dot(direction, image, n)
-                if not (0 < curvature < INFINITY and energy > 0):
-                    break
-                rows().add_multiple(&x[0], energy / curvature, direction, n)
-                rows().add_multiple(r, -energy / curvature, image, n)
-                previous, steps = energy, steps + 1
-                check_signals()
+        hold_threads()
+        try:
+            with nogil:
+                while True:
+                    rows().ratio_extremes(r, &scale[0], n, found)
+                    worst = max(-found[0], found[1])
+                    if not worst > goal or steps == max_steps:
+                        break
+                    rows().divide(r, &degrees[0], n, z)
+                    if has_coarse:
+                        with gil:
+                            correction = coarse_correction(np.asarray(residual))
+                        rows().add_multiple(z, 1, &correction[0], n)
+                    energy = rows().dot(r, z, n)
+                    rows().add_multiple(z, energy / previous, direction, n)
+                    memcpy(direction, z, n * sizeof(double))
+                    parallel(_multiply_chunk, &job, self.split.n_chunks, self.split.nanoseconds)
+                    add_copies(&self.split, image, job.copies, n)
+                    if has_ground:
+                        for i in range(n):
+                            image[i] += ground[i] * direction[i]
+                    curvature = rows().dot(direction, image, n)
+                    if not (0 < curvature < INFINITY and energy > 0):
+                        break
+                    rows().add_multiple(&x[0], energy / curvature, direction, n)
+                    rows().add_multiple(r, -energy / curvature, image, n)
+                    previous, steps = energy, steps + 1
+                    check_signals()
+        finally:
+            release_threads()
         return steps, worst
-
-
-def dot(const double[::1] x, const double[::1] y):
-    """Unlike BLAS, this leaves no threads spinning, and rounds alike on any number of them."""
-    return rows().dot(&x[0], &y[0], x.shape[0])
-
-
-def largest_ratio(const double[::1] x, const double[::1] y):
-    """The largest ``|x / y|``, or NaN."""
-    cdef double found[2]
-    rows().ratio_extremes(&x[0], &y[0], x.shape[0], found)
-    return max(-found[0], found[1])

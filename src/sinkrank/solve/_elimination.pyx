@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
-from sinkrank.matrix._native cimport check_signals, parallel, rows
+from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, release_threads, rows
 from sinkrank.matrix._operator cimport total
 from sinkrank.solve._fronts cimport Front, Fronts
 from sinkrank.solve._numbers cimport Flow, Wide, assign, is_zero, number, over, plus, real, times
@@ -269,6 +269,7 @@ def eliminate(Fronts plan, int kind, double[:, ::1] storage):
     job.leftovers, job.is_out_of_memory = <void**>calloc(plan.n_fronts, sizeof(void*)), False
     if job.leftovers == NULL:
         raise MemoryError()
+    hold_threads()
     try:
         if plan.n_fronts > 1:
             _eliminate_tree(&job, plan)
@@ -276,6 +277,7 @@ def eliminate(Fronts plan, int kind, double[:, ::1] storage):
             with nogil:
                 _eliminate_front(&job, 0, True)
     finally:
+        release_threads()
         for index in range(plan.n_fronts):
             free(job.leftovers[index])
         free(job.leftovers)

@@ -7,6 +7,7 @@ cdef class Map:
     cdef double entries
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil
+    cdef double proven_gap(self, const double* x, const double* report) noexcept nogil
 
 
 cdef class Iteration:

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, log, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
-from sinkrank.matrix._native cimport check_signals, rows, scramble
+from sinkrank.matrix._native cimport check_signals, hold_threads, release_threads, rows, signed_noise
 
 cdef double HIDDEN = 1e-4     # the chance that a given slow mode gets too little of a disturbance to be seen
 cdef double ROUNDING = 4e-16  # no residual shows less than this
@@ -18,6 +18,10 @@ cdef class Map:
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
         """Return the relative residual of x, or infinity if a number has left the range where it is accurate."""
         return INFINITY
+
+    cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
+        """A share of any small error near x that one step is sure to remove."""
+        return 0
 
 
 cdef class FunctionMap(Map):
@@ -86,7 +90,7 @@ cdef class Iteration:
         if self.may_accelerate and not self.is_accelerated and self.residual > slow * self.earlier_residuals[1]:
             if self.anderson is None:
                 with gil:
-                    self.anderson = Anderson(self.map.n, <Py_ssize_t>min(max(density / 8, 8.0), 48.0))
+                    self.anderson = Anderson(self.map.n, <Py_ssize_t>max(density / 8, 8.0))
             self.anderson.forget()
             self.is_accelerated = True
         if self.is_accelerated:
@@ -127,8 +131,12 @@ cdef class Iteration:
         cdef bint has_converged
         if self.map.entries < 1e4 and patience < 1e3:  # too brief to be worth releasing the GIL
             return self.run_until(tol, max_steps, patience)
-        with nogil:
-            has_converged = self.run_until(tol, max_steps, patience)
+        hold_threads()
+        try:
+            with nogil:
+                has_converged = self.run_until(tol, max_steps, patience)
+        finally:
+            release_threads()
         return has_converged
 
     def settle(self, double tol, double accuracy, double max_steps=INFINITY, double patience=INFINITY,
@@ -139,7 +147,14 @@ cdef class Iteration:
         """
         if not self.run(min(tol, max(accuracy / 30, 5 * ROUNDING)), max_steps, patience):
             return False
-        tol = accuracy / self.amplification(accuracy, labels, 3 * self.steps + max(60, min(patience / 4, max_steps)))
+        cdef double gap = self.map.proven_gap(self.x, self.report)
+        cdef double probe_steps = 3 * self.steps + max(60, min(patience / 4, max_steps))
+        hold_threads()
+        try:
+            is_proof_enough = gap > 1e-3 and accuracy * gap > 100 * ROUNDING
+            tol = accuracy * gap / 2 if is_proof_enough else accuracy / self.amplification(accuracy, labels, probe_steps)
+        finally:
+            release_threads()
         return tol >= ROUNDING and self.run(tol, max_steps, min(patience, 4 * self.steps + 20))
 
     def amplification(self, double accuracy, const int32_t[::1] labels, double max_steps):
@@ -157,7 +172,7 @@ cdef class Iteration:
         cdef const int32_t* label = NULL if labels is None else <int32_t*>&labels[0]
         with nogil:
             for i in range(n):
-                probe.x[i] = self.x[i] * (1 + nudge * ((scramble(i) >> 11) * 2.0 ** -52 - 1))
+                probe.x[i] = self.x[i] * (1 + nudge * signed_noise(i))
             while distance > near and worst * ROUNDING <= accuracy:
                 probe.step()
                 if probe.steps > max_steps:

@@ -28,6 +28,11 @@ cdef inline bint _are_reliable(const double* products, Py_ssize_t m, const doubl
     return sums[0] > 1e-280 * max(found[1], 1.0) and sums[1] < 1e280 and found[0] > 1e-280 and found[1] < 1e280
 
 
+cdef inline double _floor(Operator matrix) noexcept nogil:
+    """A number that no entry is below."""
+    return matrix.constant + (matrix.smallest if matrix.dense != NULL else 0)
+
+
 cdef class SinkhornMap(Map):
     """From column factors to the next, reporting the row factors that make the row sums exact.
 
@@ -78,6 +83,19 @@ cdef class SinkhornMap(Map):
             for j in range(n):
                 image[j] = x[j] * sqrt(image[j] / x[j])
         return max(fabs(found[0] - 1), fabs(found[1] - 1))
+
+    cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
+        """Doeblin's bound: each half step averages over the scaled matrix, whose rows (or columns) share a floor."""
+        cdef Py_ssize_t m = self.report_size, n = self.n
+        cdef double by_rows[2]
+        cdef double by_cols[2]
+        if self.is_symmetric:
+            return 0
+        rows().ratio_extremes(report, self.row_sums, m, by_rows)
+        rows().ratio_extremes(x, self.col_sums, n, by_cols)
+        by_rows[0] *= _floor(self.matrix) * total(x, n)
+        by_cols[0] *= _floor(self.matrix) * total(report, m)
+        return by_rows[0] + by_cols[0] - by_rows[0] * by_cols[0]
 
     cdef void write_factors(self, Iteration state, double* row, double* col, double* log_row,
                             double* log_col) noexcept nogil:
@@ -166,3 +184,11 @@ cdef class PowerMap(Map):
             for i in range(n):
                 image[i] *= scale
         return (report[1] - report[0]) / report[0] if report[1] < INFINITY else INFINITY
+
+    cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
+        """Doeblin's bound: a step averages over rows ``A[i, j] x[j] / (root x[i])``, which share a floor."""
+        cdef double found[2]
+        if self.is_lazy or self.divisors is not None:
+            return 0
+        rows().extremes(x, self.n, found)
+        return _floor(self.matrix) / report[1] * (total(x, self.n) / found[1])

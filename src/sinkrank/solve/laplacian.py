@@ -7,21 +7,24 @@
 5. Elimination at any allowed cost is the last resort.
 """
 
-from functools import cached_property
+import math
 
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse
+from sinkrank.matrix._entries import extremes
 from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats, Ints, sum_by
-from sinkrank.solve._arcs import Arcs, dot, largest_ratio
+from sinkrank.solve._arcs import Arcs
+from sinkrank.solve._vectors import dot, largest_ratio, white_noise, without_total
 from sinkrank.solve.coarsening import coarsen
 from sinkrank.solve.elimination import Factor, Plan
 
 TRIAL_STEPS = 12
 MAX_DIAGONAL_STEPS = 60
 MAX_MULTILEVEL_STEPS = 500
+OVERSHOOT = 2  # a function that is constant on aggregates is stiffer than the smooth one that it stands for
 
 
 class Laplacian:
@@ -32,10 +35,16 @@ class Laplacian:
     """
 
     def __init__(self, graph: Sparse, scale: Floats, labels: Ints | None = None) -> None:
-        self.graph, self.scale, self.labels = graph, scale, labels
+        self.graph, self.scale = graph, scale
+        self.labels = None if labels is None else labels.astype(np.int32, copy=False)
         self.arcs = Arcs(graph.indptr, graph.indices)
         n = graph.shape[0]
         self._plan = Plan.within(graph) if n**3 <= 400 * graph.size + 3e5 else None
+        self._n_pieces = 1 if labels is None else int(labels.max()) + 1
+        # A direct solve is grounded at each piece's heaviest node, where rounding in the total of b does least harm.
+        heaviest = scale.argmax() if labels is None else np.lexsort((scale, labels))[np.bincount(labels).cumsum() - 1]
+        self._anchors = np.zeros(n)
+        self._anchors[heaviest] = scale[heaviest]
         self._is_well_mixed = True
         self._coarse: _CoarseCorrection | None = None
 
@@ -52,17 +61,23 @@ class Laplacian:
 
     def solve(self, b: Floats, reduction: float) -> Floats:
         """Return an x whose largest scaled residual is at most ``reduction`` times that of 0."""
-        if self._ground is not None:
-            return self._solve(b, reduction)
-        return self.centred(self._solve(b - self.scale * (self._totals(b) / self._scale_totals), reduction))
+        if self._ground is None:
+            b = without_total(b, self.scale, self.labels, self._n_pieces)
+        if self._plan is None:
+            x, residual = np.zeros(len(b)), b.copy()
+            if self._iterate(x, residual, reduction * largest_ratio(b, self.scale)):
+                return self._centred(x)
+        if self._factor is None:
+            ground = self._anchors if self._ground is None else self._ground
+            self._factor = self._exact_plan().undirected(self._weights, ground)
+        return self._centred(self._factor.solve(b))
 
     def solve_flows(self, weights: Floats, flows: Floats) -> Floats:
         """Solve for the net outflow of ``flows``, accurately however widely the weights range."""
         factor = self._exact_plan().with_flows(weights, flows)
-        n_pieces = 1 if self.labels is None else self.labels.max() + 1
-        if np.count_nonzero(factor.pivots < 1e-305) != n_pieces:
+        if np.count_nonzero(factor.pivots < 1e-305) != self._n_pieces:
             raise ConvergenceError("parts of the problem are linked by weights below the range of float64")
-        return self.centred(factor.potentials())
+        return without_total(factor.potentials(), None, self.labels, self._n_pieces)
 
     def conditioning(self) -> tuple[float, float]:
         """Estimate the least nonzero eigenvalue relative to ``scale``, and the factor by which noise in b grows.
@@ -70,49 +85,16 @@ class Laplacian:
         A random right side has a part of about 1 / sqrt(n) along any slow mode, so it is solved well beyond that.
         """
         n = len(self.scale)
-        noise = self.scale * (np.sin(np.arange(1.0, n + 1) ** 2) * 43758.5453 % 2 - 1)
-        response = self.solve(noise, 1e-3 / np.sqrt(n))
-        growth = float(np.abs(response).max())
-        if not 0 < growth < 1e100:
+        noise = white_noise(n)
+        response = self.solve(self.scale * noise, 1e-3 / math.sqrt(n))
+        least, greatest = extremes(response)
+        if not 0 < (growth := max(-least, greatest)) < 1e100:
             return 0.0, np.inf
-        response -= self._totals(response * self.scale) / self._scale_totals
-        return min(abs(dot(response, noise)) / dot(response, response * self.scale), 1 / growth), growth
+        weighted = without_total(response * self.scale, self.scale, self.labels, self._n_pieces)
+        return min(abs(dot(weighted, noise)) / dot(weighted, weighted / self.scale), 1 / growth), growth
 
-    def centred(self, x: Floats) -> Floats:
-        x -= self._totals(x) / self._sizes
-        return x
-
-    def _totals(self, values: Floats) -> Floats | float:
-        return float(values.sum()) if self.labels is None else sum_by(self.labels, values)[self.labels]
-
-    @cached_property
-    def _scale_totals(self) -> Floats | float:
-        return self._totals(self.scale)
-
-    @cached_property
-    def _anchors(self) -> Floats:
-        """A ground at the heaviest node of each piece, where rounding in the total of b does the least harm."""
-        anchors = np.zeros(len(self.scale))
-        if self.labels is None:
-            heaviest = self.scale.argmax(axis=0, keepdims=True)
-        else:
-            heaviest = np.lexsort((self.scale, self.labels))[np.bincount(self.labels).cumsum() - 1]
-        anchors[heaviest] = self.scale[heaviest]
-        return anchors
-
-    @cached_property
-    def _sizes(self) -> Floats | float:
-        return len(self.scale) if self.labels is None else self._totals(np.ones(len(self.scale)))
-
-    def _solve(self, b: Floats, reduction: float) -> Floats:
-        if self._plan is None:
-            x, residual = np.zeros(len(b)), b.copy()
-            if self._iterate(x, residual, reduction * largest_ratio(b, self.scale)):
-                return x
-        if self._factor is None:
-            ground = self._anchors if self._ground is None else self._ground
-            self._factor = self._exact_plan().undirected(self._weights, ground)
-        return self._factor.solve(b)
+    def _centred(self, x: Floats) -> Floats:
+        return without_total(x, None, self.labels, self._n_pieces) if self._ground is None else x
 
     def _iterate(self, x: Floats, residual: Floats, goal: float) -> bool:
         def run(max_steps: int) -> float:
@@ -160,4 +142,4 @@ class _CoarseCorrection:
         coarse = sum_by(labels, residual)
         if depth + 1 == len(self._levels):
             return self._factor.solve(coarse).take(labels)
-        return (coarse / self._degrees[depth] + self(coarse, depth + 1)).take(labels)
+        return (coarse / self._degrees[depth] + OVERSHOOT * self(coarse, depth + 1)).take(labels)

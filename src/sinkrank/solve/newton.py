@@ -8,7 +8,8 @@ from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse, _entries
 from sinkrank.results import Floats, Ints
 from sinkrank.solve import _clusters
-from sinkrank.solve._arcs import LOGISTIC, SPRING, SQUARED_ERROR, dot, largest_ratio
+from sinkrank.solve._arcs import LOGISTIC, SPRING, SQUARED_ERROR
+from sinkrank.solve._vectors import dot, largest_ratio
 from sinkrank.solve.laplacian import Laplacian
 
 MAX_STEPS = 2000

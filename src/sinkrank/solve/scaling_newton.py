@@ -11,7 +11,8 @@ from sinkrank.graph.components import connected_labels
 from sinkrank.graph.max_balance import max_balance
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints
-from sinkrank.solve._arcs import EXPONENTIAL, dot
+from sinkrank.solve._arcs import EXPONENTIAL
+from sinkrank.solve._vectors import dot
 from sinkrank.solve.newton import Network, minimize
 
 MAX_STEPS = 1000
