@@ -54,6 +54,11 @@ def connected_labels(matrix: Sparse) -> tuple[int, Ints]:
     return _lists.connected_labels(matrix.indptr, matrix.indices)
 
 
+def is_linked_above(matrix: Sparse, threshold: float) -> bool:
+    """Whether the entries above the threshold link all the rows and columns, of which there are some."""
+    return _lists.links_all(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1], threshold)
+
+
 def cut_nodes(matrix: Sparse) -> Ints:
     """The nodes whose removal splits a connected piece, ignoring direction, in increasing order."""
     return np.flatnonzero(_lists.cut_nodes(matrix.indptr, matrix.indices))

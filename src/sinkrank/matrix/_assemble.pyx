@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport signbit
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memmove, memset
 
@@ -14,7 +14,7 @@ cdef enum:
     CHUNKS = 8
     BUCKET_ENTRIES = 8192  # a bucket is sorted within the second cache
     MAX_BUCKETS = 1024     # and the places being written, one for each bucket, stay there too
-    DIGIT_BITS = 11
+    DIGIT_BITS = 13
 
 
 cdef struct Record:
@@ -70,7 +70,7 @@ cdef void _distribute_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
 
 cdef Record* _radix_sort(Record* records, Record* spare, Py_ssize_t n, int low_bit, int high_bit) noexcept nogil:
     """Sort stably by the given bits of the keys, and return whichever buffer holds the result."""
-    cdef Py_ssize_t starts[1 << DIGIT_BITS]
+    cdef uint32_t starts[1 << DIGIT_BITS]
     cdef Py_ssize_t k, digit, total
     cdef int most_bits = min(<int>DIGIT_BITS, max(4, _bit_length(n)))
     cdef int n_passes = (high_bit - low_bit + most_bits - 1) // most_bits, bits
@@ -78,7 +78,7 @@ cdef Record* _radix_sort(Record* records, Record* spare, Py_ssize_t n, int low_b
     while n_passes:
         bits = (high_bit - low_bit + n_passes - 1) // n_passes
         digit_mask = (1 << bits) - 1
-        memset(starts, 0, sizeof(Py_ssize_t) << bits)
+        memset(starts, 0, sizeof(uint32_t) << bits)
         for k in range(n):
             starts[records[k].key >> low_bit & digit_mask] += 1
         total = 0
@@ -105,7 +105,7 @@ cdef void _merge_bucket(void* context, ptrdiff_t bucket) noexcept nogil:
     job.bucket_sizes[bucket] = 0
     if n == 0:
         return
-    cdef Record* buffer = <Record*>malloc(2 * n * sizeof(Record))
+    cdef Record* buffer = <Record*>malloc(2 * n * sizeof(Record)) if n <= UINT32_MAX else NULL
     if buffer == NULL:
         (<Assembly*>context).is_out_of_memory = True
         return

@@ -1,5 +1,6 @@
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from sinkrank.results import Floats, Ints
@@ -10,6 +11,9 @@ def inspect_indices(indptr: Ints, indices: Ints, n_cols: int) -> tuple[bool, boo
 def compress(dense: NDArray[Any], absent: float) -> tuple[Ints, Ints, Floats]: ...
 def take(
     indptr: Ints, indices: Ints, data: Floats, chosen_rows: Ints, new_column: Ints
+) -> tuple[Ints, Ints, Floats]: ...
+def keep(
+    indptr: Ints, indices: Ints, data: Floats, is_kept: NDArray[Any], n_kept: int | np.integer[Any]
 ) -> tuple[Ints, Ints, Floats]: ...
 def border(indptr: Ints, indices: Ints, data: Floats, value: float) -> tuple[Ints, Ints, Floats]: ...
 def is_dense_symmetric(dense: NDArray[Any]) -> bool: ...

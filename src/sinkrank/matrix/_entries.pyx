@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, NAN
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from sinkrank.matrix._native cimport chunk_start, parallel, rows, threads_for
 
@@ -139,6 +139,23 @@ def take(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1
             for k in range(indptr[chosen_rows[i]], indptr[chosen_rows[i] + 1]):
                 out_indices[count], out_data[count] = new_column[indices[k]], data[k]
                 count += new_column[indices[k]] >= 0
+            out_indptr[i + 1] = count
+    return starts, columns[:count], values[:count]
+
+
+def keep(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, const uint8_t[::1] is_kept,
+         Py_ssize_t n_kept):
+    """Return the CSR arrays of the marked entries."""
+    starts, columns, values = np.zeros(indptr.shape[0], np.int64), np.empty(n_kept + 1, np.int32), np.empty(n_kept + 1)
+    cdef int64_t[::1] out_indptr = starts
+    cdef int32_t[::1] out_indices = columns
+    cdef double[::1] out_data = values
+    cdef Py_ssize_t i, k, count = 0
+    with nogil:
+        for i in range(indptr.shape[0] - 1):
+            for k in range(indptr[i], indptr[i + 1]):
+                out_indices[count], out_data[count] = indices[k], data[k]
+                count += is_kept[k] != 0
             out_indptr[i + 1] = count
     return starts, columns[:count], values[:count]
 

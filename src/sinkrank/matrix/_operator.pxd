@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t, int64_t
 
 cdef enum:
     MAX_CHUNKS = 32
+    FEW = 128  # numbers of scratch space that are not worth an allocation
 
 
 cdef struct Split:
@@ -13,8 +14,8 @@ cdef struct Split:
 
 cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_ssize_t n_entries,
                      Py_ssize_t output_size, double nanoseconds) noexcept nogil
-cdef double* chunk_output(Py_ssize_t chunk, double* output, double* copies, Py_ssize_t size) noexcept nogil
-cdef void add_copies(const Split* split, double* output, const double* copies, Py_ssize_t size) noexcept nogil
+cdef double* open_records(double* copies, Py_ssize_t chunk, const double* x, Py_ssize_t n, int width) noexcept nogil
+cdef void add_records(const Split* split, const double* fields, Py_ssize_t n, int width, double* out) noexcept nogil
 cdef double total(const double* x, Py_ssize_t n) noexcept nogil
 
 
@@ -28,8 +29,12 @@ cdef class Operator:
     cdef const int32_t* indices
     cdef const double* data
     cdef Split by_rows, by_copies
+    cdef int width
     cdef double* copies
+    cdef double few_copies[FEW]
+    cdef const int32_t* order
     cdef object arrays
 
+    cdef int prepare_for_many_passes(self) except -1
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
                     double* col_out) noexcept nogil

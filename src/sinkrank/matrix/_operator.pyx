@@ -6,10 +6,11 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from sinkrank.matrix._native cimport GROUP, RowGroups, Rows, chunk_start, parallel, rows, threads_for
+from sinkrank.matrix._native cimport GROUP, RowGroups, Rows, chunk_start, parallel, prefetch, rows, threads_for
 
 cdef enum:
     RUN = 256  # long sums are taken in runs, which keeps their rounding error near that of short ones
+    LONG = 48  # a row beside which a mispredicted branch is cheap
 
 
 cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_ssize_t n_entries,
@@ -36,15 +37,44 @@ cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_
     split.bounds[split.n_chunks] = n_rows
 
 
-cdef double* chunk_output(Py_ssize_t chunk, double* output, double* copies, Py_ssize_t size) noexcept nogil:
-    """Clear and return the vector into which a chunk adds: the output itself for the first."""
-    return <double*>memset(copies + (chunk - 1) * size if chunk else output, 0, size * sizeof(double))
+cdef double* open_records(double* copies, Py_ssize_t chunk, const double* x, Py_ssize_t n, int width) noexcept nogil:
+    """Return a chunk's own records of ``width`` numbers for each column: x, unless that is NULL, and then zeros.
+
+    A sparse pass reads x and adds to sums at the same scattered columns. Side by side, they cost one cache miss.
+    """
+    cdef double* records = <double*>memset(copies + chunk * n * width, 0, n * width * sizeof(double))
+    cdef Py_ssize_t j
+    if x != NULL:
+        for j in range(n):
+            records[j * width] = x[j]
+    return records
 
 
-cdef void add_copies(const Split* split, double* output, const double* copies, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t chunk
-    for chunk in range(1, split.n_chunks):
-        rows().add_multiple(output, 1, copies + (chunk - 1) * size, size)
+cdef struct Addition:
+    const double* fields
+    double* out
+    Py_ssize_t n, n_copies, width
+    double offset, multiple  # besides the fields, add offset + multiple * extra
+    const double* extra
+
+
+cdef void _add_part(void* context, ptrdiff_t part) noexcept nogil:
+    cdef Addition job = (<Addition*>context)[0]
+    cdef Py_ssize_t j, copy, first = chunk_start(job.n, part, job.n_copies)
+    cdef Py_ssize_t end = chunk_start(job.n, part + 1, job.n_copies)
+    for j in range(first, end):
+        job.out[j] = job.fields[j * job.width] + job.offset
+    for copy in range(1, job.n_copies):
+        for j in range(first, end):
+            job.out[j] += job.fields[(copy * job.n + j) * job.width]
+    if job.multiple != 0:
+        rows().add_multiple(job.out + first, job.multiple, job.extra + first, end - first)
+
+
+cdef void add_records(const Split* split, const double* fields, Py_ssize_t n, int width, double* out) noexcept nogil:
+    """Total one field of the records over the chunks. ``fields`` points to that field in the very first record."""
+    cdef Addition job = Addition(fields, out, n, split.n_chunks, width, 0, 0, NULL)
+    parallel(_add_part, &job, split.n_chunks, 0.7 * n * split.n_chunks)
 
 
 cdef double total(const double* x, Py_ssize_t n) noexcept nogil:
@@ -80,6 +110,7 @@ cdef struct Sweep:
     double* copies
     double* smallest
     double offset, diagonal
+    const int32_t* order
     Py_ssize_t order_mask
 
 
@@ -99,7 +130,7 @@ cdef void _dense_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     cdef const Rows* primitives = rows()
     cdef Py_ssize_t r, first = job.bounds[chunk], end = job.bounds[chunk + 1]
     cdef Py_ssize_t stride = job.n_cols * (sizeof(float) if job.is_float32 else sizeof(double))
-    cdef double* columns = chunk_output(chunk, job.col_out, job.copies, job.n_cols) if job.col_out != NULL else NULL
+    cdef double* columns = open_records(job.copies, chunk, NULL, job.n_cols, 1) if job.col_out != NULL else NULL
     cdef RowGroups groups
     memset(&groups, 0, sizeof(groups))
     groups.n, groups.is_float32, groups.x, groups.smallest = job.n_cols, job.is_float32, job.x, INFINITY
@@ -122,38 +153,59 @@ cdef void _dense_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     job.smallest[chunk] = groups.smallest
 
 
-cdef inline double _sparse_dot(const int32_t* indices, const double* data, const double* x, int64_t k,
-                               int64_t end) noexcept nogil:
+cdef inline double _sparse_dot(const int32_t* indices, const double* data, const double* x, Py_ssize_t stride,
+                               int64_t k, int64_t end) noexcept nogil:
     cdef double even = 0, odd = 0
     while k + 2 <= end:
-        even += data[k] * x[indices[k]]
-        odd += data[k + 1] * x[indices[k + 1]]
+        even += data[k] * x[stride * indices[k]]
+        odd += data[k + 1] * x[stride * indices[k + 1]]
         k += 2
     if k < end:
-        even += data[k] * x[indices[k]]
+        even += data[k] * x[stride * indices[k]]
     return even + odd
+
+
+cdef inline double _row_dot(const Sweep* job, Py_ssize_t i, const double* x, Py_ssize_t stride) noexcept nogil:
+    cdef int64_t k = job.indptr[i], end = job.indptr[i + 1]
+    cdef double dot = 0
+    while end - k > RUN:
+        dot += _sparse_dot(job.indices, job.data, x, stride, k, k + RUN)
+        k += RUN
+    return dot + _sparse_dot(job.indices, job.data, x, stride, k, end)
+
+
+cdef inline Py_ssize_t _row_at(const Sweep* job, Py_ssize_t place, Py_ssize_t end) noexcept nogil:
+    """Rows that are taken out of order must be asked for ahead of time."""
+    cdef int64_t k, line
+    if job.order == NULL:
+        return place
+    k = job.indptr[job.order[min(place + 6, end - 1)]]
+    for line in range(3):
+        prefetch(<void*>(<size_t>(job.data + k) + 64 * line))
+    for line in range(2):
+        prefetch(<void*>(<size_t>(job.indices + k) + 64 * line))
+    return job.order[place]
 
 
 cdef void _sparse_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     cdef Sweep job = (<Sweep*>context)[0]
-    cdef Py_ssize_t chunk = turn ^ job.order_mask
-    cdef double* columns = chunk_output(chunk, job.col_out, job.copies, job.n_cols) if job.col_out != NULL else NULL
-    cdef Py_ssize_t i
-    cdef int64_t k, end
-    cdef double dot, weight
-    for i in range(job.bounds[chunk], job.bounds[chunk + 1]):
-        end = job.indptr[i + 1]
-        if job.x != NULL:
-            k, dot = job.indptr[i], 0
-            while end - k > RUN:
-                dot += _sparse_dot(job.indices, job.data, job.x, k, k + RUN)
-                k += RUN
-            _finish_row(&job, i, dot + _sparse_dot(job.indices, job.data, job.x, k, end))
-        if columns != NULL:
-            weight = job.u[i]
-            for k in range(job.indptr[i], end):
-                columns[job.indices[k]] += weight * job.data[k]
+    cdef Py_ssize_t i, place, chunk = turn ^ job.order_mask, end = job.bounds[chunk + 1]
+    cdef int64_t k
+    cdef double weight
     job.smallest[chunk] = INFINITY
+    if job.col_out == NULL:
+        for place in range(job.bounds[chunk], end):
+            i = _row_at(&job, place, end)
+            _finish_row(&job, i, _row_dot(&job, i, job.x, 1))
+        return
+    cdef double* records = open_records(job.copies, chunk, job.x, job.n_cols, 2)
+    for place in range(job.bounds[chunk], end):
+        i = _row_at(&job, place, end)
+        if job.x != NULL:
+            _finish_row(&job, i, _row_dot(&job, i, records, 2))
+        weight = job.u[i]
+        for k in range(job.indptr[i], job.indptr[i + 1]):
+            records[2 * <Py_ssize_t>job.indices[k] + 1] += weight * job.data[k]
 
 
 cdef class Operator:
@@ -191,9 +243,40 @@ cdef class Operator:
             nanoseconds = 0.7 * self.n_entries + 3.0 * self.n_rows
         split_rows(&self.by_rows, self.indptr, self.n_rows, self.n_entries, 0, nanoseconds)
         split_rows(&self.by_copies, self.indptr, self.n_rows, self.n_entries, self.n_cols, nanoseconds)
-        if self.by_copies.n_chunks > 1:
-            copies = np.empty((self.by_copies.n_chunks - 1) * self.n_cols)
+        self.width = 1 if self.dense != NULL else 2
+        cdef Py_ssize_t size = self.by_copies.n_chunks * self.n_cols * self.width
+        self.copies = self.few_copies
+        if size > FEW:
+            copies = np.empty(size)
             self.copies, self.arrays = &copies[0], (matrix, copies)
+
+    cdef int prepare_for_many_passes(self) except -1:
+        """Take nearby sparse rows in order of length, if that often changes: each change is a mispredicted branch."""
+        cdef Py_ssize_t i, chunk, first, end, length, n_changes = 0
+        cdef Py_ssize_t starts[LONG + 2]
+        cdef const int64_t* indptr = self.indptr
+        if indptr == NULL or self.order != NULL or self.n_rows < 4 * RUN or self.n_entries > LONG * self.n_rows:
+            return 0
+        for i in range(1, self.n_rows):
+            n_changes += indptr[i + 1] - indptr[i] != indptr[i] - indptr[i - 1]
+        if 3 * n_changes < self.n_rows:
+            return 0
+        cdef int32_t[::1] order = np.empty(self.n_rows, np.int32)
+        for chunk in range(self.by_rows.n_chunks):
+            end = self.by_rows.bounds[chunk]
+            while end < self.by_rows.bounds[chunk + 1]:
+                first, end = end, min(end + RUN, self.by_rows.bounds[chunk + 1])
+                memset(starts, 0, sizeof(starts))
+                for i in range(first, end):
+                    starts[min(indptr[i + 1] - indptr[i], <int64_t>LONG) + 1] += 1
+                for length in range(LONG):
+                    starts[length + 1] += starts[length]
+                for i in range(first, end):
+                    length = min(indptr[i + 1] - indptr[i], <int64_t>LONG)
+                    order[first + starts[length]] = i
+                    starts[length] += 1
+        self.order, self.arrays = &order[0], (self.arrays, order)
+        return 0
 
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
                     double* col_out) noexcept nogil:
@@ -203,12 +286,13 @@ cdef class Operator:
         """
         cdef double smallest[MAX_CHUNKS]
         cdef Split* split = &self.by_rows if col_out == NULL else &self.by_copies
-        cdef Py_ssize_t j, chunk
+        cdef Py_ssize_t chunk
+        cdef Addition addition
         cdef double offset = self.constant * total(x, self.n_cols) if self.constant != 0 and x != NULL else 0
         cdef Sweep job = Sweep(
             self.dense, self.is_float32, self.indptr, self.indices, self.data, self.n_cols, &split.bounds[0], x,
             targets, row_out, u, col_out, self.copies, &smallest[0], offset, self.diagonal,
-            split.n_chunks - 1 if self.is_backwards else 0)
+            self.order, split.n_chunks - 1 if self.is_backwards else 0)
         # Every other pass runs backwards through each thread's share, to begin with what the last left in the cache.
         cdef int n_threads = threads_for(split.nanoseconds)
         while n_threads > 1:
@@ -221,13 +305,9 @@ cdef class Operator:
         for chunk in range(split.n_chunks):
             self.smallest = min(self.smallest, smallest[chunk])
         if col_out != NULL:
-            add_copies(split, col_out, self.copies, self.n_cols)
-            if self.constant != 0:
-                offset = self.constant * total(u, self.n_rows)
-                for j in range(self.n_cols):
-                    col_out[j] += offset
-            if self.diagonal != 0:
-                rows().add_multiple(col_out, self.diagonal, u, self.n_cols)
+            addition = Addition(self.copies + self.width - 1, col_out, self.n_cols, split.n_chunks, self.width,
+                                self.constant * total(u, self.n_rows) if self.constant != 0 else 0, self.diagonal, u)
+            parallel(_add_part, &addition, split.n_chunks, 0.7 * self.n_cols * split.n_chunks)
 
     def products(self, const double[::1] x, const double[::1] u):
         """Return ``A x`` and ``A' u``. If either argument is None, its result is meaningless."""

@@ -93,9 +93,8 @@ class Sparse:
 
     def where(self, keep: Bools) -> "Sparse":
         """Keep the stored entries that are marked."""
-        kept = np.flatnonzero(keep)
-        indptr = kept.searchsorted(self.indptr).astype(np.int64, copy=False)
-        return Sparse(indptr, self.indices[kept], self.data[kept], self.shape[1])
+        arrays = _entries.keep(self.indptr, self.indices, self.data, keep.view(np.uint8), np.count_nonzero(keep))
+        return Sparse(*arrays, self.shape[1])
 
     def to_sparse(self) -> "Sparse":
         return self
@@ -122,10 +121,16 @@ class Sparse:
         return Sparse(*_entries.take(self.indptr, self.indices, self.data, chosen, new_column), len(cols))
 
     def diagonal(self) -> Floats:
-        on_diagonal = self.entry_rows() == self.indices
+        on_diagonal = np.flatnonzero(self.entry_rows() == self.indices)
         diagonal = np.zeros(min(self.shape))
         diagonal[self.indices[on_diagonal]] = self.data[on_diagonal]
         return diagonal
+
+    def bipartite(self) -> "Sparse":
+        """The graph whose nodes are the rows and then the columns, with an arc from row to column for each entry."""
+        m, n = self.shape
+        indptr = np.concatenate([self.indptr, np.full(n, self.size)])
+        return Sparse(indptr, self.indices + np.int32(m), self.data, m + n)
 
     def with_hub(self, weight: float) -> "Sparse":
         """Add a last node with arcs of the given weight to and from every other."""

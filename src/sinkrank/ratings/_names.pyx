@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint8_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uintptr_t
 from libc.string cimport memset
 
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel
@@ -37,34 +37,49 @@ def encode_objects(tuple names):
     return array, list(known)
 
 
-cdef struct Marking:
+cdef struct Narrowing:
     const int64_t* names
     int32_t* codes
-    uint8_t* is_used
     Py_ssize_t n
-    int64_t least
+    int64_t least[CHUNKS]
+    int64_t greatest[CHUNKS]
 
 
-cdef void _mark_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Marking job = (<Marking*>context)[0]
+cdef void _narrow_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Narrowing* job = <Narrowing*>context
+    cdef const int64_t* names = job.names
+    cdef int32_t* codes = job.codes
+    cdef int64_t least = names[0], greatest = least
     cdef Py_ssize_t k
-    cdef int32_t code
     for k in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
-        job.codes[k] = code = <int32_t>(job.names[k] - job.least)
-        if not job.is_used[code]:  # threads that only read a cache line can share it
-            job.is_used[code] = True
+        least, greatest, codes[k] = min(least, names[k]), max(greatest, names[k]), <int32_t>names[k]
+    job.least[chunk], job.greatest[chunk] = least, greatest
 
 
-def mark_integers(const int64_t[::1] names, int64_t least, uint8_t[::1] is_used):
-    """Return each name less ``least``, which the caller knows to index ``is_used``, and mark those places."""
+def narrow(const int64_t[::1] names):
+    """Return the low 32 bits of one or more integers, the least of them, and the greatest."""
     array = np.empty(names.shape[0], np.int32)
     cdef int32_t[::1] codes = array
-    cdef Marking job
-    if names.shape[0]:
-        job = Marking(&names[0], &codes[0], &is_used[0], names.shape[0], least)
-        with nogil:
-            parallel(_mark_chunk, &job, CHUNKS, job.n)
-    return array
+    cdef Narrowing job
+    job.names, job.codes, job.n = &names[0], &codes[0], names.shape[0]
+    with nogil:
+        parallel(_narrow_chunk, &job, CHUNKS, 0.7 * job.n)
+    return array, min(list(job.least)), max(list(job.greatest))
+
+
+def mark(int32_t[::1] codes, int64_t least, uint8_t[::1] is_used):
+    """Subtract ``least`` from integers held by their low 32 bits, so that they index ``is_used``, and mark them."""
+    cdef Py_ssize_t k, n_unused = 0
+    with nogil:
+        for k in range(codes.shape[0] if least else 0):
+            codes[k] = <int32_t>(<uint32_t>codes[k] - <uint32_t>least)
+        for k in range(is_used.shape[0]):
+            n_unused += not is_used[k]
+        for k in range(codes.shape[0]):
+            if n_unused == 0:
+                break
+            n_unused -= not is_used[codes[k]]
+            is_used[codes[k]] = True
 
 
 def renumber(int32_t[::1] codes, const int32_t[::1] new_code):

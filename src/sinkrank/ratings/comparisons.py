@@ -96,12 +96,13 @@ class Comparisons:
         ('Ann', 'Bo')
         """
         matrix = gate.nonnegative(A, square=True).to_sparse()
-        rows, n = matrix.entry_rows(), matrix.shape[0]
+        n, diagonal = matrix.shape[0], matrix.diagonal()
         names = tuple(range(n)) if players is None else _one_name_each(players, n)
-        games = Games(rows, matrix.indices.copy(), ONE, matrix.data.copy(), has_sides=False)
-        if (off_diagonal := rows != matrix.indices).all():
-            return cls(names, games)
-        return cls(names, games.select(off_diagonal), diagonal=matrix.diagonal())
+        wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
+        games = Games(wins.entry_rows(), wins.indices, ONE, wins.data, has_sides=False)
+        made = cls(names, games, diagonal=diagonal if diagonal.any() else None)
+        vars(made)["wins"] = _in_range(wins)  # the games are summed already
+        return made
 
     @classmethod
     def from_ballots(
@@ -176,10 +177,7 @@ class Comparisons:
         """The results matrix without its diagonal, in the form that the kernels take."""
         n = len(self.players)
         parts = [source.tally(n) for source in ([self.games] if len(self.games) else []) + list(self.ballots)]
-        wins = sum(parts[1:], parts[0]) if parts else NO_GAMES.tally(n)
-        if gate.extremes(wins)[1] * wins.size > 1e300:
-            raise InputError("the games add up to more than 1e300; divide the weights by a common factor")
-        return wins
+        return _in_range(sum(parts[1:], parts[0]) if parts else NO_GAMES.tally(n))
 
     @property
     def n_games(self) -> float:
@@ -233,6 +231,12 @@ def as_comparisons(data: Any) -> Comparisons:
     if isinstance(data, Comparisons):
         return data
     return Comparisons.from_frame(data) if is_frame(data) else Comparisons.from_matrix(data)
+
+
+def _in_range(wins: Sparse) -> Sparse:
+    if gate.extremes(wins)[1] * wins.size > 1e300:
+        raise InputError("the games add up to more than 1e300; divide the weights by a common factor")
+    return wins
 
 
 def _one_name_each(players: Any, n: int) -> Names:

@@ -105,7 +105,8 @@ def _without_unused(column: Coded) -> Coded:
     """Copy the codes, dropping the names that no row uses and reading code -1 as ``None``."""
     names = [None, *column.names]
     is_used = np.zeros(len(names), np.uint8)
-    codes = _names.mark_integers(np.ascontiguousarray(column.codes, np.int64), -1, is_used)
+    codes = np.array(column.codes, np.int32)
+    _names.mark(codes, -1, is_used)
     _names.renumber(codes, is_used.cumsum(dtype=np.int32) - 1)
     return Coded(codes, [names[k] for k in np.flatnonzero(is_used).tolist()])
 
@@ -114,17 +115,18 @@ def _encode_close_integers(columns: list[Any]) -> tuple[Names, list[Ints]] | Non
     """Integers that span little more than their number need no hashing: they index a table."""
     if not all(isinstance(column, np.ndarray) and np.can_cast(column.dtype, np.int64) for column in columns):
         return None
-    wide = [column.astype(np.int64, copy=False) for column in columns]
-    least, greatest = min(int(column.min()) for column in wide), max(int(column.max()) for column in wide)
-    if greatest - least > min(4 * sum(map(len, wide)) + 1024, 2**30):
+    codes, lows, highs = zip(*(_names.narrow(column.astype(np.int64, copy=False)) for column in columns), strict=True)
+    least, greatest = min(lows), max(highs)
+    if greatest - least > min(4 * sum(map(len, codes)) + 1024, 2**30):
         return None
     is_used = np.zeros(greatest - least + 1, np.uint8)
-    codes = [_names.mark_integers(column, least, is_used) for column in wide]
+    for column_codes in codes:
+        _names.mark(column_codes, least, is_used)
     if not is_used.all():
         new_code = is_used.cumsum(dtype=np.int32) - 1
         for column_codes in codes:
             _names.renumber(column_codes, new_code)
-    return tuple((np.flatnonzero(is_used) + least).tolist()), codes
+    return tuple((np.flatnonzero(is_used) + least).tolist()), list(codes)
 
 
 def _factorize_plain(columns: list[Any], labels: Iterable[str]) -> list[Coded]:

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, release_threads, rows
-from sinkrank.matrix._operator cimport MAX_CHUNKS, Split, add_copies, chunk_output, split_rows
+from sinkrank.matrix._operator cimport MAX_CHUNKS, Split, add_records, open_records, split_rows
 
 cpdef enum:
     # What an arc with coefficient c costs, where t is the potential of its tail less that of its head.
@@ -32,7 +32,8 @@ cdef struct Pass:
     double* copies
 
 
-cdef inline void _linearise_rows(const Pass* job, Py_ssize_t first, Py_ssize_t last, double* sums) noexcept nogil:
+cdef inline void _linearise_rows(const Pass* job, Py_ssize_t first, Py_ssize_t last, double* nodes) noexcept nogil:
+    """Each node has a record of its net outflow and its total weight."""
     cdef const int32_t* indices = job.indices
     cdef double* weights = job.weights
     cdef int law = job.law
@@ -65,34 +66,36 @@ cdef inline void _linearise_rows(const Pass* job, Py_ssize_t first, Py_ssize_t l
             if job.flows != NULL:
                 job.flows[k] = flow
             outflow, degree = outflow + flow, degree + weight
-            sums[2 * j], sums[2 * j + 1] = sums[2 * j] - flow, sums[2 * j + 1] + weight
-        sums[2 * i], sums[2 * i + 1] = sums[2 * i] + outflow, sums[2 * i + 1] + degree
+            nodes[2 * j], nodes[2 * j + 1] = nodes[2 * j] - flow, nodes[2 * j + 1] + weight
+        nodes[2 * i], nodes[2 * i + 1] = nodes[2 * i] + outflow, nodes[2 * i + 1] + degree
 
 
 cdef void _linearise_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Pass job = (<Pass*>context)[0]
-    cdef double* sums = chunk_output(chunk, job.out, job.copies, 2 * job.n)
+    cdef double* nodes = open_records(job.copies, chunk, NULL, job.n, 2)
     cdef Py_ssize_t first, last = job.bounds[chunk], end = job.bounds[chunk + 1]
     while last < end:
         first = last
         while last < end and job.indptr[last] - job.indptr[first] < 512:  # a vector's worth, within the first cache
             last += 1
-        _linearise_rows(&job, first, last, sums)
+        _linearise_rows(&job, first, last, nodes)
 
 
 cdef void _multiply_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Pass job = (<Pass*>context)[0]
-    cdef double* out = chunk_output(chunk, job.out, job.copies, job.n)
+    cdef double* nodes = open_records(job.copies, chunk, job.x, job.n, 2)
+    cdef double* head
     cdef Py_ssize_t i
     cdef int64_t k
     cdef double own, flow, outflow
     for i in range(job.bounds[chunk], job.bounds[chunk + 1]):
         own, outflow = job.x[i], 0
         for k in range(job.indptr[i], job.indptr[i + 1]):
-            flow = job.coefficients[k] * (own - job.x[job.indices[k]])
+            head = nodes + 2 * <Py_ssize_t>job.indices[k]
+            flow = job.coefficients[k] * (own - head[0])
             outflow += flow
-            out[job.indices[k]] -= flow
-        out[i] += outflow
+            head[1] -= flow
+        nodes[2 * i + 1] += outflow
 
 
 cdef void _steepest_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
@@ -116,7 +119,7 @@ cdef class Arcs:
     def __init__(self, const int64_t[::1] indptr, const int32_t[::1] indices):
         cdef Py_ssize_t n = indptr.shape[0] - 1
         split_rows(&self.split, &indptr[0], n, indices.shape[0], n, 1.5 * indices.shape[0])
-        cdef double[::1] copies = np.empty(2 * n * (self.split.n_chunks - 1) + 1)
+        cdef double[::1] copies = np.empty(2 * n * self.split.n_chunks)
         self.job.indptr, self.job.indices, self.job.bounds, self.job.n = &indptr[0], &indices[0], self.split.bounds, n
         self.job.copies, self.arrays = &copies[0], (indptr, indices, copies)
 
@@ -127,16 +130,14 @@ cdef class Arcs:
         Returns each node's net outflow and total weight.
         """
         cdef Pass job = self.job
-        array = np.empty((4, job.n))
+        array = np.empty((2, job.n))
         cdef double[:, ::1] sums = array
-        cdef Py_ssize_t i
-        job.law, job.coefficients, job.x, job.weights, job.out = law, &coefficients[0], &x[0], &weights[0], &sums[2, 0]
+        job.law, job.coefficients, job.x, job.weights = law, &coefficients[0], &x[0], &weights[0]
         job.flows = NULL if flows is None else &flows[0]
         with nogil:
             parallel(_linearise_chunk, &job, self.split.n_chunks, 2 * self.split.nanoseconds)
-            add_copies(&self.split, job.out, job.copies, 2 * job.n)
-            for i in range(job.n):
-                sums[0, i], sums[1, i] = job.out[2 * i], job.out[2 * i + 1]
+            add_records(&self.split, job.copies, job.n, 2, &sums[0, 0])
+            add_records(&self.split, job.copies + 1, job.n, 2, &sums[1, 0])
         return array[0], array[1]
 
     def steepest(self, const double[::1] x):
@@ -169,7 +170,7 @@ cdef class Arcs:
         cdef double energy, previous = INFINITY, curvature, worst
         cdef double found[2]
         cdef bint has_coarse = coarse_correction is not None, has_ground = ground is not None
-        job.coefficients, job.x, job.out = &weights[0], direction, image
+        job.coefficients, job.x = &weights[0], direction
         hold_threads()
         try:
             with nogil:
@@ -187,7 +188,7 @@ cdef class Arcs:
                     rows().add_multiple(z, energy / previous, direction, n)
                     memcpy(direction, z, n * sizeof(double))
                     parallel(_multiply_chunk, &job, self.split.n_chunks, self.split.nanoseconds)
-                    add_copies(&self.split, image, job.copies, n)
+                    add_records(&self.split, job.copies + 1, n, 2, image)
                     if has_ground:
                         for i in range(n):
                             image[i] += ground[i] * direction[i]

@@ -3,10 +3,11 @@
 import numpy as np
 
 from libc.math cimport INFINITY, exp, fabs, sqrt
+from libc.stddef cimport ptrdiff_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from sinkrank.matrix._native cimport check_signals, rows
+from sinkrank.matrix._native cimport Rows, check_signals, chunk_start, parallel, rows
 from sinkrank.matrix._operator cimport Operator, total
 from sinkrank.solve._iteration cimport Iteration, Map
 
@@ -18,14 +19,63 @@ cdef inline bint _is_in_range(const double* x, Py_ssize_t n) noexcept nogil:
     return found[0] > 1e-280 and found[1] < 1e280
 
 
-cdef inline bint _are_reliable(const double* products, Py_ssize_t m, const double* factors,
-                               Py_ssize_t n) noexcept nogil:
-    """Whether all are in range, and no factor lifts an entry that underflowed, as one given by its log may have."""
-    cdef double sums[2]
-    cdef double found[2]
-    rows().extremes(products, m, sums)
-    rows().extremes(factors, n, found)
-    return sums[0] > 1e-280 * max(found[1], 1.0) and sums[1] < 1e280 and found[0] > 1e-280 and found[1] < 1e280
+cdef enum:
+    PARTS = 8
+
+cdef enum:  # the vectors whose least and greatest entries a Sinkhorn step needs
+    ROW_PRODUCTS, ROW_FACTORS, COL_PRODUCTS, COL_FACTORS, NEXT_FACTORS, SUM_RATIOS, N_RANGES
+
+
+cdef struct Columns:
+    const double* row_products
+    const double* row_factors
+    const double* col_factors
+    const double* col_sums
+    double* image  # the column products, and then the next factors
+    Py_ssize_t m, n, n_parts
+    bint goes_halfway
+    double ranges[N_RANGES][PARTS][2]
+
+
+cdef void _finish_part(void* context, ptrdiff_t part) noexcept nogil:
+    cdef Columns* job = <Columns*>context
+    cdef const Rows* primitives = rows()
+    cdef Py_ssize_t j, first = chunk_start(job.m, part, job.n_parts)
+    cdef Py_ssize_t count = chunk_start(job.m, part + 1, job.n_parts) - first
+    primitives.extremes(job.row_products + first, count, job.ranges[<int>ROW_PRODUCTS][part])
+    primitives.extremes(job.row_factors + first, count, job.ranges[<int>ROW_FACTORS][part])
+    first = chunk_start(job.n, part, job.n_parts)
+    count = chunk_start(job.n, part + 1, job.n_parts) - first
+    cdef const double* x = job.col_factors + first
+    cdef double* image = job.image + first
+    primitives.extremes(image, count, job.ranges[<int>COL_PRODUCTS][part])
+    primitives.extremes(x, count, job.ranges[<int>COL_FACTORS][part])
+    primitives.divide(job.col_sums + first, image, count, image)
+    primitives.extremes(image, count, job.ranges[<int>NEXT_FACTORS][part])
+    primitives.ratio_extremes(x, image, count, job.ranges[<int>SUM_RATIOS][part])
+    if job.goes_halfway:
+        for j in range(count):
+            image[j] = x[j] * sqrt(image[j] / x[j])
+
+
+cdef double _finish_step(Columns* job) noexcept nogil:
+    """Turn the column products into the next factors. Returns the residual, if every number can be relied on."""
+    cdef double found[N_RANGES][2]
+    cdef int which
+    job.n_parts = min(1 + min(job.m, job.n) // 4096, <Py_ssize_t>PARTS)
+    parallel(_finish_part, job, job.n_parts, job.m + 2.0 * job.n)
+    for which in range(N_RANGES):
+        if job.n_parts > 1:
+            rows().extremes(job.ranges[which][0], 2 * job.n_parts, job.ranges[which][0])
+        found[which][0], found[which][1] = job.ranges[which][0][0], job.ranges[which][0][1]
+        if which != SUM_RATIOS and not (found[which][0] > 1e-280 and found[which][1] < 1e280):
+            return INFINITY
+    # A large factor could lift an entry that underflowed, as one given by its log may have.
+    if found[<int>ROW_PRODUCTS][0] <= 1e-280 * found[<int>COL_FACTORS][1]:
+        return INFINITY
+    if found[<int>COL_PRODUCTS][0] <= 1e-280 * found[<int>ROW_FACTORS][1]:
+        return INFINITY
+    return max(fabs(found[<int>SUM_RATIOS][0] - 1), fabs(found[<int>SUM_RATIOS][1] - 1))
 
 
 cdef inline double _floor(Operator matrix) noexcept nogil:
@@ -50,6 +100,7 @@ cdef class SinkhornMap(Map):
         cdef const double[::1] row_sums = None, col_sums = None
         if sums is not None:
             row_sums, col_sums = sums
+        matrix.prepare_for_many_passes()
         self.matrix, self.is_symmetric = matrix, is_symmetric
         self.n, self.report_size, self.entries = n, m, matrix.n_entries
         self.row_sums = <double*>malloc((2 * m + n) * sizeof(double))
@@ -65,24 +116,16 @@ cdef class SinkhornMap(Map):
         free(self.row_sums)
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
-        cdef Py_ssize_t j, m = self.report_size, n = self.n
-        cdef double found[2]
+        cdef Columns job
+        job.m, job.n, job.goes_halfway = self.report_size, self.n, self.is_symmetric
+        job.col_factors, job.col_sums, job.image = x, self.col_sums, image
         if self.is_symmetric:
+            job.row_products, job.row_factors = image, x
             self.matrix.sweep(x, image, NULL, NULL, NULL)
         else:
+            job.row_products, job.row_factors = self.products, report
             self.matrix.sweep(x, self.products, self.row_sums, report, image)
-            if not _are_reliable(self.products, m, x, n):
-                return INFINITY
-        if self.matrix.smallest < 0 or not _are_reliable(image, n, x if self.is_symmetric else report, m):
-            return INFINITY
-        rows().divide(self.col_sums, image, n, image)
-        if not _is_in_range(image, n):
-            return INFINITY
-        rows().ratio_extremes(x, image, n, found)  # each column's sum over its target
-        if self.is_symmetric:
-            for j in range(n):
-                image[j] = x[j] * sqrt(image[j] / x[j])
-        return max(fabs(found[0] - 1), fabs(found[1] - 1))
+        return INFINITY if self.matrix.smallest < 0 else _finish_step(&job)
 
     cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
         """Doeblin's bound: each half step averages over the scaled matrix, whose rows (or columns) share a floor."""
@@ -153,6 +196,7 @@ cdef class PowerMap(Map):
     cdef const double[::1] divisors
 
     def __init__(self, Operator matrix, bint is_transposed, bint is_lazy=False, const double[::1] divisors=None):
+        matrix.prepare_for_many_passes()
         self.matrix, self.is_transposed, self.is_lazy, self.divisors = matrix, is_transposed, is_lazy, divisors
         self.n, self.entries = matrix.n_rows, matrix.n_entries
         self.report_size = 2 + (self.n if is_transposed else 0)

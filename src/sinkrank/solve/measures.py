@@ -10,6 +10,7 @@ from sinkrank.graph.transport import scaling_blocks
 from sinkrank.matrix import Dense, Matrix, gate
 from sinkrank.results import Floats
 from sinkrank.solve._diameter import diameter
+from sinkrank.solve._vectors import dot
 from sinkrank.solve.balance import balance
 
 
@@ -21,10 +22,10 @@ def hilbert_distance(x: Any, y: Any) -> float:
     >>> round(hilbert_distance([1, 2], [20, 10]), 6) == round(math.log(4), 6)
     True
     """
-    first, second, n_second = _on_support(x, y, "x", "y")
-    if len(first) != n_second or not second.all():
+    first, second, everywhere = _on_support(x, y, "x", "y")
+    if len(first) != len(everywhere) or not second.all():
         return math.inf
-    return float(np.ptp(np.log(first) - np.log(second))) if n_second else 0.0
+    return float(np.ptp(_log_ratios(first, second))) if len(first) else 0.0
 
 
 def kl_divergence(p: Any, q: Any) -> float:
@@ -35,14 +36,14 @@ def kl_divergence(p: Any, q: Any) -> float:
     >>> round(kl_divergence([1, 0], [3, 3]), 6) == round(math.log(2), 6)
     True
     """
-    first, second, _ = _on_support(p, q, "p", "q")
-    everywhere = _entries(q, "q").to_sparse().data
+    first, second, everywhere = _on_support(p, q, "p", "q")
     if not (len(first) and len(everywhere)):
         raise InputError("p and q must each have a positive entry, to be scaled to sum to 1")
     if not second.all():
         return math.inf
-    log_p, log_q = np.log(first) - _log_total(first), np.log(second) - _log_total(everywhere)
-    return max(float((np.exp(log_p) * (log_p - log_q)).sum()), 0.0)
+    shares = first / first.max()
+    mean_log_ratio = dot(shares, _log_ratios(first, second)) / float(shares.sum())
+    return max(mean_log_ratio - _log_total(first) + _log_total(everywhere), 0.0)
 
 
 def contraction_ratio(A: Any) -> float:
@@ -100,20 +101,34 @@ def _entries(values: Any, name: str) -> Matrix:
     return gate.nonnegative(values.reshape(1, -1) if values.ndim == 1 else values, name)
 
 
-def _on_support(first: Any, second: Any, first_name: str, second_name: str) -> tuple[Floats, Floats, int]:
-    """The positive entries of the first, the second's entries at those places, and how many the second has."""
+def _on_support(first: Any, second: Any, first_name: str, second_name: str) -> tuple[Floats, Floats, Floats]:
+    """The positive entries of the first, the second's entries at those places, and all its positive ones."""
     ours, theirs = _entries(first, first_name), _entries(second, second_name)
     if ours.shape != theirs.shape:
         raise InputError(
             f"{first_name} has shape {np.shape(first)} and {second_name} {np.shape(second)}; they must agree"
         )
     if isinstance(ours, Dense) and isinstance(theirs, Dense):
-        is_present = ours.array > 0
-        return ours.array[is_present], theirs.array[is_present], int(np.count_nonzero(theirs.array))
+        present = ... if gate.extremes(ours)[0] > 0 else ours.array > 0
+        return ours.array[present].ravel(), theirs.array[present].ravel(), _positive(theirs)
     parts = ours.to_sparse(), theirs.to_sparse()
+    if np.array_equal(parts[0].indptr, parts[1].indptr) and np.array_equal(parts[0].indices, parts[1].indices):
+        return parts[0].data, parts[1].data, parts[1].data
     wanted, keys = (part.entry_rows().astype(np.int64) * part.shape[1] + part.indices for part in parts)
     places = keys.searchsorted(wanted)
-    return parts[0].data, np.append(parts[1].data, 0)[places] * (np.append(keys, -1)[places] == wanted), parts[1].size
+    return parts[0].data, np.append(parts[1].data, 0)[places] * (np.append(keys, -1)[places] == wanted), parts[1].data
+
+
+def _positive(matrix: Dense) -> Floats:
+    return matrix.array.ravel() if gate.extremes(matrix)[0] > 0 else matrix.array[matrix.array > 0]
+
+
+def _log_ratios(first: Floats, second: Floats) -> Floats:
+    with np.errstate(over="ignore", under="ignore"):
+        ratios = first / second
+    least, greatest = gate.extremes(Dense(ratios[None]))
+    logs: Floats = np.log(ratios, out=ratios) if least > 1e-300 and greatest < np.inf else np.log(first) - np.log(second)
+    return logs
 
 
 def _log_total(values: Floats) -> float:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
+from sinkrank.graph.components import is_linked_above
 from sinkrank.graph.transport import ScalingBlocks, scaling_blocks
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
@@ -13,7 +14,7 @@ from sinkrank.solve._iteration import Iteration
 from sinkrank.solve._maps import SinkhornMap
 from sinkrank.solve.scaling_newton import NewtonScaling
 
-FIRST_LOOK = 30  # steps after which it is worth making sure that there is an answer
+FIRST_LOOK = 40  # if more steps than this seem to remain, it is worth making sure that there is an answer
 MARGIN = 0.7  # of the tolerance; the rest is for rounding when the factors are applied
 MAX_FILLED = 3000  # rows of a sparse matrix to which a constant may be added explicitly
 
@@ -61,7 +62,7 @@ class Scaling:
             self._absorb(self._logs(), None, log_col, is_final=False)
         else:
             self._begin(self._matrix, None if log_start is None else np.exp(log_start), is_final=False)
-        has_converged = self.iteration.run(MARGIN * tol, 1 if method == "smith" else min(FIRST_LOOK, max_steps), 200)
+        has_converged = self.iteration.run(MARGIN * tol, 1 if method == "smith" else max_steps, FIRST_LOOK)
         if self.iteration.residual == np.inf and not self._is_log:
             gate.nonnegative(self._matrix, keep_float32=True)
         return (
@@ -168,12 +169,16 @@ class Scaling:
         return self._constant > 0 or self._matrix.size == self._matrix.shape[0] * self._matrix.shape[1]
 
     def _is_well_linked(self) -> bool:
-        """An entry that must vanish in the limit is no larger than the total error of the sums. Is each one larger?"""
+        """An entry that must vanish in the limit is within the total error of the sums, and lies between blocks.
+
+        So there is none if every entry is larger, or if the larger ones leave no room for two blocks.
+        """
         if isinstance(self._matrix, Dense) or self._offsets is not None:
             return False
         row, col = self.factors()[:2]
         total_error = (self.iteration.residual + 1e-14) * self._full_sums()[1].sum()
-        return bool(gate.extremes(self._matrix)[0] * float(row.min()) * float(col.min()) > 4 * total_error)
+        large = 4 * float(total_error) / float(row.min()) / float(col.min())
+        return gate.extremes(self._matrix)[0] > large or is_linked_above(self._matrix, large)
 
     def _full_sums(self) -> tuple[Floats, Floats]:
         m, n = self._matrix.shape

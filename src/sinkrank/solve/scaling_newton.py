@@ -32,8 +32,7 @@ class NewtonScaling:
         self._sums = np.ldexp(np.concatenate([row_sums, col_sums]), -np.frexp(row_sums.max())[1])
         self._log_unit = np.log(given) - np.log(self._sums[0])
         self._supplies = np.concatenate([self._sums[:m], -self._sums[m:]])
-        indptr = np.concatenate([logs.indptr, np.full(n, logs.size)])
-        self._graph = Sparse(indptr, logs.indices + np.int32(m), logs.data, m + n)
+        self._graph = logs.bipartite()
         count, labels = connected_labels(self._graph)
         self._network = Network(EXPONENTIAL, self._graph, self._sums, self._supplies, labels if count > 1 else None)
         self._steps_left = max_steps
