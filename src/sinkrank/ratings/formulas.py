@@ -113,7 +113,7 @@ def log_keener(matrix: Sparse, constant: float, diagonal: float) -> Floats:
 
 def log_sinkhorn(matrix: Sparse, constant: float, diagonal: float) -> Floats:
     """Each player's column factor over their row factor, when A plus a constant and a diagonal is balanced."""
-    settings = Settings(3 * ACCURACY, True, "auto", np.inf)  # a rating adds the errors of two factors
+    settings = Settings(5 * ACCURACY, True, "auto", np.inf)  # a rating adds the errors of two factors
     search = Scaling(_quickest(matrix), False, None, settings, constant, diagonal)
     search.try_quickly()
     has_converged, n = search.finish(search.structure()), matrix.shape[0]

@@ -127,7 +127,9 @@ def _log_ratios(first: Floats, second: Floats) -> Floats:
     with np.errstate(over="ignore", under="ignore"):
         ratios = first / second
     least, greatest = gate.extremes(Dense(ratios[None]))
-    logs: Floats = np.log(ratios, out=ratios) if least > 1e-300 and greatest < np.inf else np.log(first) - np.log(second)
+    logs: Floats = (
+        np.log(ratios, out=ratios) if least > 1e-300 and greatest < np.inf else np.log(first) - np.log(second)
+    )
     return logs
 
 
