@@ -4,6 +4,7 @@ from scipy import sparse
 
 from sinkrank.errors import InputError
 from sinkrank.matrix import Sparse, gate
+from sinkrank.matrix._operator import Operator
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"])
@@ -84,3 +85,18 @@ def test_symmetry_and_selection_agree_with_numpy(rng):
         for matrix in (gate.nonnegative(A), gate.nonnegative(A).to_sparse()):
             assert matrix.is_symmetric() == np.array_equal(A, A.T)
             assert np.array_equal(matrix.take(rows, cols).to_array(), A[np.ix_(rows, cols)])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 9), (21, 8), (700, 450), (5000, 5000)])
+def test_both_products_with_a_constant_that_is_not_stored(rng, simd, shape):
+    A = sparse.csr_array((rng.random(9 * shape[0]), rng.integers(shape, size=(9 * shape[0], 2)).T), shape=shape)
+    x, u, diagonal = rng.random(shape[1]), rng.random(shape[0]), 0.5 * (shape[0] == shape[1])
+    expected = A @ x + 0.25 * x.sum(), u @ A + 0.25 * u.sum()
+    if diagonal:
+        expected = expected[0] + diagonal * x, expected[1] + diagonal * u
+    for form in [A] + [A.toarray()] * (shape[0] < 1000):
+        operator = Operator(gate.nonnegative(form), 0.25, diagonal)
+        for _ in range(2):  # the second pass runs backwards
+            np.testing.assert_allclose(operator.products(x, None)[0], expected[0], rtol=1e-13)
+            np.testing.assert_allclose(operator.products(None, u)[1], expected[1], rtol=1e-13)
+            np.testing.assert_allclose(np.concatenate(operator.products(x, u)), np.concatenate(expected), rtol=1e-13)

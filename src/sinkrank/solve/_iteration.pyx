@@ -151,8 +151,10 @@ cdef class Iteration:
         cdef double probe_steps = 3 * self.steps + max(60, min(patience / 4, max_steps))
         hold_threads()
         try:
-            is_proof_enough = gap > 1e-3 and accuracy * gap > 100 * ROUNDING
-            tol = accuracy * gap / 2 if is_proof_enough else accuracy / self.amplification(accuracy, labels, probe_steps)
+            if gap > 1e-3 and accuracy * gap > 100 * ROUNDING:  # the proof asks for fewer steps than a probe takes
+                tol = accuracy * gap / 2
+            else:
+                tol = accuracy / self.amplification(accuracy, labels, probe_steps)
         finally:
             release_threads()
         return tol >= ROUNDING and self.run(tol, max_steps, min(patience, 4 * self.steps + 20))

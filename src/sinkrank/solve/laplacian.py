@@ -23,7 +23,7 @@ from sinkrank.solve.elimination import Factor, Plan
 
 TRIAL_STEPS = 12
 MAX_DIAGONAL_STEPS = 60
-MAX_MULTILEVEL_STEPS = 500
+MAX_MULTILEVEL_STEPS = 1000
 OVERSHOOT = 2  # a function that is constant on aggregates is stiffer than the smooth one that it stands for
 
 
@@ -41,7 +41,7 @@ class Laplacian:
         n = graph.shape[0]
         self._plan = Plan.within(graph) if n**3 <= 400 * graph.size + 3e5 else None
         self._n_pieces = 1 if labels is None else int(labels.max()) + 1
-        # A direct solve is grounded at each piece's heaviest node, where rounding in the total of b does least harm.
+        # Methods that reach the slowest modes need a ground. At each piece's heaviest node, rounding does least harm.
         heaviest = scale.argmax() if labels is None else np.lexsort((scale, labels))[np.bincount(labels).cumsum() - 1]
         self._anchors = np.zeros(n)
         self._anchors[heaviest] = scale[heaviest]
@@ -56,6 +56,7 @@ class Laplacian:
         """``degrees`` holds the total weight of the edges at each node."""
         self._weights, self._ground = weights, ground
         self._degrees = degrees if ground is None else degrees + ground
+        self._regular_ground = self._anchors if ground is None else ground
         self._factor: Factor | None = None
         self._is_coarse_stale = True
 
@@ -68,8 +69,7 @@ class Laplacian:
             if self._iterate(x, residual, reduction * largest_ratio(b, self.scale)):
                 return self._centred(x)
         if self._factor is None:
-            ground = self._anchors if self._ground is None else self._ground
-            self._factor = self._exact_plan().undirected(self._weights, ground)
+            self._factor = self._exact_plan().undirected(self._weights, self._regular_ground)
         return self._centred(self._factor.solve(b))
 
     def solve_flows(self, weights: Floats, flows: Floats) -> Floats:
@@ -98,7 +98,8 @@ class Laplacian:
 
     def _iterate(self, x: Floats, residual: Floats, goal: float) -> bool:
         def run(max_steps: int) -> float:
-            state = self._weights, self._ground, self._degrees, self.scale, x, residual
+            ground = self._ground if self._coarse is None else self._regular_ground
+            state = self._weights, ground, self._degrees, self.scale, x, residual
             return self.arcs.conjugate_gradients(*state, goal, max_steps, self._coarse)[1]
 
         if self._is_well_mixed:
@@ -111,10 +112,12 @@ class Laplacian:
                 self._plan = Plan.within(self.graph, 1e4 * size + 1e8)
             if self._plan is not None:
                 return False
+            if self._ground is None:
+                residual -= self._anchors * x
         if self._is_coarse_stale:
             if self._coarse is not None and run(MAX_DIAGONAL_STEPS) <= goal:
                 return True
-            self._coarse = _CoarseCorrection(self.graph.with_data(self._weights), self._ground)
+            self._coarse = _CoarseCorrection(self.graph.with_data(self._weights), self._regular_ground)
             self._is_coarse_stale = False
         return run(MAX_MULTILEVEL_STEPS) <= goal
 
@@ -128,12 +131,12 @@ class Laplacian:
 class _CoarseCorrection:
     """The sum, over coarser levels, of a diagonal step on each and an exact solution on the last."""
 
-    def __init__(self, graph: Sparse, ground: Floats | None) -> None:
+    def __init__(self, graph: Sparse, ground: Floats) -> None:
         self._levels, plan = coarsen(graph)
         self._degrees = []
         for labels, coarse in self._levels:
-            ground = None if ground is None else sum_by(labels, ground)
-            degrees = np.add(*Operator(coarse).sums()) + (0 if ground is None else ground)
+            ground = sum_by(labels, ground)
+            degrees = np.add(*Operator(coarse).sums()) + ground
             self._degrees.append(np.where(degrees > 0, degrees, np.inf))
         self._factor = plan.undirected(self._levels[-1].graph.data, ground)
 
