@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet
 COMPILED := $(shell find src csrc -name '*.p[yx][xd]' -o -name '*.[ch]')
 
@@ -14,7 +15,7 @@ test: .venv/sinkrank .venv/test
 lint: .venv/sinkrank .venv/test .venv/lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(COMPILED))
+	@$(BIN)/cython-lint $(filter %.pyx %.pxd,$(COMPILED))
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
@@ -23,10 +24,10 @@ bench: .venv/sinkrank .venv/bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest bench -k "not family" $(ARGS)
 
 wheel: .venv/wheel
-	PATH="$(CURDIR)/$(BIN):$$PATH" bash .ci/check-wheel $(PYTHONS)
+	bash .ci/check-wheel $(PYTHONS)
 
 sanitize: .venv/sinkrank .venv/test
-	PATH="$(CURDIR)/$(BIN):$$PATH" bash .ci/check-sanitized
+	bash .ci/check-sanitized
 
 # Recompiles only what has changed since its last run.
 kernels: .venv/sinkrank

@@ -69,6 +69,7 @@ if __name__ == "__main__":
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "show_performance_hints": False,
         },
     )
     for module in modules:
