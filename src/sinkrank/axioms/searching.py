@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count, cycle, islice
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -48,26 +49,18 @@ class Search:
         )
 
 
-def find_violation(
-    method: Method,
-    axiom: str,
-    seed: int | None = 0,
-    *,
-    trials: int | None = None,
-    prior: float | str = 0,
-    epsilon: float | None = None,
-    tol: float = TOLERANCE,
-) -> Witness | None:
+def find_violation(method: Method, axiom: str, seed: int | None = 0, **options: Any) -> Witness | None:
     """Return a small instance on which ``method`` breaks the axiom or shows the paradox, or ``None``.
 
-    ``None`` means that none was found, which is not a proof. The arguments and the cost are those of ``search``.
+    ``None`` means that none was found, which is not a proof. The cost is that of ``search``, and so are the
+    options: ``trials``, ``prior``, ``epsilon`` and ``tol``.
 
     >>> find_violation("fair_bets", "INV", seed=1).recheck()
     True
     >>> find_violation(lambda A: A.sum(axis=1) - A.sum(axis=0), "INV", trials=100) is None
     True
     """
-    return search(method, axiom, seed, trials=trials, prior=prior, epsilon=epsilon, tol=tol).witness
+    return search(method, axiom, seed, **options).witness
 
 
 def search(
