@@ -39,13 +39,13 @@ def odd_names(tmp_path):
     return games_file(tmp_path, *zip(ODD_NAMES, ODD_NAMES[1:] + ODD_NAMES[:1], strict=True))
 
 
-def documented_sessions():
+def documented_runs():
     text = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
     blocks = [block.partition("```")[0] for block in text.split("```console\n")[1:]]
-    return [tuple(session.split("\n", 1)) for block in blocks for session in block.split("$ sinkrank ")[1:]]
+    return [tuple(run.split("\n", 1)) for block in blocks for run in block.split("$ sinkrank ")[1:]]
 
 
-@pytest.mark.parametrize(("command", "output"), documented_sessions(), ids=lambda text: text.split()[0])
+@pytest.mark.parametrize(("command", "output"), documented_runs(), ids=lambda text: text.split()[0])
 def test_the_manual_shows_real_output(monkeypatch, command, output):
     monkeypatch.chdir(ROOT)
     done = run(*shlex.split(command))
