@@ -6,11 +6,23 @@ from typing import Any
 
 
 class SinkrankError(Exception):
-    """The base of every error that sinkrank raises."""
+    """The base of every error that sinkrank raises.
+
+    >>> all(issubclass(kind, SinkrankError) for kind in (InputError, NoSolutionError, ConvergenceError))
+    True
+    """
 
 
 class InputError(SinkrankError, ValueError):
-    """An argument is unusable. The message says which, where, and what would do."""
+    """An argument is unusable. The message says which, where, and what would do.
+
+    >>> import sinkrank as sr
+    >>> try:
+    ...     sr.perron([[1, -1], [1, 1]])
+    ... except sr.InputError as error:
+    ...     print(error)
+    A[0, 1] is -1.0, but entries must be finite and nonnegative
+    """
 
 
 class NoSolutionError(SinkrankError):
@@ -18,6 +30,13 @@ class NoSolutionError(SinkrankError):
 
     ``rows`` and ``cols`` are rows and the only columns that they reach, ``entries`` is an array of
     (row, column) pairs, ``components`` lists the nodes of each component, and ``players`` holds names.
+
+    >>> import sinkrank as sr
+    >>> try:
+    ...     sr.balance([[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+    ... except sr.NoSolutionError as error:
+    ...     print(error.rows, error.cols)
+    [1 2] [0]
     """
 
     def __init__(
@@ -36,11 +55,27 @@ class NoSolutionError(SinkrankError):
 
 
 class NotUniqueError(NoSolutionError):
-    """The problem has many answers, and nothing in the input chooses among them."""
+    """The problem has many answers, and nothing in the input chooses among them.
+
+    >>> import sinkrank as sr
+    >>> try:
+    ...     sr.stationary([[1, 0], [0, 1]])
+    ... except sr.NotUniqueError as error:
+    ...     print(len(error.components))
+    2
+    """
 
 
 class ConvergenceError(SinkrankError):
-    """The promised accuracy was not reached. ``result`` is the best result so far, if there is one."""
+    """The promised accuracy was not reached. ``result`` is the best result so far, if there is one.
+
+    >>> import sinkrank as sr
+    >>> try:
+    ...     sr.balance([[1, 1], [1e-6, 1]], method="sinkhorn", max_iter=3)
+    ... except sr.ConvergenceError as error:
+    ...     print(error.result.iterations)
+    3
+    """
 
     def __init__(self, message: str, *, result: Any = None) -> None:
         super().__init__(message)

@@ -37,18 +37,28 @@ class Witness:
 
     @property
     def method(self) -> Method:
+        """The name or function that was checked."""
         return self._rater.method
 
     @property
     def matrices(self) -> dict[str, Floats]:
+        """Each results matrix that was rated, by label."""
         return {ranking.label: ranking.matrix for ranking in self._rankings}
 
     @property
     def ratings(self) -> dict[str, Floats]:
+        """The ratings of each of the ``matrices``, under the same labels."""
         return {ranking.label: ranking.ratings for ranking in self._rankings}
 
     def recheck(self, method: Method | None = None) -> bool:
-        """Rate the instance afresh, by the same method or another, and say whether the violation is there."""
+        """Rate the instance afresh, by the same method or another, and say whether the violation is there.
+
+        It costs one ``check``.
+
+        >>> witness = check("keener", "SYM", [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+        >>> witness.recheck(), witness.recheck("score")
+        (True, False)
+        """
         rater = self._rater if method is None else replace(self._rater, method=method, prior=0, epsilon=None)
         try:
             return judged(rater, self.axiom, self.data, self.given) is not None

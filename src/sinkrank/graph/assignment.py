@@ -21,6 +21,10 @@ class Assignment:
     ``row_duals[i] + col_duals[j]`` is at most ``C[i, j]`` everywhere, and equal to it on the chosen entries. On the
     longer side of a rectangle the duals are at most 0, and 0 where unassigned. So they add up to ``total``, and no
     assignment costs less. For a maximum, read "at least". For a stack, each field has one more axis, in front.
+
+    >>> best = assignment([[4, 1], [2, 3]])
+    >>> best.total, float(best.row_duals.sum() + best.col_duals.sum())
+    (3.0, 3.0)
     """
 
     rows: Ints
@@ -32,7 +36,11 @@ class Assignment:
 
 @result
 class HungarianScaling:
-    """``A[i, j] * exp(log_row[i] + log_col[j])`` is at most 1, and is 1 where ``j == cols[i]``."""
+    """``A[i, j] * exp(log_row[i] + log_col[j])`` is at most 1, and is 1 where ``j == cols[i]``.
+
+    >>> hungarian_scaling([[1, 4], [2, 3]]).cols.tolist()
+    [1, 0]
+    """
 
     log_row: Floats
     log_col: Floats

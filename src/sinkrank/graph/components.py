@@ -14,7 +14,11 @@ from sinkrank.results import Ints, result
 
 @result
 class Components:
-    """Node ``i`` is in component ``labels[i]`` of ``count``, and no arc runs from a higher label to a lower one."""
+    """Node ``i`` is in component ``labels[i]`` of ``count``, and no arc runs from a higher label to a lower one.
+
+    >>> strong_components([[0, 0], [1, 0]])
+    Components(count=2, labels=[1, 0])
+    """
 
     count: int
     labels: Ints

@@ -15,6 +15,10 @@ class Matching:
     """The ``size`` entries ``(rows[k], cols[k])``, by increasing row, and the proof that no matching is larger.
 
     Every entry of the matrix lies in one of ``cover_rows`` or ``cover_cols``, and there are ``size`` of these lines.
+
+    >>> found = max_matching([[1, 0], [1, 0]])
+    >>> found.size, found.cover_rows.tolist(), found.cover_cols.tolist()
+    (1, [], [0])
     """
 
     size: int

@@ -21,6 +21,10 @@ class BlockForm:
     Block ``k`` has rows ``row_bounds[k]:row_bounds[k + 1]`` and the columns that ``col_bounds`` gives likewise.
     ``coarse_row_bounds`` and ``coarse_col_bounds`` mark three parts, any of which may be empty: one wide block, then
     square blocks that are fully indecomposable, then one tall block. ``rank`` is the size of the matching.
+
+    >>> form = dulmage_mendelsohn([[1, 0], [1, 1]])
+    >>> form.row_order.tolist(), form.row_bounds.tolist()
+    ([1, 0], [0, 1, 2])
     """
 
     count: int
@@ -39,6 +43,9 @@ class Obstacle:
 
     ``rows`` and ``cols`` meet in a block of zeros. ``entries`` lists the (row, column) pairs that lie on no perfect
     matching. ``classes`` numbers the nodes so that each arc leads to the next class, or from the last to the first.
+
+    >>> find_obstacle([[1, 1], [0, 1]], "total_support").entries.tolist()
+    [[0, 1]]
     """
 
     reason: str

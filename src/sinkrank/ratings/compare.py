@@ -22,6 +22,14 @@ class Comparison:
 
     ``correlations[i, j]`` belongs to ``methods[i]`` and ``methods[j]``; it is NaN if either ranks everyone level.
     ``ignores_covariates`` says that the games have covariates which some of the methods cannot use.
+
+    ``ranks`` and ``to_frame`` take time in proportion to players times methods.
+
+    >>> both = compare([[0, 3], [1, 0]], ["score", "keener"])
+    >>> both.methods, both.players, both.ranks.tolist()
+    (('score', 'keener'), (0, 1), [[1, 1], [2, 2]])
+    >>> both.notes(), both.to_frame().shape
+    (['Ranks by 2 methods: 2 players, 4 games'], (2, 4))
     """
 
     ratings: dict[str, Ratings]
@@ -30,6 +38,7 @@ class Comparison:
 
     @property
     def methods(self) -> tuple[str, ...]:
+        """The names of the methods, in the order of the columns."""
         return tuple(self.ratings)
 
     @property
@@ -39,6 +48,7 @@ class Comparison:
 
     @property
     def players(self) -> Names:
+        """The names of the players, in the order of the rows of ``ranks``."""
         return self.first.players
 
     @property

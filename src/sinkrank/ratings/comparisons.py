@@ -181,11 +181,19 @@ class Comparisons:
 
     @property
     def n_games(self) -> float:
-        """The number of games, counting weights and each pair on a ballot."""
+        """The number of games, counting weights and each pair on a ballot. It costs a pass over them.
+
+        >>> Comparisons.from_ballots([["A", "B", "C"]], counts=[2]).n_games
+        6.0
+        """
         return float(self.wins.data.sum()) if self.ballots else self.games.total_weight()
 
     def matrix(self) -> Any:
-        """Return the results as a ``scipy.sparse.csr_array`` in which row beats column, in linear time."""
+        """Return the results as a ``scipy.sparse.csr_array`` in which row beats column, in linear time.
+
+        >>> Comparisons.from_games(["Ann"], ["Bo"], 0.75).matrix().toarray().tolist()
+        [[0.0, 0.75], [0.25, 0.0]]
+        """
         return (self.wins if self.diagonal is None else self.wins + Sparse.from_diagonal(self.diagonal)).to_scipy()
 
     def __add__(self, other: "Comparisons") -> "Comparisons":
@@ -209,7 +217,11 @@ class Comparisons:
         )
 
     def summary(self) -> str:
-        """Count the players, the games and whatever was left out."""
+        """Count the players, the games and whatever was left out, in linear time.
+
+        >>> Comparisons.from_games(["Ann", "Bo"], ["Bo", "Bo"]).summary()
+        '2 players, 1 game, 1 game against oneself left out'
+        """
         parts = [counted(len(self.players), "player")]
         if len(self.games) or not self.ballots:
             parts.append(counted(self.games.total_weight(), "game"))

@@ -25,6 +25,12 @@ class Evaluation:
     ``log_loss`` and ``brier`` are means per game, and NaN for methods whose ratings are not odds. ``accuracy`` is the
     share that the favourite scored. ``failures`` says why a candidate has no scores. The ``n_unrated`` games between
     players whom the other folds did not link are scored as even chances.
+
+    ``best``, ``notes`` and ``to_frame`` fit nothing: they cost one pass over this table at most.
+
+    >>> scores = evaluate([[0, 90], [10, 0]], ["bradley_terry"], priors=[1, 30])
+    >>> scores.best, scores.notes(), scores.to_frame().shape
+    (('bradley_terry', 1), ['Predictions of 100 games, held out in 5 folds'], (2, 5))
     """
 
     methods: tuple[str, ...]

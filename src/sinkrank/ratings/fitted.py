@@ -38,10 +38,12 @@ class Fitted:
 
     @property
     def players(self) -> Names:
+        """The names, with which each array is aligned."""
         return self.comparisons.players
 
     @property
     def has_advantage(self) -> bool:
+        """Whether the worth of being at home or first was fitted."""
         return len(self.effects) > len(self.comparisons.games.covariate_names)
 
     @property

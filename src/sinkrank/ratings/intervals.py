@@ -61,6 +61,13 @@ class Intervals:
     exact. Of the ``resamples``, ``needed_prior`` had no finite fit without a prior. ``in_doubt`` counts the players
     whose intervals were widened because their results were too few or too alike to show a spread, and
     ``concentrated`` those whose sandwich intervals are wide because their games fall mostly in a few clusters.
+
+    >>> from sinkrank import rate
+    >>> found = rate([[0, 15], [5, 0]]).intervals()
+    >>> found.low.round(2).tolist(), found.high.round(2).tolist(), found.rank_high.tolist()
+    ([0.04, -1.06], [1.06, -0.04], [1, 2])
+    >>> found.notes()[1], len(found.to_frame())
+    ('95% intervals from the Fisher information', 2)
     """
 
     ratings: Leaderboard
@@ -86,6 +93,7 @@ class Intervals:
 
     @property
     def players(self) -> Names:
+        """The names, with which each array is aligned."""
         return self.ratings.players
 
     def probability_better(self, a: Any, b: Any) -> Any:

@@ -22,6 +22,7 @@ class Leaderboard(Fitted):
 
     @cached_property
     def values(self) -> Floats:
+        """The ratings on the method's own scale, aligned with ``players``."""
         return METHODS[self.method].values(self.levels.copy())
 
     @cached_property
@@ -86,6 +87,7 @@ class Leaderboard(Fitted):
         return groups | names | columns | {"Games": [f"{count:,.10g}" for count in self.games[shown].tolist()]}
 
     def footer(self) -> list[str]:
+        """Return a line that counts the players who are not printed, if there are any."""
         return [f"... and {len(self) - ROWS_PRINTED:,} more; to_frame() has them all"] * (len(self) > ROWS_PRINTED)
 
     def _tie_tolerance(self) -> Floats | float:

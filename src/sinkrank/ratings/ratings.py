@@ -27,6 +27,17 @@ class Ratings(Leaderboard):
     ``groups`` numbers the sets of players who can be compared, and ``ranks`` start at 1 in each. A player with no
     games has the value NaN, the group -1 and the rank 0. ``levels`` are the values, or their logs for ``sinkhorn``,
     ``keener`` and ``fair_bets``. If the ``prior`` was chosen automatically, ``reason`` says why it is not 0.
+
+    ``ranks``, ``order`` and ``to_frame`` cost a sort of the players, and ``games`` and ``log_likelihood`` a pass over
+    the games; ``deviance`` also groups the games. The standard errors of effects cost one matrix inverse or, among
+    thousands of players, a solve for each effect.
+
+    >>> from sinkrank import rate
+    >>> r = rate([[0, 1], [3, 0]])
+    >>> round(r[1], 3), r.ranks.tolist(), r.order.tolist(), r.games.tolist()
+    (0.549, [2, 1], [1, 0], [4.0, 4.0])
+    >>> r.notes(), r.to_frame().shape, round(r.log_likelihood, 3)
+    (['Bradley-Terry ratings: 2 players, 4 games'], (2, 5), -2.249)
     """
 
     @property

@@ -27,6 +27,10 @@ class Balance:
     The positive row factors and column factors have the same geometric mean. ``dropped`` lists the (row, column)
     of each entry that ``limit=True`` set to zero. ``history`` holds each step's residual for ``method="sinkhorn"``.
     For a stack, each array has one more axis in front, and ``dropped`` one more column.
+
+    >>> found = balance([[1, 4], [1, 1]])
+    >>> found.matrix().round(3).tolist(), found.residual <= 1e-10
+    ([[0.333, 0.667], [0.667, 0.333]], True)
     """
 
     row: Floats

@@ -27,7 +27,12 @@ VECTOR_SLACK = 100  # the entries of the vector are accurate to this many times 
 
 @result
 class Perron:
-    """The Perron root and its positive eigenvector, which sums to 1. The root is within ``bounds``."""
+    """The Perron root and its positive eigenvector, which sums to 1. The root is within ``bounds``.
+
+    >>> found = perron([[1, 4], [1, 1]])
+    >>> round(found.value, 9), found.vector.round(3).tolist()
+    (3.0, [0.667, 0.333])
+    """
 
     value: float
     log_value: float = field(repr=False)

@@ -19,7 +19,14 @@ SUM_TOLERANCE = 1e-6  # allows for float32, and for a file with seven digits
 
 @result
 class Stationary:
-    """A stationary distribution, which is positive on ``states``, one closed class, and 0 elsewhere."""
+    """A stationary distribution, which is positive on ``states``, one closed class, and 0 elsewhere.
+
+    Each use of ``vector`` or ``log_vector`` takes time linear in the states of the whole chain.
+
+    >>> found = stationary([[0, 1, 0], [0, 0.5, 0.5], [0, 0.5, 0.5]])
+    >>> found.vector.tolist(), found.states.tolist(), found.probabilities.tolist()
+    ([0.0, 0.5, 0.5], [1, 2], [0.5, 0.5])
+    """
 
     states: Ints
     iterations: int
@@ -43,7 +50,7 @@ class Stationary:
 
     @property
     def log_probabilities(self) -> Floats:
-        """The entries of ``log_vector`` on ``states`` alone."""
+        """The entries of ``log_vector`` on ``states`` alone, at a cost in proportion to the class."""
         return self._on_states.log()
 
     def _spread(self, values: Floats, elsewhere: float) -> Floats:
