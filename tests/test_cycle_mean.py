@@ -123,6 +123,13 @@ def test_ties_blurred_by_rounding(rng, method):
         check_cycle_mean(W, found)
 
 
+@pytest.mark.parametrize("huge", [1e300, np.finfo(float).max])
+def test_tiny_weights_beside_huge_ones_are_kept_or_refused(method, huge):
+    assert max_cycle_mean([[1e-260, -huge], [-huge, 3e-260]], method=method).mean == 3e-260
+    with pytest.raises(InputError, match="as small as 1e-300"):
+        max_cycle_mean([[1e-300, -huge], [-huge, 3e-300]], method=method)
+
+
 @pytest.mark.parametrize("huge", [1e18, 1e30, 1e300])
 @pytest.mark.parametrize("n", [6, 140])
 def test_huge_weights_off_the_best_cycle_hide_nothing(rng, method, huge, n):

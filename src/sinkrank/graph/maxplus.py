@@ -36,8 +36,14 @@ def admit(W: Any) -> tuple[Matrix, float, int]:
     if size == 0 or 2.0**-_SAFE_EXPONENT < size < 2.0**_SAFE_EXPONENT:
         return matrix, greatest, 0
     power = 1024 - _SAFE_EXPONENT if size > 1 else -_SAFE_EXPONENT
-    values = np.ldexp(values, -power)
-    scaled = Dense(values, -np.inf) if isinstance(matrix, Dense) else matrix.with_data(values)
+    with np.errstate(under="ignore"):
+        divided = np.ldexp(values, -power)
+    if len(lost := values[np.ldexp(divided, power) != values]):
+        raise InputError(
+            f"W has weights as large as {size:.3g} and as small as {abs(lost[0]):.3g} in magnitude, too wide a range "
+            "to add up in float64; mark an absent arc with -inf, or round the smallest weights to 0"
+        )
+    scaled = Dense(divided, -np.inf) if isinstance(matrix, Dense) else matrix.with_data(divided)
     return scaled, greatest * 2.0**-power, power
 
 
