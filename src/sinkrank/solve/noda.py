@@ -115,7 +115,8 @@ class PerronSearch:
         n = self._matrix.shape[0]
         power = self._matrix.with_data(self._scaled).to_array() + self._scaled.max() * np.eye(n)
         while self.steps < min(self._max_steps, MAX_SQUARINGS):
-            power = power @ power
+            # In slices, so that Ctrl-C can land between them.
+            power = np.concatenate([rows @ power for rows in np.array_split(power, 1 + n**3 // 3_000_000_000)])
             sums = power.sum(axis=1)
             if not sums.min() > 1e-280 * sums.max():
                 break
