@@ -26,4 +26,5 @@ cdef class Iteration:
 
     cdef void restart(self) noexcept nogil
     cdef int step(self) except -1 nogil
+    cdef bint is_lost(self) noexcept nogil
     cdef bint run_until(self, double tol, double max_steps, double patience) except -1 nogil

@@ -107,11 +107,15 @@ cdef class Iteration:
             check_signals()
         return 0
 
+    cdef bint is_lost(self) noexcept nogil:
+        """Whether the point has left the range, with no plain step to fall back on."""
+        return self.steps and self.residual == INFINITY and not (self.is_accelerated and self.anderson.n_pairs)
+
     cdef bint run_until(self, double tol, double max_steps, double patience) except -1 nogil:
         cdef double best = self.residual, best_before = INFINITY, first = self.steps, before = first
         cdef double checkpoint = first + max(2, patience / 8)
         while not self.residual <= tol:
-            if self.steps and self.residual == INFINITY and not (self.is_accelerated and self.anderson.n_pairs):
+            if self.is_lost():
                 return False
             if self.steps >= max_steps or self.steps - first >= 2 * patience:
                 return False
@@ -177,7 +181,7 @@ cdef class Iteration:
                 probe.x[i] = self.x[i] * (1 + nudge * signed_noise(i))
             while distance > near and worst * ROUNDING <= accuracy:
                 probe.step()
-                if probe.steps > max_steps:
+                if probe.steps > max_steps or probe.is_lost():
                     worst = INFINITY
                 elif probe.residual < INFINITY:
                     distance = _distance(probe.image, self.x, n, label, ranges)
