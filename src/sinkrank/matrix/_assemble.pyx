@@ -8,10 +8,10 @@ from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint16_t, uint32_t, uint6
 from libc.stdlib cimport free, malloc
 from libc.string cimport memmove, memset
 
-from sinkrank.matrix._native cimport check_signals, chunk_start, parallel
+from sinkrank.matrix._native cimport Task, check_signals, chunk_start, parallel
 
 cdef enum:
-    CHUNKS = 8
+    CHUNKS = 32
     BUCKET_ENTRIES = 8192  # a bucket is sorted within the second cache
     MAX_BUCKETS = 1024     # and the places being written, one for each bucket, stay there too
     DIGIT_BITS = 13
@@ -23,7 +23,7 @@ cdef struct Record:
 
 
 cdef struct Assembly:
-    Py_ssize_t n_triples, n_rows, n_buckets
+    Py_ssize_t n_triples, n_rows, n_buckets, first
     const int32_t* rows
     const int32_t* cols
     const double* values
@@ -48,8 +48,9 @@ cdef inline void _place(Assembly* job, int64_t* cursors, int32_t i, int32_t j, d
         job.local_rows[place], job.indices[place], job.data[place] = i & ((1 << job.row_bits) - 1), j, value
 
 
-cdef void _distribute_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+cdef void _distribute_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     cdef Assembly job = (<Assembly*>context)[0]
+    cdef Py_ssize_t chunk = job.first + turn
     cdef int64_t* cursors = job.cursors + chunk * job.n_buckets
     cdef Py_ssize_t k
     cdef int32_t i, j, swap
@@ -94,9 +95,10 @@ cdef Record* _radix_sort(Record* records, Record* spare, Py_ssize_t n, int low_b
     return records
 
 
-cdef void _merge_bucket(void* context, ptrdiff_t bucket) noexcept nogil:
+cdef void _merge_bucket(void* context, ptrdiff_t turn) noexcept nogil:
     """Sort a bucket in place, add up its repeats, and leave each row's length in the next element of ``indptr``."""
     cdef Assembly job = (<Assembly*>context)[0]
+    cdef Py_ssize_t bucket = job.first + turn
     cdef Py_ssize_t k, count = 0, begin = job.bucket_starts[bucket], n = job.bucket_starts[bucket + 1] - begin
     cdef int32_t* indices = job.indices + begin
     cdef double* data = job.data + begin
@@ -134,6 +136,17 @@ cdef inline int _bit_length(Py_ssize_t n) noexcept nogil:
     return bits
 
 
+cdef int _in_batches(Task task, Assembly* job, Py_ssize_t count, double nanoseconds) except -1 nogil:
+    """Run the chunks a few hundredths of a second at a time, so that Ctrl-C can land."""
+    cdef Py_ssize_t batch = max(4, <Py_ssize_t>(count * min(1.0, 4e7 / (nanoseconds + 1))))
+    job.first = 0
+    while job.first < count:
+        parallel(task, job, min(batch, count - job.first), nanoseconds)
+        job.first += batch
+        check_signals()
+    return 0
+
+
 cdef tuple _by_buckets(Assembly* job, Py_ssize_t n_cols):
     cdef Py_ssize_t bucket, chunk, i, total = 0, wanted = min(job.n_triples // BUCKET_ENTRIES + 1, MAX_BUCKETS)
     job.row_bits, job.col_bits = min(16, _bit_length((job.n_rows - 1) // wanted)), _bit_length(n_cols - 1)
@@ -142,7 +155,7 @@ cdef tuple _by_buckets(Assembly* job, Py_ssize_t n_cols):
     job.cursors, job.bucket_starts, job.bucket_sizes = &cursors[0, 0], &cursors[CHUNKS, 0], &cursors[CHUNKS + 1, 0]
     job.is_counting, job.is_out_of_memory = True, False
     with nogil:
-        parallel(_distribute_chunk, job, CHUNKS, job.n_triples)
+        _in_batches(_distribute_chunk, job, CHUNKS, job.n_triples)
         for bucket in range(job.n_buckets):
             for chunk in range(CHUNKS):
                 i = chunk * job.n_buckets + bucket
@@ -157,9 +170,8 @@ cdef tuple _by_buckets(Assembly* job, Py_ssize_t n_cols):
     job.indptr, job.indices, job.data, job.local_rows = &indptr[0], &indices[0], &data[0], &local_rows[0]
     job.is_counting = False
     with nogil:
-        parallel(_distribute_chunk, job, CHUNKS, 3.0 * total)
-        check_signals()
-        parallel(_merge_bucket, job, job.n_buckets, 8.0 * total)
+        _in_batches(_distribute_chunk, job, CHUNKS, 3.0 * total)
+        _in_batches(_merge_bucket, job, job.n_buckets, 8.0 * total)
         if job.is_out_of_memory:
             raise MemoryError()
         total = 0

@@ -160,6 +160,28 @@ def keep(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1
     return starts, columns[:count], values[:count]
 
 
+def find(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] tails, const int32_t[::1] heads):
+    """Return the position of each given entry, or the number of entries for one that is not stored."""
+    array = np.empty(tails.shape[0], np.intp)
+    cdef Py_ssize_t[::1] places = array
+    cdef Py_ssize_t k, place, end
+    with nogil:
+        for k in range(tails.shape[0]):
+            end = indptr[tails[k] + 1]
+            place = _search(&indices[0], indptr[tails[k]], end, heads[k]) if indptr[tails[k]] < end else end
+            places[k] = place if place < end and indices[place] == heads[k] else indices.shape[0]
+    return array
+
+
+cdef inline int64_t _search(const int32_t* indices, int64_t begin, int64_t end, int32_t wanted) noexcept nogil:
+    """The last place in a sorted row whose index is at most the one wanted, or else ``begin``."""
+    cdef int64_t span = end - begin
+    while span > 1:
+        begin += span // 2 * (indices[begin + span // 2] <= wanted)
+        span -= span // 2
+    return begin
+
+
 def border(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, double value):
     """Return the CSR arrays of a square matrix with a last row and column of ``value``, but no corner."""
     cdef Py_ssize_t i, k, n = indptr.shape[0] - 1, size = indices.shape[0]
@@ -210,17 +232,14 @@ cdef void _mirror_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     """Rows are sorted, so the mirror images of the entries above the diagonal are met in order along each row."""
     cdef Mirroring job = (<Mirroring*>context)[0]
     cdef int64_t* cursors = job.cursors + chunk * job.n  # 0 in a row that this chunk has not yet looked at
-    cdef Py_ssize_t i, j, k, mirror, span, surplus = 0
+    cdef Py_ssize_t i, j, k, mirror, surplus = 0
     for i in range(chunk_start(job.n, chunk, job.n_chunks), chunk_start(job.n, chunk + 1, job.n_chunks)):
         k = job.indptr[i + 1] - 1
         while k >= job.indptr[i] and job.indices[k] > i:
             j = job.indices[k]
             mirror = cursors[j]
             if mirror == 0:
-                mirror, span = job.indptr[j], job.indptr[j + 1] - job.indptr[j]
-                while span > 1:
-                    mirror += span // 2 * (job.indices[mirror + span // 2] <= i)
-                    span -= span // 2
+                mirror = _search(job.indices, job.indptr[j], job.indptr[j + 1], i)
             if mirror == job.indptr[j + 1] or job.indices[mirror] != i or job.data[mirror] != job.data[k]:
                 (<Mirroring*>context).differs = True
                 return

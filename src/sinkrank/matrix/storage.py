@@ -88,6 +88,11 @@ class Sparse:
         """The row of each stored entry, as ``indices`` is its column."""
         return np.arange(self.shape[0], dtype=np.int32).repeat(self.indptr[1:] - self.indptr[:-1])
 
+    def find(self, rows: Ints, cols: Ints) -> Ints:
+        """Where the given entries are stored, with ``size`` for any that is not."""
+        rows, cols = np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(cols, np.int32)
+        return _entries.find(self.indptr, self.indices, rows, cols)
+
     def with_data(self, data: Floats) -> "Sparse":
         return Sparse(self.indptr, self.indices, data, self.shape[1])
 

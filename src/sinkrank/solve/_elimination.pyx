@@ -15,7 +15,7 @@ from libc.string cimport memcpy
 from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, release_threads, rows
 from sinkrank.matrix._operator cimport total
 from sinkrank.solve._fronts cimport Front, Fronts
-from sinkrank.solve._numbers cimport Flow, Wide, assign, is_zero, number, over, plus, real, times
+from sinkrank.solve._numbers cimport Flow, Wide, assign, is_zero, number, over, plus, real, times, wide
 
 cpdef enum:
     PLAIN
@@ -292,6 +292,26 @@ def scatter(double[:, ::1] storage, const int64_t[::1] places, const double[::1]
     with nogil:
         for k in range(places.shape[0]):
             storage[places[k], part] += sign * values[k]
+            if k & 0x3FFF == 0x3FFF:
+                check_signals()
+
+
+def widen(const double[::1] values):
+    """Return finite nonnegative numbers as rows of the kind WIDE."""
+    array = np.zeros((values.shape[0], 2))
+    cdef double[:, ::1] out = array
+    cdef Wide value
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(values.shape[0]):
+            if values[k] != 0:
+                value = Wide(values[k], 0)
+                for _ in range(4):  # steps of 2**256 that span the range of a double
+                    value = wide(value.mantissa, value.scale)
+                out[k, 0], out[k, 1] = value.mantissa, value.scale
+            if k & 0xFFFF == 0xFFFF:
+                check_signals()
+    return array
 
 
 cdef inline void _gather(const Front* front, const int32_t* others, const number* x, number* local) noexcept nogil:
@@ -301,14 +321,20 @@ cdef inline void _gather(const Front* front, const int32_t* others, const number
         local[front.n_pivots + a] = x[others[front.others + a]]
 
 
-cdef void _substitute_back(Fronts plan, const int32_t* others, const number* storage,
-                           number* x, number* local) noexcept nogil:
+cdef inline const Front* _front(Fronts plan, Py_ssize_t index) except NULL nogil:
+    if plan.fronts[index].n_others > 100 or index & 0xFFF == 0xFFF:
+        check_signals()
+    return &plan.fronts[index]
+
+
+cdef int _substitute_back(Fronts plan, const int32_t* others, const number* storage,
+                          number* x, number* local) except -1 nogil:
     """Add to each x the mean of the later ones over its arcs. With flows, x is held as (1, potential)."""
     cdef const Front* front
     cdef const number* row
     cdef Py_ssize_t index, i, j, side
     for index in range(plan.n_fronts - 1, -1, -1):
-        front = &plan.fronts[index]
+        front = _front(plan, index)
         side = front.n_pivots + front.n_others
         _gather[number](front, others, x, local)
         for i in range(front.n_pivots - 1, -1, -1):
@@ -322,17 +348,18 @@ cdef void _substitute_back(Fronts plan, const int32_t* others, const number* sto
             else:
                 local[i] = plus[Wide](local[i], _dot[Wide](row + i + 1, local + i + 1, side - i - 1))
             x[front.first + i] = local[i]
+    return 0
 
 
-cdef void _solve_right(Fronts plan, const int32_t* others, const real* storage, const real* pivots, real* x,
-                       real* local) noexcept nogil:
+cdef int _solve_right(Fronts plan, const int32_t* others, const real* storage, const real* pivots, real* x,
+                      real* local) except -1 nogil:
     cdef const Front* front
     cdef const real* row
     cdef real* own
     cdef real* later
     cdef Py_ssize_t index, i, p
     for index in range(plan.n_fronts):
-        front = &plan.fronts[index]
+        front = _front(plan, index)
         row, own, p = storage + front.storage, x + front.first, front.n_pivots
         for i in range(p):
             if is_zero(pivots[front.first + i]):
@@ -343,17 +370,17 @@ cdef void _solve_right(Fronts plan, const int32_t* others, const real* storage, 
         for i in range(front.n_others):
             later = x + others[front.others + i]
             later[0] = plus[real](later[0], _dot[real](row + i * p, own, p))
-    _substitute_back[real](plan, others, storage, x, local)
+    return _substitute_back[real](plan, others, storage, x, local)
 
 
-cdef void _solve_left(Fronts plan, const int32_t* others, const real* storage, const real* pivots, real* x,
-                      real* local) noexcept nogil:
+cdef int _solve_left(Fronts plan, const int32_t* others, const real* storage, const real* pivots, real* x,
+                     real* local) except -1 nogil:
     cdef const Front* front
     cdef const real* top
     cdef real* own
     cdef Py_ssize_t index, i, p, width
     for index in range(plan.n_fronts):
-        front = &plan.fronts[index]
+        front = _front(plan, index)
         top, p, width = storage + front.storage, front.n_pivots, front.n_pivots + front.n_others + 1
         _gather[real](front, others, x, local)
         for i in range(p):
@@ -362,7 +389,7 @@ cdef void _solve_left(Fronts plan, const int32_t* others, const real* storage, c
         for i in range(front.n_others):
             x[others[front.others + i]] = local[p + i]
     for index in range(plan.n_fronts - 1, -1, -1):
-        front = &plan.fronts[index]
+        front = _front(plan, index)
         top, p, width = storage + front.storage, front.n_pivots, front.n_pivots + front.n_others + 1
         own = x + front.first
         for i in range(front.n_others):
@@ -373,6 +400,7 @@ cdef void _solve_left(Fronts plan, const int32_t* others, const real* storage, c
             else:
                 own[i] = over[real](own[i], pivots[front.first + i])
             _add_multiple[real](own, own[i], top + i * width, i)
+    return 0
 
 
 def solve(Fronts plan, int kind, const double[:, ::1] storage, const double[:, ::1] pivots, double[:, ::1] x,

@@ -203,9 +203,8 @@ def _without(matrix: Matrix, entries: Ints) -> Matrix:
         array = matrix.array.copy()
         array[tuple(entries.T)] = matrix.absent
         return Dense(array, matrix.absent)
-    keys = matrix.entry_rows().astype(np.int64) * matrix.shape[1] + matrix.indices
     keep = np.ones(matrix.size, bool)
-    keep[keys.searchsorted(entries[:, 0] * matrix.shape[1] + entries[:, 1])] = False
+    keep[matrix.find(*entries.T)] = False
     return matrix.where(keep)
 
 

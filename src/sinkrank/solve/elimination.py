@@ -47,7 +47,11 @@ class Plan:
         else:
             storage = np.zeros((self.fronts.size, 1))
             self._add(storage, 0, weights, 0, ground)
-        return Factor(self.fronts, WIDE, _widen(storage[:, 0])) if wide else Factor(self.fronts, PLAIN, storage)
+        return (
+            Factor(self.fronts, WIDE, _elimination.widen(storage[:, 0]))
+            if wide
+            else Factor(self.fronts, PLAIN, storage)
+        )
 
     def undirected(self, weights: Floats, ground: Floats | None) -> "Factor":
         """Eliminate the Laplacian in which each arc is an edge."""
@@ -108,7 +112,7 @@ class Factor:
 
     def solve_wide(self, b: Floats, *, left: bool = False) -> WideVector:
         """Solve with a factor that was made with ``wide=True``."""
-        mantissa, scale = self._solve(_widen(b), left).T
+        mantissa, scale = self._solve(_elimination.widen(b), left).T
         return WideVector.of(mantissa, 256 * scale.astype(np.int64))
 
     def potentials(self) -> Floats:
@@ -122,9 +126,3 @@ class Factor:
 
     def _in_node_order(self, numbers: Floats) -> Floats:
         return numbers if self._fronts.order is None else numbers.take(self._fronts.rank, axis=0)
-
-
-def _widen(values: Floats) -> Floats:
-    """Rows of a mantissa and a power of 2**256, as the kernel's wide arithmetic takes them."""
-    scale = (np.frexp(values)[1] + 127) // 256
-    return np.stack([np.ldexp(values, -256 * scale), scale], axis=1)

@@ -5,11 +5,11 @@ import numpy as np
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
-from sinkrank.results import Floats, Ints
+from sinkrank.results import Floats, Ints, sum_by
 from sinkrank.solve._iteration import FunctionMap, Iteration
 from sinkrank.solve._maps import PowerMap
 from sinkrank.solve.coarsening import coarsen
-from sinkrank.solve.elimination import Plan
+from sinkrank.solve.elimination import MAX_FLOPS, Plan
 from sinkrank.solve.wide import WideVector
 
 SMOOTHING_STEPS = 3
@@ -30,7 +30,9 @@ def equilibrium(rates: Matrix, tol: float) -> tuple[WideVector, int]:
         steps = iteration.steps
         if has_converged:
             return WideVector.of(iteration.point).normalised(), steps
-    plan = Plan.within(rates) if isinstance(rates, Dense) else Plan.within(rates, 1e4 * rates.size + 3e9)
+    # A graph with many arcs at each node seldom has a cheap elimination, and finding that out is slow.
+    budget = MAX_FLOPS if isinstance(rates, Dense) else 3e9 + 1e4 * rates.size * (rates.size <= 16 * n)
+    plan = Plan.within(rates, budget)
     if plan is None:
         start = iteration.point if iteration.residual < np.inf else np.ones(n)
         x, more_steps, has_converged = _by_aggregation(rates.to_sparse(), start, tol)
@@ -99,16 +101,11 @@ class _Cycle:
         for _ in range(SMOOTHING_STEPS):
             x = 0.3 * x + 0.7 * operator.products(None, x)[1] / outflow
         labels, coarse = self._levels[depth]
-        order, starts = self._coarse_arcs[depth]
-        flows = (rates.data * x.repeat(np.diff(rates.indptr)))[order]
-        between = coarse.with_data(np.add.reduceat(flows, starts) if len(flows) else flows)
+        flows = rates.data * x.repeat(np.diff(rates.indptr))
+        between = coarse.with_data(sum_by(self._coarse_arcs[depth], flows, coarse.size + 1)[:-1])
         return x * self._improve(between, np.ones(coarse.shape[0]), depth + 1)[labels]
 
 
-def _coarse_arcs(graph: Sparse, labels: Ints, coarse: Sparse) -> tuple[Ints, Ints]:
-    """The arcs that join two groups, in the order of the coarse arcs, and where each coarse arc's run starts."""
-    tails, heads = labels[graph.entry_rows()].astype(np.int64), labels[graph.indices]
-    crossing = np.flatnonzero(tails != heads)
-    keys = tails[crossing] * coarse.shape[0] + heads[crossing]
-    order = np.argsort(keys, kind="stable")
-    return crossing[order], np.flatnonzero(np.diff(keys[order], prepend=-1))
+def _coarse_arcs(graph: Sparse, labels: Ints, coarse: Sparse) -> Ints:
+    """The coarse arc to which each arc adds, or one past the last for an arc within a group."""
+    return coarse.find(labels[graph.entry_rows()], labels[graph.indices])

@@ -114,9 +114,11 @@ def _on_support(first: Any, second: Any, first_name: str, second_name: str) -> t
     parts = ours.to_sparse(), theirs.to_sparse()
     if np.array_equal(parts[0].indptr, parts[1].indptr) and np.array_equal(parts[0].indices, parts[1].indices):
         return parts[0].data, parts[1].data, parts[1].data
-    wanted, keys = (part.entry_rows().astype(np.int64) * part.shape[1] + part.indices for part in parts)
-    places = keys.searchsorted(wanted)
-    return parts[0].data, np.append(parts[1].data, 0)[places] * (np.append(keys, -1)[places] == wanted), parts[1].data
+    return (
+        parts[0].data,
+        np.append(parts[1].data, 0)[parts[1].find(parts[0].entry_rows(), parts[0].indices)],
+        parts[1].data,
+    )
 
 
 def _positive(matrix: Dense) -> Floats:
