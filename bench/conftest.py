@@ -8,6 +8,7 @@ SCORES = {}
 def pytest_addoption(parser):
     parser.addoption("--seed", type=int, default=0, help="seed of the generated inputs")
     parser.addoption("--scale", type=float, default=1.0, help="multiplies the size of each input")
+    parser.addoption("--seconds", type=float, default=1.0, help="how long to repeat each contender")
     parser.addoption("--memory", action="store_true", help="also measure the peak memory that our call adds")
 
 

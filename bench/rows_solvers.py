@@ -109,7 +109,10 @@ class Eigenvector(Row):
 
     def reference(self):
         lists = sparse.csr_array(self.A).toarray().tolist()
-        return Entry(lambda: perron.power(lists, self.tol / 2), lambda pair: np.array(pair[1]))
+        return Entry(lambda: self.by_reference(lists), lambda pair: np.array(pair[1]))
+
+    def by_reference(self, lists):
+        return perron.power(lists, self.tol / 2)
 
 
 class PerronDense(Eigenvector):
@@ -128,11 +131,14 @@ class PerronSparse(Eigenvector):
 
 
 class PerronMesh(Eigenvector):
-    name, target, reference_scale = "hard-perron-mesh", 2, 0.001
+    name, target, reference_scale = "hard-perron-mesh", 2, 0.0005
 
     def __init__(self, rng, scale):
         self.A = grid(rng, int(300 * scale**0.5))
         self.A.data = rng.uniform(0.9, 1.1, self.A.nnz)
+
+    def by_reference(self, lists):
+        return perron.perron(lists)
 
 
 class Chain(Row):

@@ -1,10 +1,10 @@
 """Times each contender of each row, and checks its answer. ``conftest.py`` prints the table."""
 
+import ctypes
 import functools
 import importlib
 import multiprocessing
-import resource
-import sys
+import re
 import time
 from pathlib import Path
 
@@ -13,7 +13,6 @@ import pytest
 from contest import ROWS
 
 PEER_LIMIT_SECONDS = 15
-SECONDS_PER_ENTRY = 1.0
 
 for path in sorted(Path(__file__).parent.glob("rows_*.py")):
     importlib.import_module(path.stem)
@@ -25,19 +24,26 @@ def build(row, seed, scale):
 
 
 def try_in_child(call):
-    """The bytes by which one call raises peak memory, or None if it does not end within the limit."""
-
-    def measure():
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        call()
-        sender.send(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
-
+    """What the call returns in a child process, or None if it does not end within the limit."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=measure)
+    child = multiprocessing.get_context("fork").Process(target=lambda: sender.send(call()))
     child.start()
     child.join(PEER_LIMIT_SECONDS)
     child.kill()
-    return receiver.recv() * (1 if sys.platform == "darwin" else 1024) if receiver.poll() else None
+    return receiver.recv() if receiver.poll() else None
+
+
+def peak_bytes(call):
+    """How far one call raises the resident memory. Needs Linux and glibc."""
+
+    def kilobytes(field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = kilobytes("VmRSS")
+    call()
+    return 1024 * (kilobytes("VmHWM") - before)
 
 
 @pytest.mark.parametrize(
@@ -54,16 +60,16 @@ def test_row(benchmark, request, scores, row, contender):
     except ImportError as error:
         score["remark"] = "not installed"
         pytest.skip(str(error))
-    if entry.may_hang and try_in_child(entry.call) is None:
+    if entry.may_hang and try_in_child(lambda: bool([entry.call()])) is None:
         score["remark"] = f"over {PEER_LIMIT_SECONDS} s"
         pytest.skip(score["remark"])
     if contender == "ours" and request.config.getoption("--memory"):
-        score["bytes"] = try_in_child(entry.call)
+        score["bytes"] = try_in_child(lambda: peak_bytes(entry.call))
 
     time.sleep(0.2)  # BLAS threads spin for a while after the input is built
     started = time.perf_counter()
     entry.call()
-    rounds = int(np.clip(SECONDS_PER_ENTRY / (time.perf_counter() - started), 2, 5000))
+    rounds = int(np.clip(request.config.getoption("--seconds") / (time.perf_counter() - started), 1, 5000))
     benchmark.group = row.name
     answer = benchmark.pedantic(entry.call, rounds=rounds)
     try:

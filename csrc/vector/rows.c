@@ -35,7 +35,7 @@ INLINE void dot_and_add_as(sr_row_groups *groups, int is_float32, int count, int
             for (int r = 0; r < count; r++) {
                 vec entries = v_held(load_row(g.dotted[r], is_float32, j, width, 0));
                 /* The cached rows take up miss buffers, which holds back the hardware's own prefetching. */
-                if (adds) sr_prefetch((const void *)((uintptr_t)g.dotted[r] + j * (is_float32 ? 4 : 8) + 1536));
+                if (adds) sr_prefetch((const void *)((uintptr_t)g.dotted[r] + j * (is_float32 ? 4 : 8) + 2304));
                 sums[r] = v_fma(entries, x, sums[r]);
                 least = r ? v_min(entries, least) : entries;
             }
