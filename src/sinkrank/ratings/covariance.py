@@ -158,7 +158,8 @@ class Covariance:
         effects = np.zeros((n_clusters, len(model.names)))
         for k, column in enumerate(design_of(games, self.fitted.has_advantage)):
             effects[:, k] = np.bincount(np.asarray(games.cluster), flows * (column / model.units[k]), n_clusters)
-        return hstack([nodes, csr_array(effects)], format="csr") if model.names else nodes
+        # Older SciPy stacks arrays into a matrix, whose sums keep two dimensions.
+        return csr_array(hstack([nodes, csr_array(effects)])) if model.names else nodes
 
     def _of_contrast(self, contrast: Floats) -> float:
         response = self.model.solve(contrast)
