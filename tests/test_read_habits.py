@@ -11,6 +11,7 @@ from sinkrank.errors import InputError
 from sinkrank.io import read
 from sinkrank.io.matrices import read_matrix
 from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.ratings import rate
 from sinkrank.solve.stationary import stationary
 
 pytest.importorskip("pyarrow")
@@ -90,6 +91,13 @@ def test_a_game_listed_for_both_sides_counts_once():
     assert parse(BOTH_SIDES, a="team", b="opponent").n_games == 4
     assert parse(BOTH_SIDES + "Ann,Cy,1,0\n").n_games == 5
     assert parse("home,away,result\nAnn,Bo,1-0\nBo,Ann,0-1\n").n_games == 2
+
+
+def test_a_log_of_opponents_has_no_home_side():
+    log = "team,opponent,venue,GF,GA\nAnn,Bo,Away,1,0\nBo,Cy,Home,2,0\nCy,Ann,Away,1,0\nBo,Ann,Home,1,1\n"
+    with pytest.raises(InputError, match="who was at home"):
+        rate(parse(log), advantage=True)
+    assert parse(log, a="team", b="opponent").games.has_sides
 
 
 def test_a_kick_off_time_is_no_score():

@@ -214,8 +214,8 @@ def count_effects(data: Comparisons, method: str, advantage: bool) -> int:
         raise InputError(f"only bradley_terry can fit {what}; leave that out to rate by {method}")
     if advantage and (data.ballots or not data.games.has_sides):
         raise InputError(
-            "advantage=True needs games that say who was at home or first; matrices, ballots and lists of winners and "
-            "losers do not"
+            "advantage=True needs games that say who was at home or first; matrices, ballots, lists of winners and "
+            "losers, and logs of a team and its opponents do not"
         )
     return int(advantage) + len(names)
 

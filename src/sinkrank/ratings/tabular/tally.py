@@ -263,10 +263,10 @@ class _Reader:
                 meaning = self._check_scores(rows) if layout.has_sides else self._mark_draws(rows)
                 rows = _selected(rows, rows["outcome"] != NO_SCORE)
             rows["share"] = rows["outcome"] / 2
-        has_sides = layout.has_sides
-        if layout.sides in headings.OPPONENTS and layout.choices.a is None and _is_mirrored(rows):
+        is_own_log = layout.sides in headings.OPPONENTS and layout.choices.a is None
+        has_sides = layout.has_sides and not is_own_log  # whoever keeps a log is not thereby at home
+        if is_own_log and _is_mirrored(rows):
             rows = _selected(rows, rows["a"] <= rows["b"])
-            has_sides = "neutral" in rows or "covariates" in rows
             self.doubts.append(
                 f"every game is listed for both sides, and counts once; to count each row, give {option('a', 'b')}"
             )
