@@ -57,7 +57,7 @@ def test_usual_layouts_need_no_keywords(make, a, b, outcome):
     games = as_comparisons(make({b: SECOND, "date": [1, 2, 3], a: FIRST} | outcome))
     assert games.players == ("Ann", "Bo", "Cy")
     assert wins(games) == WIN_DRAW_LOSS
-    assert games.games.has_sides
+    assert games.games.has_sides == (b != "opponent")
     assert games.games.weight[games.games.result == 0.5].sum() == 1
     assert games.reading.startswith(f"{a!r} against {b!r}")
 
