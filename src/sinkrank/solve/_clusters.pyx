@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
+from sinkrank.graph._adjacency cimport leader
 from sinkrank.matrix._native cimport two_sum
 
 cdef double STRONG = 0.25
@@ -54,13 +55,6 @@ def aggregate(const int64_t[::1] indptr, const int32_t[::1] indices, const doubl
     return count, array
 
 
-cdef inline int32_t _leader(int32_t* leaders, int32_t node) noexcept nogil:
-    while leaders[node] != node:
-        leaders[node] = leaders[leaders[node]]
-        node = leaders[node]
-    return node
-
-
 def route(const int32_t[::1] tails, const int32_t[::1] heads, const int64_t[::1] heaviest_first,
           const double[::1] supplies, const double[::1] exact_flows, double[::1] flows):
     """Add to ``flows`` the flow on a maximum spanning forest whose net outflow is the supplies plus that of
@@ -80,7 +74,7 @@ def route(const int32_t[::1] tails, const int32_t[::1] heads, const int64_t[::1]
             a, b = tails[arc], heads[arc]
             high[a] = two_sum(high[a], exact_flows[arc], &low[a])
             high[b] = two_sum(high[b], -exact_flows[arc], &low[b])
-            a, b = _leader(&leaders[0], a), _leader(&leaders[0], b)
+            a, b = leader(&leaders[0], a), leader(&leaders[0], b)
             if a != b:
                 if joined_at[b] < joined_at[a]:  # the heaviest part leads, and absorbs any rounding in the total
                     a, b = b, a
