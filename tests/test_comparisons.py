@@ -145,3 +145,28 @@ def test_counts_that_would_overflow_are_refused():
         Comparisons.from_ballots([["A", "B"], ["B"]], [1e308, 1e308], "last")
     with pytest.raises(InputError, match="row 0"):
         Comparisons.from_scores(["A"], ["B"], [1], [1e200], "points", weight=1e200)
+
+
+@pytest.mark.parametrize("container", [list, iter, np.array, pd.Series, pl.Series, pa.array])
+def test_scores_beyond_the_integers_of_a_float_are_compared_exactly(container):
+    first, second = [2**53 + 1, -(2**62) - 1, 2**60, 3], [2**53, -(2**62), 2**60, 3]
+    games = Comparisons.from_scores(list("AAAA"), list("BCDE"), container(first), container(second))
+    assert games.matrix().toarray()[0].tolist() == [0, 1, 0, 0.5, 0.5]
+
+
+def test_large_scores_of_mixed_kinds():
+    games = Comparisons.from_scores(list("AAA"), list("BCD"), [10**30 + 1, 0.5, 10**30], 10**30)
+    assert games.matrix().toarray()[0].tolist() == [0, 1, 0, 0.5]
+
+
+@pytest.mark.parametrize("other", [np.array, list, lambda names: np.array(names, np.float32)])
+def test_floats_as_names(other):
+    games = Comparisons.from_games(np.array([0.0, 2.5, -0.0]), other([2.5, 1, 1]))
+    assert (games.players, games.matrix().toarray().tolist()) == ((0, 1, 2.5), [[0, 1, 1], [0, 0, 0], [0, 1, 0]])
+    with pytest.raises(InputError, match=r"b\[1\] is nan"):
+        Comparisons.from_games(np.array([1.0, 2.0]), other([2.0, np.nan]))
+
+
+def test_a_list_of_integers_may_end_with_any_name():
+    for last in (2**70, True, "x"):
+        assert last in Comparisons.from_games([5, 6, last], [6, 5, 5]).players

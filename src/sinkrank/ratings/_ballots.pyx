@@ -11,6 +11,35 @@ cdef enum:
     PAIRS_BETWEEN_SIGNALS = 50000000
 
 
+def flatten(ballots, as_list):
+    """Return ``starts``, the names listed, and ``levels``. A set is a tie.
+
+    ``as_list(ballot, index)`` reads any ballot that is neither a list nor a tuple.
+    """
+    cdef list ends = [0], listed = [], tied = []  # tied holds the places of names that share the level before them
+    cdef Py_ssize_t index = 0
+    for ballot in ballots:
+        for entry in ballot if type(ballot) is list or type(ballot) is tuple else as_list(ballot, index):
+            if type(entry) is not str and isinstance(entry, (set, frozenset)):
+                tied.extend(range(len(listed) + 1, len(listed) + len(entry)))
+                listed.extend(entry)
+            else:
+                listed.append(entry)
+        ends.append(len(listed))
+        index += 1
+        if index & 0xFFF == 0:
+            check_signals()
+    starts, steps = np.array(ends, np.int64), np.ones(len(listed), np.int32)
+    steps[tied] = 0
+    cdef const int64_t[::1] bounds = starts
+    cdef int32_t[::1] levels = steps
+    cdef Py_ssize_t at
+    for index in range(bounds.shape[0] - 1):
+        for at in range(bounds[index], bounds[index + 1]):
+            levels[at] = 0 if at == bounds[index] else levels[at - 1] + levels[at]
+    return starts, listed, steps
+
+
 cdef struct Tally:
     const int64_t* starts
     const int32_t* choices

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from cpython.dict cimport PyDict_GetItemWithError
+from cpython.list cimport PyList_GetItem
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.object cimport PyObject
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uintptr_t
 from libc.string cimport memset
@@ -13,28 +17,55 @@ cdef enum:
     RECENT_BITS = 11
 
 
-def encode_objects(tuple names):
-    """Return the codes and the distinct names in order of appearance. An unhashable name raises ``TypeError``."""
+def number(list groups):
+    """Return the distinct names of some lists in order of appearance, and each list's codes into them.
+
+    An unhashable name raises ``TypeError``.
+    """
     # A column usually repeats the very same objects, and comparing addresses is quicker than a dictionary.
-    cdef uintptr_t recent_address[1 << RECENT_BITS]
+    cdef PyObject* recent_address[1 << RECENT_BITS]
     cdef int32_t recent_code[1 << RECENT_BITS]
-    cdef Py_ssize_t k, slot, n = len(names), slot_mask = (1 << RECENT_BITS) - 1 if n > 2048 else 255
+    cdef PyObject* address
+    cdef Py_ssize_t k, slot
     cdef dict known = {}
-    array = np.empty(n, np.int32)
-    cdef int32_t[::1] codes = array
-    memset(recent_address, 0, (slot_mask + 1) * sizeof(uintptr_t))
-    for k in range(n):
-        name = names[k]
-        slot = (<uintptr_t><void*>name * 0x9E3779B97F4A7C15ULL) >> 40 & slot_mask
-        if recent_address[slot] != <uintptr_t><void*>name:
-            code = known.get(name)
-            if code is None:
-                code = known[name] = len(known)
-            recent_address[slot], recent_code[slot] = <uintptr_t><void*>name, code
-        codes[k] = recent_code[slot]
-        if k & 0xFFFF == 0xFFFF:
-            check_signals()
-    return array, list(known)
+    cdef list names, arrays = []
+    cdef int32_t[::1] codes
+    memset(recent_address, 0, sizeof(recent_address))
+    for names in groups:
+        arrays.append(np.empty(len(names), np.int32))
+        codes = arrays[len(arrays) - 1]
+        for k in range(codes.shape[0]):
+            address = PyList_GetItem(names, k)
+            slot = (<uintptr_t>address * 0x9E3779B97F4A7C15ULL) >> 40 & ((1 << RECENT_BITS) - 1)
+            if recent_address[slot] != address:
+                recent_address[slot], recent_code[slot] = address, _code(known, <object>address)
+            codes[k] = recent_code[slot]
+            if k & 0xFFFF == 0xFFFF:
+                check_signals()
+    return list(known), arrays
+
+
+cdef inline int32_t _code(dict known, name) except -1:
+    cdef PyObject* code = PyDict_GetItemWithError(known, name)
+    return <object>code if code != NULL else known.setdefault(name, len(known))
+
+
+def as_integers(list names):
+    """Return the names as an array if there are some and all are plain integers that fit, and otherwise None."""
+    cdef Py_ssize_t k
+    cdef int overflow = 0
+    if not names or type(names[0]) is not int:
+        return None
+    array = np.empty(len(names), np.int64)
+    cdef int64_t[::1] integers = array
+    for k in range(integers.shape[0]):
+        name = <object>PyList_GetItem(names, k)
+        if type(name) is not int:
+            return None
+        integers[k] = PyLong_AsLongLongAndOverflow(name, &overflow)
+        if overflow:
+            return None
+    return array
 
 
 cdef struct Narrowing:
@@ -89,9 +120,9 @@ def renumber(int32_t[::1] codes, const int32_t[::1] new_code):
             codes[k] = new_code[codes[k]]
 
 
-def may_be_missing(names):
-    """False if all are integers or strings that are not blank, which is the usual case."""
+def are_ordinary(list names):
+    """Whether all are plain integers or strings that are not blank, which is the usual case."""
     for name in names:
         if not (type(name) is int or (type(name) is str and name and not name.isspace())):
-            return True
-    return False
+            return False
+    return True

@@ -137,7 +137,7 @@ cdef void _encode_column(void* context, ptrdiff_t index) noexcept nogil:
 
 
 cdef class Strings:
-    """A column of byte strings. After ``encode``, ``codes`` indexes ``distinct()``, with -1 for a null."""
+    """A column of byte strings. After ``encode``, ``codes`` numbers the distinct ones, with -1 for a null."""
 
     cdef Column column
     cdef object owner
@@ -185,14 +185,27 @@ cdef class Strings:
             self.column.n_rows += batches[self.column.n_batches].length
             self.column.n_batches += 1
 
+    def first_rows(self):
+        """For cells: the row in which each code first appears."""
+        array = np.empty(self.column.n_distinct, np.int64)
+        cdef int64_t[::1] rows = array
+        cdef Slot slot
+        cdef Py_ssize_t k
+        for k in range(self.column.n_slots):
+            slot = self.column.slots[k]
+            if slot.text != NULL:
+                rows[slot.code] = (slot.text - self.column.cells) // self.column.width
+        return array
+
     def distinct(self):
+        """For Arrow: the text of each code."""
         cdef list texts = [None] * self.column.n_distinct
         cdef Slot slot
         cdef Py_ssize_t k
         for k in range(self.column.n_slots):
             slot = self.column.slots[k]
             if slot.text != NULL:
-                texts[slot.code] = slot.text[:slot.length]
+                texts[slot.code] = slot.text[:slot.length].decode("utf-8")
         return texts
 
 

@@ -129,29 +129,21 @@ def _flatten_array(ballots: Ints) -> tuple[Ints, Any, Ints]:
 def _flatten_lists(ballots: Any) -> tuple[Ints, Coded, Ints]:
     if isinstance(ballots, str | Mapping) or not isinstance(ballots, Iterable) or hasattr(ballots, "columns"):
         raise InputError(f"ballots must be a sequence of ballots, not {type(ballots).__name__}")
-    ends: list[int] = [0]
-    listed: list[Any] = []
-    levels: list[int] = []
-    for index, ballot in enumerate(ballots):
-        if isinstance(ballot, str | bytes | Set | Mapping) or not isinstance(ballot, Iterable):
-            raise InputError(f"ballots[{index}] must be a list of names, best first, not {type(ballot).__name__}")
-        for level, entry in enumerate(ballot):
-            if isinstance(entry, set | frozenset):
-                listed += entry
-                levels += [level] * len(entry)
-            else:
-                listed.append(entry)
-                levels.append(level)
-        ends.append(len(listed))
-    starts = np.array(ends, np.int64)
+    starts, listed, levels = _ballots.flatten(ballots, _checked_ballot)
     try:
         (coded,) = factorize({"ballots": listed})
     except InputError:
         raise InputError("a ballot holds something that cannot be a name; write a tie as a set") from None
-    if (blank := np.array(list(map(is_missing, coded.names)), bool)[coded.codes]).any():
-        at = int(blank.argmax())
+    if (is_blank := np.array(list(map(is_missing, coded.names)), bool)).any():
+        at = int(is_blank[coded.codes].argmax())
         raise InputError(f"ballots[{_ballot_at(starts, at)}] lists {listed[at]!r}; leave unranked places out")
-    return starts, coded, np.array(levels, np.int32)
+    return starts, coded, levels
+
+
+def _checked_ballot(ballot: Any, index: int) -> list[Any]:
+    if isinstance(ballot, str | bytes | Set | Mapping) or not isinstance(ballot, Iterable):
+        raise InputError(f"ballots[{index}] must be a list of names, best first, not {type(ballot).__name__}")
+    return list(ballot)
 
 
 def _ballot_at(starts: Ints, position: int) -> int:

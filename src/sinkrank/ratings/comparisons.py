@@ -9,8 +9,9 @@ import numpy as np
 
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.matrix import Sparse, gate
+from sinkrank.ratings import _games
 from sinkrank.ratings.ballots import Ballots, checked_ballots
-from sinkrank.ratings.games import NO_GAMES, ONE, Games, checked_games, with_scores
+from sinkrank.ratings.games import NO_GAMES, Games, checked_games, games_of, with_scores
 from sinkrank.ratings.names import Names, encode, merge
 from sinkrank.ratings.tabular.batch import Found
 from sinkrank.ratings.tabular.choices import Choices
@@ -61,7 +62,7 @@ class Comparisons:
         array([[0. , 1.5],
                [1.5, 0. ]])
         """
-        return cls.of(*checked_games(a, b, result, weight, cluster, neutral, covariates))
+        return _without_self_games(*checked_games(a, b, result, weight, cluster, neutral, covariates))
 
     @classmethod
     def from_scores(
@@ -84,7 +85,7 @@ class Comparisons:
         """
         check_choice("rule", rule, ("result", "points"))
         players, games = checked_games(a, b, 1.0, weight, cluster, neutral, covariates)
-        return cls.of(players, with_scores(games, score_a, score_b, rule))
+        return _without_self_games(players, with_scores(games, score_a, score_b, rule))
 
     @classmethod
     def from_matrix(cls, A: Any, players: Any = None) -> "Comparisons":
@@ -99,7 +100,7 @@ class Comparisons:
         n, diagonal = matrix.shape[0], matrix.diagonal()
         names = tuple(range(n)) if players is None else _one_name_each(players, n)
         wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
-        games = Games(wins.entry_rows(), wins.indices, ONE, wins.data, has_sides=False)
+        games = games_of(wins)
         made = cls(names, games, diagonal=diagonal if diagonal.any() else None)
         vars(made)["wins"] = _in_range(wins)  # the games are summed already
         return made
@@ -162,22 +163,17 @@ class Comparisons:
     @classmethod
     def of_table(cls, found: Found) -> "Comparisons":
         """Wrap what was found in a frame or a file."""
-        games = cls.of(found.players, found.games)
+        games = _without_self_games(found.players, found.games)
         return replace(games, diagonal=found.diagonal, unplayed=found.unplayed, reading=found.reading)
-
-    @classmethod
-    def of(cls, players: Names, games: Games) -> "Comparisons":
-        """Wrap games that are already checked, leaving out those of a player against themselves."""
-        if not (is_self_game := games.a == games.b).any():
-            return cls(players, games)
-        return cls(players, games.select(~is_self_game), self_games=games.select(is_self_game).total_weight())
 
     @cached_property
     def wins(self) -> Sparse:
         """The results matrix without its diagonal, in the form that the kernels take."""
         n = len(self.players)
-        parts = [source.tally(n) for source in ([self.games] if len(self.games) else []) + list(self.ballots)]
-        return _in_range(sum(parts[1:], parts[0]) if parts else NO_GAMES.tally(n))
+        wins = self.games.tally(n)
+        for ballots in self.ballots:
+            wins = wins + ballots.tally(n) if wins.size else ballots.tally(n)
+        return _in_range(wins)
 
     @property
     def n_games(self) -> float:
@@ -199,10 +195,11 @@ class Comparisons:
     def __add__(self, other: "Comparisons") -> "Comparisons":
         if not isinstance(other, Comparisons):
             return NotImplemented
-        players, (ours, theirs) = merge([self.players, other.players])
-        if self.players == other.players:
-            players, ours = self.players, np.arange(len(players), dtype=np.int32)
-            theirs = ours
+        if self.players != other.players:
+            players, (ours, theirs) = merge([self.players, other.players])
+        else:  # a matrix's own order is kept
+            players = self.players
+            ours = theirs = np.arange(len(players), dtype=np.int32)
         diagonal = np.zeros(len(players))
         for part, codes in ((self, ours), (other, theirs)):
             diagonal[codes] += 0 if part.diagonal is None else part.diagonal
@@ -245,6 +242,13 @@ def as_comparisons(data: Any) -> Comparisons:
     return Comparisons.from_frame(data) if is_frame(data) else Comparisons.from_matrix(data)
 
 
+def _without_self_games(players: Names, games: Games) -> Comparisons:
+    if not _games.has_self_games(games.a, games.b):
+        return Comparisons(players, games)
+    is_self_game = games.a == games.b
+    return Comparisons(players, games.select(~is_self_game), self_games=games.select(is_self_game).total_weight())
+
+
 def _in_range(wins: Sparse) -> Sparse:
     if gate.extremes(wins)[1] * wins.size > 1e300:
         raise InputError("the games add up to more than 1e300; divide the weights by a common factor")
@@ -257,4 +261,4 @@ def _one_name_each(players: Any, n: int) -> Names:
         raise InputError(f"players has {counted(len(codes), 'name')}, but the matrix has {counted(n, 'row')}")
     if len(distinct) != n:
         raise InputError(f"players lists {distinct[np.bincount(codes).argmax()]!r} more than once")
-    return tuple(distinct[code] for code in codes.tolist())
+    return tuple(map(distinct.__getitem__, codes.tolist()))

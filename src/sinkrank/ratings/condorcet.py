@@ -33,6 +33,8 @@ def condorcet_loser(data: Any) -> Hashable | None:
 def _sweeper(comparisons: Comparisons, sign: int) -> Hashable | None:
     """The player whose margin against every other has this sign."""
     n, wins = len(comparisons.players), comparisons.wins
+    if (np.diff(wins.indptr) if sign > 0 else np.bincount(wins.indices)).max(initial=0) < n - 1:
+        return None
     ours, theirs = (wins, wins.transposed())[::sign]
     leads = ours + theirs.with_data(-(1 + 2 * ROUNDING) * theirs.data)
     found = np.flatnonzero(np.bincount(leads.entry_rows()[leads.data > 0], minlength=n) == n - 1)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
-from sinkrank.ratings.design import all_games, chances_of, design_of, games_of, log_odds_of, within_groups
+from sinkrank.ratings.design import all_games, chances_of, design_of, log_odds_of, within_groups
 from sinkrank.ratings.evidence import Evidence, by_cluster, is_clustered, units_of
 from sinkrank.ratings.fitted import Fitted
 from sinkrank.ratings.formulas import matches
-from sinkrank.ratings.games import Games
+from sinkrank.ratings.games import Games, games_of
 from sinkrank.ratings.likelihood import Likelihood
 from sinkrank.results import Floats
 

@@ -6,15 +6,10 @@ import numpy as np
 
 from sinkrank.matrix import Sparse
 from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.games import ONE, Games
+from sinkrank.ratings.games import Games, games_of
 from sinkrank.results import Floats, Ints
 
 COVARIATES_NOTE = "Only bradley_terry allows for covariates; the other methods rate the results alone"
-
-
-def games_of(wins: Sparse) -> Games:
-    """A row for each entry of a results matrix."""
-    return Games(wins.entry_rows(), wins.indices, ONE, wins.data, has_sides=False)
 
 
 def with_wins(games: Games, wins: Sparse) -> Games:

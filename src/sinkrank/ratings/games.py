@@ -1,13 +1,14 @@
 """Games as columns of numbers, and the checks that admit them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError
-from sinkrank.matrix import Dense, Sparse, _assemble, gate
+from sinkrank.matrix import Sparse, _assemble, gate
+from sinkrank.ratings import _games
 from sinkrank.ratings.names import Names, encode, merge
 from sinkrank.results import Bools, Floats, Ints, result
 
@@ -21,6 +22,7 @@ class Games:
 
     ``result`` and ``weight`` may hold one number for all the rows. ``cluster`` indexes ``cluster_names``, with -1
     for games that are independent. ``has_sides`` is false where being a rather than b means nothing.
+    ``covariates`` has a column for each name, and is quickest in Fortran order.
     """
 
     a: Ints
@@ -46,14 +48,16 @@ class Games:
         return wins if wins.data.all() else wins.where(wins.data != 0)
 
     def select(self, rows: Ints | Bools) -> "Games":
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows  # a mask would mispredict in every column
+
         def pick(column: Any) -> Any:
-            return column if column is None or len(column) != len(self) else column[rows]
+            return column if column is None or len(column) != len(self) else column.T.take(chosen, axis=-1).T
 
         names = ("a", "b", "result", "weight", "cluster", "neutral", "covariates")
         return replace(self, **{name: pick(getattr(self, name)) for name in names})
 
     def renumbered(self, new_code: Ints) -> "Games":
-        return replace(self, a=new_code[self.a], b=new_code[self.b])
+        return replace(self, a=new_code.take(self.a), b=new_code.take(self.b))
 
     def followed_by(self, other: "Games") -> "Games":
         if not len(self) or not len(other):
@@ -77,7 +81,7 @@ class Games:
         covariates = None
         if self.covariates is not None and other.covariates is not None:
             order = [other.covariate_names.index(name) for name in self.covariate_names]
-            covariates = np.concatenate([self.covariates, other.covariates[:, order]])
+            covariates = np.hstack([self.covariates.T, other.covariates.T[order]]).T
         return Games(
             join(self.a, other.a),
             join(self.b, other.b),
@@ -95,6 +99,11 @@ class Games:
 NO_GAMES = Games(np.empty(0, np.int32), np.empty(0, np.int32), ONE, ONE)
 
 
+def games_of(wins: Sparse) -> Games:
+    """A row for each entry of a results matrix."""
+    return Games(wins.entry_rows(), wins.indices, ONE, wins.data, has_sides=False)
+
+
 def checked_games(
     a: Any, b: Any, result: Any, weight: Any, cluster: Any, neutral: Any, covariates: Any
 ) -> tuple[Names, Games]:
@@ -109,14 +118,15 @@ def checked_games(
         extras["cluster_names"], (extras["cluster"],) = encode({"cluster": cluster})
         _check_length("cluster", len(extras["cluster"]), n_rows)
     if neutral is not None:
-        flags = np.broadcast_to(numbers(neutral, "neutral", n_rows, 0, 1, "True or False"), n_rows)
-        if (partial := np.flatnonzero(flags * (1 - flags))).size:
-            raise InputError(f"neutral[{partial[0]}] is {flags[partial[0]]}, but it must be True or False")
-        extras["neutral"] = flags != 0
+        flags = numbers(neutral, "neutral", n_rows, 0, 1, "True or False")
+        if (is_partial := (flags > 0) & (flags < 1)).any():
+            raise InputError(f"neutral[{is_partial.argmax()}] is {flags[is_partial][0]}, but it must be True or False")
+        extras["neutral"] = np.broadcast_to(flags, n_rows) != 0
     if covariates is not None and (columns := named_columns(covariates)):
-        extras["covariate_names"], extras["covariates"] = tuple(columns), np.empty((n_rows, len(columns)))
-        for k, (name, column) in enumerate(columns.items()):
-            extras["covariates"][:, k] = numbers(column, f"covariates[{name!r}]", n_rows, -LARGEST, LARGEST, "finite")
+        table = np.empty((len(columns), n_rows))
+        for (name, column), out in zip(columns.items(), table, strict=True):
+            out[:] = finite(column, f"covariates[{name!r}]", n_rows, out)
+        extras["covariate_names"], extras["covariates"] = tuple(columns), table.T
     return players, Games(first, second, shares, weights, **extras)
 
 
@@ -124,9 +134,7 @@ def with_scores(games: Games, score_a: Any, score_b: Any, rule: str) -> Games:
     """Fill in results from two scores: who had more (``"result"``), or how many each won (``"points"``)."""
     n_rows = len(games)
     if rule == "result":
-        first = numbers(score_a, "score_a", n_rows, -LARGEST, LARGEST, "finite")
-        second = numbers(score_b, "score_b", n_rows, -LARGEST, LARGEST, "finite")
-        return replace(games, result=(first > second) + 0.5 * (first == second))
+        return replace(games, result=_higher_wins(_sized(score_a), _sized(score_b), n_rows))
     points = [amounts(score_a, "score_a", n_rows), amounts(score_b, "score_b", n_rows)]
     with np.errstate(over="ignore"):
         weights = np.concatenate([np.broadcast_to(side * games.weight, n_rows) for side in points])
@@ -136,24 +144,31 @@ def with_scores(games: Games, score_a: Any, score_b: Any, rule: str) -> Games:
     return replace(twice, result=np.repeat([1.0, 0.0], n_rows), weight=weights)
 
 
+def finite(values: Any, name: str, n_rows: int, out: Floats | None = None) -> Floats:
+    return numbers(values, name, n_rows, -LARGEST, LARGEST, "finite", out)
+
+
 def amounts(values: Any, name: str, n_rows: int) -> Floats:
     return numbers(values, name, n_rows, 0, LARGEST, "finite and nonnegative")
 
 
-def numbers(values: Any, name: str, n_rows: int, low: float, high: float, rule: str) -> Floats:
-    """Return a private copy of one number for each row, or of a single number, all between ``low`` and ``high``."""
-    if isinstance(values, Iterator) or (isinstance(values, Iterable) and not isinstance(values, Sized)):
-        values = list(values)
-    array = gate.real_array(values, name)
+def numbers(
+    values: Any, name: str, n_rows: int, low: float, high: float, rule: str, out: Floats | None = None
+) -> Floats:
+    """Return a private copy of one number for each row, or of a single number, all between ``low`` and ``high``.
+
+    The copy is made at the start of ``out``, if that is given.
+    """
+    array = gate.real_array(_sized(values), name)
     if array.ndim > 1:
         raise InputError(f"{name} must have one number for each row, but its shape is {array.shape}")
     if array.ndim:
         _check_length(name, len(array), n_rows)
-    column = array.flatten()
-    least, greatest = gate.extremes(Dense(column[None]))
-    if not (least >= low and greatest <= high):
-        row = int(np.argmin((column >= low) & (column <= high)))
-        raise InputError(f"{f'{name}[{row}]' if array.ndim else name} is {column[row]}, but it must be {rule}")
+    given = array.ravel()
+    column = np.empty(len(given)) if out is None or len(out) < len(given) else out[: len(given)]
+    if not _games.copy_within(given, low, high, column):
+        row = int(np.argmin((given >= low) & (given <= high)))
+        raise InputError(f"{f'{name}[{row}]' if array.ndim else name} is {given[row]}, but it must be {rule}")
     return column
 
 
@@ -169,6 +184,22 @@ def named_columns(covariates: Any) -> Mapping[Any, Any]:
     if array.ndim not in (1, 2):
         raise InputError(f"covariates must have a row for each game, but its shape is {array.shape}")
     return dict(enumerate(array.T if array.ndim == 2 else [array]))
+
+
+def _higher_wins(score_a: Any, score_b: Any, n_rows: int) -> Floats:
+    first, second = finite(score_a, "score_a", n_rows), finite(score_b, "score_b", n_rows)
+    is_level = first == second
+    shares: Floats = (first > second) + 0.5 * is_level
+    # Rounding to float64 never reverses an order, but it can make a tie of two large integers.
+    if max(-first.min(initial=0), first.max(initial=0)) >= 2**53 and is_level.any():
+        ours, theirs = (np.broadcast_to(np.array(s, object), len(shares))[is_level] for s in (score_a, score_b))
+        shares[is_level] = (ours > theirs) + 0.5 * (ours == theirs)
+    return shares
+
+
+def _sized(values: Any) -> Any:
+    """Read an iterator into a list."""
+    return list(values) if hasattr(values, "__iter__") and not hasattr(values, "__len__") else values
 
 
 def _check_length(name: str, length: int, n_rows: int) -> None:

@@ -1,0 +1,52 @@
+"""Single passes over the columns of games."""
+
+from libc.math cimport INFINITY
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from sinkrank.matrix._native cimport chunk_start, parallel, rows
+
+cdef enum:
+    CHUNKS = 8
+    BLOCK = 2048  # numbers that are still in the first cache when they are checked
+
+
+cdef struct Copy:
+    const double* values
+    double* out
+    Py_ssize_t n
+    double low, high
+    bint is_within[CHUNKS]
+
+
+cdef void _copy_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Copy* job = <Copy*>context
+    cdef Py_ssize_t n, first = chunk_start(job.n, chunk, CHUNKS), end = chunk_start(job.n, chunk + 1, CHUNKS)
+    cdef double[2] found = [INFINITY, -INFINITY]
+    while first < end and found[0] >= job.low and found[1] <= job.high:
+        n = min(end - first, <Py_ssize_t>BLOCK)
+        memcpy(job.out + first, job.values + first, n * sizeof(double))
+        rows().extremes(job.out + first, n, found)
+        first += n
+    job.is_within[chunk] = found[0] >= job.low and found[1] <= job.high
+
+
+def copy_within(const double[::1] values, double low, double high, double[::1] out):
+    """Copy the values and return True, unless one is NaN or outside the bounds."""
+    cdef Copy job
+    if values.shape[0] == 0:
+        return True
+    job.values, job.out, job.n, job.low, job.high = &values[0], &out[0], values.shape[0], low, high
+    with nogil:
+        parallel(_copy_chunk, &job, CHUNKS, 0.4 * job.n)
+    return all(job.is_within)
+
+
+def has_self_games(const int32_t[::1] a, const int32_t[::1] b):
+    cdef Py_ssize_t k
+    cdef int found = 0
+    with nogil:
+        for k in range(a.shape[0]):
+            found |= a[k] == b[k]
+    return found != 0
