@@ -1,4 +1,5 @@
-"""Mutate small files and read them: each must give an answer or an ``InputError``, and PGN must match its twin.
+"""Mutate small files and read them: each must give an answer or an ``InputError``, PGN must match its twin, and
+a matrix must be the same whichever splitter reads it.
 
 Run ``python tests/fuzz_formats.py pgn SECONDS SEED`` (or ``preflib``, ``matrix``), best on a SINKRANK_CHECKED=1 build.
 """
@@ -9,12 +10,13 @@ import random
 import sys
 import time
 import warnings
+from unittest import mock
 
 import numpy as np
 from scipy import sparse
 
 from sinkrank import InputError, read, read_matrix
-from sinkrank.io import _pgn, pgn
+from sinkrank.io import _pgn, pgn, splitting
 from sinkrank.reference import pgn as reference
 
 MOVES = b"1. e4 { [%clk 0:03:00] } 1... e5 {a-b; 1-0} 2. Nf3 (2. f4 0-1) 2... Nc6 $1 3. Bb5 a6 4. O-O 0-0-0 " * 2
@@ -38,6 +40,14 @@ TABLES = [
     b"# edges\nfrom\tto\nx\ty\ny\tz\n",
     b"Title,,,\nto,kind,from,weight\nx,a,y,1\n,,,\n",
     b"3 2\n0 1 0.5\n1 2 2\n",
+    b"%%MatrixMarket matrix coordinate real general\n4 4 9\n" + b"1 2 0.5\n2 3 1e-3\n4 1 7\n" * 3,
+    b"from\tto\n" + b"10\t2\n2\t30\n0\t10\n" * 4,
+    b"0 1 0.5\n1 2 2\n2 0 1e-02\n" * 4,
+    b"to,from,weight\n" + b'x,y,1\n"y, z",x,2.5\n7,x,3\n' * 4,
+    b"0.5,1.5,,2\n3,4,5,6\n" * 5,
+    b"0.5,1.5,2\n3.5,4.5,5\n" * 5,
+    b",1,2,3,4,5,6,7,8\n" + b"".join(b"%d,0,1,,2,3,4,5,6\n" % k for k in range(1, 9)),
+    b"a,b,c,d,e,f,g,h\n" + b"1,0,1,,2,3,4,5\n" * 8,
 ]
 PIECES = [bytes([c]) for c in b'[]{}()"\\;%*#:,-/ \t\r\n\0\xff0129.e'] + [
     *(b"\n\n", b"\r\n", b" 1-0 ", b" 0-1", b"1/2-1/2", b'[White "Ann"]', b'\n[White "', b'[Result "*"]', b"9" * 12),
@@ -92,13 +102,28 @@ def try_preflib(random):
     return games
 
 
+def contents(found):
+    if found is None:
+        return None
+    entries = sparse.coo_array(found.matrix)
+    return (
+        found.reading,
+        found.names,
+        found.row_names,
+        *(part.tobytes() for part in (entries.row, entries.col, entries.data)),
+    )
+
+
 def try_matrix(random):
     if random.random() < 0.8:
         data = random.choice(TABLES)
     else:
         data = random.choice([saved(np.save, np.eye(2)), saved(sparse.save_npz, sparse.csr_array(np.eye(2)))])
     options = {"format": random.choice([None, None, None, "dense", "edges"]), "symmetric": random.random() < 0.2}
-    found = outcome(read_matrix, io.BytesIO(mutated(random, data)), **options)
+    data = mutated(random, data)
+    found = outcome(read_matrix, io.BytesIO(data), **options)
+    with mock.patch.object(splitting, "FEWEST_BULK_BYTES", 0):
+        assert contents(outcome(read_matrix, io.BytesIO(data), **options)) == contents(found), (data, options)
     if found is not None and found.names is not None:
         assert found.matrix.shape == (len(set(found.names)),) * 2
     return found

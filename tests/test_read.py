@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from sinkrank.errors import InputError
-from sinkrank.io import read, sources
+from sinkrank.io import read, sources, splitting
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons
 
 pytest.importorskip("pyarrow")
@@ -36,9 +36,15 @@ def assert_is_the_sample(games):
     assert (games.players, wins(games), games.unplayed) == (PLAYERS, WINS, 1)
 
 
+@pytest.fixture(params=["rows", "bulk"])
+def either_splitter(request, monkeypatch):
+    monkeypatch.setattr(splitting, "FEWEST_BULK_BYTES", 0 if request.param == "bulk" else 1 << 40)
+
+
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(sources, "BLOCK_BYTES", 256)
+    monkeypatch.setattr(splitting, "FEWEST_BULK_BYTES", 40)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +108,7 @@ SAVED_AS = {
 
 
 @pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
-def test_how_a_table_was_saved_changes_nothing(content):
+def test_how_a_table_was_saved_changes_nothing(content, either_splitter):
     assert_is_the_sample(parse(content))
 
 
@@ -166,12 +172,43 @@ def test_numbers_in_json_and_parquet_are_names_as_text():
         "No,Name,Club,1,2,3,Pts\n1,A,x,*,1 ½,1 1,3½\n2,B,y,0 ½,*,½½,1½\n3,C,z,0 0,½ ½,*,1\n",
         '{"A": {"B": 1.5, "C": 2}, "B": {"A": 0.5, "C": 1}, "C": {"B": 1}}',
         pd.DataFrame([[0, 1.5, 2], [0.5, 0, 1], [0, 1, 0]], list("ABC"), list("ABC")).to_parquet(),
+        "winner,A,B,C,Grand Total\nA,,1.5,2,3.5\nB,0.5,,1,1.5\nC,0,1,,1\nGrand Total,0.5,2.5,3,\n",
+        ",A,B,C,Summe\nA,,1.5,2,3.5\nB,0.5,,1,1.5\nC,0,1,,1\nSumme,0.5,2.5,3,6\n",
+        ",A,B,C,Wins\nA,,1.5,2,3.5\nB,0.5,,1,1.5\nC,0,1,,1\nLosses,0.5,2.5,3,\n",
+        "No,Name,1,2,3,Totals\n1,A,,1.5,2,3.5\n2,B,0.5,,1,1.5\n3,C,0,1,,1\nTotals,,0.5,2.5,3,6\n",
     ],
-    ids=["plain", "margins", "chess", "json", "parquet"],
+    ids=["plain", "margins", "chess", "json", "parquet", "pivot", "sums by any name", "wins and losses", "numbered"],
 )
 def test_crosstables(content):
     games = parse(content)
     assert (games.players, wins(games)) == (("A", "B", "C"), [[0, 1.5, 2], [0.5, 0, 1], [0, 1, 0]])
+
+
+def test_a_crosstable_of_home_and_away_scores():
+    games = parse("Home \\ Away,X,Y,Z\nX,\u2014,2\u20131,0-0\nY,3:0,\u2014,P-P\nZ,1-4,,\u2014\n")
+    assert (wins(games), games.games.has_sides) == ([[0, 1, 1.5], [1, 0, 0], [0.5, 0, 0]], True)
+
+
+@pytest.mark.parametrize("lower", [("1-2", "½-1½", "1-1"), ("", "", "")])
+def test_a_crosstable_that_gives_each_score_once_or_mirrors_it(lower):
+    content = ",X,Y,Z\nX,x,2-1,1½-½\nY,{},x,1-1\nZ,{},{},x\n".format(*lower)
+    with pytest.warns(UserWarning, match="score of one game"):
+        assert wins(parse(content)) == [[0, 1, 1], [0, 0, 0.5], [0, 0.5, 0]]
+    assert wins(parse(content, rule="points")) == [[0, 2, 1.5], [1, 0, 1], [0.5, 1, 0]]
+
+
+@pytest.mark.parametrize("orient", ["list", "lines"])
+def test_long_json_may_change_its_habits_midway(monkeypatch, orient):
+    monkeypatch.setattr("sinkrank.io.json_values._RUN_CHARACTERS", 1 << 16)
+    plain = [{"winner": "x", "loser": "y", "log": [{"winner": "}"}]}] * 10_000
+    odd = [{}, {"loser": {"name": "x"}, "winner": 7, 'a "note"': np.nan}]
+
+    def saved(records):
+        return json.dumps(records) if orient == "list" else "".join(f"{json.dumps(record)}\n" for record in records)
+
+    assert wins(parse(saved(plain * 2 + odd + plain))) == [[0, 1, 0], [0, 0, 30_000], [0, 0, 0]]
+    with pytest.raises(InputError, match=r"(record|line) 20001: 'loser' is empty"):
+        parse(saved([*plain, *plain, {"winner": "x"}, *plain]))
 
 
 @pytest.mark.parametrize("cell", ["1,234", "1.234"])
@@ -196,6 +233,8 @@ def test_an_ambiguous_number_is_not_guessed(cell):
         ("winner,loser,loser\nAnn,Bo,Cy\n", "header repeats"),
         ("Ann,Bo,Ann\nBo,Cy,Bo\nBo,Cy,Cy\n", "--winner"),
         (",A,B,C\nA,0,1,1\nB,0,0,1\n", "no row for 'C'"),
+        (",X,Y\nX,,2-1\nY,3,\n", "row 3: 'X' is '3', but other cells hold two scores"),
+        (",X,Y,Z\nX,,2-1,3-0\nY,1-2,,2-0\nZ,0-3,1-2,\n", "'Y' has '2-0' against 'Z', who has '1-2'"),
         (",A,B\nA,0,-1\nB,0,0\n", "row 2: 'B' is '-1'"),
         ('{"a": "x", "b": "y", "winner": "a"}\n\n{"a": "x", "b": "y"}\n', "line 3: 'winner' is empty"),
         ('{"winner": "x", "loser": "y"}\n{"winner": x}\n', "line 2 is not valid JSON"),
@@ -212,7 +251,7 @@ def test_an_ambiguous_number_is_not_guessed(cell):
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
-def test_faults_are_errors_that_say_where(content, message):
+def test_faults_are_errors_that_say_where(content, message, either_splitter):
     with pytest.raises(InputError, match=message):
         parse(content)
 
@@ -231,7 +270,7 @@ def test_bad_arguments(tmp_path):
 def test_a_missing_extra_comes_with_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[files\]".*pip install pyarrow'):
-        parse(TEXT)
+        parse(TEXT * 500)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -255,7 +294,7 @@ def test_blocks_may_end_anywhere(small_blocks, seed):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_damaged_files_are_read_or_refused(rng):
+def test_damaged_files_are_read_or_refused(rng, either_splitter):
     samples = [sample.encode() if isinstance(sample, str) else sample for sample in SAVED_AS.values()]
     refused = 0
     for sample in samples * 12:

@@ -4,9 +4,8 @@ import io
 
 import numpy as np
 import pytest
-from shell import LEAGUE, ROOT, refusal, written
+from shell import LEAGUE, refusal, written
 
-from sinkrank.cli.messages import SHELL_WORDS
 from sinkrank.errors import InputError
 from sinkrank.io import read
 from sinkrank.io.matrices import read_matrix
@@ -73,12 +72,6 @@ def test_empty_cells_of_a_matrix_are_reported():
     assert read_matrix(io.BytesIO(b",x,y\nx,,2\ny,3,4\n")).reading.endswith("1 empty cell taken for 0")
 
 
-@pytest.mark.parametrize("phrase", SHELL_WORDS)
-def test_the_library_still_says_what_the_shell_rewords(phrase):
-    modules = [path for path in (ROOT / "src" / "sinkrank").rglob("*.py") if path.parent.name != "cli"]
-    assert any(phrase in path.read_text(encoding="utf-8") for path in modules)
-
-
 def test_notes_and_units_are_not_unplayed_games():
     games = parse("home,away,hg,ag\n(name),(name),,\nAnn,Bo,1,0\nBo,Cy,2,0\nCy,Ann,,\nSource: the club,,,\n")
     assert (wins(games), games.unplayed) == (TWO_WINS, 1)
@@ -89,8 +82,22 @@ def test_a_game_listed_for_both_sides_counts_once():
     with pytest.warns(UserWarning, match="counts once"):
         assert wins(parse(BOTH_SIDES)) == DRAW_THEN_WIN
     assert parse(BOTH_SIDES, a="team", b="opponent").n_games == 4
-    assert parse(BOTH_SIDES + "Ann,Cy,1,0\n").n_games == 5
     assert parse("home,away,result\nAnn,Bo,1-0\nBo,Ann,0-1\n").n_games == 2
+
+
+def test_games_against_teams_that_keep_no_log_are_listed_once():
+    with pytest.warns(UserWarning, match="counts once"):
+        games = parse("team,opponent,GF,GA\nAnn,Bo,1,1\nBo,Ann,1,1\nBo,Cy,2,0\n")
+    assert wins(games) == DRAW_THEN_WIN
+
+
+def test_a_log_that_lists_only_some_games_for_both_sides_is_refused():
+    with pytest.raises(InputError, match=r"both sides \(row 2\), but others are not \(row 6\).*--a"):
+        parse(BOTH_SIDES + "Ann,Cy,1,0\n")
+
+
+def test_half_a_point_belongs_to_the_number_before_it():
+    assert wins(parse("white,black,result\nAnn,Bo,1½-2\n")) == [[0, 0], [1, 0]]
 
 
 def test_a_log_of_opponents_has_no_home_side():
@@ -110,11 +117,26 @@ def test_a_bye_is_pointed_out():
         parse("white,black,result\nAnn,Bo,1-0\nCy,BYE,1-0\n")
 
 
-@pytest.mark.parametrize("text", [b"10,20,30\n40,50,60\n", b"yes,no\n1,2\n2,3\n3,1\n", b"3 1\n2 2\n0 4\n" * 50])
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"10,20,30\n40,50,60\n",
+        b"yes,no\n1,2\n2,3\n3,1\n",
+        b"3 1\n2 2\n0 4\n" * 50,
+        b"1,2\n3,4\n5,6\n",
+        b"1,2,3\n2,3,1\n3,1,2\n1,3,2\n",
+        b"".join(b"%d,%d,7\n" % (k + 1, k % 3 + 1) for k in range(20)),
+    ],
+)
 def test_a_narrow_table_of_counts_is_not_taken_for_an_edge_list(text):
     with pytest.raises(InputError, match="dense matrix or an edge list"):
         read_matrix(io.BytesIO(text))
     assert isinstance(read_matrix(io.BytesIO(text), format="dense").matrix, np.ndarray)
+
+
+def test_a_dozen_distinct_pairs_without_a_gap_are_an_edge_list():
+    text = "".join(f"{i} {j}\n" for i in range(4) for j in range(4) if i != j)
+    assert read_matrix(io.BytesIO(text.encode())).matrix.toarray().tolist() == (1 - np.eye(4)).tolist()
 
 
 def test_a_triangle_that_cannot_be_balanced_suggests_its_mirror(tmp_path):

@@ -1,6 +1,7 @@
 import gzip
 import io
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -108,6 +109,26 @@ def test_spellings_of_one_matrix(text, names):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_an_empty_row_and_column_that_make_a_square_are_kept(separator):
     assert parse(",,\n1.5,,\n2,3,\n".replace(",", separator)).matrix.tolist() == [[0, 0, 0], [1.5, 0, 0], [2, 3, 0]]
+
+
+@pytest.mark.parametrize(
+    ("late", "names"), [("", (5, 7)), ("# more\n", (5, 7)), ("\n", (5, 7)), ("007 5 1\n", ("007", "5", "7"))]
+)
+def test_a_long_edge_list_may_change_its_habits_midway(late, names):
+    half = "5 7 0.5\n" * 3000
+    found = parse(half + late + half)
+    assert (found.names, dense(found)[-2, -1]) == (names, 3000)
+    with pytest.raises(InputError, match="line 3001, column 3 is 'nan'"):
+        parse(half + "5 7 nan\n" + late + half)
+
+
+@pytest.mark.parametrize("has_arrow", [True, False])
+def test_long_tables_come_back_exactly(monkeypatch, rng, has_arrow):
+    if not has_arrow:
+        monkeypatch.setitem(sys.modules, "pyarrow", None)
+    A = rng.normal(size=(60, 60)) * 10.0 ** rng.integers(-300, 300, (60, 60))
+    for text in (saved(np.savetxt, A), saved(lambda file: scipy.io.mmwrite(file, sparse.coo_array(A), precision=17))):
+        np.testing.assert_array_equal(dense(parse(text)), A)
 
 
 def test_lookalike_nodes_are_pointed_out():

@@ -24,7 +24,7 @@ _SPARSE_PARTS = {
 
 
 def read_npy(source: Source, absent: float) -> MatrixFile:
-    return _dense(_load(source.stream), "a NumPy array")
+    return _dense(_load(source.stream, source.size()), "a NumPy array")
 
 
 def read_npz(source: Source, absent: float) -> MatrixFile:
@@ -73,7 +73,7 @@ def _sparse(arrays: dict[str, Any]) -> Any:
         raise InputError(f"the archive is not a usable sparse matrix: {error}") from None
 
 
-def _load(stream: IO[bytes]) -> Any:
+def _load(stream: IO[bytes], n_present: int = 0) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # the header is parsed as Python, which remarks on odd text
             is_first_version = npy.read_magic(stream) == (1, 0)
@@ -83,12 +83,22 @@ def _load(stream: IO[bytes]) -> Any:
         raise InputError(f"this is not an npy file, or it is damaged ({error})") from None
     if dtype.hasobject:
         raise InputError("the array holds pickled objects, which are never loaded; save it with a numeric dtype")
-    promised, data = math.prod(shape) * dtype.itemsize, bytearray()
-    while len(data) < promised and (block := stream.read(min(BLOCK_BYTES, promised - len(data)))):
-        data += block
+    promised = math.prod(shape) * dtype.itemsize
+    data = _next_bytes(stream, promised, n_present)
     if len(data) != promised:
         raise InputError(f"the header promises shape {shape} in {promised:,} bytes, but the file holds {len(data):,}")
     try:
         return np.frombuffer(data, dtype).reshape(shape, order="F" if is_column_major else "C")
     except (ValueError, TypeError) as error:
         raise InputError(f"the header's shape {shape} and type {dtype} make no array ({error})") from None
+
+
+def _next_bytes(stream: Any, count: int, n_present: int) -> Any:
+    """Up to ``count`` bytes: at once if the file is known to be that long, and otherwise as they come."""
+    if 0 < count <= n_present:
+        whole = np.empty(count, np.uint8)
+        return whole[: stream.readinto(whole)]
+    data = bytearray()
+    while len(data) < count and (block := stream.read(min(BLOCK_BYTES, count - len(data)))):
+        data += block
+    return data

@@ -21,7 +21,7 @@ _PARQUET_BATCH_ROWS = 1 << 18
 def read_parquet(source: Source, choices: Choices) -> Found:
     arrow, parquet = (require(module, "files", "reading Parquet") for module in ("pyarrow", "pyarrow.parquet"))
     try:
-        file = parquet.ParquetFile(source.seekable_stream())
+        file = parquet.ParquetFile(stream := source.seekable_stream())
         origin = Origin(file.schema_arrow.names)
         try:
             layout = find_layout(origin.header, choices)
@@ -29,7 +29,9 @@ def read_parquet(source: Source, choices: Choices) -> Found:
             if file.metadata.num_rows > len(origin.header):
                 raise
             return _parquet_crosstable(file, choices)
-        return tally(layout, origin, _parquet_batches(file, layout))
+        worded = [field.name for field in file.schema_arrow if field.type in (arrow.string(), arrow.large_string())]
+        coded = parquet.ParquetFile(stream, metadata=file.metadata, read_dictionary=worded)
+        return tally(layout, origin, _parquet_batches(coded, layout))
     except (arrow.ArrowException, OSError) as error:
         raise InputError(f"this is not a sound Parquet file ({error})") from None
 

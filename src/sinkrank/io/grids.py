@@ -11,13 +11,14 @@ from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import text
 from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.crosstable import crosstable, label_column
+from sinkrank.ratings.tabular.headings import is_total
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
 from sinkrank.ratings.tabular.tally import tally
 
 Row = tuple[int, Sequence[Any]]
 
 TOP_ROWS = 100
-BATCH_ROWS = 1 << 16
+BATCH_ROWS = 1 << 14
 
 
 class Header(NamedTuple):
@@ -30,18 +31,17 @@ class Header(NamedTuple):
 
 def find_header(top: Sequence[Row], choices: Choices) -> Header:
     """The first of the top rows that makes sense as a header. Titles and notes may come before it."""
-    filled = [row for row in top if not is_blank(row[1])]
+    filled = [row for row in top if not _is_blank(row[1])]
     if not filled:
         raise NoLayoutError("there is nothing to read: the table is empty")
     # A title is narrower than the table, whose header may leave its corner empty.
-    widths = [width(cells) for _, cells in filled]
+    widths = [_width(cells) for _, cells in filled]
     likeliest = next(k for k, n_cells in enumerate(widths) if n_cells >= max(max(widths) - 1, min(max(widths), 2)))
     failures = []
     for k, (number, cells) in enumerate(filled):
         below = [row for _, row in filled[k + 1 :]]
         # Players called A and B under a corner that says "winner" would pass for the header of a list.
-        is_square = len(below) > 2 and [text(row[0]) for row in below] == list(map(text, cells[1:]))
-        if is_square and label_column(cells, below, choices) == 0:
+        if _is_square(cells[1:], [row[0] for row in below]) and label_column(cells, below, choices) == 0:
             return Header(number, cells, 0)
         try:
             return Header(number, cells, find_layout(cells, choices))
@@ -61,26 +61,33 @@ def read_rows(header: Header, rows: Iterable[Row], origin: Origin, choices: Choi
 
 def batches(rows: Iterable[Row], layout: Layout) -> Iterator[Batch]:
     positions = layout.positions()
-    picked = ((number, *(cells[k] for k in positions)) for number, cells in _regular(rows, len(layout.header)))
-    while some := list(islice(picked, BATCH_ROWS)):
-        numbers, *columns = zip(*some, strict=True)
-        yield Batch(dict(zip(positions, columns, strict=True)), np.array(numbers))
+    regular = _regular(rows, len(layout.header))
+    while some := list(islice(regular, BATCH_ROWS)):
+        yield Batch({k: [cells[k] for _, cells in some] for k in positions}, np.array([number for number, _ in some]))
 
 
-def width(cells: Sequence[Any]) -> int:
-    return sum(bool(text(cell)) for cell in cells)
+def _is_square(across: Sequence[Any], down: Sequence[Any]) -> bool:
+    """Whether three names or more run both ways, with or without a total after them."""
+    if min(len(across), len(down)) < 3 or abs(len(across) - len(down)) > 1:
+        return False
+    first, second = (list(map(text, names[:-1] if is_total(names[-1]) else names)) for names in (across, down))
+    return first == second
 
 
-def is_blank(cells: Sequence[Any]) -> bool:
+def _width(cells: Sequence[Any]) -> int:
+    return sum(map(bool, map(text, cells)))
+
+
+def _is_blank(cells: Sequence[Any]) -> bool:
     return not any(map(text, cells))
 
 
 def _regular(rows: Iterable[Row], n_columns: int) -> Iterator[Row]:
     """Skip blank rows and comments, and pad short rows. A long row has slipped out of its columns."""
     for number, cells in rows:
-        if is_blank(cells) or (text(cells[0]).startswith("#") and is_blank(cells[1:])):
+        if not cells or (text(cells[0])[:1] in ("", "#") and _is_blank(cells[1:])):
             continue
-        if len(cells) > n_columns and not is_blank(cells[n_columns:]):
+        if len(cells) > n_columns and not _is_blank(cells[n_columns:]):
             raise InputError(
                 f"row {number} has {counted(len(cells), 'cell')}, ending in {cells[-1]!r}, but the header has "
                 f"{n_columns}; a cell that holds the separator needs quotes around it"

@@ -17,7 +17,7 @@ from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular.cells import text as tidied
 from sinkrank.ratings.tabular.choices import Choices, option
-from sinkrank.ratings.tabular.tally import with_doubts
+from sinkrank.ratings.tabular.doubts import with_doubts
 from sinkrank.results import Floats, Ints
 
 BLOCK_BYTES = 1 << 18  # stays in cache between the read and the scan

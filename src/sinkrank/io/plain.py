@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError, counted
-from sinkrank.io.entries import Cells, MatrixFile, check_shape, csr_of, parsed, size_of
+from sinkrank.io.entries import MatrixFile, check_shape, csr_of, size_of
+from sinkrank.io.lines import Cells, read_lines
 from sinkrank.io.sources import Source
 from sinkrank.io.text_tables import TextTable, are_whole, are_words, text_table
-from sinkrank.ratings.names import Names, encode
+from sinkrank.ratings.names import Coded, Names, encode
 from sinkrank.ratings.tabular.cells import text as tidied
-from sinkrank.ratings.tabular.tally import with_doubts
+from sinkrank.ratings.tabular.doubts import with_doubts
+from sinkrank.ratings.tabular.headings import is_total
 from sinkrank.results import Floats, Ints
 
 _HEADINGS = tuple(
@@ -23,22 +27,28 @@ _HEADINGS = tuple(
     )
 )
 _Labels = tuple[str, ...] | None
-_TOTALS = ("total", "totals", "sum")
-_MOST_TABLE_ROWS = 100
+_MOST_TINY_ROWS, _MOST_TABLE_ROWS = 10, 100
 
 
 def read_plain(source: Source, absent: float) -> MatrixFile:
     """Read a dense table or an edge list, whichever it is."""
-    text = text_table(source)
-    return _edges(text, absent) if _is_edge_list(text) else _dense(text, absent)
+    return _read(source, absent, _either)
 
 
 def read_dense(source: Source, absent: float) -> MatrixFile:
-    return _dense(text_table(source), absent)
+    return _read(source, absent, _dense)
 
 
 def read_edges(source: Source, absent: float) -> MatrixFile:
-    return _edges(text_table(source), absent)
+    return _read(source, absent, _edges)
+
+
+def _read(source: Source, absent: float, layout: Callable[[TextTable, float], MatrixFile]) -> MatrixFile:
+    return read_lines(source, lambda lines: layout(text_table(lines, source.suffix), absent))
+
+
+def _either(text: TextTable, absent: float) -> MatrixFile:
+    return _edges(text, absent) if _is_edge_list(text) else _dense(text, absent)
 
 
 def _edge_columns(header: list[str]) -> list[int] | None:
@@ -59,22 +69,20 @@ def _is_edge_list(text: TextTable) -> bool:
         return True
     if width not in (2, 3) or len(first) != width or not first[0]:
         return False
-    if sorted(first[1:]) == sorted(text.rest.column(0)) and are_words(first[1:]) and width == 3:
+    if width == 3 and are_words(first[1:]) and _repeats_row_names(text):
         return False
     if text.is_numbered:
         return True
     has_header = are_words(first[1:]) and bool(text.rest.flat)
     rows = text.rows(with_first=not has_header)
-    if any(are_words([cell]) for cell in set(rows.column(1))):
-        return True
-    if not all(cell.isdigit() for cell in set(rows.column(1))):
+    if not all(map(str.isdigit, heads := rows.spellings(1))):
+        return any(are_words([cell]) for cell in heads)
+    has_row_names = are_words(rows.flat[:1])
+    if not has_row_names and not all(map(str.isdigit, rows.spellings(0))):
         return False
-    has_row_names = are_words(rows.column(0)[:1])
-    if not has_row_names and not all(cell.isdigit() for cell in set(rows.column(0))):
-        return False
-    if len(rows.numbers) == width or has_row_names or not _are_nodes(rows, has_header):
+    if rows.n_rows == width or has_row_names or not _are_nodes(rows, has_header):
         raise InputError(
-            f"{counted(len(rows.numbers), 'row')} of {width} cells could be a dense matrix or an edge list; "
+            f"{counted(rows.n_rows, 'row')} of {width} cells could be a dense matrix or an edge list; "
             "say 'dense' or 'edges' with format= (--input-format)"
         )
     return True
@@ -82,13 +90,28 @@ def _is_edge_list(text: TextTable) -> bool:
 
 def _are_nodes(rows: Cells, has_header: bool) -> bool:
     """Whether whole numbers in the first two columns look like the ends of arcs rather than like counts."""
-    if rows.width == 3 and not has_header and not all(map(str.isdigit, set(rows.column(2)))):
+    if rows.width == 3 and not has_header and not all(map(str.isdigit, rows.spellings(2))):
         return True
-    tails, heads = rows.column(0), rows.column(1)
-    if len(tails) > _MOST_TABLE_ROWS:
-        return len(set(zip(tails, heads, strict=True))) > 0.9 * len(tails)
-    nodes = {*tails, *heads}
-    return not has_header and any(nodes == set(map(str, range(first, first + len(nodes)))) for first in (0, 1))
+    names, (tails, heads) = _ends(rows, [0, 1])
+    n_repeats = np.count_nonzero(np.diff(np.sort(tails.astype(np.int64) * len(names) + heads)) == 0)
+    if rows.n_rows > _MOST_TABLE_ROWS:
+        return bool(n_repeats < 0.1 * rows.n_rows)
+    if has_header or n_repeats or rows.n_rows <= _MOST_TINY_ROWS or _counts_up([names[k] for k in tails]):
+        return False
+    return _counts_up(list(names))
+
+
+def _counts_up(nodes: list[Any]) -> bool:
+    """Whether these run 0, 1, 2 or 1, 2, 3 and so on."""
+    return any(nodes == list(range(first, first + len(nodes))) for first in (0, 1))
+
+
+def _repeats_row_names(text: TextTable) -> bool:
+    """Whether the first row, after its corner, has what the first column has below it."""
+    names, rest = text.first[1:], text.rest
+    return (
+        rest.n_rows == len(names) and set(rest.spellings(0)) <= set(names) and sorted(names) == sorted(rest.column(0))
+    )
 
 
 def _edges(text: TextTable, absent: float) -> MatrixFile:
@@ -96,18 +119,24 @@ def _edges(text: TextTable, absent: float) -> MatrixFile:
     columns = _edge_columns(first) if len(first) == rest.width and are_words(first) else None
     if columns is None and rest.width not in (2, 3):
         raise InputError(f"an edge list has 2 or 3 cells on a line (from, to, weight), but this has {rest.width}")
-    heads_numbers = are_words(first[2:]) or (are_words(first) and bool(rest.flat) and are_whole(rest.flat))
-    has_header = columns is not None or (heads_numbers and len(first) == rest.width)
+    has_header = columns is not None or (len(first) == rest.width and _heads_numbers(first, rest))
     cells, columns = text.rows(with_first=not has_header), columns or list(range(rest.width))
     if not cells.flat:
         raise InputError("the file holds a header but no entries")
-    values = cells.floats(columns[2]) if len(columns) == 3 else np.ones(len(cells.numbers))
+    values = cells.values(columns[2]) if len(columns) == 3 else np.ones(cells.n_rows)
     names, n, tails, heads = _nodes(cells, columns[:2], text)
     matrix = csr_of(tails, heads, values, (n, n), absent)
     roles = ", ".join(first[k] for k in columns) if has_header else "from, to" + ", weight" * (len(columns) == 3)
     notes = [f"an edge list ({roles}) of {counted(n, 'node')} and {counted(matrix.nnz, 'arc')}", *text.notes]
     notes += [f"{counted(len(values) - matrix.nnz, 'repeat')} added up"] * (matrix.nnz < len(values))
     return MatrixFile(matrix, names, with_doubts("; ".join(notes), names or ()))
+
+
+def _heads_numbers(first: list[str], rest: Cells) -> bool:
+    """Whether the first row has a word above the weights, or nothing but words above nothing but whole numbers."""
+    if are_words(first[2:]):
+        return True
+    return are_words(first) and bool(rest.flat) and all(are_whole(rest.spellings(k)) for k in range(rest.width))
 
 
 def _nodes(cells: Cells, columns: list[int], text: TextTable) -> tuple[Names | None, int, Ints, Ints]:
@@ -117,33 +146,38 @@ def _nodes(cells: Cells, columns: list[int], text: TextTable) -> tuple[Names | N
         n = text.n_nodes or int(max(tails.max(initial=-1), heads.max(initial=-1))) + 1
         check_shape((n, n), len(tails))
         return None, n, tails, heads
-    ends = [cells.column(k) for k in columns]
-    for k, end in zip(columns, ends, strict=True):
-        if "" in end:
-            raise InputError(f"line {cells.numbers[end.index('')]}, column {k + 1} is empty, but it must name a node")
-    if not all(map(are_whole, ends)):
-        names, (tails, heads) = encode({"from": map(tidied, ends[0]), "to": map(tidied, ends[1])})
-        return names, len(names), tails, heads
-    names, (tails, heads) = encode({"from": parsed(ends[0], np.int64), "to": parsed(ends[1], np.int64)})
+    names, (tails, heads) = _ends(cells, columns)
     return None if names == tuple(range(len(names))) else names, len(names), tails, heads
+
+
+def _ends(cells: Cells, columns: list[int]) -> tuple[Names, list[Ints]]:
+    """The sorted nodes of two columns, which are numbers if all are whole, and each line's places among them."""
+    if all(are_whole(cells.spellings(k)) for k in columns):
+        return encode({f"column {k}": cells.indices(k, 0, 10**18) for k in columns})
+    ends = {}
+    for k in columns:
+        codes, texts = cells.coded(k)
+        if "" in texts:
+            line = cells.line_of(int((codes == texts.index("")).argmax()))
+            raise InputError(f"line {line}, column {k + 1} is empty, but it must name a node")
+        ends[f"column {k}"] = Coded(codes, list(map(tidied, texts)))
+    return encode(ends)
 
 
 def _dense(text: TextTable, absent: float) -> MatrixFile:
     first, rest = text.first, text.rest
     lacks_corner = len(first) == rest.width - 1 and not are_whole(first[:1])
-    labels = rest.column(0)
-    has_index = not first[0] and all(first[1:]) and all(labels) and sorted(first[1:]) == sorted(labels) != []
-    counts_off = not first[0] and first[1:] == [str(k) for k in range(rest.width - 1)] and labels[:1] == ["0"]
+    repeats_names = bool(rest.flat) and _repeats_row_names(text)
+    has_index = not first[0] and all(first[1:]) and repeats_names
+    counts_off = not first[0] and first[1:] == [str(k) for k in range(rest.width - 1)] and rest.flat[:1] == ["0"]
     has_header = bool(rest.flat) and (lacks_corner or has_index or counts_off or are_words(first[1:] or first))
     cells = text.rows(with_first=not has_header or len(first) + lacks_corner != rest.width)
-    has_labels = (has_header and (lacks_corner or not first[0])) or are_words(cells.column(0)) or has_index
-    has_labels = has_labels or (has_header and sorted(first[1:]) == sorted(labels))
+    has_labels = (has_header and (lacks_corner or not first[0] or repeats_names)) or are_words(cells.spellings(0))
     if cells.width == has_labels:
         raise InputError("the file holds no numbers")
-    matrix = np.column_stack([cells.floats(k, absent) for k in range(has_labels, cells.width)])
+    matrix, n_empty = cells.floats(range(has_labels, cells.width), absent)
     row_names = tuple(map(tidied, cells.column(0))) if has_labels else None
     col_names = tuple(map(tidied, first[-matrix.shape[1] :])) if has_header else None
-    n_empty = cells.flat.count("") - (row_names or ()).count("")
     notes = [*text.notes, *[f"{counted(n_empty, 'empty cell')} taken for {absent:g}"] * bool(n_empty)]
     return _labelled(matrix, row_names, col_names, notes)
 
@@ -154,10 +188,10 @@ def _labelled(matrix: Floats, row_names: _Labels, col_names: _Labels, notes: lis
         for name, count in Counter(found).most_common(1):
             if count > 1:
                 raise InputError(f"{count} {kind}s are named {name!r}, but each needs a name of its own")
-    if row_names and len(row_names) > 1 and row_names[-1].lower() in _TOTALS:
+    if row_names and len(row_names) > 1 and is_total(row_names[-1]):
         notes.append(f"row {row_names[-1]!r} left out")
         matrix, row_names = matrix[:-1], row_names[:-1]
-    if col_names and len(col_names) > 1 and col_names[-1].lower() in _TOTALS:
+    if col_names and len(col_names) > 1 and is_total(col_names[-1]):
         notes.append(f"column {col_names[-1]!r} left out")
         matrix, col_names = matrix[:, :-1].copy(), col_names[:-1]
     parts = [part for part, found in (("a header", col_names), ("row names", row_names)) if found]

@@ -2,22 +2,28 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import filterfalse
 
-from sinkrank.errors import InputError, counted
-from sinkrank.io.entries import Lines, all_lines, data_lines
+import numpy as np
+
+from sinkrank.errors import InputError, check_choice, counted
+from sinkrank.io.lines import Lines, all_lines
 from sinkrank.io.sources import Source
+from sinkrank.ratings.ballots import Ballots
 from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.names import Names, encode, merge
 from sinkrank.ratings.tabular.cells import text as tidied
 from sinkrank.ratings.tabular.choices import Choices, option
+from sinkrank.results import Ints
 
 KINDS = ("soc", "soi", "toc", "toi")
 MAX_UNNAMED = 1_000_000  # candidates that a header may promise without naming them
 
-_NUMBER = r"[0-9]{1,15}"
-_PLACE = rf"(?:{_NUMBER}|\{{\s*+(?:{_NUMBER}\s*+(?:,\s*+{_NUMBER}\s*+)*+)?\}})"
-_ORDER = re.compile(rf"({_NUMBER})\s*+:\s*+((?:{_PLACE}\s*+(?:,\s*+{_PLACE}\s*+)*+)?)")
-_GROUP = re.compile(r"\{([^}]*)\}|([0-9]+)")
+_NUMBER = r"[0-9]{1,15}+"
+_PLACE = rf"(?:{_NUMBER}|\{{ ?+(?:{_NUMBER} ?+(?:, ?+{_NUMBER} ?+)*+)?\}})"
+_ORDER = re.compile(rf"{_NUMBER} ?+: ?+(?:{_PLACE} ?+(?:, ?+{_PLACE} ?+)*+)?")
+_WITHOUT_MARKS = bytes.maketrans(b":,{}", b"    ")
 _DIGITS = re.compile(_NUMBER)
 _FIELD = re.compile(rf"#\s*(?:(DATA TYPE|NUMBER ALTERNATIVES|NUMBER VOTERS)|ALTERNATIVE NAME ({_NUMBER})) *:(.*)", re.I)
 
@@ -51,27 +57,31 @@ def read_preflib(source: Source, choices: Choices) -> Comparisons:
     """Read the ballots in linear time and memory, checking them against the header's counts."""
     if choices.given():
         raise InputError(f"a file of ballots has no columns; leave out {option(*choices.given())}")
-    lines = data_lines(list(map(tidied, all_lines(source))), bool)
+    lines = all_lines(source)
+    lines = lines._replace(texts=list(map(tidied, lines.texts))).where(bool)
     header = _Header(source.suffix if source.suffix in KINDS else "toi")
     is_old = bool(lines.texts and _DIGITS.fullmatch(lines.texts[0]))
     lines = _old_layout(lines, header) if is_old else _current_layout(lines, header)
     if not lines.texts:
         raise InputError("the file holds no ballots")
-    names, is_complete = header.candidates(), header.kind.endswith("c")
-    orders = [_order(text, line, names, is_complete) for text, line in zip(lines.texts, lines.numbers, strict=True)]
-    counts, ballots = zip(*orders, strict=True)
-    if header.n_voters not in (None, sum(counts)):
-        raise InputError(f"the header promises {header.n_voters:,} voters, but the ballots add up to {sum(counts):,}")
-    unranked = source.unranked or "unseen"
-    games = Comparisons.from_ballots(ballots, counts, unranked, players=list(names.values()) or None)
+    counts, starts, listed, levels = _orders(lines)
+    if header.n_voters not in (None, total := sum(counts.tolist())):
+        raise InputError(f"the header promises {header.n_voters:,} voters, but the ballots add up to {total:,}")
+    names = header.candidates()
+    players, positions = _candidates(lines, starts, listed, names, is_complete=header.kind.endswith("c"))
+    check_choice("unranked", unranked := source.unranked or "unseen", ("unseen", "last"))
+    everyone = np.arange(len(players), dtype=np.int32)
+    ballots = Ballots(starts, positions, levels, counts.astype(float), everyone, unranked == "last")
     rule = "is tied last" if unranked == "last" else f"is not compared, unless {option('unranked')} is 'last'"
-    is_partial = len(games.ballots[0].choices) < len(ballots) * len(games.players)
-    return replace(games, reading="PrefLib ballots" + f"; a candidate left off a ballot {rule}" * is_partial)
+    is_partial = len(listed) < len(counts) * len(players)
+    reading = "PrefLib ballots" + f"; a candidate left off a ballot {rule}" * is_partial
+    return Comparisons(players, ballots=(ballots,), reading=reading)
 
 
 def _current_layout(lines: Lines, header: _Header) -> Lines:
     """Fill the header from the lines that start with #, and return the others."""
-    for text, line in zip(lines.texts, lines.numbers, strict=True):
+    comments = lines.where(lambda text: text.startswith("#"))
+    for text, line in zip(comments.texts, comments.numbers, strict=True):
         if not (found := _FIELD.fullmatch(text)):
             continue
         key, value = (found[1] or "").upper(), tidied(found[3])
@@ -108,20 +118,44 @@ def _whole(text: str, line: int) -> int:
     return int(text.strip())
 
 
-def _order(text: str, line: int, names: dict[int, str], is_complete: bool) -> tuple[int, list[str | frozenset[str]]]:
-    """A line's count of voters and its ballot. Where the header lists nobody, the numbers are the names."""
-    if not (found := _ORDER.fullmatch(text)):
-        raise InputError(f"line {line} is {text[:40]!r}, but it must be a count and an order, as in '12: 3,{{1,4}},2'")
-    listed = list(map(int, _DIGITS.findall(found[2])))
-    if len(distinct := set(listed)) < len(listed):
-        raise InputError(f"line {line} lists candidate {Counter(listed).most_common(1)[0][0]} twice")
-    if names and not distinct <= names.keys():
-        raise InputError(f"line {line} lists candidate {min(distinct - names.keys())}, whom the header does not")
-    if is_complete and len(listed) < len(names):
-        missing = min(names.keys() - distinct)
-        raise InputError(f"line {line} leaves out candidate {missing}, which only the data types soi and toi allow")
-    name = names.__getitem__ if names else str
-    return int(found[1]), [
-        name(int(single)) if single else frozenset(map(name, map(int, _DIGITS.findall(tied))))
-        for tied, single in _GROUP.findall(found[2])
-    ]
+def _orders(lines: Lines) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each line's voters; where its ballot starts among the candidates listed; those; and their levels on it."""
+    if (stray := next(filterfalse(_ORDER.fullmatch, lines.texts), None)) is not None:
+        line = lines.numbers[lines.texts.index(stray)]
+        raise InputError(f"line {line} is {stray[:40]!r}, but it must be a count and an order, as in '12: 3,{{1,4}},2'")
+    data = " ".join(lines.texts).encode()
+    numbers = np.fromstring(data.translate(_WITHOUT_MARKS), np.int64, sep=" ")
+    characters = np.frombuffer(data + b" ", np.uint8)
+    is_digit = (characters >= ord("0")) & (characters <= ord("9"))
+    ends = np.flatnonzero(is_digit[:-1] & ~is_digit[1:])
+    firsts = ends.searchsorted(np.flatnonzero(characters == ord(":"))) - 1  # a count is the last number before a colon
+    # A number is tied with the one before it if both are inside the same braces, which do not nest.
+    opened, closed = (np.flatnonzero(characters == ord(brace)).searchsorted(ends) for brace in "{}")
+    levels = np.cumsum((opened == closed) | (np.diff(opened, prepend=0) > 0))
+    levels -= levels[firsts].repeat(np.diff(firsts, append=len(numbers))) + 1
+    starts = np.append(firsts, len(numbers)) - np.arange(len(firsts) + 1)
+    return numbers[firsts], starts, np.delete(numbers, firsts), np.delete(levels, firsts).astype(np.int32)
+
+
+def _candidates(
+    lines: Lines, starts: Ints, listed: Ints, names: dict[int, str], is_complete: bool
+) -> tuple[Names, Ints]:
+    """The sorted names, and the place among them of each listed candidate. Without ``names``, the numbers are those."""
+    numbers, (codes, _) = encode({"ballots": listed, "header": np.array(list(names), np.int64)})
+    lengths = np.diff(starts)
+    ballot = np.arange(len(lengths)).repeat(lengths)
+    pairs = np.sort(ballot * len(numbers) + codes)
+    if len(repeats := pairs[1:][pairs[1:] == pairs[:-1]]):
+        k, code = divmod(int(repeats[0]), len(numbers))
+        raise InputError(f"line {lines.numbers[k]} lists candidate {numbers[code]} twice")
+    if names and len(numbers) > len(names):
+        at = np.isin(listed, list(names)).argmin()
+        raise InputError(f"line {lines.numbers[ballot[at]]} lists candidate {listed[at]}, whom the header does not")
+    if is_complete and (is_short := lengths < len(names)).any():
+        k = int(is_short.argmax())
+        missing = min(names.keys() - set(listed[ballot == k].tolist()))
+        raise InputError(
+            f"line {lines.numbers[k]} leaves out candidate {missing}, which only the data types soi and toi allow"
+        )
+    players, (places,) = merge([[names.get(number, str(number)) for number in numbers]])
+    return players, places[codes]

@@ -32,6 +32,11 @@ class Source(NamedTuple):
     sheet: str | None = None
     unranked: str | None = None
 
+    def size(self) -> int:
+        """The length of a plain file, and 0 for anything else."""
+        is_file = isinstance(getattr(self.stream, "raw", None), io.FileIO)
+        return os.fstat(self.stream.fileno()).st_size if is_file else 0
+
     def seekable_stream(self) -> IO[bytes]:
         """The stream itself or, for a pipe or a compressed file, a copy in memory."""
         return self.stream if self.stream.seekable() else io.BytesIO(self.stream.read())
@@ -66,11 +71,6 @@ def open_source(path: Readable, encoding: str | None = None, sheet: str | None =
             raise InputError(f"{name}: {error}; name the encoding with encoding= (--encoding)") from None
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-
-
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """Turn UTF-8, UTF-16 or Windows-1252 into text, unless ``encoding`` names another."""
-    return _decoder(data, encoding).decode(data, final=True).removeprefix("\ufeff")
 
 
 def utf8_blocks(source: Source) -> Iterator[bytes]:

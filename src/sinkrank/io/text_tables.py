@@ -1,13 +1,13 @@
 """A matrix in plain text, cut into cells, without the comments, titles and padding around it."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sinkrank.errors import InputError, counted
-from sinkrank.io.entries import Cells, Lines, all_lines, cells_of, data_lines, parsed, split_line
-from sinkrank.io.sources import Source
+from sinkrank.io.lines import Cells, Lines, UntidyError, cells_of, parsed, split_line
 from sinkrank.results import Ints
 
 _COMMENT = re.compile(r" *$|\s*(%|#(?!DIV/0!|N/A|NAME\?|NUM!|REF!|VALUE!))")  # a spreadsheet's error is a cell
@@ -37,12 +37,14 @@ class TextTable(NamedTuple):
         if len(self.first) != self.rest.width:
             line, width = self.first_line[0], self.rest.width
             raise InputError(f"line {line} has {counted(len(self.first), 'cell')}, but the next has {width}")
-        return Cells(self.first + self.rest.flat, self.rest.width, np.append(self.first_line, self.rest.numbers))
+        return self.rest._replace(
+            flat=self.first + self.rest.flat, numbers=np.append(self.first_line, self.rest.numbers)
+        )
 
 
-def text_table(source: Source) -> TextTable:
-    lines = data_lines(all_lines(source), lambda text: not _COMMENT.match(text))
-    is_numbered = source.suffix in _NUMBERED_SUFFIXES
+def text_table(lines: Lines, suffix: str) -> TextTable:
+    lines = lines.where(lambda text: not _COMMENT.match(text))
+    is_numbered = suffix in _NUMBERED_SUFFIXES
     if lines.texts and lines.texts[0].strip().lower() in _CHAIN_KINDS:
         lines, is_numbered = lines.after(1), True
     filled = lines.where(lambda text: bool(text.replace(",", "").replace(";", "").strip()))
@@ -51,39 +53,62 @@ def text_table(source: Source) -> TextTable:
     unquoted = [re.sub(r'"[^"]*"', "", text) for text in filled.texts[-2:]]
     separator = next((mark for mark in "\t;," if all(mark in text for text in unquoted)), None)
     lines, notes = _trimmed(lines, filled, separator) if separator else (filled, [])
-    first, n_nodes = split_line(lines.texts[0], separator), None
-    width = len(split_line(lines.texts[:2][-1], separator))
+    if lines.bulk and (notes or separator == ";" or len(lines.texts) < 3):
+        raise UntidyError
+    first, width = split_line(lines, 0, separator), len(split_line(lines, min(1, len(lines.texts) - 1), separator))
+    n_nodes = promised = None
     if width == 3 and len(first) == 2 and are_whole(first):
         n_nodes, promised, lines, is_numbered = int(first[0]), int(first[1]), lines.after(1), True
-        if promised != len(lines.texts):
-            raise InputError(f"the first line promises {promised:,} entries, but the file holds {len(lines.texts):,}")
     if separator == ";":
         lines = _with_decimal_points(lines)
-    rest = cells_of(lines.after(1), separator, width)
-    return TextTable(split_line(lines.texts[0], separator), lines.numbers[:1], rest, is_numbered, n_nodes, notes)
+    first = split_line(lines, 0, separator)
+    types = _bulk_types(first, split_line(lines, -1, separator), lines.bulk) if lines.bulk else {}
+    rest = cells_of(lines.after(1), separator, width, types)
+    if promised not in (None, 1 + rest.n_rows):
+        raise InputError(f"the first line promises {promised:,} entries, but the file holds {1 + rest.n_rows:,}")
+    return TextTable(first, lines.numbers[:1], rest, is_numbered, n_nodes, notes)
 
 
-def are_whole(cells: list[str]) -> bool:
-    return all(map(_WHOLE.fullmatch, set(cells)))
+def _bulk_types(first: list[str], later: list[str], bulk: bytes | memoryview) -> dict[int, str]:
+    """The first two columns may hold names, whose spelling must be kept, unless fractions show that they do not."""
+    if len(later) <= 3 and are_whole(later[:2]) and not _has_leading_zero(bulk):
+        return {0: "int64", 1: "int64"}
+    leading = first[:2] + later[:2]
+    n_named = 2 if parsed(leading) is None or any(map(str.isdigit, leading)) else 0
+    return {k: "string" for k, cell in enumerate(later) if k < n_named or are_words([cell])}
 
 
-def are_words(cells: list[str]) -> bool:
+def _has_leading_zero(bulk: bytes | memoryview) -> bool:
+    """Whether a cell starts as ``007`` does. In ASCII, white space and the comma come before the minus sign."""
+    data, step = np.frombuffer(bulk, np.uint8), 1 << 18
+    parts = [np.append(np.uint8(0), data[:2]), *(data[start : start + step + 2] for start in range(0, len(data), step))]
+    return any(
+        ((part[:-2] < ord("-")) & (part[:-2] != ord("+")) & (part[1:-1] == ord("0")) & (part[2:] >= ord("0"))).any()
+        for part in parts
+    )
+
+
+def are_whole(cells: Sequence[str]) -> bool:
+    return all(map(_WHOLE.fullmatch, cells))
+
+
+def are_words(cells: Sequence[str]) -> bool:
     """Whether these are labels: there are some, and none is a number or empty."""
     return bool(cells) and all(cell and parsed([cell]) is None for cell in cells)
 
 
 def _trimmed(lines: Lines, filled: Lines, separator: str) -> tuple[Lines, list[str]]:
     """Drop titles, empty rows and an empty last column, unless the empty cells complete a square of numbers."""
-    first = split_line(filled.texts[0], separator)
-    if len(first) == len(lines.texts) and parsed(list(filter(None, first))) is not None:
+    first = split_line(filled, 0, separator)
+    if len(first) == len(lines.texts) and not lines.bulk and parsed(list(filter(None, first))) is not None:
         return lines, []
     n_titles = 0
-    while n_titles < len(filled.texts) - 2 and _is_title(split_line(filled.texts[n_titles], separator)):
+    while n_titles < len(filled.texts) - 2 and _is_title(split_line(filled, n_titles, separator)):
         n_titles += 1
     dropped = {"title line": n_titles, "empty row": len(lines.texts) - len(filled.texts)}
     lines = filled.after(n_titles)
     if all(text.rstrip(" ").endswith(separator) for text in lines.texts):
-        lines, dropped["empty column"] = Lines([text.rstrip(" ")[:-1] for text in lines.texts], lines.numbers), 1
+        lines, dropped["empty column"] = lines._replace(texts=[text.rstrip(" ")[:-1] for text in lines.texts]), 1
     return lines, [f"{counted(count, what)} left out" for what, count in dropped.items() if count]
 
 

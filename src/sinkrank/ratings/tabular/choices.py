@@ -44,10 +44,14 @@ class Choices:
         return [name for name, value in vars(self).items() if value is not None]
 
 
+def flag(keyword: str) -> str:
+    """The keyword as the command line spells it."""
+    return f"--{keyword.replace('_', '-')}"
+
+
 def option(*keywords: str) -> str:
     """Word keywords for both kinds of user: ``score_a= and score_b= (--score-a, --score-b)``."""
-    flags = ", ".join(f"--{keyword.replace('_', '-')}" for keyword in keywords)
-    return f"{' and '.join(f'{keyword}=' for keyword in keywords)} ({flags})"
+    return f"{' and '.join(f'{keyword}=' for keyword in keywords)} ({', '.join(map(flag, keywords))})"
 
 
 def declined(keyword: str) -> str:

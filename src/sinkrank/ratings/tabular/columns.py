@@ -34,7 +34,7 @@ class Columns:
     def _repeats_header(self) -> Bools:
         """Files joined end to end repeat their header, and a typed table may underline it."""
         is_header = np.full(len(self.batch.rows), len(self.coded) == len(self.batch.columns))
-        for position, (codes, names) in self.coded.items():
+        for position, (codes, names) in sorted(self.coded.items(), key=lambda item: len(item[1].names)):
             heading = text(self.layout.header[position])
             words = map(text, names) if is_header.any() else ()
             if not any(matches := [word == heading or bool(_RULE.fullmatch(word)) for word in words]):

@@ -8,29 +8,20 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, listing
-from sinkrank.ratings.games import ONE, Games
-from sinkrank.ratings.names import factorize
+from sinkrank.ratings.games import ONE, Games, with_scores
+from sinkrank.ratings.names import Names, factorize
 from sinkrank.ratings.tabular.batch import Found, Origin
-from sinkrank.ratings.tabular.cells import BadCellError, Numbers, text
+from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, BadCellError, Numbers, text
 from sinkrank.ratings.tabular.choices import Choices, option
-from sinkrank.ratings.tabular.headings import NAME_NOUNS, PLAYER_NOUNS, key
+from sinkrank.ratings.tabular.doubts import with_doubts
+from sinkrank.ratings.tabular.headings import NAME_NOUNS, PLAYER_NOUNS, is_total, key
+from sinkrank.ratings.tabular.verdicts import score_line
+from sinkrank.results import Floats, Ints
 
-_TOTALS = ("total", "sum", "all")
-_MARGINS = (
-    "",
-    *_TOTALS,
-    "points",
-    "pts",
-    "score",
-    "rank",
-    "place",
-    "pos",
-    "no",
-    "rating",
-    "elo",
-    "sb",
-    "notes",
-    "remarks",
+_MARGIN_ROWS = frozenset({"", "all", "losses", "lost", "against"})
+_MARGIN_COLUMNS = frozenset(
+    {"", "all", "wins", "won", "draws", "losses", "lost", "games", "played", "points", "pts", "score"}
+    | {"rank", "place", "pos", "no", "rating", "elo", "sb", "notes", "remarks"}
 )
 _NO_GAME = re.compile(r"[x*\u00d7.\\/\s]+", re.IGNORECASE)
 _GAME = {"1": 1.0, "0": 0.0, "½": 0.5, "=": 0.5, "1/2": 0.5, "0.5": 0.5, "0,5": 0.5}
@@ -38,7 +29,7 @@ _GAME = {"1": 1.0, "0": 0.0, "½": 0.5, "=": 0.5, "1/2": 0.5, "0.5": 0.5, "0,5":
 
 def label_column(header: Sequence[Any], rows: Sequence[Sequence[Any]], choices: Choices) -> int | None:
     """The column that names the rows, if these can be the header and the first rows of a crosstable."""
-    if set(choices.given()) - {"decimal"}:
+    if set(choices.given()) - {"decimal", "rule"}:
         return None
     headings = [text(heading).casefold() for heading in header]
     if {"1", "2"} <= set(headings):
@@ -56,28 +47,67 @@ def label_column(header: Sequence[Any], rows: Sequence[Sequence[Any]], choices: 
 def crosstable(origin: Origin, rows: Sequence[tuple[int, Sequence[Any]]], label: int, choices: Choices) -> Found:
     """Read numbered rows, whose cell at ``label`` is a name. Columns go by name, or by number as on a chess wall."""
     headings = [text(heading) for heading in origin.header]
-    rows = [(number, row) for number, row in rows if key(row[label]) not in _TOTALS]
+    rows = [(number, row) for number, row in rows if not is_total(row[label])]
+    if rows and text(rows[-1][1][label]).casefold() in _MARGIN_ROWS:
+        rows = rows[:-1]
     columns = _columns(headings, [text(row[label]) for _, row in rows], label)
     codes, cells = factorize({"the crosstable": [row[position] for _, row in rows for position in columns]})[0]
     codes = codes.reshape(len(rows), len(rows))
+    players = tuple(origin.name(row[label]) for _, row in rows)
     try:
-        values = Numbers(choices.decimal, origin.commas_likely).read([_points(cell) for cell in cells])
-        if (is_bad := (values < 0) | np.isinf(values)).any():
-            raise BadCellError(int(is_bad.argmax()), "but it must be a finite, nonnegative number")
+        if any(isinstance(cell, str) and not cell.replace(".", "").isdecimal() and score_line(cell) for cell in cells):
+            found = _of_score_lines(players, codes, cells, choices)
+        else:
+            found = _of_points(players, _points(cells, origin, choices)[codes])
     except BadCellError as bad:
         i, j = np.argwhere(codes == bad.code)[0]
         cell = text(cells[bad.code])
         raise InputError(f"{origin.place(rows[i][0])}: {headings[columns[j]]!r} is {cell!r}, {bad.reason}") from None
-    matrix = np.nan_to_num(values)[codes]
+    used = {label, *columns[: len(found.players)]}
+    if unused := [heading for k, heading in enumerate(headings) if heading and k not in used]:
+        return found._replace(reading=f"{found.reading}; {listing(unused)} not used")
+    return found
+
+
+def _of_points(players: Names, matrix: Floats) -> Found:
+    """A last row and column that add up the others, down to the corner, are totals whatever they are called."""
+    inner = matrix[:-1, :-1]
+    sums = np.concatenate([inner.sum(axis=0), inner.sum(axis=1), [inner.sum()]])
+    if len(inner) > 1 and inner.any() and np.allclose(sums, np.append(matrix[-1, :-1], matrix[:, -1]), 1e-9, 0):
+        players, matrix = players[:-1], inner
     diagonal = matrix.diagonal().copy()
     np.fill_diagonal(matrix, 0)
     a, b = (index.astype(np.int32) for index in matrix.nonzero())
-    reading = "a crosstable of what each row scored against each column"
-    if unused := [headings[k] for k in sorted(set(range(len(headings))) - {label, *columns}) if headings[k]]:
-        reading += f"; {listing(unused)} not used"
-    players = tuple(origin.name(row[label]) for _, row in rows)
     games = Games(a, b, ONE, matrix[a, b], has_sides=False)
+    reading = "a crosstable of what each row scored against each column"
     return Found(players, games, reading, diagonal=diagonal if diagonal.any() else None)
+
+
+def _of_score_lines(players: Names, codes: Ints, cells: Sequence[Any], choices: Choices) -> Found:
+    """Each cell is a game with the row at home, unless the two halves of the table tell of the same games."""
+    scores = np.array([_scores(code, cell) for code, cell in enumerate(cells)])[codes]
+    is_played = ~np.isnan(scores[..., 0]) & ~np.eye(len(players), dtype=bool)
+    is_mirrored = is_played & (scores == scores.transpose(1, 0, 2)[..., ::-1]).all(axis=2)
+    has_sides = bool(np.triu(is_played).any() and np.tril(is_played).any())
+    reading, doubts = "a crosstable of scores, the row's first", []
+    if 2 * is_mirrored.sum() > is_played.sum():
+        for i, j in np.argwhere(is_played & ~is_mirrored)[:1]:
+            raise InputError(
+                f"most cells mirror each other, but {players[i]!r} has {text(cells[codes[i, j]])!r} against "
+                f"{players[j]!r}, who has {text(cells[codes[j, i]])!r}; correct one, or list the games one to a row"
+            )
+        is_played, has_sides, reading = np.triu(is_played), False, f"{reading}; the two halves agree, and count once"
+    if choices.rule is None and not has_sides and scores[is_played].max(initial=0) > 1:
+        doubts.append(
+            f"each cell is taken for the score of one game; if it counts wins, set {option('rule')} to 'points'"
+        )
+    rule = choices.rule or "result"
+    reading += "; the row is at home" * has_sides + (
+        "; the scores count wins" if rule == "points" else "; the higher wins"
+    )
+    a, b = (index.astype(np.int32) for index in is_played.nonzero())
+    games = with_scores(Games(a, b, ONE, ONE, has_sides=has_sides), scores[a, b, 0], scores[a, b, 1], rule)
+    return Found(players, games, with_doubts(reading, (), *doubts))
 
 
 def _columns(headings: list[str], names: list[str], label: int) -> list[int]:
@@ -97,7 +127,7 @@ def _columns(headings: list[str], names: list[str], label: int) -> list[int]:
         ],
         "no column for": [name for name in wanted if not name or fold(name) not in positions],
         "no row for": [
-            name for k, name in others.items() if k >= first and fold(name) not in listed and key(name) not in _MARGINS
+            name for k, name in others.items() if k >= first and fold(name) not in listed and not _is_margin(name)
         ],
     }
     for fault, culprits in faults.items():
@@ -109,7 +139,28 @@ def _columns(headings: list[str], names: list[str], label: int) -> list[int]:
     return [positions[fold(name)] for name in wanted]
 
 
-def _points(cell: Any) -> Any:
+def _is_margin(heading: str) -> bool:
+    return key(heading) in _MARGIN_COLUMNS or is_total(heading)
+
+
+def _scores(code: int, cell: Any) -> tuple[float, float]:
+    if scores := score_line(cell):
+        return scores
+    if (word := text(cell).casefold()) in NO_VALUE or word in NOT_PLAYED or _NO_GAME.fullmatch(word):
+        return np.nan, np.nan
+    raise BadCellError(code, "but other cells hold two scores, as 2-1 does")
+
+
+def _points(cells: Sequence[Any], origin: Origin, choices: Choices) -> Floats:
+    if choices.rule == "result":
+        raise InputError(f"each cell of this crosstable is one number of points; leave out {option('rule')}")
+    values = Numbers(choices.decimal, origin.commas_likely).read([_summed_games(cell) for cell in cells])
+    if (is_bad := (values < 0) | np.isinf(values)).any():
+        raise BadCellError(int(is_bad.argmax()), "but it must be a finite, nonnegative number")
+    return np.nan_to_num(values)
+
+
+def _summed_games(cell: Any) -> Any:
     """A cell may list the games of a pair, as in ``1 ½``, or be crossed out."""
     if not isinstance(cell, str):
         return cell

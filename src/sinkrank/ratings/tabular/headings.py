@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from sinkrank.ratings.tabular.cells import text
@@ -37,10 +38,17 @@ NEUTRAL_COLUMNS = ("neutral", "isneutral", "neutralsite", "neutralvenue", "neutr
 COUNT_COLUMNS = ("count", "counts", "freq", "frequency", "ngames", "numgames", "gamecount")
 DOUBTFUL_WEIGHT_COLUMNS = ("weight", "weights", "sampleweight", "n", "games", "times", "votes", "wins")
 
+_TOTAL = re.compile(r"(grand|row|col|column)?(totals?|sum)(wins|losses|points|score|for|against)?")
+
 
 def key(heading: Any) -> str:
     """A heading without its case, spacing and punctuation."""
     return re.sub(r"[^\w%+]|_", "", text(heading).casefold())
+
+
+def is_total(heading: Any) -> bool:
+    """Whether this heads a row or a column of sums."""
+    return bool(_TOTAL.fullmatch(key(heading)))
 
 
 def spellings(side: str, nouns: Iterable[str]) -> list[str]:
@@ -48,7 +56,7 @@ def spellings(side: str, nouns: Iterable[str]) -> list[str]:
     return [word for noun in nouns for word in (side + noun, noun + side)]
 
 
-def paired(sides: Pair, nouns: Iterable[str]) -> list[Pair]:
+@lru_cache(maxsize=512)
+def paired(sides: Pair, nouns: tuple[str, ...]) -> tuple[Pair, ...]:
     """The matching keys of the two sides, for each noun."""
-    nouns = tuple(nouns)
-    return list(zip(spellings(sides[0], nouns), spellings(sides[1], nouns), strict=True))
+    return tuple(zip(spellings(sides[0], nouns), spellings(sides[1], nouns), strict=True))

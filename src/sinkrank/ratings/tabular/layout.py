@@ -82,6 +82,7 @@ class _Finder:
     def __init__(self, header: Sequence[Any], choices: Choices) -> None:
         self.header, self.choices = header, choices
         self.keys = [key(heading) for heading in header]
+        self.present = set(self.keys)
         self.layout = Layout(header, choices)
         self.roles = self.layout.roles
         columns = ("a", "b", "result", "winner", "loser", "score_a", "score_b", "draws", "weight", "cluster", "neutral")
@@ -216,11 +217,11 @@ class _Finder:
                 f"{self._listing()}; name it with {_OUTCOME_OPTIONS}, or use {option('winner', 'loser')}"
             )
 
-    def _scores(self, nouns: Sequence[str]) -> list[tuple[int, int]]:
+    def _scores(self, nouns: tuple[str, ...]) -> list[tuple[int, int]]:
         """Pairs of columns with these nouns, a's first: those named after the sides, or else any in the same order."""
         layout, (a, b) = self.layout, (self.roles["a"], self.roles["b"])
         football = headings.FOOTBALL_SCORES if "goals" in nouns else ()
-        own = paired((self.keys[a], self.keys[b]), nouns)
+        own = list(paired((self.keys[a], self.keys[b]), nouns))
         if layout.sides:
             forms = [*paired(layout.sides, nouns), *(football if layout.sides[0] == "home" else ())]
             forms += headings.OWN_SCORES if football and layout.sides in headings.OPPONENTS else ()
@@ -244,7 +245,7 @@ class _Finder:
 
     def _pairs(self, forms: Iterable[Pair]) -> list[tuple[int, int]]:
         # Bare numbers head the columns of a crosstable.
-        present = [form for form in dict.fromkeys(forms) if form[0] in self.keys and not form[0].isdecimal()]
+        present = {form: None for form in forms if form[0] in self.present and not form[0].isdecimal()}
         return [(i, j) for first, second in present for i in self._with([first]) for j in self._with([second])]
 
     def _with(self, keys: Sequence[str]) -> list[int]:

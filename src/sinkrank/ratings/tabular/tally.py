@@ -1,8 +1,7 @@
 """A list of games, read a batch at a time into memory proportional to its distinct pairs and outcomes."""
 
-import unicodedata
-import warnings
 from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, evident_numbers, text
 from sinkrank.ratings.tabular.choices import declined, option
 from sinkrank.ratings.tabular.columns import Columns
+from sinkrank.ratings.tabular.doubts import with_doubts
 from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.results import Bools, Floats, Ints
 
@@ -23,7 +23,6 @@ Rows = dict[str, Any]
 
 LOST, DRAWN, WON, NO_SCORE = range(4)
 _BLANK = 0
-_PLACEHOLDERS = frozenset({"bye", "(bye)", "tbd", "tba", "draw", "tie", "-", "--", "?", "n/a", "#n/a", "#ref!"})
 _FEWEST_ROWS_TO_SUM = 1 << 16
 
 
@@ -42,27 +41,6 @@ def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
         parts = reader.read(Batch(dict.fromkeys(layout.positions(), ()), np.empty(0, np.int64)))
     found = reader.finish(_joined(parts))
     return found._replace(reading=with_doubts(found.reading, found.players, *layout.doubts, *reader.doubts))
-
-
-def with_doubts(reading: str, names: Names, *doubts: str) -> str:
-    """Warn of these doubts and of names that look alike or like no name, and add them to ``reading``."""
-    all_doubts = [*doubts, *_lookalikes(names)]
-    odd_names = [name for name in names if isinstance(name, str) and name.casefold() in _PLACEHOLDERS]
-    all_doubts += [f"{name!r} is taken for a name" for name in odd_names]
-    for doubt in all_doubts:
-        warnings.warn(doubt, stacklevel=3)
-    return "; ".join([reading, *all_doubts])
-
-
-def _lookalikes(players: Names) -> list[str]:
-    """Names that differ only in case, width or a final stop are kept apart, but may be one player."""
-    seen: dict[str, str] = {}
-    for name in players:
-        if isinstance(name, str):
-            twin = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-            if twin != name:
-                return [f"{twin!r} and {name!r} are taken for different players"]
-    return []
 
 
 def _joined(parts: list[Rows]) -> Rows:
@@ -96,12 +74,12 @@ def _summed(rows: Rows) -> Rows:
     return _selected(rows, first) | {"weight": np.bincount(group, rows["weight"])[group[first]]}
 
 
-def _is_mirrored(rows: Rows) -> bool:
-    """Whether swapping the sides of every game leaves the same games."""
-    a, b, lead, weight = rows["a"], rows["b"], np.round(2 * rows["share"] - 1, 9), rows["weight"]
-    sign = np.sign(b - a)
-    turned = {"a": np.minimum(a, b), "b": np.maximum(a, b), "lead": sign * lead, "weight": sign * weight}
-    return bool(sign.any()) and bool((abs(_summed(turned)["weight"]) <= 1e-12 * weight.max()).all())
+def _both_sides(rows: Rows) -> tuple[Floats, Floats, Ints]:
+    """For each pair and outcome: how often one player's log has it, how often the other's does, and its first row."""
+    a, b, lead = rows["a"], rows["b"], np.round(2 * rows["share"] - 1, 9)
+    turned = {"a": np.minimum(a, b), "b": np.maximum(a, b), "lead": np.sign(b - a) * lead, "row": rows["row"]}
+    ours, theirs = (_summed(turned | {"weight": rows["weight"] * is_listed}) for is_listed in (a < b, a > b))
+    return ours["weight"], theirs["weight"], ours["row"]
 
 
 class _Codes(dict[Any, int]):
@@ -111,9 +89,11 @@ class _Codes(dict[Any, int]):
         super().__init__({"": _BLANK})
         self.tidy = tidy
 
+    def __missing__(self, cell: Any) -> int:
+        return self.setdefault(self.tidy(cell), len(self))
+
     def of(self, column: Coded) -> Ints:
-        known = [self.get(cell) or self.setdefault(self.tidy(cell), len(self)) for cell in column.names]
-        codes: Ints = np.array(known, np.int32).take(column.codes)
+        codes: Ints = np.fromiter(map(self.__getitem__, column.names), np.int32, len(column.names)).take(column.codes)
         return codes
 
     def in_order(self, *columns: Ints) -> tuple[Names, list[Ints]]:
@@ -121,7 +101,7 @@ class _Codes(dict[Any, int]):
         is_used = np.zeros(len(self), bool)
         for column in columns:
             is_used[column] = True
-        names, (positions,) = merge([[name for name, code in self.items() if is_used[code]]])
+        names, (positions,) = merge([list(compress(self, is_used.tolist()))])
         new_code = np.zeros(len(self), np.int32)
         new_code[is_used] = positions
         return names, [new_code.take(column) for column in columns]
@@ -265,11 +245,8 @@ class _Reader:
             rows["share"] = rows["outcome"] / 2
         is_own_log = layout.sides in headings.OPPONENTS and layout.choices.a is None
         has_sides = layout.has_sides and not is_own_log  # whoever keeps a log is not thereby at home
-        if is_own_log and _is_mirrored(rows):
-            rows = _selected(rows, rows["a"] <= rows["b"])
-            self.doubts.append(
-                f"every game is listed for both sides, and counts once; to count each row, give {option('a', 'b')}"
-            )
+        if is_own_log:
+            rows = self._each_game_once(rows)
         players, (a, b) = self.players.in_order(rows["a"], rows["b"])
         extras: Rows = {name: rows[name] for name in ("neutral", "covariates") if name in rows}
         if "cluster" in rows:
@@ -278,6 +255,23 @@ class _Reader:
         games = Games(a, b, rows["share"], rows["weight"], has_sides=has_sides, **extras)
         strays = f"; {counted(self.strays, 'row')} with neither two players nor a result left out" * bool(self.strays)
         return Found(players, games, layout.describe(meaning) + strays, self.unplayed)
+
+    def _each_game_once(self, rows: Rows) -> Rows:
+        """Where both players of a game keep a log, both may list it. Then all such games must be there twice."""
+        is_shared = np.isin(rows["b"], rows["a"])
+        ours, theirs, first_rows = _both_sides(_selected(rows, is_shared))
+        if not (is_twice := (ours > 0) & (theirs > 0)).any():
+            return rows
+        if (is_uneven := ~np.isclose(ours, theirs, rtol=1e-9, atol=0)).any():
+            twice, once = (self.origin.place(first_rows[found.argmax()]) for found in (is_twice, is_uneven))
+            raise InputError(
+                f"some games seem to be listed for both sides ({twice}), but others are not ({once}); if each row is "
+                f"a game of its own, give {option('a', 'b')}, and otherwise list every game once"
+            )
+        self.doubts.append(
+            f"a game that is listed for both sides counts once; to count each row, give {option('a', 'b')}"
+        )
+        return _selected(rows, ~is_shared | (rows["a"] <= rows["b"]))
 
     def _verdicts(self, rows: Rows) -> tuple[Floats, str]:
         column = verdicts.Verdicts(

@@ -19,20 +19,8 @@ from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.results import Floats, Ints
 
 DRAWS = frozenset(
-    {
-        "draw",
-        "drawn",
-        "drew",
-        "tie",
-        "tied",
-        "tiebothbad",
-        "bothbad",
-        "tiebothgood",
-        "bothgood",
-        "equal",
-        "1/2-1/2",
-        "0.5-0.5",
-    }
+    {"draw", "drawn", "drew", "tie", "tied", "equal", "1/2-1/2", "0.5-0.5"}
+    | {"tiebothbad", "bothbad", "tiebothgood", "bothgood"}
 )
 _SHORT_DRAWS = frozenset({"d", "t", "x", "=", "both", "neither", "same", "1/2", "0.5"})
 _WON_OR_LOST = {
@@ -48,7 +36,16 @@ def word(cell: Any) -> str:
     plain = re.sub(r"[\u2010-\u2015\u2212]", "-", text(cell).casefold())
     if (value := number(plain.replace(",", "."), ".")) is not None:
         return text(value)
-    return re.sub(r"[\s_()]|(?<=[a-z])[-.]", "", plain).replace("½", "0.5").replace(",", ".") or plain
+    packed = re.sub(r"[\s_()]|(?<=[a-z])[-.]", "", plain).replace(",", ".")
+    return re.sub(r"(?<=\d)½", ".5", packed).replace("½", "0.5") or plain
+
+
+def score_line(cell: Any) -> tuple[float, float] | None:
+    """The two scores in a cell such as ``2-1`` or ``1½:½``."""
+    if not (line := _SCORE_LINE.fullmatch(word(cell))):
+        return None
+    first, second = (number(side, ".") for side in line.groups())
+    return None if first is None or second is None else (first, second)
 
 
 def means_unplayed(cell: str, layout: Layout) -> bool:
@@ -60,8 +57,7 @@ def means_unplayed(cell: str, layout: Layout) -> bool:
 
 def means_drawn(cell: str) -> bool:
     """Whether a remark beside a winner and a loser is a word for a draw, or a level score."""
-    plain = word(cell)
-    return plain in DRAWS or (bool(_SCORE_LINE.fullmatch(plain)) and _share(plain) == 0.5)
+    return word(cell) in DRAWS or ((scores := score_line(cell)) is not None and scores[0] == scores[1])
 
 
 def means_called_off(cell: str) -> bool:
@@ -139,7 +135,7 @@ class Verdicts:
 
     def _side_words(self, sides: headings.Pair) -> dict[str, float]:
         nouns = (*headings.PLAYER_NOUNS, "win", "wins", "won", "response", "better")
-        forms = headings.paired(sides, nouns)
+        forms = list(headings.paired(sides, nouns))
         if sides[0] in ("home", "white"):
             forms += [("h", "a"), headings.HOME_AWAY] if sides[0] == "home" else [("w", "b")]
         first_share = float(not self.layout.swapped)
@@ -147,7 +143,7 @@ class Verdicts:
 
     def _by_name(self) -> Floats:
         """A name matches exactly or, if no player has that spelling, in any letter case."""
-        names = [text(player) for player in self.players]
+        names = [player if isinstance(player, str) else text(player) for player in self.players]
         exact = {name: code for code, name in enumerate(names)}
         folded: dict[str, int] = {}
         for code, name in enumerate(names):
@@ -181,8 +177,7 @@ def _given(layout: Layout) -> dict[str, float]:
 
 
 def _share(word: str) -> float | None:
-    if line := _SCORE_LINE.fullmatch(word):
-        first, second = (number(side, ".") for side in line.groups())
-        return None if first is None or second is None else (first > second) + 0.5 * (first == second)
+    if scores := score_line(word):
+        return (scores[0] > scores[1]) + 0.5 * (scores[0] == scores[1])
     value = number(word, ".")
     return value if value is not None and 0 <= value <= 1 else _WON_OR_LOST.get(word)

@@ -1,0 +1,77 @@
+"""Text into cells, for tables and matrices alike.
+
+Arrow splits long runs of tidy rows. The ``csv`` module splits the others: it forgives more, can say which row is at
+fault, and is done with a short file before Arrow could be imported.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError
+from sinkrank.extras import require
+from sinkrank.matrix import machine
+
+QUOTE = ord('"')
+FEWEST_BULK_BYTES = 1 << 14
+_BYTES_PER_COLUMN = 1 << 13  # Arrow pays for each column of each block, so wide tables get large blocks
+
+
+def split_rows(lines: Iterable[str], separator: str, numbers: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with the next of the ``numbers``. A quoted cell may span lines, and have spaces around it."""
+    padded_quote = re.compile(rf'" +(?=[{separator}\r\n]|$)')
+    tidied = (padded_quote.sub('"', line) if '" ' in line else line for line in lines)
+    reader = csv.reader(tidied, delimiter=separator, skipinitialspace=True, strict=True)
+    for number in numbers:
+        try:
+            if (cells := next(reader, None)) is None:
+                return
+        except csv.Error as error:
+            raise InputError(f"row {number} cannot be split into cells ({error}); check its quotation marks") from None
+        yield number, cells
+
+
+def split_bulk(data: bytes | memoryview, separator: str, width: int, types: Mapping[int, str], multiline: bool) -> Any:
+    """An Arrow table of the columns that have ``types``, with nulls for blanks, or ``None`` if a row does not fit."""
+    arrow, arrow_csv = (require(module, "files", "reading a long table") for module in ("pyarrow", "pyarrow.csv"))
+    try:
+        return arrow_csv.read_csv(
+            arrow.BufferReader(data),
+            arrow_csv.ReadOptions(
+                column_names=list(map(str, range(width))),
+                use_threads=machine.get_threads() > 1,
+                block_size=min(max(1 << 19, width * _BYTES_PER_COLUMN), 1 << 26),
+            ),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=multiline, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                include_columns=list(map(str, types)),
+                column_types={str(position): name for position, name in types.items()},
+                null_values=["", " ", "  "],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except arrow.ArrowInvalid:
+        return None
+
+
+def end_of_rows(block: bytes, separator: str) -> int | None:
+    """Where the last whole row ends, or ``None`` if some quotation mark is not at the edge of a cell.
+
+    With every mark in its place they alternate, opening and closing, and a doubled mark closes and opens again.
+    """
+    if b'"' not in block:
+        return len(block)
+    data = np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(data == QUOTE)
+    is_edge = np.zeros(256, bool)
+    is_edge[list(f'{separator}"\r\n'.encode())] = True
+    if not (is_edge.take(data.take(quotes[::2] - 1)).all() and is_edge.take(data.take(quotes[1::2] + 1)).all()):
+        return None
+    end = len(block)
+    while (n_before := int(np.searchsorted(quotes, end))) % 2:
+        end = block.rfind(b"\n", 0, quotes[n_before - 1]) + 1
+    return end or None
