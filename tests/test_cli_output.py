@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -232,3 +233,50 @@ def test_ctrl_c_while_waiting_for_input(tmp_path):
     ):
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=30)[1], process.returncode) == (b"sinkrank: interrupted\n", 130)
+
+
+@pytest.mark.no_sanitizer
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize("launch", ["module", "script", "library"])
+def test_ctrl_c_during_the_import(tmp_path, launch):
+    written(tmp_path, "import signal\nsignal.raise_signal(signal.SIGINT)\n", "numpy.py")
+    script = written(tmp_path, "from sinkrank.cli import main\nmain()\n", "sinkrank")
+    command = {
+        "module": COMMAND,
+        "script": [sys.executable, script],
+        "library": [sys.executable, "-c", "import sinkrank"],
+    }
+    done = subprocess.run(
+        [*command[launch], "axioms"],
+        cwd=tmp_path,
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    if launch == "library":
+        assert done.stderr.endswith(b"KeyboardInterrupt\n")
+    else:
+        assert (done.stderr, done.returncode) == (b"sinkrank: interrupted\n", 130)
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "advice"),
+    [
+        ("rate --prior 0", "winner,loser\nx,y\n", "--prior auto"),
+        ("rate --advantage", "winner,loser\nx,y\n", "--advantage needs"),
+        ("rate --method keener --interval-method fisher", "winner,loser\nx,y\n", "--interval-method bootstrap"),
+        ("rate", "x,z\n1,2\n", "with --winner and --loser"),
+        ("balance", "1.0,1.0\n0,1\n", "--limit"),
+        ("balance", "1.0,0.0\n0,0\n", "--skip-empty"),
+        ("balance", "1.0,-1.0\n1,1\n", "--abs"),
+        ("balance --method sinkhorn --max-iter 3", "1.0,1.0\n1e-6,1\n", "--method auto"),
+        ("balance --symmetric", "1.0,2.0\n3,1\n", "leave out --symmetric\n"),
+        ("stationary", "1.0,0.0\n0,1\n", "--classes"),
+        ("stationary", "0.9,0.3\n0.1,0.7\n", "give --transpose"),
+        ("stationary", "9.0,1.0\n6,14\n", "--normalise"),
+    ],
+)
+def test_the_advice_of_the_library_comes_out_as_flags(tmp_path, command, text, advice):
+    name, *flags = command.split()
+    complaint = run(name, written(tmp_path, text), *flags).err
+    assert advice in complaint
+    assert not re.search(r'=(True|"| )', complaint)

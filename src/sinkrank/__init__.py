@@ -1,6 +1,6 @@
 """Ratings from paired comparisons, and fast algorithms for nonnegative matrices."""
 
-from sinkrank import axioms, plot
+from sinkrank import _launch, axioms, plot  # noqa: F401
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError, SinkrankError
 from sinkrank.graph.assignment import Assignment, HungarianScaling, assignment, hungarian_scaling
 from sinkrank.graph.components import Components, strong_components

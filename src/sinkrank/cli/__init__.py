@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import sinkrank
+from sinkrank._launch import INTERRUPTED, hand_over
 from sinkrank.cli import axioms, inspection, matrices, ratings
 from sinkrank.cli.arguments import Parser
 from sinkrank.cli.delivery import check_destinations, deliver
@@ -14,7 +15,7 @@ from sinkrank.cli.messages import Progress, explained, say
 from sinkrank.errors import ConvergenceError, NoSolutionError, SinkrankError
 
 BAD_INPUT, NO_ANSWER = 2, 1
-INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+CLOSED_PIPE = 141  # as a shell reports SIGPIPE
 
 EXAMPLES = """examples:
   sinkrank rate examples/league.csv
@@ -34,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if getattr(sys, name) is None:  # the shell closed it
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     try:
+        hand_over()
         return _run(argv)
     except SystemExit as stop:  # argparse has printed help, the version or a complaint
         return int(stop.code or 0)

@@ -61,10 +61,6 @@ def given(args: Arguments, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
-def flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
 def number(text: str) -> float:
     try:
         if math.isfinite(value := float(text)):

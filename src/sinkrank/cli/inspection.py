@@ -8,7 +8,7 @@ import numpy as np
 
 import sinkrank
 from sinkrank import plot
-from sinkrank.cli.arguments import Arguments, add_command, add_output, flag, given, suffix_of
+from sinkrank.cli.arguments import Arguments, add_command, add_output, given, suffix_of
 from sinkrank.cli.delivery import picture
 from sinkrank.cli.matrix_files import add_mirroring, labels, load
 from sinkrank.cli.messages import Progress
@@ -23,6 +23,7 @@ from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.existence import perfect_scores
 from sinkrank.ratings.groups import connected_groups
 from sinkrank.ratings.methods import METHODS
+from sinkrank.ratings.tabular.choices import flag
 from sinkrank.results import Ints
 
 MATRIX_SUFFIXES = ("mtx", "npy", "npz", "tra", "matrix")

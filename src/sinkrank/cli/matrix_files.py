@@ -79,24 +79,25 @@ def read_sums(flag: str, text: str | None, names: Sequence[Any] | None) -> Any:
 
 def matrix_writer(path: str, found: MatrixFile) -> Callable[[Any, IO[bytes]], None]:
     """Return what writes a matrix like the one that was read. A sparse one is never made dense."""
-    import scipy.io
-    import scipy.sparse
-
     suffix, is_dense = suffix_of(path), isinstance(found.matrix, np.ndarray)
     if suffix == "npy" and not is_dense:
         raise InputError(f"{path} cannot hold a sparse matrix; end the name in .npz, .mtx or .csv")
 
     def write(matrix: Any, stream: IO[bytes]) -> None:
         if suffix == "mtx":
-            scipy.io.mmwrite(stream, matrix, precision=17, symmetry="general")
+            from scipy.io import mmwrite
+
+            mmwrite(stream, matrix, precision=17, symmetry="general")
         elif suffix == "csv":
             stream.write(_as_csv(matrix, found).encode())
         elif suffix == "npy":
             np.save(stream, matrix)
         elif is_dense:
-            np.savez_compressed(stream, matrix=matrix)
+            np.savez(stream, matrix=matrix)
         else:
-            scipy.sparse.save_npz(stream, matrix)
+            from scipy.sparse import save_npz
+
+            save_npz(stream, matrix, compressed=False)
 
     return write
 

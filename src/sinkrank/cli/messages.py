@@ -8,23 +8,20 @@ import time
 from typing import Self
 
 from sinkrank.ratings.table import printable
+from sinkrank.ratings.tabular.choices import flag
 
 PATIENCE = 2.0  # seconds of work before progress is shown
 LOG_INTERVAL = 30.0  # seconds between lines of progress, where they cannot overwrite each other
 
-# The library words its advice for Python.
+# The library words its advice for Python. A keyword becomes the flag of the same name, unless its flags follow it in
+# brackets, or it is among these phrases.
 SHELL_WORDS = {
-    "limit=True": "--limit",
-    "skip_empty=True": "--skip-empty",
-    "advantage=True": "--advantage",
-    "by_league=True": "--by-league",
-    'method="auto"': "--method auto",
     'method="bootstrap"': "--interval-method bootstrap",
-    'prior="auto"': "--prior auto",
     "stationary_classes": "--classes",
     "transpose it, as in P.T": "give --transpose",
 }
-KEYWORDS_THEN_FLAGS = re.compile(r"\w+=(?:False)?(?: and \w+=)* \((--[\w-]+(?:, --[\w-]+)*)\)")
+KEYWORDS_THEN_FLAGS = re.compile(r"\w+=(?:True|False)?(?: and \w+=)* \((--[\w-]+(?:, --[\w-]+)*)\)")
+KEYWORD = re.compile(r'(?<!\S)([a-z_]+)=(?:True\b|"(\w+)")')
 
 
 def say(message: str) -> None:
@@ -42,7 +39,7 @@ def explained(problem: BaseException | str) -> str:
     message = KEYWORDS_THEN_FLAGS.sub(lambda found: found[1].replace(", ", " and "), str(problem))
     for python, shell in SHELL_WORDS.items():
         message = message.replace(python, shell)
-    return message
+    return KEYWORD.sub(lambda found: f"{flag(found[1])} {found[2] or ''}".rstrip(), message)
 
 
 class Progress:

@@ -6,6 +6,8 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, repeat
 from typing import IO, Any, NamedTuple
 
 from sinkrank.ratings.table import aligned, printable
@@ -30,9 +32,12 @@ class Column(NamedTuple):
     style: str | Callable[[Any], list[str]] | None = None
 
     def cells(self) -> list[str]:
-        present = [value for value in self.values if not _is_missing(value)]
-        texts = iter(self.style(present) if callable(self.style) else [format(v, self.style or "") for v in present])
-        return ["-" if _is_missing(value) else next(texts) for value in self.values]
+        present = [value for value in self.values if value is not None and value == value]
+        texts = self.style(present) if callable(self.style) else list(map(format, present, repeat(self.style or "")))
+        if len(present) == len(self.values):
+            return texts
+        remaining = iter(texts)
+        return ["-" if _is_missing(value) else next(remaining) for value in self.values]
 
 
 class Report(NamedTuple):
@@ -64,7 +69,7 @@ def as_table(report: Report, encoding: str = "utf-8") -> str:
         last_text = next((column for column in reversed(table) if column.style is None), None)
         columns = {}
         for column in table:
-            texts = [legible(text) for text in (str(column.heading), *column.cells())]
+            texts = _escaped([str(column.heading), *column.cells()], legible)
             if column.style is None and column is not last_text:  # aligned sets only one column flush left
                 width = max(map(len, texts))
                 texts = [text.ljust(width) for text in texts]
@@ -79,7 +84,7 @@ def as_markdown(report: Report) -> str:
     for table in report.tables():
         columns = [
             [_without_markup(str(column.heading)), ":--" if column.style is None else "--:"]
-            + (column.cells() if column.style else [_without_markup(cell) for cell in column.cells()])
+            + (column.cells() if column.style else _escaped(column.cells(), _without_markup))
             for column in table
         ]
         lines += ["", *(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))]
@@ -91,17 +96,16 @@ def as_markdown(report: Report) -> str:
 
 def as_csv(report: Report) -> str:
     text = io.StringIO()
-    columns = [map(_spreadsheet_cell, (column.key, *column.values)) for column in report.columns]
+    columns = [chain([_spreadsheet_cell(column.key)], _spreadsheet_cells(column.values)) for column in report.columns]
     csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
     return text.getvalue()
 
 
 def as_json(report: Report) -> str:
     """One object, in ASCII, with a line for each fact and each row."""
-    keys = [column.key for column in report.columns]
-    rows = (dict(zip(keys, row, strict=True)) for row in zip(*(c.values for c in report.columns), strict=True))
+    fields = [map(f"{_json(column.key)}: ".__add__, _json_cells(column.values)) for column in report.columns]
     heading = "".join(f'  "{key}": {_json(value)},\n' for key, value in {**report.facts, "notes": report.notes}.items())
-    body = ",".join(f"\n    {_json(row)}" for row in rows)
+    body = ",".join(f"\n    {{{', '.join(row)}}}" for row in zip(*fields, strict=True))
     return f'{{\n{heading}  "rows": [{body}\n  ]\n}}\n'
 
 
@@ -117,8 +121,24 @@ def _is_missing(value: Any) -> bool:
     return value is None or value != value
 
 
+def _are_numbers(values: Sequence[Any]) -> bool:
+    return set(map(type, values)) <= {int, float, type(None)}
+
+
+def _escaped(texts: list[str], escape: Callable[[str], str]) -> list[str]:
+    """Most columns need no change, which one look at all their text shows."""
+    whole = " ".join(texts)
+    return texts if escape(whole) == whole else list(map(escape, texts))
+
+
 def _without_markup(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", printable(text))
+
+
+def _spreadsheet_cells(values: Sequence[Any]) -> list[Any]:
+    if _are_numbers(values):
+        return [value if value == value else None for value in values]
+    return list(map(lru_cache(None, typed=True)(_spreadsheet_cell), values))
 
 
 def _spreadsheet_cell(value: Any) -> Any:
@@ -127,6 +147,12 @@ def _spreadsheet_cell(value: Any) -> Any:
         return "" if _is_missing(value) else value
     text = printable(value)
     return f"'{text}" if FORMULA.match(text) and not PLAIN_NUMBER.fullmatch(text) else text
+
+
+def _json_cells(values: Sequence[Any]) -> list[str]:
+    """Single values hold no line break, so a whole column can be encoded in one call and cut apart."""
+    finite = [None if isinstance(value, float) and not math.isfinite(value) else value for value in values]
+    return json.dumps(finite, allow_nan=False, separators=("\n", ":"))[1:-1].splitlines()
 
 
 def _json(value: Any) -> str:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
-from sinkrank.cli.arguments import Arguments, Parser, flag, given, number
+from sinkrank.cli.arguments import Arguments, Parser, given, number
 from sinkrank.cli.messages import Progress, explained
 from sinkrank.errors import InputError
 from sinkrank.io.reading import FORMATS, read
 from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.tabular.choices import flag
 
 FILE_HELP = "a table of games, PGN or PrefLib ballots, gzipped or not; - is standard input"
 COLUMNS = {
