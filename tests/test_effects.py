@@ -69,7 +69,7 @@ def test_the_kernel_matches_its_twin(rng, simd):
     gradients, hessian = reference.derivatives(8, rows_of(games), (x / units).tolist())
     assert_allclose(model.move_to(x) * units, np.sum(gradients, axis=0), atol=1e-10)
     assert_allclose(model.hessian.to_array() * units * units[:, None], hessian, atol=1e-10)
-    pairs = model.pairs
+    pairs = model.pairing[0]
     assert_array_equal(_likelihood.locate(pairs.indptr, pairs.indices, pairs.entry_rows(), pairs.indices), range(28))
 
 

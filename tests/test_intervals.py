@@ -356,7 +356,7 @@ def test_a_hundred_thousand_players(rng):
     a = np.arange(600_000) % 100_000
     ratings = sr.rate(from_games(a, (a + rng.integers(1, 100_000, len(a))) % 100_000, rng.integers(2, size=len(a))))
     found = ratings.intervals()
-    model = covariance.Covariance(ratings, False).model
+    model = covariance.Information(ratings).model
     contrast = np.append(np.full(100_000, -1e-5), 0)
     contrast[5] += 1
     assert found.accuracy < 0.03

@@ -96,7 +96,7 @@ def test_a_lone_entry_of_a_huge_matrix_stays_visible():
     A = sparse.eye(n, format="csr") + sparse.csr_matrix(([1e-9], ([0], [n - 1])), shape=(n, n))
     before, after = map(cells, plot.balancing(A, sr.balance(A, limit=True)).axes)
     assert (before[0, -1], np.isnan(after[0, -1])) == (-9, True)
-    assert max(before.shape) <= plot.MOST_CELLS
+    assert max(before.shape) <= plot.matrices.MOST_CELLS
 
 
 def test_block_form_marks_the_entries_between_blocks():

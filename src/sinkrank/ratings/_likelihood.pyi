@@ -1,14 +1,11 @@
 from sinkrank.results import Floats, Ints
 
 def locate(indptr: Ints, indices: Ints, a: Ints, b: Ints) -> Ints: ...
-def derivatives(
-    a: Ints,
-    b: Ints,
-    places: Ints,
-    results: Floats,
-    weights: Floats,
-    design: Floats,
-    x: Floats | None,
-    n_nodes: int,
-    n_pairs: int,
-) -> tuple[Floats, Floats, Floats, Floats]: ...
+
+class Regression:
+    def __init__(self, a: Ints, b: Ints, results: Floats, design: Floats, scales: Floats, n_nodes: int) -> None: ...
+    def derivatives(
+        self, weights: Floats, x: Floats | None, places: Ints, n_pairs: int
+    ) -> tuple[Floats, Floats, Floats, Floats]: ...
+    def variances(self, weights: Floats, x: Floats, n_observed: int) -> Floats: ...
+    def random_total(self, sizes: Floats, key: int) -> Floats: ...

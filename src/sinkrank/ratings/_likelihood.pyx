@@ -1,14 +1,14 @@
-"""The pass over games behind each Newton step of Bradley-Terry with effects."""
+"""The passes over games behind Bradley-Terry with effects, and behind its variances."""
 
 import numpy as np
 
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from sinkrank.matrix._native cimport chunk_start, parallel, rows
+from sinkrank.matrix._native cimport Task, chunk_start, parallel, rows, scramble
 
 cdef enum:
-    BLOCK = 512  # games at a time, so that their columns stay within the first cache
+    BLOCK = 240  # games at a time, so that their columns stay within the first cache
     MAX_CHUNKS = 16
 
 
@@ -46,33 +46,48 @@ def locate(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[
 
 
 cdef struct Pass:
-    Py_ssize_t n_games, n_nodes, n_effects, n_chunks, size
+    Py_ssize_t n_games, n_nodes, n_effects, n_chunks, size, n_observed
+    Py_ssize_t result_step, weight_step  # 0 where one number stands for all
     const int32_t* a
     const int32_t* b
     const int64_t* places
     const double* results
     const double* weights
     const double* design
+    const double* scales
     const double* x
-    double* sums
+    double* columns  # for each chunk, one block of the scaled design
+    double* out
 
 
-cdef void _differentiate(const Pass* job, Py_ssize_t first, Py_ssize_t n, double* flows,
-                         double* curvatures) noexcept nogil:
+cdef void _load(const Pass* job, Py_ssize_t first, Py_ssize_t n, double* columns) noexcept nogil:
     cdef Py_ssize_t k, e
-    cdef double wins, loses
-    for k in range(n):
-        flows[k] = job.x[job.a[first + k]] - job.x[job.b[first + k]]
+    cdef const double* column
+    cdef double scale
     for e in range(job.n_effects):
-        rows().add_multiple(flows, job.x[job.n_nodes + e], job.design + e * job.n_games + first, n)
+        column, scale = job.design + e * job.n_games + first, job.scales[e]
+        for k in range(n):
+            columns[e * BLOCK + k] = scale * column[k]
+
+
+cdef void _predict(const Pass* job, Py_ssize_t first, Py_ssize_t n, const double* columns, double* surprises,
+                   double* variances) noexcept nogil:
+    """Each result less its expected value at x, and the variance that a game without draws would have."""
+    cdef Py_ssize_t k, e
+    cdef double wins, loses, result
+    cdef double odds[BLOCK]
     for k in range(n):
-        flows[k] = max(min(flows[k], 700.0), -700.0)
-    rows().exp(flows, n, flows)
+        odds[k] = job.x[job.a[first + k]] - job.x[job.b[first + k]]
+        surprises[k] = job.results[(first + k) * job.result_step]
+    for e in range(job.n_effects):
+        rows().add_multiple(odds, job.x[job.n_nodes + e], columns + e * BLOCK, n)
     for k in range(n):
-        loses = 1 / (1 + flows[k])
-        wins = flows[k] * loses  # neither chance is one minus the other, so both tails are accurate
-        flows[k] = job.weights[first + k] * (job.results[first + k] * loses - (1 - job.results[first + k]) * wins)
-        curvatures[k] = job.weights[first + k] * (wins * loses)
+        odds[k] = max(min(odds[k], 700.0), -700.0)
+    rows().exp(odds, n, odds)
+    for k in range(n):
+        result, loses = surprises[k], 1 / (1 + odds[k])
+        wins = odds[k] * loses  # neither chance is one minus the other, so both tails are accurate
+        surprises[k], variances[k] = result * loses - (1 - result) * wins, wins * loses
 
 
 cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
@@ -81,61 +96,128 @@ cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef double curvatures[BLOCK]
     cdef double weighted[BLOCK]
     cdef Py_ssize_t k, e, f, n, p = job.n_effects
-    cdef double* downhill = job.sums + chunk * job.size
+    cdef double* columns = job.columns + chunk * p * BLOCK
+    cdef double* downhill = job.out + chunk * job.size
     cdef double* corner = downhill + job.n_nodes + p
     cdef double* border = corner + p * p
     cdef double* pairs = border + p * job.n_nodes
-    cdef const double* column
+    cdef double* row
+    cdef double weight, value
     cdef const int32_t* a
     cdef const int32_t* b
     cdef Py_ssize_t first = chunk_start(job.n_games, chunk, job.n_chunks)
     cdef Py_ssize_t end = chunk_start(job.n_games, chunk + 1, job.n_chunks)
     while first < end:
         n, a, b = min(end - first, <Py_ssize_t>BLOCK), job.a + first, job.b + first
+        _load(&job, first, n, columns)
         if job.x != NULL:
-            _differentiate(&job, first, n, flows, curvatures)
+            _predict(&job, first, n, columns, flows, curvatures)
         else:
             for k in range(n):
-                flows[k], curvatures[k] = 0, job.weights[first + k]
+                flows[k], curvatures[k] = 0, 1
         for k in range(n):
-            pairs[job.places[first + k]] += curvatures[k]
-            downhill[a[k]] += flows[k]
-            downhill[b[k]] -= flows[k]
+            weight = job.weights[(first + k) * job.weight_step]
+            flows[k] = value = weight * flows[k]
+            curvatures[k] = weight = weight * curvatures[k]
+            pairs[job.places[first + k]] += weight
+            downhill[a[k]] += value
+            downhill[b[k]] -= value
         for e in range(p):
-            column = job.design + e * job.n_games + first
+            row = border + e * job.n_nodes
             for k in range(n):
-                weighted[k] = curvatures[k] * column[k]
-                border[e * job.n_nodes + a[k]] += weighted[k]
-                border[e * job.n_nodes + b[k]] -= weighted[k]
-            downhill[job.n_nodes + e] += rows().dot(flows, column, n)
+                weighted[k] = value = curvatures[k] * columns[e * BLOCK + k]
+                row[a[k]] += value
+                row[b[k]] -= value
+            downhill[job.n_nodes + e] += rows().dot(flows, columns + e * BLOCK, n)
             for f in range(e + 1):
-                corner[e * p + f] += rows().dot(weighted, job.design + f * job.n_games + first, n)
+                corner[e * p + f] += rows().dot(weighted, columns + f * BLOCK, n)
         first += n
 
 
-def derivatives(const int32_t[::1] a, const int32_t[::1] b, const int64_t[::1] places, const double[::1] results,
-                const double[::1] weights, const double[:, ::1] design, const double[::1] x, Py_ssize_t n_nodes,
-                Py_ssize_t n_pairs):
-    """Differentiate the log-likelihood of one game or more at x, which holds the nodes' levels and then the effects.
+cdef void _variances_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Pass job = (<Pass*>context)[0]
+    cdef double surprises[BLOCK]
+    cdef double* columns = job.columns + chunk * job.n_effects * BLOCK
+    cdef Py_ssize_t k, n, first = chunk_start(job.n_games, chunk, job.n_chunks)
+    cdef Py_ssize_t end = chunk_start(job.n_games, chunk + 1, job.n_chunks)
+    while first < end:
+        n = min(end - first, <Py_ssize_t>BLOCK)
+        _load(&job, first, n, columns)
+        _predict(&job, first, n, columns, surprises, job.out + first)
+        for k in range(min(n, job.n_observed - first)):
+            job.out[first + k] = surprises[k] * surprises[k]
+        for k in range(first, first + n):
+            job.out[k] *= job.weights[k * job.weight_step]
+        first += n
 
-    Returns the gradient, and minus the Hessian as its weight on each pair, its rows for the effects against the nodes,
-    and its corner for the effects. If x is None, ``weights`` are taken as the games' curvatures.
+
+cdef class Regression:
+    """One game or more, each with a vector z: 1 at node a, -1 at node b, and then its ``design`` times ``scales``.
+
+    A point x holds the nodes' levels and then the effects. The results, or the weights, may be one number for all.
     """
-    cdef Py_ssize_t p = design.shape[0], size = (n_nodes + p) * (p + 1) + n_pairs
-    cdef Py_ssize_t n_chunks = max(1, min(a.shape[0] * (p + 2) // (8 * size + 20000), <Py_ssize_t>MAX_CHUNKS))
-    array = np.zeros((n_chunks, size))
-    cdef double[:, ::1] sums = array
-    cdef Pass job = Pass(
-        a.shape[0], n_nodes, p, n_chunks, size, &a[0], &b[0], &places[0], &results[0], &weights[0], NULL, NULL,
-        &sums[0, 0]
-    )
-    if p:
-        job.design = &design[0, 0]
-    if x is not None:
-        job.x = &x[0]
-    with nogil:
-        parallel(_sum_chunk, &job, n_chunks, (6.0 + 2 * p) * job.n_games)
-    total, end = array.sum(axis=0), size - n_pairs
-    corner = total[n_nodes + p:end - p * n_nodes].reshape(p, p)
-    border = total[end - p * n_nodes:end].reshape(p, n_nodes)
-    return total[:n_nodes + p], total[end:], border, corner + corner.T - np.diag(corner.diagonal())
+
+    cdef Pass games
+    cdef object owners
+
+    def __init__(self, const int32_t[::1] a, const int32_t[::1] b, const double[::1] results,
+                 const double[:, ::1] design, const double[::1] scales, Py_ssize_t n_nodes):
+        self.owners = a, b, results, design, scales
+        self.games.n_games, self.games.n_nodes, self.games.n_effects = a.shape[0], n_nodes, design.shape[0]
+        self.games.a, self.games.b, self.games.results = &a[0], &b[0], &results[0]
+        self.games.result_step = results.shape[0] > 1
+        if design.shape[0]:
+            self.games.design, self.games.scales = &design[0, 0], &scales[0]
+
+    cdef int _run(self, Task task, Pass* job, const double[::1] weights, const double[::1] x,
+                  double[::1] out) except -1:
+        cdef double[::1] columns = np.empty(job.n_chunks * job.n_effects * BLOCK + 1)
+        job.weights, job.weight_step, job.columns, job.out = &weights[0], weights.shape[0] > 1, &columns[0], &out[0]
+        if x is not None:
+            job.x = &x[0]
+        with nogil:
+            parallel(task, job, job.n_chunks, (6.0 + 2 * job.n_effects) * job.n_games)
+        return 0
+
+    def derivatives(self, weights, x, const int64_t[::1] places, Py_ssize_t n_pairs):
+        """Differentiate the log-likelihood at x or, if x is None, take ``weights`` as the games' curvatures.
+
+        Returns the gradient, and minus the Hessian as its weight on each pair, its rows for the effects against the
+        nodes, and its corner for the effects. ``places`` holds each game's pair.
+        """
+        cdef Pass job = self.games
+        cdef Py_ssize_t p = job.n_effects, n_nodes = job.n_nodes
+        job.places, job.size = &places[0], (n_nodes + p) * (p + 1) + n_pairs
+        job.n_chunks = max(1, min(job.n_games * (p + 2) // (8 * job.size + 20000), <Py_ssize_t>MAX_CHUNKS))
+        sums = np.zeros((job.n_chunks, job.size))
+        self._run(_sum_chunk, &job, weights, x, sums.ravel())
+        total, end = sums.sum(axis=0), job.size - n_pairs
+        corner = total[n_nodes + p:end - p * n_nodes].reshape(p, p)
+        border = total[end - p * n_nodes:end].reshape(p, n_nodes)
+        return total[:n_nodes + p], total[end:], border, corner + corner.T - np.diag(corner.diagonal())
+
+    def variances(self, weights, x, Py_ssize_t n_observed):
+        """Each weight times the squared surprise at x, for the first ``n_observed`` games, or times its expectation."""
+        cdef Pass job = self.games
+        job.n_chunks, job.n_observed = min(job.n_games // BLOCK + 1, <Py_ssize_t>MAX_CHUNKS), n_observed
+        variances = np.empty(job.n_games)
+        self._run(_variances_chunk, &job, weights, x, variances)
+        return variances
+
+    def random_total(self, const double[::1] sizes, uint64_t key):
+        """The sum over games of z times its size, with signs that the key decides."""
+        cdef Pass job = self.games
+        array = np.zeros(job.n_nodes + job.n_effects)
+        cdef double[::1] total = array
+        cdef Py_ssize_t k, e
+        cdef uint64_t signs = 0
+        cdef double value
+        with nogil:
+            for k in range(job.n_games):
+                signs = signs >> 1 if k & 63 else scramble(key + k)
+                value = sizes[k] * (2 * <int>(signs & 1) - 1)
+                total[job.a[k]] += value
+                total[job.b[k]] -= value
+                for e in range(job.n_effects):
+                    total[job.n_nodes + e] += value * (job.scales[e] * job.design[e * job.n_games + k])
+        return array

@@ -10,8 +10,8 @@ def refit(
     units: Ints,
     results: Floats,
     weights: Floats,
-    counts: Floats,
     inverse: Floats,
     start: Floats,
+    counts: Floats,
     n_players: int,
 ) -> Floats: ...

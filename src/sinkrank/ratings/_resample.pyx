@@ -124,7 +124,7 @@ cdef void _refit_one(void* context, ptrdiff_t row) noexcept nogil:
 
 def refit(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] a, const int32_t[::1] b,
           const int64_t[::1] places, const int64_t[::1] units, const double[::1] results, const double[::1] weights,
-          const double[:, ::1] counts, const double[:, ::1] inverse, const double[::1] start, Py_ssize_t n_players):
+          const double[:, ::1] inverse, const double[::1] start, const double[:, ::1] counts, Py_ssize_t n_players):
     """Bradley-Terry levels for each row of ``counts``, by Newton steps that all use the full fit's ``inverse`` Hessian.
 
     A game's weight is multiplied by the count of its unit, unless that is -1. Nodes after the players are virtual.

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, as_completed
 from dataclasses import fields, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +13,15 @@ import numpy as np
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError
 from sinkrank.graph.components import connected_labels
 from sinkrank.ratings import _resample
-from sinkrank.ratings.covariance import Covariance
-from sinkrank.ratings.design import design_of, kinds, lower_first, with_wins, within_groups
+from sinkrank.ratings.covariance import Information
+from sinkrank.ratings.design import apart, lower_first, with_wins, within_groups
 from sinkrank.ratings.evidence import Evidence
 from sinkrank.ratings.fitted import Fitted
 from sinkrank.ratings.games import Games
-from sinkrank.ratings.groups import Groups
+from sinkrank.ratings.groups import Groups, wins_within
 from sinkrank.ratings.likelihood import Likelihood, fit_effects
 from sinkrank.ratings.methods import checked_method, fit
-from sinkrank.results import Bools, Floats, Ints, sum_by
+from sinkrank.results import Bools, Floats, Ints
 
 Progress = Callable[[int, int], object] | bool | None
 
@@ -50,17 +51,14 @@ class Resampler:
     def __init__(self, fitted: Fitted, evidence: Evidence, seed: int) -> None:
         data, n = fitted.comparisons, len(fitted.groups)
         games = within_groups(data.games, fitted.groups)
-        games = games if len(fitted.effects) else lower_first(games)
-        alone = games if games.cluster is None else games.select(games.cluster < 0)
-        examples, kind = kinds(alone, n, [alone.result, *design_of(alone, fitted.has_advantage)])
-        self.games = replace(alone.select(examples), weight=np.ones(len(examples)), cluster=None, cluster_names=())
-        self.units, counts = np.arange(len(examples), dtype=np.int64), [sum_by(kind, alone.weight)]
-        if games.cluster is not None:
-            is_clustered = games.cluster >= 0
-            clusters, cluster = np.unique(games.cluster[is_clustered], return_inverse=True)
-            self.games = self.games.followed_by(replace(games.select(is_clustered), cluster=None, cluster_names=()))
-            self.units = np.append(self.units, len(examples) + cluster)
-            counts.append(np.ones(len(clusters)))
+        alone, clustered = apart(games if len(fitted.effects) else lower_first(games), n, fitted.has_advantage)
+        self.games = replace(alone, weight=np.ones(len(alone)), cluster=None, cluster_names=())
+        self.units, counts = np.arange(len(alone), dtype=np.int64), [alone.weight]
+        if clustered.cluster is not None:
+            is_used = np.bincount(clustered.cluster) > 0
+            self.games = self.games.followed_by(replace(clustered, cluster=None, cluster_names=()))
+            self.units = np.append(self.units, len(alone) - 1 + is_used.cumsum()[clustered.cluster])
+            counts.append(np.ones(np.count_nonzero(is_used)))
         self._first_ballot = sum(map(len, counts))
         self.counts = np.concatenate([*counts, *(ballots.counts for ballots in data.ballots)])
         self.evidence, self.seed = evidence, seed
@@ -81,15 +79,11 @@ class Resampler:
 
     def _batch(self, first: int, last: int) -> Draws:
         counts, n = self._draw(first, last), len(self.fitted.groups)
-        values, needed_prior = (
-            np.full((last - first, n + len(self.fitted.effects)), np.inf),
-            np.zeros(last - first, bool),
-        )
         if self._shortcut:
-            model, units, inverse, start = self._shortcut
-            pairs, games = model.pairs, model.games
-            columns = games.a, games.b, model.places, units, games.result, games.weight
-            values = _resample.refit(pairs.indptr, pairs.indices, *columns, counts, inverse, start, n)[:, :n]
+            values = self._shortcut(counts, n)[:, :n]
+        else:
+            values = np.full((last - first, n + len(self.fitted.effects)), np.inf)
+        needed_prior = np.zeros(last - first, bool)
         is_left = ~np.isfinite(values).all(axis=1)
         values[~is_left] -= values[~is_left].mean(axis=1, keepdims=True)
         for row in np.flatnonzero(is_left).tolist():
@@ -107,12 +101,11 @@ class Resampler:
         return counts
 
     def _resampled(self, counts: Floats, number: int) -> Games:
-        games, labels = replace(self.games, weight=self.games.weight * counts[self.units]), self.fitted.groups
+        games, labels = replace(self.games, weight=self.games.weight * counts.take(self.units)), self.fitted.groups
         counts = counts[self._first_ballot :]
         for ballots in self.fitted.comparisons.ballots:
             own, counts = np.split(counts, [len(ballots.counts)])
-            games = with_wins(games, replace(ballots, counts=own).tally(len(labels)))
-        games = within_groups(games, labels)
+            games = with_wins(games, wins_within(replace(ballots, counts=own).tally(len(labels)), labels))
         return self._with_doubt(games, number) if self.evidence.in_doubt.any() else games
 
     def _with_doubt(self, games: Games, number: int) -> Games:
@@ -124,7 +117,7 @@ class Resampler:
         n_changed = rng.binomial(units, 1 / (units + 2))
         changed, won = n_changed / units, rng.binomial(n_changed, 0.5) / units
         rows, first, second = self.evidence.between_camps(games)
-        kept, result = (1 - changed[first]) * (1 - changed[second]), games.result.copy()
+        kept, result = (1 - changed[first]) * (1 - changed[second]), games.in_full().result.copy()
         share = (won[first] + (changed - won)[second]) / (changed[first] + changed[second]).clip(min=1e-300)
         result[rows] = kept * result[rows] + (1 - kept) * share.clip(1 - ROUT, ROUT)
         return replace(games, result=result)
@@ -147,23 +140,21 @@ class Resampler:
         except (NoSolutionError, ConvergenceError):
             return np.append(*fit_effects(games, labels, float(prior or 1), fitted.has_advantage, None, RIDGE)), True
 
-    def _shared_hessian(self, fitted: Fitted) -> tuple[Likelihood, Ints, Floats, Floats] | None:
-        """What it takes to refit plain Bradley-Terry from the full fit without forming another Hessian."""
+    def _shared_hessian(self, fitted: Fitted) -> Callable[[Floats, int], Floats] | None:
+        """The kernel that refits plain Bradley-Terry from the full fit without forming another Hessian."""
         is_plain = fitted.method == "bradley_terry" and not len(fitted.effects) and not fitted.comparisons.ballots
-        if (
-            not is_plain
-            or fitted.groups.any()
-            or len(fitted.groups) > MAX_SHARED_HESSIAN
-            or self.evidence.in_doubt.any()
-        ):
+        is_one_camp = not fitted.groups.any() and not self.evidence.in_doubt.any()
+        if not (is_plain and is_one_camp and len(fitted.groups) <= MAX_SHARED_HESSIAN):
             return None
         try:
-            inverse = Covariance(fitted, is_sandwich=False).inverse()
+            inverse = Information(fitted).inverse
         except ConvergenceError:
             return None
         model = Likelihood(self.games, fitted.groups, float(fitted.prior), False)
-        units = np.append(self.units, np.full(len(model.games) - model.n_real, -1))
-        return model, units, inverse, model.point(fitted.levels, fitted.effects)
+        games, (pairs, places), start = model.games, model.pairing, model.point(fitted.levels, fitted.effects)
+        units = np.append(self.units, np.full(len(games) - model.n_real, -1))
+        columns = games.a, games.b, places, units, games.result, games.weight
+        return partial(_resample.refit, pairs.indptr, pairs.indices, *columns, inverse, start)
 
 
 def resample(resampler: Resampler, count: int, executor: Executor | None, progress: Progress) -> Draws:

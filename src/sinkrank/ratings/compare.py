@@ -7,13 +7,15 @@ import numpy as np
 
 from sinkrank.errors import counted
 from sinkrank.ratings.comparisons import as_comparisons
-from sinkrank.ratings.design import COVARIATES_NOTE, usable_by
-from sinkrank.ratings.leaderboard import ROWS_PRINTED, frame_of
+from sinkrank.ratings.design import usable_by
+from sinkrank.ratings.leaderboard import ROWS_PRINTED, format_places, framed, players_frame, printed
 from sinkrank.ratings.methods import METHODS, Prior, method_names
 from sinkrank.ratings.names import Names
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.results import Floats, Ints, result
+
+COVARIATES_NOTE = "Only bradley_terry allows for covariates; the other methods rate the results alone"
 
 
 @result
@@ -58,9 +60,8 @@ class Comparison:
 
     def to_frame(self, backend: str | None = None) -> Any:
         """Return each player's group and ranks as a frame, in the order of the first method."""
-        order = self.first.order
-        columns = {"player": [self.players[k] for k in order.tolist()], "group": self.first.groups[order]}
-        return frame_of(columns | {name: ratings.ranks[order] for name, ratings in self.ratings.items()}, backend)
+        ranks = {name: ratings.ranks for name, ratings in self.ratings.items()}
+        return players_frame(self.first, {"group": self.first.groups} | ranks, backend)
 
     def notes(self) -> list[str]:
         """Return the lines that head the table."""
@@ -83,10 +84,8 @@ class Comparison:
         return as_html(self._columns(), self.notes())
 
     def _columns(self) -> dict[str, list[str]]:
-        shown, groups = self.first.order[:ROWS_PRINTED].tolist(), self.first.groups
-        columns = {"Group": [f"{groups[k] + 1 or '-'}" for k in shown]} if groups.max() > 0 else {}
-        columns["Player"] = [str(self.players[k]) for k in shown]
-        return columns | {name: [f"{r.ranks[k] or '-'}" for k in shown] for name, r in self.ratings.items()}
+        ranks = {name: format_places(ratings.ranks[printed(self.first)]) for name, ratings in self.ratings.items()}
+        return {name: cells for name, cells in framed(self.first, ranks).items() if name not in ("Rank", "Games")}
 
 
 def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "auto") -> Comparison:

@@ -7,9 +7,7 @@ import numpy as np
 from sinkrank.matrix import Sparse
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.games import Games, games_of
-from sinkrank.results import Floats, Ints
-
-COVARIATES_NOTE = "Only bradley_terry allows for covariates; the other methods rate the results alone"
+from sinkrank.results import Floats, Ints, sum_by
 
 
 def with_wins(games: Games, wins: Sparse) -> Games:
@@ -34,23 +32,20 @@ def usable_by(method: str, data: Comparisons) -> Comparisons:
 
 
 def within_groups(games: Games, labels: Ints) -> Games:
-    """Keep the rows that count, each with a result and a weight of its own."""
+    """Keep the rows that count."""
     keep = games.weight > 0
     if labels.min() != labels.max():
-        keep = keep & (labels[games.a] == labels[games.b])
-    if not keep.all():
-        games = games.select(np.broadcast_to(keep, len(games)))
-    result, weight = (np.ascontiguousarray(np.broadcast_to(c, len(games))) for c in (games.result, games.weight))
-    return replace(games, result=result, weight=weight)
+        keep = keep & (labels.take(games.a) == labels.take(games.b))
+    return games if keep.all() else games.select(np.broadcast_to(keep, len(games)))
 
 
 def design_of(games: Games, advantage: bool) -> Floats:
-    """A row for each effect, the advantage first, and a column for each game."""
-    design = np.empty((advantage + len(games.covariate_names), len(games)))
-    if advantage:
-        design[0] = 1 if games.neutral is None else ~games.neutral
-    if games.covariates is not None:
-        design[int(advantage) :] = games.covariates.T
+    """A row for each effect, the advantage first, and a column for each game. It may be the games' own array."""
+    covariates = np.empty((0, len(games))) if games.covariates is None else games.covariates.T
+    if not advantage:
+        return np.ascontiguousarray(covariates)
+    design = np.empty((1 + len(covariates), len(games)))
+    design[0], design[1:] = 1 if games.neutral is None else ~games.neutral, covariates
     return design
 
 
@@ -68,18 +63,41 @@ def chances_of(log_odds: Floats) -> Floats:
 
 
 def log_losses(results: Floats, log_odds: Floats) -> Floats:
-    losses: Floats = results * np.logaddexp(0, -log_odds) + (1 - results) * np.logaddexp(0, log_odds)
+    """The favourite's loss, log(1 + exp(-lead)), and the lead again for whatever share the other side scored."""
+    leads = abs(log_odds)
+    losses: Floats = np.log1p(np.exp(-leads)) + leads * abs((log_odds > 0) - results)
     return losses
 
 
 def lower_first(games: Games) -> Games:
     """Forget the sides, so that each pair is written one way."""
-    result = np.where(games.a < games.b, games.result, 1 - games.result)
+    result = abs((games.a > games.b) - games.result)
     first, second = np.minimum(games.a, games.b), np.maximum(games.a, games.b)
     return replace(games, a=first, b=second, result=result, neutral=None, has_sides=False)
 
 
-def kinds(games: Games, n_players: int, columns: list[Floats]) -> tuple[Ints, Ints]:
+def apart(games: Games, n_players: int, advantage: bool) -> tuple[Games, Games]:
+    """The independent games, with identical rows summed in an order of their own, and the games in clusters."""
+    games = games.in_full()
+    if games.cluster is None:
+        alone, clustered = games, games.select(games.a[:0])
+    else:
+        alone, clustered = games.select(games.cluster < 0), games.select(games.cluster >= 0)
+    examples, kind = _kinds(alone, n_players, [alone.result, *design_of(alone, advantage)])
+    return replace(alone.select(examples), weight=sum_by(kind, alone.weight)), clustered
+
+
+def least_log_loss(games: Games, n_players: int) -> float:
+    """The loss of the saturated model, which has a chance of its own for each pairing, venue and set of covariates."""
+    games = games.in_full()
+    if not games.has_sides and games.covariates is None:
+        games = lower_first(games)
+    kind = _kinds(games, n_players, list(design_of(games, games.has_sides)))[1]
+    sides = np.array([np.bincount(kind, games.weight * share) for share in (games.result, 1 - games.result)])
+    return float(-(sides * np.log(np.where(sides > 0, sides / sides.sum(axis=0), 1))).sum())
+
+
+def _kinds(games: Games, n_players: int, columns: list[Floats]) -> tuple[Ints, Ints]:
     """Number the distinct rows of a, b and the columns, in an order that does not depend on the rows' own.
 
     Returns a row of each kind, and the kind of each row.
@@ -98,12 +116,3 @@ def kinds(games: Games, n_players: int, columns: list[Floats]) -> tuple[Ints, In
     example = np.full(n_keys, -1)
     example[keys] = np.arange(len(keys))
     return example[example >= 0], ((example >= 0).cumsum() - 1)[keys]
-
-
-def least_log_loss(games: Games, n_players: int) -> float:
-    """The loss of the saturated model, which has a chance of its own for each pairing, venue and set of covariates."""
-    if not games.has_sides and games.covariates is None:
-        games = lower_first(games)
-    kind = kinds(games, n_players, list(design_of(games, games.has_sides)))[1]
-    sides = np.array([np.bincount(kind, games.weight * share) for share in (games.result, 1 - games.result)])
-    return float(-(sides * np.log(np.where(sides > 0, sides / sides.sum(axis=0), 1))).sum())

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError, NoSolutionError, counted
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons
-from sinkrank.ratings.design import all_games, chances_of, design_of, kinds, log_losses, usable_by, within_groups
-from sinkrank.ratings.games import Games
+from sinkrank.ratings.design import all_games, apart, chances_of, log_losses, usable_by, within_groups
+from sinkrank.ratings.fitted import lead_in
+from sinkrank.ratings.games import Games, check_whole
 from sinkrank.ratings.leaderboard import ACCURACY, frame_of
 from sinkrank.ratings.methods import METHODS, Prior, checked_method, method_names
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html
-from sinkrank.results import Floats, Ints, result, sum_by
+from sinkrank.results import Floats, Ints, result
 
 
 @result
@@ -95,10 +95,8 @@ def evaluate(
     ('bradley_terry', 1)
     """
     games, candidates = as_comparisons(data), _candidates(methods, priors)
-    if not (isinstance(folds, Integral) and folds >= 2):
-        raise InputError(f"folds must be a whole number, at least 2, not {folds!r}")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed must be a nonnegative whole number, not {seed!r}")
+    check_whole("folds", folds, 2)
+    check_whole("seed", seed, 0)
     if not games.wins.size:
         raise InputError("there are no games to evaluate on")
     if advantage and all(method != "bradley_terry" for method, _ in candidates):
@@ -142,14 +140,10 @@ def _candidates(methods: str | Iterable[str], priors: Any) -> list[tuple[str, Pr
 def _splits(data: Comparisons, folds: int, rng: np.random.Generator) -> Iterator[tuple[Comparisons, Games]]:
     """Yield the training data and the held-out games of each fold."""
     n, everyone = len(data.players), np.zeros(len(data.players), np.int32)
-    games = within_groups(data.games, everyone)
-    alone = games if games.cluster is None else games.select(games.cluster < 0)
-    examples, kind = kinds(alone, n, [alone.result, *design_of(alone, True)])
-    weights = _dealt(sum_by(kind, alone.weight), folds, rng)
-    rows = replace(alone.select(examples), weight=weights[0])
-    if games.cluster is not None:
-        clustered = games.select(games.cluster >= 0)
-        fold_of: Ints = (rng.permutation(len(games.cluster_names)) % folds)[clustered.cluster]
+    rows, clustered = apart(within_groups(data.games, everyone), n, advantage=True)
+    weights = _dealt(rows.weight, folds, rng)
+    if clustered.cluster is not None:
+        fold_of: Ints = (rng.permutation(len(clustered.cluster_names)) % folds)[clustered.cluster]
         rows = rows.followed_by(clustered)
         weights = np.hstack([weights, clustered.weight * (fold_of == np.arange(folds)[:, None])])
     counts = [_dealt(ballots.counts, folds, rng) for ballots in data.ballots]
@@ -172,10 +166,10 @@ def _dealt(counts: Floats, folds: int, rng: np.random.Generator) -> Floats:
 def _scores(ratings: Ratings, games: Games) -> tuple[Floats, float]:
     """The total log-loss, Brier score and accuracy, and the number of games with no prediction."""
     gives_odds, groups = METHODS[ratings.method].gives_odds, ratings.groups
-    is_rated = (groups[games.a] == groups[games.b]) & (groups[games.a] >= 0)
-    lead = ratings.log_odds_in(games) if len(ratings.effects) else ratings.levels[games.a] - ratings.levels[games.b]
+    is_rated = ((first := groups.take(games.a)) == groups.take(games.b)) & (first >= 0)
+    lead = lead_in(ratings, games)
     lead = np.where(is_rated & (abs(lead) > ACCURACY), lead, 0)
     hits = 0.5 + np.sign(lead) * (games.result - 0.5)
     terms = np.array([log_losses(games.result, lead), (games.result - chances_of(lead)) ** 2, hits])
     totals = (terms * games.weight).sum(axis=1)
-    return np.where([gives_odds, gives_odds, True], totals, np.nan), float(games.weight[~is_rated].sum())
+    return np.where([gives_odds, gives_odds, True], totals, np.nan), games.select(~is_rated).total_weight()

@@ -6,21 +6,19 @@ so on their own they would call one game, an unbeaten record or a run of identic
 
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 
-from sinkrank.graph.components import components_of
-from sinkrank.matrix import Sparse
-from sinkrank.matrix._operator import Operator
+from sinkrank.graph.components import components_of, grouped
+from sinkrank.ratings import _units
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.design import within_groups
 from sinkrank.ratings.formulas import matches
-from sinkrank.ratings.games import Games
+from sinkrank.ratings.games import NO_GAMES, ONE, Games
+from sinkrank.ratings.groups import group_sizes, wins_within
 from sinkrank.results import Bools, Floats, Ints
 
 FEW_UNITS = 2.25  # two, or more of which one is most of the games
-LEAST_FREEDOM = 2.5
 MANY_UNITS = 10  # beyond which an interval is widened by less than a quarter
 
 
@@ -40,19 +38,14 @@ def units_of(data: Comparisons, labels: Ints) -> Iterator[tuple[Games, Floats | 
         yield games, np.ones(len(games.cluster_names))
     for ballots in data.ballots:
         for games, counts in ballots.batches():
-            yield replace(games := within_groups(games, labels), weight=np.ones(len(games))), counts
-
-
-def by_cluster(games: Games, for_a: Floats, for_b: Floats, shape: tuple[int, int]) -> Sparse:
-    """Sum a value for each side of each game into a matrix of clusters by players."""
-    clusters = np.tile(np.asarray(games.cluster), 2)
-    return Sparse.from_triples(clusters, np.append(games.a, games.b), np.append(for_a, for_b), shape)
+            yield replace(within_groups(games, labels), weight=ONE), counts
 
 
 class Evidence:
     """``units`` is each player's effective number of units (Kish), and ``sizes`` the player's games in a typical one.
 
-    ``appearances`` counts each player's units whatever their sizes, and ``n_units`` counts all the units.
+    ``appearances`` counts each player's units whatever their sizes. ``n_units``, ``total_units`` and ``total_size``
+    are the same three for all the games together.
 
     Players are split into ``camps``, within which there is spread to measure: those who have beaten one another,
     directly or through a chain, leaving alone anyone with few units or the same score in all. ``camp_units`` counts
@@ -60,22 +53,18 @@ class Evidence:
     """
 
     def __init__(self, data: Comparisons, labels: Ints) -> None:
-        n, wins = len(labels), data.wins
-        if labels.min() != labels.max():
-            wins = wins.where(labels[wins.entry_rows()] == labels[wins.indices])
-        self._sums, self._total, self._total_squares = np.zeros((5, n)), 0.0, 0.0
-        self.n_units, self.appearances = 0.0, np.zeros(n)
-        self._scale = float(wins.data.max(initial=1))  # keeps the squares in range
-        decisive = Sparse.from_diagonal(np.zeros(n))
+        n, wins = len(labels), wins_within(data.wins, labels)
+        scale = float(wins.data.max(initial=1))  # keeps the squares in range
+        sums, decisive = np.zeros((n + 1, 6)), NO_GAMES.tally(n)
         for games, counts in units_of(data, labels):
-            self._add(games, counts)
+            _add_moments(games, counts, scale, sums)
             outright = replace(games, weight=games.weight * ((games.result == 0) | (games.result == 1))).tally(n)
             decisive = decisive + outright if decisive.size else outright
-        played, points, played_squares, products, points_squares = self._sums
-        self.sizes = (played_squares / played.clip(min=1e-300)).clip(min=1e-300)
-        self.units = played / self.sizes * self._scale
-        self.total_size = self._total_squares / max(self._total, 1e-300)
-        self.total_units = self._total / max(self.total_size, 1e-300) * self._scale
+        sizes = (sums[:, 3] / sums[:, 1].clip(min=1e-300)).clip(min=1e-300)
+        units: Floats = sums[:, 1] / sizes * scale
+        self.n_units, self.total_size, self.total_units = float(sums[n, 0]), float(sizes[n]), float(units[n])
+        self.sizes, self.units = sizes[:n], units[:n]
+        self.appearances, played, points, played_squares, products, points_squares = sums[:n].T
         score = points / played.clip(min=1e-300)
         spread = points_squares - 2 * score * products + score**2 * played_squares
         has_spread = (self.units > FEW_UNITS) & (spread > 1e-9 * points_squares)
@@ -83,12 +72,13 @@ class Evidence:
         self.camps = camps.labels
         between = matches(wins.where(self.camps[wins.entry_rows()] != self.camps[wins.indices]))
         self.camp_units = np.bincount(self.camps, between / self.sizes, camps.count).clip(1, 1e18)
-        self.in_doubt = (labels >= 0) & (2 * np.bincount(self.camps)[self.camps] <= np.bincount(labels + 1)[labels + 1])
+        self.in_doubt = 2 * group_sizes(self.camps) <= group_sizes(labels)
 
     @property
     def resampled_units(self) -> Floats:
         """The units to allow for in a bootstrap, which itself shows what hangs on a large cluster by leaving it out."""
-        return np.where(self.in_doubt, self.units, self.appearances)
+        units: Floats = np.where(self.in_doubt, self.units, self.appearances)
+        return units
 
     @property
     def is_concentrated(self) -> Bools:
@@ -98,49 +88,15 @@ class Evidence:
 
     def between_camps(self, games: Games) -> tuple[Ints, Ints, Ints]:
         """The rows whose players are in different camps, and those camps."""
-        first, second = self.camps[games.a], self.camps[games.b]
+        first, second = self.camps.take(games.a), self.camps.take(games.b)
         rows = np.flatnonzero(first != second)
         return rows, first[rows], second[rows]
 
-    def _add(self, games: Games, counts: Floats | None) -> None:
-        n = self._sums.shape[1]
-        if counts is None:
-            won, lost = np.divide(Operator(games.tally(n)).sums(), self._scale)
-            drawn = Sparse.from_triples(games.a, games.b, games.weight * games.result * (1 - games.result), (n, n))
-            self._sums += [won + lost, won, won + lost, won, won - matches(drawn) / self._scale]
-            self.n_units += float(games.weight.sum())
-            self.appearances += (won + lost) * self._scale
-            self._total, self._total_squares = self._total + won.sum(), self._total_squares + won.sum()
-            return
-        shape, scored = (len(counts), n), games.weight * games.result
-        table = by_cluster(games, games.weight, games.weight, shape)
-        size, won = table.data, by_cluster(games, scored, games.weight - scored, shape).data
-        copies = counts[table.entry_rows()] / self._scale
-        terms = copies * size, copies * won, copies * size * size, copies * size * won, copies * won * won
-        self._sums += [np.bincount(table.indices, term, n) for term in terms]
-        totals = np.bincount(np.asarray(games.cluster), games.weight, len(counts))
-        self.appearances += np.bincount(table.indices, counts[table.entry_rows()], n)
-        self.n_units += float(counts[totals > 0].sum())
-        self._total += (counts / self._scale * totals).sum()
-        self._total_squares += (counts / self._scale * totals * totals).sum()
 
-
-def normal_quantile(level: float) -> float:
-    return -NormalDist().inv_cdf((1 - level) / 2)
-
-
-def inflation(units: Floats) -> Floats:
-    """Bessel's correction to a standard error, for the spread that fitting takes out of the units."""
-    return np.sqrt(1 + 1 / freedom(units))
-
-
-def freedom(units: Floats) -> Floats:
-    return np.clip(units - 1, LEAST_FREEDOM, 1e9)
-
-
-def student_quantile(level: float, units: Floats) -> Floats:
-    from scipy.special import stdtrit
-
-    distinct, which = np.unique(freedom(units), return_inverse=True)
-    quantiles: Floats = -stdtrit(distinct, (1 - level) / 2).astype(np.float64)[which]
-    return quantiles
+def _add_moments(games: Games, counts: Floats | None, scale: float, sums: Floats) -> None:
+    results, weights = (np.broadcast_to(column, len(games)) for column in (games.result, games.weight))
+    if counts is None:
+        _units.moments_of_games(games.a, games.b, results, weights, scale, sums)
+    else:
+        bounds, order = grouped(np.asarray(games.cluster), len(counts))
+        _units.moments_of_clusters(games.a, games.b, results, weights, order, bounds, counts, scale, sums)

@@ -12,7 +12,7 @@ import numpy as np
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings import design
 from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.games import LARGEST, Games, named_columns, numbers
+from sinkrank.ratings.games import Games, finite, games_of, named_columns, numbers
 from sinkrank.ratings.methods import METHODS, Prior
 from sinkrank.ratings.names import Names, factorize
 from sinkrank.results import Floats, Ints, result
@@ -49,28 +49,25 @@ class Fitted:
     @property
     def advantage(self) -> float | None:
         """The log-odds that being at home or first adds, or None if that was not fitted."""
-        return self.by_name(self.effects.tolist())[0]
+        return by_name(self, self.effects.tolist())[0]
 
     @property
     def coefficients(self) -> dict[Any, float]:
         """The log-odds that one unit of each covariate adds for a."""
-        return self.by_name(self.effects.tolist())[1]
+        return by_name(self, self.effects.tolist())[1]
 
     @cached_property
     def log_likelihood(self) -> float:
         """The log of the chance of the games within groups, a draw being half of each result. The prior is left out."""
-        return -float((self._rows.weight * design.log_losses(self._rows.result, self.log_odds_in(self._rows))).sum())
+        _check_odds(self)
+        games = design.within_groups(fewest_rows(self), self.groups)
+        return -float((games.weight * design.log_losses(games.result, lead_in(self, games))).sum())
 
     @cached_property
     def deviance(self) -> float:
         """Twice the log-likelihood lost against a separate chance for each pairing, venue and set of covariates."""
-        return max(0.0, -2 * (self.log_likelihood + design.least_log_loss(self._rows, len(self.players))))
-
-    def by_name(self, per_effect: list[_Value]) -> tuple[_Value | None, dict[Any, _Value]]:
-        """Split a value for each effect into the advantage's and the covariates'."""
-        values = list(per_effect)
-        first = values.pop(0) if self.has_advantage else None
-        return first, dict(zip(self.comparisons.games.covariate_names, values, strict=True))
+        games = design.within_groups(design.all_games(self.comparisons), self.groups)
+        return max(0.0, -2 * (self.log_likelihood + design.least_log_loss(games, len(self.players))))
 
     def index(self, player: Hashable) -> int:
         """Return a player's position in ``players``; ``KeyError`` if there is none."""
@@ -85,7 +82,8 @@ class Fitted:
         >>> round(rate([[0, 3], [1, 0]]).win_probability(0, 1), 6)
         0.75
         """
-        levels, (first, second) = self._log_odds(), self.pair_indices(a, b)
+        _check_odds(self)
+        levels, (first, second) = self.levels, pair_indices(self, a, b)
         columns = {} if covariates is None else named_columns(covariates)
         sizes = [np.size(given) for given in (first, neutral, *columns.values()) if np.ndim(given)]
         n_rows = sizes[0] if sizes else 1
@@ -94,14 +92,9 @@ class Fitted:
         for name, column in columns.items():
             if name not in self.coefficients:
                 raise InputError(f"covariates has {name!r}, but those fitted are {list(self.coefficients)}")
-            values = numbers(column, f"covariates[{name!r}]", n_rows, -LARGEST, LARGEST, "finite")
-            log_odds = log_odds + self.coefficients[name] * values
+            log_odds = log_odds + self.coefficients[name] * finite(column, f"covariates[{name!r}]", n_rows)
         chances = np.where(self.groups[first] == self.groups[second], design.chances_of(log_odds), np.nan)
         return chances if sizes else float(chances[0])
-
-    def log_odds_in(self, games: Games) -> Floats:
-        """The fitted log-odds of a in each row, whatever the groups."""
-        return design.log_odds_of(games, design.design_of(games, self.has_advantage), self._log_odds(), self.effects)
 
     def elo(self, anchor: Any = None, scale: float = 400) -> Floats:
         """Return the ratings in Elo points, of which ``scale`` are a factor of ten in the odds, in linear time.
@@ -115,37 +108,9 @@ class Fitted:
         """
         if not (isinstance(scale, Real) and 0 < scale < math.inf):
             raise InputError(f"scale must be a positive number of points, not {scale!r}")
-        player, level = (None, ELO_MEAN) if anchor is None else self.anchor_of(anchor)
-        return self.against(self._log_odds() * (scale / math.log(10)), player) + level
-
-    def against(self, levels: Floats, player: int | None) -> Floats:
-        """Levels less their group's mean, or less one player's."""
-        if player is not None:
-            return np.where(self.groups == self.groups[player], levels - levels[player], np.nan)
-        slots = self.groups + 1
-        centred: Floats = levels - (np.bincount(slots, levels) / np.bincount(slots).clip(min=1))[slots]
-        return centred
-
-    def pair_indices(self, a: Any, b: Any) -> tuple[Ints, Ints]:
-        """The positions of two players, or of those in two sequences, in arrays of one shape."""
-        first, second = self._indices(a, "a"), self._indices(b, "b")
-        if np.ndim(first) and np.ndim(second) and len(first) != len(second):
-            raise InputError(
-                f"a has {counted(len(first), 'name')} and b has {len(second):,}; the lengths must be equal"
-            )
-        first, second = np.broadcast_arrays(first, second)
-        return first, second
-
-    def anchor_of(self, anchor: Any) -> tuple[int, float]:
-        """The anchor's position and Elo points."""
-        if isinstance(anchor, Mapping) and len(anchor) == 1:
-            (anchor,) = anchor.items()
-        is_pair = isinstance(anchor, tuple) and len(anchor) == 2 and anchor not in self
-        player, points = anchor if is_pair else (anchor, ELO_MEAN)
-        position = self._indices(player, "anchor")
-        if np.ndim(position) or not (isinstance(points, int | float | np.number) and math.isfinite(points)):
-            raise InputError(f"anchor must be a player or (player, points), not {anchor!r}")
-        return position, float(points)
+        _check_odds(self)
+        player, points = anchor_of(self, anchor)
+        return against(self.levels * (scale / math.log(10)), self.groups, player) + points
 
     def __contains__(self, player: object) -> bool:
         return player in self._positions
@@ -154,22 +119,69 @@ class Fitted:
     def _positions(self) -> dict[Any, int]:
         return dict(zip(self.players, range(len(self.players)), strict=True))
 
-    @property
-    def _rows(self) -> Games:
-        return design.within_groups(design.all_games(self.comparisons), self.groups)
 
-    def _indices(self, names: Any, label: str) -> Any:
-        """The position of one player, or of each in a sequence."""
-        try:
-            if isinstance(names, str) or not hasattr(names, "__iter__") or (isinstance(names, tuple) and names in self):
-                return self.index(names)
-            ((codes, distinct),) = factorize({label: names})
-            return np.array([self.index(name) for name in distinct], np.intp)[codes]
-        except KeyError as error:
-            raise InputError(f"{label} names {error.args[0]!r}, who is not among the players") from None
+def by_name(fitted: Fitted, per_effect: list[_Value]) -> tuple[_Value | None, dict[Any, _Value]]:
+    """Split a value for each effect into the advantage's and the covariates'."""
+    values = list(per_effect)
+    first = values.pop(0) if fitted.has_advantage else None
+    return first, dict(zip(fitted.comparisons.games.covariate_names, values, strict=True))
 
-    def _log_odds(self) -> Floats:
-        if not METHODS[self.method].gives_odds:
-            usable = ", ".join(name for name, method in METHODS.items() if method.gives_odds)
-            raise InputError(f"{self.method} ratings are not odds; these are: {usable}")
-        return self.levels
+
+def fewest_rows(fitted: Fitted) -> Games:
+    """Games with the same likelihood as those that were rated: their sums by pair, unless there are effects."""
+    return design.all_games(fitted.comparisons) if len(fitted.effects) else games_of(fitted.comparisons.wins)
+
+
+def lead_in(fitted: Fitted, games: Games) -> Floats:
+    """The level of a less that of b in each row, whatever their groups, plus the effects that were fitted."""
+    columns = design.design_of(games, fitted.has_advantage)[: len(fitted.effects)]
+    return design.log_odds_of(games, columns, fitted.levels, fitted.effects[: len(columns)])  # ballots have none
+
+
+def against(levels: Floats, groups: Ints, player: int | None) -> Floats:
+    """Levels less their group's mean, or less one player's."""
+    if player is not None:
+        return np.where(groups == groups[player], levels - levels[player], np.nan)
+    slots = groups + 1
+    centred: Floats = levels - (np.bincount(slots, levels) / np.bincount(slots).clip(min=1))[slots]
+    return centred
+
+
+def pair_indices(fitted: Fitted, a: Any, b: Any) -> tuple[Ints, Ints]:
+    """The positions of two players, or of those in two sequences, in arrays of one shape."""
+    first, second = _indices(fitted, a, "a"), _indices(fitted, b, "b")
+    if np.ndim(first) and np.ndim(second) and len(first) != len(second):
+        raise InputError(f"a has {counted(len(first), 'name')} and b has {len(second):,}; the lengths must be equal")
+    first, second = np.broadcast_arrays(first, second)
+    return first, second
+
+
+def anchor_of(fitted: Fitted, anchor: Any) -> tuple[int | None, float]:
+    """The anchor's position, if there is one, and the Elo points that it or each group's mean has."""
+    if anchor is None:
+        return None, ELO_MEAN
+    if isinstance(anchor, Mapping) and len(anchor) == 1:
+        (anchor,) = anchor.items()
+    is_pair = isinstance(anchor, tuple) and len(anchor) == 2 and anchor not in fitted
+    player, points = anchor if is_pair else (anchor, ELO_MEAN)
+    position = _indices(fitted, player, "anchor")
+    if np.ndim(position) or not (isinstance(points, int | float | np.number) and math.isfinite(points)):
+        raise InputError(f"anchor must be a player or (player, points), not {anchor!r}")
+    return position, float(points)
+
+
+def _indices(fitted: Fitted, names: Any, label: str) -> Any:
+    """The position of one player, or of each in a sequence."""
+    try:
+        if isinstance(names, str) or not hasattr(names, "__iter__") or (isinstance(names, tuple) and names in fitted):
+            return fitted.index(names)
+        ((codes, distinct),) = factorize({label: names})
+        return np.fromiter(map(fitted.index, distinct), np.intp, len(distinct)).take(codes)
+    except KeyError as error:
+        raise InputError(f"{label} names {error.args[0]!r}, who is not among the players") from None
+
+
+def _check_odds(fitted: Fitted) -> None:
+    if not METHODS[fitted.method].gives_odds:
+        usable = ", ".join(name for name, method in METHODS.items() if method.gives_odds)
+        raise InputError(f"{fitted.method} ratings are not odds; these are: {usable}")

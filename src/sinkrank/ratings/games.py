@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,11 @@ class Games:
 
         names = ("a", "b", "result", "weight", "cluster", "neutral", "covariates")
         return replace(self, **{name: pick(getattr(self, name)) for name in names})
+
+    def in_full(self) -> "Games":
+        """The same games, with a result and a weight for each row."""
+        result, weight = (c if len(c) == len(self) else c.repeat(len(self)) for c in (self.result, self.weight))
+        return replace(self, result=result, weight=weight)
 
     def renumbered(self, new_code: Ints) -> "Games":
         return replace(self, a=new_code.take(self.a), b=new_code.take(self.b))
@@ -184,6 +190,11 @@ def named_columns(covariates: Any) -> Mapping[Any, Any]:
     if array.ndim not in (1, 2):
         raise InputError(f"covariates must have a row for each game, but its shape is {array.shape}")
     return dict(enumerate(array.T if array.ndim == 2 else [array]))
+
+
+def check_whole(name: str, value: Any, least: int) -> None:
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
 
 
 def _higher_wins(score_a: Any, score_b: Any, n_rows: int) -> Floats:

@@ -33,7 +33,17 @@ def league_groups(wins: Sparse) -> Groups:
     connected, leagues = connected_groups(wins).labels.astype(np.int64), components_of(wins).labels
     labels, played = np.full(len(leagues), -1, np.int32), connected >= 0
     keys, labels[played] = np.unique((connected * len(leagues) + leagues)[played], return_inverse=True)
-    return Groups(len(keys), labels, wins.where(labels[wins.entry_rows()] == labels[wins.indices]))
+    return Groups(len(keys), labels, wins_within(wins, labels))
+
+
+def group_sizes(labels: Ints) -> Ints:
+    """The size of each player's group, or 0 for a player in none."""
+    return np.bincount(labels + 1)[labels + 1] * (labels >= 0)
+
+
+def wins_within(wins: Sparse, labels: Ints) -> Sparse:
+    """Leave out the results between players with different labels."""
+    return wins if labels.min() == labels.max() else wins.where(labels[wins.entry_rows()] == labels[wins.indices])
 
 
 def leagues(data: Any) -> list[list[Any]]:

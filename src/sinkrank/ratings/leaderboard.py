@@ -18,7 +18,7 @@ ROWS_PRINTED = 500
 
 
 class Leaderboard(Fitted):
-    """The values and ranks of a fit, and what the tables of ratings and of intervals share."""
+    """The values and ranks of a fit."""
 
     @cached_property
     def values(self) -> Floats:
@@ -48,27 +48,11 @@ class Leaderboard(Fitted):
         """The players' indices as on the leaderboard: by group, then by rank, with the unrated last."""
         return np.lexsort((self.ranks, self.groups, self.groups < 0))
 
-    @property
-    def shown(self) -> list[int]:
-        """The indices of the players who are printed."""
-        return list(self.order[:ROWS_PRINTED].tolist())
-
     def to_frame(self, backend: str | None = None) -> Any:
         """Return the leaderboard as a frame of pandas, Polars or pyarrow: by default, the first that is installed."""
-        order = self.order
-        columns = {"rank": self.ranks, "rating": self.values, "games": self.games, "group": self.groups}
-        players = [self.players[index] for index in order.tolist()]
-        return frame_of({"player": players, **{name: column[order] for name, column in columns.items()}}, backend)
-
-    def heading(self) -> list[str]:
-        """Return the lines that head the table: what was rated, and with what prior."""
-        notes = [f"{METHODS[self.method].title} ratings: {self.comparisons.summary()}"]
-        if self.prior != 0:
-            notes.append(f"Prior: {self.prior}" + (f", because {self.reason}" if self.reason else ""))
-        if (count := int(self.groups.max(initial=0)) + 1) > 1:
-            kind = "leagues, in order of dominance" if self.by_league else "groups that no chain of games links"
-            notes.append(f"{count:,} {kind}; each is rated and ranked on its own")
-        return notes
+        return players_frame(
+            self, {"rank": self.ranks, "rating": self.values, "games": self.games, "group": self.groups}, backend
+        )
 
     def __getitem__(self, player: Hashable) -> float:
         return float(self.values[self.index(player)])
@@ -79,23 +63,50 @@ class Leaderboard(Fitted):
     def __len__(self) -> int:
         return len(self.players)
 
-    def framed(self, columns: dict[str, list[str]]) -> dict[str, list[str]]:
-        """Put columns for the shown players between their names and their numbers of games."""
-        shown = self.shown
-        groups = {"Group": [f"{self.groups[k] + 1 or '-'}" for k in shown]} if self.groups.max(initial=0) else {}
-        names = {"Rank": [f"{self.ranks[k] or '-'}" for k in shown], "Player": [str(self.players[k]) for k in shown]}
-        return groups | names | columns | {"Games": [f"{count:,.10g}" for count in self.games[shown].tolist()]}
-
-    def footer(self) -> list[str]:
-        """Return a line that counts the players who are not printed, if there are any."""
-        return [f"... and {len(self) - ROWS_PRINTED:,} more; to_frame() has them all"] * (len(self) > ROWS_PRINTED)
-
     def _tie_tolerance(self) -> Floats | float:
         if self.method == "net_score":  # sums of results, on their scale and exact but for rounding
             return 1e-14 * float(self.games.max(initial=0))
         if self.method == "row_sum":  # these shrink as the schedule thins
             return ACCURACY * min(1.0, max(float(np.nanmax(abs(self.levels), initial=0)), 1 / max(len(self), 1)))
         return ACCURACY
+
+
+def heading(board: Leaderboard) -> list[str]:
+    """The lines that head a table: what was rated, and with what prior."""
+    notes = [f"{METHODS[board.method].title} ratings: {board.comparisons.summary()}"]
+    if board.prior != 0:
+        notes.append(f"Prior: {board.prior}" + (f", because {board.reason}" if board.reason else ""))
+    if (count := int(board.groups.max(initial=0)) + 1) > 1:
+        kind = "leagues, in order of dominance" if board.by_league else "groups that no chain of games links"
+        notes.append(f"{count:,} {kind}; each is rated and ranked on its own")
+    return notes
+
+
+def footer(board: Leaderboard) -> list[str]:
+    """A line that counts the players who are not printed, if there are any."""
+    return [f"... and {len(board) - ROWS_PRINTED:,} more; to_frame() has them all"] * (len(board) > ROWS_PRINTED)
+
+
+def printed(board: Leaderboard) -> Ints:
+    """The indices of the players who are printed."""
+    return board.order[:ROWS_PRINTED]
+
+
+def framed(board: Leaderboard, columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Put columns for the printed players between their names and their numbers of games."""
+    shown = printed(board)
+    groups = {"Group": format_places(board.groups[shown] + 1)} if board.groups.max(initial=0) else {}
+    names = {"Rank": format_places(board.ranks[shown]), "Player": [str(board.players[k]) for k in shown.tolist()]}
+    return groups | names | columns | {"Games": [f"{count:,.10g}" for count in board.games[shown].tolist()]}
+
+
+def format_places(places: Ints) -> list[str]:
+    """Ranks, or the numbers of groups, with a dash for none."""
+    return [str(place or "-") for place in places.tolist()]
+
+
+def format_points(points: Floats) -> list[str]:
+    return [f"{value:.0f}" for value in points.tolist()]
 
 
 def format_values(values: Floats) -> list[str]:
@@ -105,6 +116,12 @@ def format_values(values: Floats) -> list[str]:
         return [f"{value:.3e}" for value in values.tolist()]
     is_positive = not (values <= 0).any()
     return [f"{value:.3e}" if is_positive and value < 1e-3 else f"{value:z.4f}" for value in values.tolist()]
+
+
+def players_frame(board: Leaderboard, columns: dict[str, Any], backend: Any) -> Any:
+    """The players' names and columns that are aligned with them, as a frame in the order of the leaderboard."""
+    players = list(map(board.players.__getitem__, board.order.tolist()))
+    return frame_of({"player": players} | {name: column[board.order] for name, column in columns.items()}, backend)
 
 
 def frame_of(columns: dict[str, Any], backend: Any) -> Any:

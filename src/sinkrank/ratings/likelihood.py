@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError
-from sinkrank.matrix import Sparse
+from sinkrank.matrix import Dense, Sparse, gate
 from sinkrank.ratings import _likelihood
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.design import design_of, log_odds_of, within_groups
 from sinkrank.ratings.formulas import ACCURACY, matches
 from sinkrank.ratings.games import Games
-from sinkrank.ratings.groups import connected_groups
+from sinkrank.ratings.groups import connected_groups, group_sizes
 from sinkrank.results import Floats, Ints
 from sinkrank.solve.laplacian import Laplacian
 from sinkrank.solve.newton import minimize
@@ -36,9 +36,11 @@ class Curvature(NamedTuple):
     corner: Floats
 
     def to_array(self) -> Floats:
-        links = self.pairs.to_array()
-        links = links + links.T
-        return np.block([[np.diag(links.sum(axis=1)) - links, self.border.T], [self.border, self.corner]])
+        n, rows, cols = self.pairs.shape[0], self.pairs.entry_rows(), self.pairs.indices
+        array = np.diag(np.append(matches(self.pairs), self.corner.diagonal()))
+        array[rows, cols] = array[cols, rows] = -self.pairs.data
+        array[n:, :n], array[:n, n:], array[n:, n:] = self.border, self.border.T, self.corner
+        return array
 
 
 class Likelihood:
@@ -51,14 +53,13 @@ class Likelihood:
 
     def __init__(self, games: Games, labels: Ints, prior: float, advantage: bool, ridge: float = 0.0) -> None:
         self.names = ["the advantage"] * advantage + [f"covariate {name!r}" for name in games.covariate_names]
-        self.rated = np.flatnonzero((labels >= 0) & (np.bincount(labels + 1)[labels + 1] > 1))
+        self.rated = np.flatnonzero(group_sizes(labels) > 1)
         self.groups = np.unique(labels[self.rated], return_inverse=True)[1]
         self.n_players, self.ridge, self._steps = len(self.rated), ridge, 0
         games = within_groups(games, labels)
         self.design, self.n_real = design_of(games, advantage), len(games)
-        largest = np.maximum(self.design.max(axis=1, initial=0), -self.design.min(axis=1, initial=0))
-        self.units = np.where(largest > 0, largest, 1)
-        self.design /= self.units[:, None]
+        largest = np.array([max(map(abs, gate.extremes(Dense(row[None])))) if len(row) else 0 for row in self.design])
+        self.units = np.where(largest > 0, largest, 1.0).clip(min=1e-300)
         self.games, self.labels = Games(games.a, games.b, games.result, games.weight), self.groups
         self.node_of = np.full(len(labels), -1, np.int32)
         self.node_of[self.rated] = players = np.arange(self.n_players, dtype=np.int32)
@@ -72,14 +73,16 @@ class Likelihood:
         self.n_nodes, self.size = len(self.labels), len(self.labels) + len(self.names)
 
     @cached_property
-    def pairs(self) -> Sparse:
-        """The number of games of each pair, with the lower node as the row."""
-        return Sparse.from_triples(*self._ends, self.games.weight, (self.n_nodes, self.n_nodes))
+    def regression(self) -> _likelihood.Regression:
+        games = self.games
+        return _likelihood.Regression(games.a, games.b, games.result, self.design, 1 / self.units, self.n_nodes)
 
     @cached_property
-    def places(self) -> Ints:
-        """Each game's entry in ``pairs``."""
-        return _likelihood.locate(self.pairs.indptr, self.pairs.indices, *self._ends)
+    def pairing(self) -> tuple[Sparse, Ints]:
+        """The number of games of each pair, with the lower node as the row, and each game's entry among those."""
+        ends = np.minimum(self.games.a, self.games.b), np.maximum(self.games.a, self.games.b)
+        pairs = Sparse.from_triples(*ends, self.games.weight, (self.n_nodes, self.n_nodes))
+        return pairs, _likelihood.locate(pairs.indptr, pairs.indices, *ends)
 
     def point(self, levels: Floats, effects: Floats) -> Floats:
         """The point for the players' levels, with each virtual player where it wins half of its games."""
@@ -100,20 +103,17 @@ class Likelihood:
         return centred
 
     def log_odds(self, x: Floats) -> Floats:
-        return log_odds_of(self.games, self.design, x, x[self.n_nodes :])
+        return log_odds_of(self.games, self.design, x, x[self.n_nodes :] / self.units)
 
-    def totals(self, values: Floats) -> Floats:
-        """The sum over games of a value times z: the transpose of ``log_odds``."""
-        nodes = np.bincount(self.games.a, values, self.n_nodes) - np.bincount(self.games.b, values, self.n_nodes)
-        return np.append(nodes, np.einsum("ek,k", self.design, values))
+    def variances(self, x: Floats, n_observed: int) -> Floats:
+        """The variance of each row's score: as observed for the first so many, and as expected at x for the rest."""
+        return self.regression.variances(self.games.weight, x, n_observed)
 
     def curvature(self, weights: Floats, x: Floats | None = None) -> tuple[Floats, Curvature]:
         """The slope and curvature at x of games with these weights or, without x, the sum of the weights times z z'."""
-        games, n_pairs = self.games, self.pairs.size
-        downhill, pairs, border, corner = _likelihood.derivatives(
-            games.a, games.b, self.places, games.result, weights, self.design, x, self.n_nodes, n_pairs
-        )
-        return downhill, Curvature(self.pairs.with_data(pairs), border, corner)
+        pairs, places = self.pairing
+        downhill, on_pairs, border, corner = self.regression.derivatives(weights, x, places, pairs.size)
+        return downhill, Curvature(pairs.with_data(on_pairs), border, corner)
 
     def move_to(self, x: Floats) -> Floats:
         self._x, (self._downhill, self.hessian) = x, self.curvature(self.games.weight, x)
@@ -196,12 +196,9 @@ class Likelihood:
         return bool(harm.max() < NEGLIGIBLE * abs(change).max())
 
     @cached_property
-    def _ends(self) -> tuple[Ints, Ints]:
-        return np.minimum(self.games.a, self.games.b), np.maximum(self.games.a, self.games.b)
-
-    @cached_property
     def _laplacian(self) -> Laplacian:
-        return Laplacian(self.pairs, matches(self.pairs), self.labels if self.labels.any() else None)
+        pairs = self.pairing[0]
+        return Laplacian(pairs, matches(pairs), self.labels if self.labels.any() else None)
 
 
 def count_effects(data: Comparisons, method: str, advantage: bool) -> int:

@@ -12,7 +12,7 @@ from sinkrank.errors import InputError, NoSolutionError, NotUniqueError, check_c
 from sinkrank.matrix import Dense, Sparse
 from sinkrank.ratings import existence, formulas
 from sinkrank.ratings.existence import Obstacle
-from sinkrank.ratings.groups import Groups, connected_groups
+from sinkrank.ratings.groups import Groups, connected_groups, group_sizes
 from sinkrank.ratings.names import Names
 from sinkrank.results import Floats
 
@@ -45,6 +45,7 @@ class Method(NamedTuple):
     uses_diagonal: bool = False  # and takes its prior as a constant, not as a virtual player
     ignores_prior: bool = False  # virtual wins and losses would cancel, leaving only their rounding
     level_alone: float = 0.0  # of the only member of a league
+    limits: tuple[float, float] = (-math.inf, math.inf)  # of the levels
 
     def values(self, levels: Floats) -> Floats:
         if not self.is_log:
@@ -63,17 +64,17 @@ METHODS = {
     ),
     "keener": Method(
         "Keener", formulas.log_keener, _exponentials_sum_to_one, existence.several_leagues,
-        is_log=True, uses_diagonal=True,
+        is_log=True, uses_diagonal=True, limits=(-math.inf, 0),
     ),
-    "score": Method("Score", formulas.score, _as_it_is, level_alone=0.5),
+    "score": Method("Score", formulas.score, _as_it_is, level_alone=0.5, limits=(0, 1)),
     "net_score": Method("Net score", formulas.net_score, _as_it_is, ignores_prior=True),
-    "neustadtl": Method("Neustadtl", formulas.neustadtl, _as_it_is, level_alone=0.25),
+    "neustadtl": Method("Neustadtl", formulas.neustadtl, _as_it_is, level_alone=0.25, limits=(0, 1)),
     "fair_bets": Method(
         "Fair bets", formulas.log_fair_bets, _exponentials_sum_to_one, existence.several_leagues,
-        is_log=True, gives_odds=True,
+        is_log=True, gives_odds=True, limits=(-math.inf, 0),
     ),
     "least_squares": Method("Least squares", formulas.least_squares),
-    "buchholz": Method("Buchholz", formulas.buchholz, _as_it_is, level_alone=1.0),
+    "buchholz": Method("Buchholz", formulas.buchholz, _as_it_is, level_alone=1.0, limits=(0, 2)),
     "recursive_performance": Method(
         "Recursive performance", formulas.recursive_performance, obstacle=existence.perfect_scores, gives_odds=True
     ),
@@ -141,8 +142,7 @@ def fit(method: Method, groups: Groups, diagonal: Floats | None, prior: Prior) -
         return _fit_group(method, wins, prior)
     levels, known = np.full(len(labels), np.nan), dict[bytes, Floats]()
     levels[labels >= 0] = method.level_alone
-    is_rated = np.bincount(labels + 1)[labels + 1] * (labels >= 0) > 1
-    rated = np.flatnonzero(is_rated)
+    rated = np.flatnonzero(group_sizes(labels) > 1)
     for positions, block in wins.take(rated, rated).diagonal_blocks(np.unique(labels[rated], return_inverse=True)[1]):
         if len(positions) > MAX_REMEMBERED:
             levels[rated[positions]] = _fit_group(method, block, prior)

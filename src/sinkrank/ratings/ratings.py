@@ -11,9 +11,10 @@ from sinkrank.errors import InputError, counted
 from sinkrank.ratings.bootstrap import Progress
 from sinkrank.ratings.comparisons import as_comparisons
 from sinkrank.ratings.design import all_games
+from sinkrank.ratings.fitted import by_name
 from sinkrank.ratings.groups import connected_groups, league_groups
 from sinkrank.ratings.intervals import Intervals, errors_of_effects, intervals_of
-from sinkrank.ratings.leaderboard import Leaderboard, format_values
+from sinkrank.ratings.leaderboard import Leaderboard, footer, format_points, format_values, framed, heading, printed
 from sinkrank.ratings.likelihood import count_effects, fit_effects
 from sinkrank.ratings.methods import METHODS, Prior, checked_method, choose_prior, fit
 from sinkrank.ratings.table import aligned, as_html, printable
@@ -85,7 +86,7 @@ class Ratings(Leaderboard):
 
     def notes(self) -> list[str]:
         """Return the lines that head the table: what was rated, with what prior, and any effects."""
-        notes, errors = self.heading(), self.coefficient_standard_errors
+        notes, errors = heading(self), self.coefficient_standard_errors
         if (advantage := self.advantage) is not None:
             points, error = advantage * 400 / math.log(10), self.advantage_standard_error
             notes.append(f"Advantage: {advantage:z.4f} (standard error {error:.4f}), or {points:z.0f} Elo points")
@@ -97,20 +98,20 @@ class Ratings(Leaderboard):
         return f"Ratings(method={self.method!r}, {counted(len(self), 'player')}, prior={self.prior!r})"
 
     def __str__(self) -> str:
-        return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), *self.footer()])
+        return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), *footer(self)])
 
     def _repr_html_(self) -> str:
-        return as_html(self._columns(), self.notes() + self.footer())
+        return as_html(self._columns(), self.notes() + footer(self))
 
     def _columns(self) -> dict[str, list[str]]:
-        columns = {"Rating": format_values(self.values[self.shown])}
+        columns = {"Rating": format_values(self.values[printed(self)])}
         if METHODS[self.method].gives_odds:
-            columns["Elo"] = [f"{points:.0f}" for points in self.elo()[self.shown].tolist()]
-        return self.framed(columns)
+            columns["Elo"] = format_points(self.elo()[printed(self)])
+        return framed(self, columns)
 
     @cached_property
     def _errors_of_effects(self) -> tuple[float | None, dict[Any, float]]:
-        return self.by_name(errors_of_effects(self).tolist())
+        return by_name(self, errors_of_effects(self).tolist())
 
 
 def rate(
