@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from datasets import load_matrix
 from scipy import sparse
+from weighted_graphs import count_components, from_arcs
 
 from sinkrank.errors import InputError, NotUniqueError
 from sinkrank.graph import components, structure
@@ -174,8 +175,8 @@ def test_large_random_patterns(rng, degree):
     n = 20_000
     rows, cols = rng.integers(n, size=(2, int(degree * n)))
     for ends in (cols, np.clip(rows + rng.integers(-40, 41, len(rows)), 0, n - 1)):
-        A = sparse.coo_array((np.ones(len(rows)), (rows, ends)), shape=(n, n)).tocsr()
-        check_components(A, strong_components(A), sparse.csgraph.connected_components(A, connection="strong")[0])
+        A = from_arcs(n, rows, ends, np.ones(len(rows)))
+        check_components(A, strong_components(A), count_components(n, rows, ends))
         check_matching(A, max_matching(A))
 
 

@@ -8,7 +8,10 @@ EPSILON = np.finfo(float).eps
 
 
 def from_arcs(n, tails, heads, weights):
-    """A CSR array with the first of any parallel arcs. Zero weights stay stored."""
+    """A CSR array with the first of any parallel arcs. Zero weights stay stored.
+
+    The indices have 32 bits. Given 64, the csgraph of SciPy 1.11 only warns, and finds no components.
+    """
     _, first = np.unique(np.asarray(tails, np.int64) * n + heads, return_index=True)
     tails, heads = (np.asarray(ends, np.int32)[first] for ends in (tails, heads))
     return sparse.csr_array((np.asarray(weights, float)[first], (tails, heads)), shape=(n, n))
@@ -201,7 +204,7 @@ def _strong_joining_times(n, tails, heads):
         names, ends = np.unique(ends + time * 2 * max(n, len(tails)), return_inverse=True)
         ends = ends.reshape(2, -1)
         is_early = live < time + (1 << bit)
-        graph = sparse.csr_array((np.ones(is_early.sum()), tuple(ends[:, is_early])), shape=(len(names),) * 2)
+        graph = from_arcs(len(names), *ends[:, is_early], np.ones(is_early.sum()))
         labels = connected_components(graph, connection="strong")[1][ends]
         is_late = ~is_early | (labels[0] != labels[1])
         ends = np.where(is_late, labels, ends)
