@@ -55,10 +55,6 @@ cdef inline double top_key(const Heap* heap) noexcept nogil:
     return -heap.items[0].key
 
 
-cdef inline double key_of(const Heap* heap, int32_t node) noexcept nogil:
-    return -heap.items[heap.place[node]].key if heap.place[node] >= 0 else -INFINITY
-
-
 cdef inline void set_key(Heap* heap, int32_t node, double key) noexcept nogil:
     """Insert or move a node, or remove it if the key is -inf."""
     cdef HeapItem item = HeapItem(-key, node)

@@ -17,13 +17,21 @@ from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t, int64_t
 
 from sinkrank.graph._adjacency cimport borrow
-from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, key_of, set_key, top_key
-from sinkrank.matrix._native cimport check_signals
+from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, set_key, top_key
+from sinkrank.matrix._native cimport check_signals, prefetch, scramble
 
 cdef enum:
     NONE = -1
     FEW_ARCS = 64
+    FEW_NODES = 2048  # up to here the heap holds every group
+    SAMPLES = 128
+    ALL = 0x7FFFFFFF
     WORK_BETWEEN_SIGNALS = 50000
+
+cdef enum Ways:
+    OUTGOING = 1
+    INCOMING = 2
+    BOTH = 3
 
 cdef double[2] BARRED = [0, -INFINITY]  # added to a key, in place of a branch that cannot be predicted
 
@@ -39,7 +47,7 @@ cdef struct Group:
     int32_t first_child, next_sibling, previous_sibling
     int32_t last_member
     int32_t next_member  # the only field that still counts once this node has joined another's group
-    int32_t tail, head  # the arc from which the group has its key in the heap
+    int32_t tail, head  # the arc from which the group has its key
     double weight
     int64_t n_arcs
 
@@ -49,17 +57,39 @@ cdef struct Forest:
     Node* nodes
     Group* groups
     # Each arc is in the care of the group at one of its ends, whose key is at least the arc's.
-    Heap heap
+    double* keys
+    Heap heap  # of the groups whose keys are at least the floor, which are few enough to stay in the cache
+    double floor
     int32_t* moved  # the groups that one event moves, parents first; each appears once
     Py_ssize_t n_moved
     int64_t work, next_check
+
+
+cdef inline void fetch_list(const Arcs* arcs, int32_t node) noexcept nogil:
+    prefetch(arcs.other + arcs.start[node])
+    prefetch(arcs.weight + arcs.start[node])
+    prefetch(arcs.weight + max(arcs.start[node + 1] - 1, 0))
+
+
+cdef inline void fetch_arcs(const Forest* forest, int32_t node, Ways ways) noexcept nogil:
+    """Ask for memory early. On a large graph the sweep does little but wait for it."""
+    if ways & OUTGOING:
+        fetch_list(&forest.outgoing, node)
+    if ways & INCOMING:
+        fetch_list(&forest.incoming, node)
+
+
+cdef inline void rekey(Forest* forest, int32_t group, double key) noexcept nogil:
+    if max(key, forest.keys[group]) >= forest.floor:
+        set_key(&forest.heap, group, key if key >= forest.floor else -INFINITY)
+    forest.keys[group] = key
 
 
 cdef inline void propose(Forest* forest, int32_t keeper, int32_t tail, int32_t head, double weight,
                          double key) noexcept nogil:
     cdef Group* group = &forest.groups[keeper]
     group.tail, group.head, group.weight = tail, head, weight
-    set_key(&forest.heap, keeper, key)
+    rekey(forest, keeper, key)
 
 
 cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, double best) noexcept nogil:
@@ -84,8 +114,8 @@ cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, d
             tail, head = other, member
             steps, gain = 1 + here.depth - there.depth, arcs.weight[k] + (here.total - there.total)
         key = gain / max(steps, 1) + BARRED[(steps <= 0) | (there.group == here.group)]
-        if is_large and 2 * forest.groups[there.group].n_arcs < group.n_arcs:
-            if key > key_of(&forest.heap, there.group):
+        if is_large and key > -INFINITY and 2 * forest.groups[there.group].n_arcs < group.n_arcs:
+            if key > forest.keys[there.group]:
                 propose(forest, there.group, tail, head, arcs.weight[k], key)
         elif key > best:
             best, group.tail, group.head, group.weight = key, tail, head, arcs.weight[k]
@@ -93,16 +123,31 @@ cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, d
     return best
 
 
-cdef int scan(Forest* forest, int32_t member, double best) except -1 nogil:
-    """Find a keeper for each arc of the members from this one on. The earlier members' arcs have keys up to best."""
+cdef inline int scan(Forest* forest, int32_t member, Ways ways, double best) except -1 nogil:
+    """Find a keeper for arcs of the members from this one on. Any others in the group's care have keys up to best."""
     cdef int32_t group = forest.nodes[member].group
+    cdef double before = best
     while member != NONE:
-        best = scan_arcs(forest, member, False, scan_arcs(forest, member, True, best))
+        if ways & OUTGOING:
+            best = scan_arcs(forest, member, True, best)
+        if ways & INCOMING:
+            best = scan_arcs(forest, member, False, best)
         member = forest.groups[member].next_member
         if forest.work >= forest.next_check:
             check_signals()
             forest.next_check = forest.work + WORK_BETWEEN_SIGNALS
-    set_key(&forest.heap, group, best)
+    if ways == BOTH or best > before:
+        rekey(forest, group, best)
+    return 0
+
+
+cdef int scan_moved(Forest* forest, Py_ssize_t first, Ways rising) except -1 nogil:
+    """Scan the arcs whose keys a move may have raised. A key that fell is put right if it comes to be the highest."""
+    cdef Py_ssize_t k
+    for k in range(first, forest.n_moved):
+        fetch_arcs(forest, forest.moved[k], rising)
+    for k in range(first, forest.n_moved):
+        scan(forest, forest.moved[k], rising, forest.keys[forest.moved[k]])
     return 0
 
 
@@ -130,11 +175,15 @@ cdef void attach(Forest* forest, int32_t child, int32_t parent) noexcept nogil:
     forest.groups[parent].first_child = child
 
 
-cdef void list_children(Forest* forest, int32_t group) noexcept nogil:
+cdef void list_children(Forest* forest, int32_t group, Py_ssize_t limit) noexcept nogil:
     cdef int32_t child = forest.groups[group].first_child
-    while child != NONE:
+    while child != NONE and forest.n_moved < limit:
         forest.moved[forest.n_moved] = child
         forest.n_moved += 1
+        prefetch(forest.nodes + child)
+        prefetch(forest.keys + child)
+        prefetch(forest.outgoing.start + child)
+        prefetch(forest.incoming.start + child)
         child = forest.groups[child].next_sibling
 
 
@@ -146,22 +195,40 @@ cdef void shift(Forest* forest, int32_t member, double gain, int32_t steps, int3
         member = forest.groups[member].next_member
 
 
-cdef int pivot(Forest* forest, int32_t child, int32_t parent, double gain, int32_t steps) except -1 nogil:
-    """Move a subtree to a new parent, or to none."""
+cdef bint list_subtree(Forest* forest, int32_t top, Py_ssize_t limit) noexcept nogil:
+    """Put a subtree in ``moved``, or as much as reaches the limit. Return whether it is smaller than that."""
     cdef Py_ssize_t k = 0
+    forest.moved[0], forest.n_moved = top, 1
+    while k < forest.n_moved < limit:
+        list_children(forest, forest.moved[k], limit)
+        k += 1
+    return forest.n_moved < limit
+
+
+cdef bint closes_cycle(Forest* forest, int32_t top, int32_t bottom, int32_t length) noexcept nogil:
+    """Whether bottom ends a path of this many groups that hangs from top. If not, ``moved`` lists top's subtree."""
+    if list_subtree(forest, top, length):  # most are too small for such a path, which spares the climb
+        return False
+    while length > 1 and forest.groups[bottom].parent != NONE:
+        bottom, length = parent_of(forest, bottom), length - 1
+    if bottom != top:
+        list_subtree(forest, top, ALL)
+    return bottom == top
+
+
+cdef int pivot(Forest* forest, int32_t parent, double gain, int32_t steps) except -1 nogil:
+    """Move the subtree in ``moved`` to a new parent, or to none. It deepens, which raises only the keys of arcs in."""
+    cdef int32_t child = forest.moved[0]
+    cdef Py_ssize_t k
     detach(forest, child)
     if parent == NONE:
         forest.groups[child].parent = NONE
     else:
         attach(forest, child, parent)
-    forest.moved[0], forest.n_moved = child, 1
-    while k < forest.n_moved:
-        shift(forest, forest.moved[k], gain, steps, forest.moved[k])
-        list_children(forest, forest.moved[k])
-        k += 1
     for k in range(forest.n_moved):
-        scan(forest, forest.moved[k], -INFINITY)
-    return 0
+        shift(forest, forest.moved[k], gain, steps, forest.moved[k])
+    scan(forest, child, BOTH, -INFINITY)
+    return scan_moved(forest, 1, INCOMING)
 
 
 cdef int contract(Forest* forest, int32_t top, int32_t bottom, double level) except -1 nogil:
@@ -173,10 +240,10 @@ cdef int contract(Forest* forest, int32_t top, int32_t bottom, double level) exc
     while group != top:
         above = parent_of(forest, group)
         detach(forest, group)
-        list_children(forest, group)
+        list_children(forest, group, ALL)
         steps = forest.nodes[top].depth - forest.nodes[group].depth
         shift(forest, group, level * steps, steps, top)
-        set_key(&forest.heap, group, -INFINITY)
+        rekey(forest, group, -INFINITY)
         forest.groups[merged.last_member].next_member = group
         merged.last_member = forest.groups[group].last_member
         merged.n_arcs += forest.groups[group].n_arcs
@@ -188,12 +255,10 @@ cdef int contract(Forest* forest, int32_t top, int32_t bottom, double level) exc
         group = forest.moved[k]
         steps = forest.nodes[forest.groups[group].parent].depth + 1 - forest.nodes[group].depth
         shift(forest, group, level * steps, steps, group)
-        list_children(forest, group)
+        list_children(forest, group, ALL)
         k += 1
-    scan(forest, forest.groups[last_old_member].next_member, key_of(&forest.heap, top))
-    for k in range(forest.n_moved):
-        scan(forest, forest.moved[k], -INFINITY)
-    return 0
+    scan(forest, forest.groups[last_old_member].next_member, BOTH, forest.keys[top])
+    return scan_moved(forest, 0, OUTGOING)
 
 
 cdef inline int32_t head_start(int64_t n_arcs) noexcept nogil:
@@ -205,6 +270,38 @@ cdef inline int32_t head_start(int64_t n_arcs) noexcept nogil:
     return <int32_t>(6 * log2(<double>n_arcs / FEW_ARCS)) if n_arcs > 2 * FEW_ARCS else 0
 
 
+cdef inline void fetch_group(const Forest* forest, int32_t group) noexcept nogil:
+    prefetch(forest.nodes + group)
+    prefetch(forest.groups + group)
+    prefetch(&forest.groups[group].n_arcs)
+    fetch_arcs(forest, group, BOTH)
+
+
+cdef void refill(Forest* forest) noexcept nogil:
+    """Lower the floor to the highest of a sample of keys, and fetch what the events above it will read."""
+    cdef Py_ssize_t k, n = forest.outgoing.n
+    cdef const double* keys = forest.keys
+    cdef double floor = -INFINITY
+    cdef const Group* group
+    for k in range(SAMPLES if n > FEW_NODES else 0):
+        floor = max(floor, keys[scramble(forest.work + k) % n])
+    forest.floor = floor
+    for k in range(n):
+        if keys[k] >= floor:
+            set_key(&forest.heap, k, keys[k])
+    for k in range(forest.heap.size if floor > -INFINITY else 0):
+        fetch_group(forest, forest.heap.items[k].node)
+    for k in range(forest.heap.size if floor > -INFINITY else 0):
+        group = &forest.groups[forest.heap.items[k].node]
+        fetch_group(forest, group.head if group.tail == forest.heap.items[k].node else group.tail)
+
+
+cdef inline double highest_key(Forest* forest) noexcept nogil:
+    if not forest.heap.size:
+        refill(forest)
+    return top_key(&forest.heap) if forest.heap.size else -INFINITY
+
+
 cdef struct Cycle:
     int32_t top, bottom
     double level
@@ -214,30 +311,24 @@ cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle)
     """Lower the level until a cycle closes and return 1; return 0 on reaching ``lowest`` or using up the budget."""
     cdef Group* keeper
     cdef Node tail, head
-    cdef int32_t group, steps, lead, _step
+    cdef int32_t steps, lead
     cdef double gain
-    while forest.heap.size and top_key(&forest.heap) > lowest and forest.work < budget:
+    while highest_key(forest) > lowest and forest.work < budget:
         keeper = &forest.groups[forest.heap.items[0].node]
         tail, head = forest.nodes[keeper.tail], forest.nodes[keeper.head]
         steps, gain = 1 + head.depth - tail.depth, keeper.weight + (head.total - tail.total)
         if tail.group == head.group or steps <= 0 or gain / steps < top_key(&forest.heap):
-            scan(forest, forest.heap.items[0].node, -INFINITY)
+            scan(forest, forest.heap.items[0].node, BOTH, -INFINITY)
             continue
         cycle.level = gain / steps
-        group = head.group
-        for _step in range(steps - 1):
-            if forest.groups[group].parent == NONE:
-                break
-            group = parent_of(forest, group)
-            forest.work += 1
-        if group == tail.group:
+        if closes_cycle(forest, tail.group, head.group, steps):
             cycle.top, cycle.bottom = tail.group, head.group
             return 1
         lead = head_start(forest.groups[tail.group].n_arcs) - tail.depth
         if lead > steps:
-            pivot(forest, tail.group, NONE, cycle.level * lead, lead)
+            pivot(forest, NONE, cycle.level * lead, lead)
         else:
-            pivot(forest, tail.group, head.group, gain, steps)
+            pivot(forest, head.group, gain, steps)
     return 0
 
 
@@ -253,18 +344,20 @@ cdef Forest plant(list owner, graph, reverse) except *:
     forest.nodes = <Node*>borrow(owner, n, sizeof(Node))
     forest.groups = <Group*>borrow(owner, n, sizeof(Group))
     forest.moved = <int32_t*>borrow(owner, n, sizeof(int32_t))
+    forest.keys, forest.floor = <double*>borrow(owner, n, sizeof(double)), INFINITY
     forest.n_moved = forest.work = forest.next_check = 0
     with nogil:
         for i in range(n):
             forest.nodes[i] = Node(0, 0, i)
             group = &forest.groups[i]
             group.parent = group.first_child = group.next_member = NONE
-            group.last_member, group.tail, group.weight = i, i, -INFINITY
+            group.last_member = group.tail = group.head = i
+            group.weight = -INFINITY
             group.n_arcs = arcs.start[i + 1] - arcs.start[i] + forest.incoming.start[i + 1] - forest.incoming.start[i]
             for k in range(arcs.start[i], arcs.start[i + 1]):
                 if arcs.weight[k] > group.weight and arcs.other[k] != i:
                     group.head, group.weight = arcs.other[k], arcs.weight[k]
-            set_key(&forest.heap, i, group.weight)
+            forest.keys[i] = group.weight
             if i % WORK_BETWEEN_SIGNALS == 0:
                 check_signals()
     return forest

@@ -12,7 +12,7 @@ from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints, result
 
 # A sweep may scan each arc this many times, and then the arcs of this many typical nodes for each node that it merges.
-_PASSES_PER_SWEEP, _NODES_PER_MERGE = 12, 64
+_PASSES_PER_SWEEP, _NODES_PER_MERGE = 16, 64
 _STALLED = 0.9  # the share of the nodes left by a sweep that was too short to be of use
 _SMALL_GRAPH = 4000  # arcs
 _ROUNDING = 4 * np.finfo(np.float64).eps
