@@ -30,7 +30,7 @@ NO = -np.inf
 @pytest.fixture(params=["auto", "howard", "karp", "sweep"])
 def method(request, monkeypatch):
     """Each public method, and the parametric sweep alone, which they reach only on hard graphs."""
-    monkeypatch.setitem(cycle_mean._PLANS, "sweep", (("sweep", 2**62),))
+    monkeypatch.setitem(cycle_mean._PLANS, "sweep", ((cycle_mean._by_sweep, 2**62),))
     return request.param
 
 

@@ -4,30 +4,39 @@
 
 #define ALL_LANES ((1u << LANES) - 1)
 
-INLINE int pack_as(const void *row, int is_float32, ptrdiff_t n, double absent, uint64_t *out) {
-    const float *floats = row;
-    const double *doubles = row;
-    unsigned are_numbers = ALL_LANES;
-    for (ptrdiff_t start = 0; start < n; start += 64) {
-        ptrdiff_t width = at_most(n - start, 64), j = 0;
-        uint64_t word = 0;
-        for (; j + LANES <= width; j += LANES) {
-            vec entries = is_float32 ? v_load_floats(floats + start + j) : v_load(doubles + start + j);
-            word |= (uint64_t)(m_bits(v_equal(entries, v_set(absent))) ^ ALL_LANES) << j;
-            are_numbers &= m_bits(v_equal(entries, entries));
-        }
-        for (; j < width; j++) {
-            double entry = is_float32 ? floats[start + j] : doubles[start + j];
-            word |= (uint64_t)(entry != absent) << j;
-            if (entry != entry) are_numbers = 0;
-        }
-        *out++ = word;
-    }
-    return are_numbers != ALL_LANES;
+/* Lanes beyond the end of a row are absent. */
+INLINE vec load(const void *entries, int is_float32, ptrdiff_t at, ptrdiff_t width, double absent) {
+    const float *floats = entries;
+    const double *doubles = entries;
+    if (width == LANES) return is_float32 ? v_load_floats(floats + at) : v_load(doubles + at);
+    if (!is_float32) return v_load_part(doubles + at, width, v_set(absent));
+    double widened[LANES];
+    for (int l = 0; l < LANES; l++) widened[l] = l < width ? floats[at + l] : absent;
+    return v_load(widened);
 }
 
-static int pack(const void *row, int is_float32, ptrdiff_t n, double absent, uint64_t *out) {
-    return is_float32 ? pack_as(row, 1, n, absent, out) : pack_as(row, 0, n, absent, out);
+/* One bit for each of up to LANES entries. */
+INLINE uint64_t present(vec entries, double absent, vec *nans) {
+    *nans = v_select(v_equal(entries, entries), *nans, entries);
+    return m_bits(v_equal(entries, v_set(absent))) ^ ALL_LANES;
+}
+
+INLINE int pack_as(const void *rows, int is_float32, ptrdiff_t n_rows, ptrdiff_t n, double absent, uint64_t *out) {
+    vec nans = v_set(0);
+    for (ptrdiff_t row = 0; row < n_rows; row++)
+        for (ptrdiff_t start = row * n, end = start + n; start < end; start += 64) {
+            ptrdiff_t width = at_most(end - start, 64), j = 0;
+            uint64_t word = 0;
+            for (; j + LANES <= width; j += LANES)
+                word |= present(load(rows, is_float32, start + j, LANES, absent), absent, &nans) << j;
+            if (j < width) word |= present(load(rows, is_float32, start + j, width - j, absent), absent, &nans) << j;
+            *out++ = word;
+        }
+    return m_bits(v_equal(nans, nans)) != ALL_LANES;
+}
+
+static int pack(const void *rows, int is_float32, ptrdiff_t n_rows, ptrdiff_t n, double absent, uint64_t *out) {
+    return is_float32 ? pack_as(rows, 1, n_rows, n, absent, out) : pack_as(rows, 0, n_rows, n, absent, out);
 }
 
 const sr_presence SR_TABLE(sr_presence) = {pack};

@@ -1,8 +1,10 @@
 """What the kernels on patterns share: adjacency lists, sets of nodes as bits, and working memory."""
 
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
+
+from sinkrank.matrix._arrays cimport UINT8, elements, int32s, new_array
 
 cdef enum:
     NONE = -1
@@ -15,25 +17,21 @@ cdef struct Lists:
     const int32_t* indices
 
 
-cdef inline Lists lists_of(const int64_t[::1] indptr, const int32_t[::1] indices) noexcept:
-    cdef Lists lists
-    lists.n, lists.indptr = indptr.shape[0] - 1, &indptr[0]
-    lists.indices = &indices[0] if indices.shape[0] else NULL
-    return lists
+cdef inline Lists lists_of(indptr, indices) except *:
+    """Borrow the arrays, which the caller keeps alive."""
+    return Lists(len(indptr) - 1, <const int64_t*>elements(indptr, sizeof(int64_t)), int32s(indices))
 
 
 cdef inline void* borrow(list owner, Py_ssize_t count, Py_ssize_t item_size) except NULL:
     """Uninitialised memory, with one spare item, that lives as long as ``owner``."""
     cdef Py_ssize_t n_bytes = (count + 1) * item_size
-    cdef uint8_t[::1] view
     if n_bytes < 1 << 22:
         block = PyBytes_FromStringAndSize(NULL, n_bytes)
         owner.append(block)
         return PyBytes_AsString(block)
-    import numpy  # which asks the system for huge pages
-    view = block = numpy.empty(n_bytes, numpy.uint8)
+    block = new_array(n_bytes, UINT8)  # NumPy asks the system for huge pages
     owner.append(block)
-    return &view[0]
+    return elements(block, 1)
 
 
 cdef inline void* borrow_zeros(list owner, Py_ssize_t count, Py_ssize_t item_size) except NULL:

@@ -3,8 +3,9 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
-from sinkrank.graph._adjacency cimport borrow
+from sinkrank.graph._adjacency cimport Lists, borrow, lists_of
 from sinkrank.graph._heap cimport HeapItem, sift_down, sift_up
+from sinkrank.matrix._arrays cimport doubles
 
 
 cdef struct Arcs:
@@ -15,11 +16,9 @@ cdef struct Arcs:
 
 
 cdef inline Arcs arcs_of(matrix) except *:
-    """Borrow the arrays of a square ``Sparse`` that has an entry. The caller keeps it alive."""
-    cdef const int64_t[::1] indptr = matrix.indptr
-    cdef const int32_t[::1] indices = matrix.indices
-    cdef const double[::1] data = matrix.data
-    return Arcs(indptr.shape[0] - 1, &indptr[0], &indices[0], &data[0])
+    """Borrow the arrays of a square ``Sparse``, which the caller keeps alive."""
+    cdef Lists lists = lists_of(matrix.indptr, matrix.indices)
+    return Arcs(lists.n, lists.indptr, lists.indices, doubles(matrix.data))
 
 
 cdef inline void sort_by_label(const int32_t* labels, Py_ssize_t n, Py_ssize_t n_labels, int32_t* members,

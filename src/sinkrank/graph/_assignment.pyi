@@ -1,5 +1,6 @@
 from typing import TypeVar
 
+from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints
 
 _Result = TypeVar("_Result")
@@ -11,12 +12,4 @@ class OutOfRange(Failure): ...
 
 def dense(costs: Floats, maximize: bool, result_type: type[_Result]) -> _Result | None: ...
 def stacked(costs: Floats, maximize: bool, result_type: type[_Result]) -> tuple[_Result, Ints]: ...
-def sparse(
-    indptr: Ints,
-    indices: Ints,
-    data: Floats,
-    n_cols: int,
-    maximize: bool,
-    is_transposed: bool,
-    result_type: type[_Result],
-) -> _Result: ...
+def sparse(costs: Sparse, maximize: bool, is_transposed: bool, result_type: type[_Result]) -> _Result: ...

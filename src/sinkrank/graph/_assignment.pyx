@@ -3,7 +3,7 @@
 
 import numpy as np
 
-from cpython.buffer cimport PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject_GenericSetAttr
 from cpython.type cimport PyType_GenericNew
 from libc.math cimport isfinite
@@ -14,6 +14,7 @@ from libc.stdlib cimport free, malloc
 from sinkrank.graph._big_costs cimport refine
 from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
 from sinkrank.graph._market cimport Costs, Market
+from sinkrank.matrix._arrays cimport FLOAT64, INT32, INTP, doubles, elements, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for, two_sum
 
 
@@ -24,9 +25,6 @@ cdef extern from "vector/costs.h" nogil:
 cdef enum:
     TILE = 32
     STACK_CHUNKS = 16
-
-cdef object empty = np.empty
-cdef object INTP = np.dtype(np.intp)
 
 
 class Failure(Exception):
@@ -61,20 +59,12 @@ cdef struct Problem:
     bint is_transposed  # whether the market's rows are the caller's columns
 
 
-cdef void* _address(array) except? NULL:
-    """Where a new array's elements are. On a small problem, a memoryview would cost more than the solution."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
-    cdef void* address = view.buf
-    PyBuffer_Release(&view)
-    return address
-
-
 cdef tuple _new_answer(Answer* answer, pairs_shape, rows_shape, cols_shape):
-    rows, cols = empty(pairs_shape, INTP), empty(pairs_shape, INTP)
-    row_duals, col_duals = empty(rows_shape), empty(cols_shape)
-    answer.rows, answer.cols = <Py_ssize_t*>_address(rows), <Py_ssize_t*>_address(cols)
-    answer.row_duals, answer.col_duals = <double*>_address(row_duals), <double*>_address(col_duals)
+    rows, cols = new_array(pairs_shape, INTP), new_array(pairs_shape, INTP)
+    row_duals, col_duals = new_array(rows_shape, FLOAT64), new_array(cols_shape, FLOAT64)
+    answer.rows = <Py_ssize_t*>elements(rows, sizeof(Py_ssize_t))
+    answer.cols = <Py_ssize_t*>elements(cols, sizeof(Py_ssize_t))
+    answer.row_duals, answer.col_duals = doubles(row_duals), doubles(col_duals)
     return rows, cols, row_duals, col_duals
 
 
@@ -142,7 +132,8 @@ cdef int _raise_for(int outcome, const Market* market, const Problem* problem) e
     if outcome == INFEASIBLE:
         reached = [market.closed[k] for k in range(market.n_closed)]
         crowded = [market.row_of[j] for j in reached] + [market.free_rows[market.n_free - 1]]
-        raise Infeasible(np.sort(np.array(crowded, INTP)), np.sort(np.array(reached, INTP)), not problem.is_transposed)
+        raise Infeasible(np.sort(np.array(crowded, np.intp)), np.sort(np.array(reached, np.intp)),
+                         not problem.is_transposed)
     raise Invalid if outcome == INVALID else OutOfRange if outcome == OUT_OF_RANGE else MemoryError
 
 
@@ -218,7 +209,7 @@ cdef struct Stack:
     Problem first
     Answer answers
     Py_ssize_t stride, begin, end
-    int* outcomes
+    int32_t* outcomes
 
 
 cdef int _solve_range(const Stack* stack, Py_ssize_t begin, Py_ssize_t end) except -1 nogil:
@@ -255,8 +246,8 @@ def stacked(costs, bint maximize, result_type):
     cdef Py_ssize_t count, n_rows, n_cols, batch
     count, n_rows, n_cols = costs.shape
     arrays = _new_answer(&stack.answers, (count, min(n_rows, n_cols)), (count, n_rows), (count, n_cols))
-    totals, outcomes = empty(count), empty(count, np.intc)
-    stack.answers.total, stack.outcomes = <double*>_address(totals), <int*>_address(outcomes)
+    totals, outcomes = new_array(count, FLOAT64), new_array(count, INT32)
+    stack.answers.total, stack.outcomes = doubles(totals), int32s(outcomes)
     # A team cannot be interrupted, so it takes a batch of at most a few tens of milliseconds' work at a time.
     cdef double usual = 100 + 2.0 * n_rows * n_cols, worst = usual * (1 + min(n_rows, n_cols) / 16.0)
     batch = <Py_ssize_t>(1e8 / worst) + 1
@@ -276,23 +267,21 @@ def stacked(costs, bint maximize, result_type):
     return _result(result_type, arrays, totals), np.flatnonzero(outcomes)
 
 
-def sparse(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, Py_ssize_t n_cols,
-           bint maximize, bint is_transposed, result_type):
-    """Return the result for finite CSR entries with no more rows than columns, or for their transpose."""
+def sparse(costs, bint maximize, bint is_transposed, result_type):
+    """Return the result for a ``Sparse`` of finite costs with no more rows than columns, or for their transpose."""
     cdef Market market
     cdef Answer answer
     cdef Problem problem
     cdef double total = 0
     cdef int outcome = OUT_OF_MEMORY
     problem.maximize, problem.is_transposed = maximize, is_transposed
-    problem.shape[<int>is_transposed], problem.shape[1 - is_transposed] = indptr.shape[0] - 1, n_cols
-    arrays = _new_answer(&answer, indptr.shape[0] - 1, problem.shape[0], problem.shape[1])
+    problem.shape[<int>is_transposed], problem.shape[1 - is_transposed] = costs.shape
+    market.begin = <int64_t*>elements(costs.indptr, sizeof(int64_t))
+    market.end, market.columns, market.entries = market.begin + 1, int32s(costs.indices), doubles(costs.data)
+    arrays = _new_answer(&answer, costs.shape[0], problem.shape[0], problem.shape[1])
     answer.total = &total
     cdef char* memory = _open_market(&market, &problem, False, 0)
     try:
-        market.begin, market.end = <int64_t*>&indptr[0], <int64_t*>&indptr[0] + 1
-        market.columns = <int32_t*>&indices[0] if indices.shape[0] else NULL
-        market.entries = <double*>&data[0] if data.shape[0] else NULL
         if memory:
             with nogil:
                 outcome = _solve_into(&market, &problem, &answer)

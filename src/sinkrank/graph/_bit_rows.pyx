@@ -7,12 +7,14 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from sinkrank.graph._adjacency cimport borrow_zeros, insert, words_for
+from sinkrank.matrix._arrays cimport UINT64, chunks_for, elements, new_array
 from sinkrank.matrix._native cimport check_signals, chunk_start, lowest_bit, parallel, scramble, target
 
 
 cdef extern from "vector/presence.h" nogil:
     ctypedef struct Presence "sr_presence":
-        int (*pack)(const void* row, int is_float32, ptrdiff_t n, double absent, uint64_t* out) noexcept nogil
+        int (*pack)(const void* rows, int is_float32, ptrdiff_t n_rows, ptrdiff_t n, double absent,
+                    uint64_t* out) noexcept nogil
 
     const Presence* sr_presence_for(int target)
 
@@ -21,16 +23,10 @@ cdef enum:
     CHUNKS = 16
     ROW_POLL_MASK = 255
 
-ctypedef fused real:
-    float
-    double
-
 
 cdef struct Packing:
     const char* entries
-    Py_ssize_t n_rows
-    Py_ssize_t n_cols
-    Py_ssize_t item_size
+    Py_ssize_t n_rows, n_cols, item_size, n_chunks
     double absent
     uint64_t* out
     bint has_nan[CHUNKS]
@@ -38,27 +34,26 @@ cdef struct Packing:
 
 cdef void _pack_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Packing* job = <Packing*>context
-    cdef const Presence* presence = sr_presence_for(target())
-    cdef Py_ssize_t i
-    cdef bint has_nan = False
-    for i in range(chunk_start(job.n_rows, chunk, CHUNKS), chunk_start(job.n_rows, chunk + 1, CHUNKS)):
-        has_nan |= presence.pack(job.entries + i * job.n_cols * job.item_size, job.item_size == sizeof(float),
-                                 job.n_cols, job.absent, job.out + i * words_for(job.n_cols))
-    job.has_nan[chunk] = has_nan
+    cdef Py_ssize_t first = chunk_start(job.n_rows, chunk, job.n_chunks)
+    job.has_nan[chunk] = sr_presence_for(target()).pack(
+        job.entries + first * job.n_cols * job.item_size, job.item_size == sizeof(float),
+        chunk_start(job.n_rows, chunk + 1, job.n_chunks) - first, job.n_cols, job.absent,
+        job.out + first * words_for(job.n_cols))
 
 
-def pack(const real[:, ::1] dense, double absent):
+def pack(dense, double absent):
     """Return the bits of the entries that differ from ``absent``, and whether any is NaN. No side is empty."""
     cdef Packing job
     cdef bint has_nan = False
     cdef int chunk
-    bits = np.empty((dense.shape[0], words_for(dense.shape[1])), np.uint64)
-    cdef uint64_t[:, ::1] out = bits
-    job.entries, job.item_size, job.absent, job.out = <const char*>&dense[0, 0], sizeof(real), absent, &out[0, 0]
-    job.n_rows, job.n_cols = dense.shape[0], dense.shape[1]
+    job.n_rows, job.n_cols = dense.shape
+    job.item_size, job.absent = dense.itemsize, absent
+    job.n_chunks = chunks_for(job.n_rows * job.n_cols, CHUNKS)
+    bits = new_array((job.n_rows, words_for(job.n_cols)), UINT64)
+    job.entries, job.out = <const char*>elements(dense, job.item_size), <uint64_t*>elements(bits, sizeof(uint64_t))
     with nogil:
-        parallel(_pack_chunk, &job, CHUNKS, 0.2 * job.n_rows * job.n_cols)
-    for chunk in range(CHUNKS):
+        parallel(_pack_chunk, &job, job.n_chunks, 0.2 * job.n_rows * job.n_cols)
+    for chunk in range(job.n_chunks):
         has_nan |= job.has_nan[chunk]
     return bits, has_nan
 

@@ -8,7 +8,8 @@ import numpy as np
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from sinkrank.graph._adjacency cimport NONE, borrow, borrow_zeros, has, insert, remove
+from sinkrank.graph._adjacency cimport NONE, borrow, has, insert, remove, words_for
+from sinkrank.matrix._arrays cimport INT32, elements, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, lowest_bit
 
 cdef enum:
@@ -30,16 +31,18 @@ cdef inline int32_t _first_common(const uint64_t* row, const uint64_t* members, 
     return NONE
 
 
-def strong_labels(const uint64_t[:, ::1] bits, Py_ssize_t n, const int32_t[::1] row_of):
-    """Return the number of strong components and labels that no arc lowers. Node j has the arcs of ``row_of[j]``.
+def strong_labels(words, Py_ssize_t n, rows):
+    """Return the number of strong components and labels that no arc lowers. Node j has the arcs of ``rows[j]``.
 
     This is the path-based search. The open nodes form a stack of groups, each known to be strongly connected. A
     finished node merges groups until it has no arc below the top one, which is complete when its first node finishes.
     """
-    cdef Py_ssize_t n_words = bits.shape[1], n_bytes = n_words * sizeof(uint64_t), capacity = min(n, bits.shape[0] + 1)
+    cdef Py_ssize_t n_words = words_for(n), n_bytes = n_words * sizeof(uint64_t), capacity = min(n, len(words) + 1)
     cdef Py_ssize_t root, depth = 0, n_groups = 0, n_open = 0, steps = 0
-    cdef int32_t node, other, row, count = 0
-    cdef bint is_mapped = row_of is not None
+    cdef int32_t node, other, count = 0
+    cdef const uint64_t* bits = <const uint64_t*>elements(words, sizeof(uint64_t))
+    cdef const uint64_t* arcs
+    cdef const int32_t* row_of = NULL if rows is None else int32s(rows)
     cdef list memory = []
     cdef uint64_t* unseen = <uint64_t*>borrow(memory, (2 + capacity) * n_words, sizeof(uint64_t))
     cdef uint64_t* is_open = unseen + n_words
@@ -47,8 +50,8 @@ def strong_labels(const uint64_t[:, ::1] bits, Py_ssize_t n, const int32_t[::1] 
     cdef Frame* path = <Frame*>borrow(memory, capacity, sizeof(Frame))
     cdef int32_t* first_nodes = <int32_t*>borrow(memory, capacity + n, sizeof(int32_t))
     cdef int32_t* open_nodes = first_nodes + capacity
-    labels = np.empty(n, np.int32)
-    cdef int32_t[::1] label = labels
+    labels = new_array(n, INT32)
+    cdef int32_t* label = int32s(labels)
     with nogil:
         memset(unseen, 0xFF, n_bytes)
         memset(is_open, 0, n_bytes)
@@ -58,7 +61,7 @@ def strong_labels(const uint64_t[:, ::1] bits, Py_ssize_t n, const int32_t[::1] 
                 steps += 1
                 if steps & ROW_POLL_MASK == ROW_POLL_MASK:
                     check_signals()
-                if other != NONE and is_mapped and row_of[other] == NONE:
+                if other != NONE and row_of != NULL and row_of[other] == NONE:
                     remove(unseen, other)
                     label[other] = count
                     count += 1
@@ -72,13 +75,13 @@ def strong_labels(const uint64_t[:, ::1] bits, Py_ssize_t n, const int32_t[::1] 
                     path[depth].cursor = 0
                     depth, n_groups, n_open = depth + 1, n_groups + 1, n_open + 1
                 node = path[depth - 1].node
-                row = row_of[node] if is_mapped else node
-                other = _first_common(&bits[row, 0], unseen, path[depth - 1].cursor, n_words)
+                arcs = bits + n_words * (row_of[node] if row_of else node)
+                other = _first_common(arcs, unseen, path[depth - 1].cursor, n_words)
                 if other != NONE:
                     path[depth - 1].cursor = other >> 6
                     continue
                 depth -= 1
-                while n_groups > 1 and _first_common(&bits[row, 0], below + (n_groups - 1) * n_words, 0, n_words) >= 0:
+                while n_groups > 1 and _first_common(arcs, below + (n_groups - 1) * n_words, 0, n_words) >= 0:
                     n_groups -= 1
                 if first_nodes[n_groups - 1] == node:
                     n_groups -= 1
@@ -104,12 +107,13 @@ cdef struct Levels:
     int32_t* queue     # rows
 
 
-cdef int _prepare(Levels* levels, list memory, const uint64_t[:, ::1] bits, const int32_t* row_mates,
-                  const int32_t* col_mates, Py_ssize_t n_cols) except -1:
+cdef int _prepare(Levels* levels, list memory, words, int32_t* row_mates, int32_t* col_mates,
+                  Py_ssize_t n_cols) except -1:
     # Each level but the last passes through a matched pair of its own.
-    cdef Py_ssize_t most_levels = min(bits.shape[0], n_cols) + 1
-    levels.bits, levels.n_rows, levels.n_words = &bits[0, 0], bits.shape[0], bits.shape[1]
-    levels.row_mates, levels.col_mates = <int32_t*>row_mates, <int32_t*>col_mates
+    cdef Py_ssize_t most_levels = min(len(words), n_cols) + 1
+    levels.bits = <const uint64_t*>elements(words, sizeof(uint64_t))
+    levels.n_rows, levels.n_words = len(words), words_for(n_cols)
+    levels.row_mates, levels.col_mates = row_mates, col_mates
     levels.seen = <uint64_t*>borrow(memory, (1 + most_levels) * levels.n_words, sizeof(uint64_t))
     levels.columns = levels.seen + levels.n_words
     levels.queue = <int32_t*>borrow(memory, levels.n_rows, sizeof(int32_t))
@@ -175,21 +179,38 @@ cdef bint _augment(Levels* levels, Frame* path, int32_t start) noexcept nogil:
     return False
 
 
-def match(const uint64_t[:, ::1] bits, Py_ssize_t n_cols):
+cdef Py_ssize_t _match_greedily(Levels* levels) except -1 nogil:
+    """Give each row its first free column, and return how many have one."""
+    cdef Py_ssize_t row, size = 0, n_words = levels.n_words, first_word = 0
+    cdef uint64_t* free = <uint64_t*>memset(levels.seen, 0xFF, n_words * sizeof(uint64_t))
+    cdef int32_t col
+    for row in range(levels.n_rows):
+        if row & ROW_POLL_MASK == ROW_POLL_MASK:
+            check_signals()
+        col = _first_common(levels.bits + row * n_words, free, first_word, n_words)
+        levels.row_mates[row] = col
+        if col != NONE:
+            remove(free, col)
+            levels.col_mates[col], size = row, size + 1
+            while first_word < n_words and not free[first_word]:
+                first_word += 1
+    return size
+
+
+def match(words, Py_ssize_t n_cols):
     """Return the mate of each row in a maximum matching, and whether every row has one.
 
     The method is Hopcroft and Karp's, whose first phase is greedy.
     """
-    cdef Py_ssize_t row, n_ends, missing = min(bits.shape[0], n_cols)
-    mates = np.empty(bits.shape[0], np.int32)
-    cdef int32_t[::1] row_mates = mates
+    cdef Py_ssize_t row, n_ends, missing = min(len(words), n_cols)
     cdef Levels levels
     cdef list memory = []
-    _prepare(&levels, memory, bits, &row_mates[0], <int32_t*>borrow(memory, n_cols, sizeof(int32_t)), n_cols)
-    cdef Frame* path = <Frame*>borrow_zeros(memory, missing + 1, sizeof(Frame))
+    mates = new_array(len(words), INT32)
+    _prepare(&levels, memory, words, int32s(mates), <int32_t*>borrow(memory, n_cols, sizeof(int32_t)), n_cols)
+    cdef Frame* path = <Frame*>borrow(memory, missing + 1, sizeof(Frame))
     with nogil:
-        memset(levels.row_mates, 0xFF, row_mates.shape[0] * sizeof(int32_t))
         memset(levels.col_mates, 0xFF, n_cols * sizeof(int32_t))
+        missing -= _match_greedily(&levels)
         while missing:
             n_ends = _find_levels(&levels, missing)
             if n_ends == 0:
@@ -197,24 +218,24 @@ def match(const uint64_t[:, ::1] bits, Py_ssize_t n_cols):
             for row in range(levels.n_rows):
                 if row & ROW_POLL_MASK == ROW_POLL_MASK:
                     check_signals()
-                if row_mates[row] == NONE and _augment(&levels, path, row):
+                if levels.row_mates[row] == NONE and _augment(&levels, path, row):
                     missing, n_ends = missing - 1, n_ends - 1
                     if n_ends == 0:
                         break
     return mates, missing == 0 and levels.n_rows <= n_cols
 
 
-def column_levels(const uint64_t[:, ::1] bits, const int32_t[::1] row_mates, const int32_t[::1] col_mates):
+def column_levels(words, row_mates, col_mates):
     """Return how many matched pairs lie on a shortest alternating path from an unmatched row to each column, or -1."""
-    cdef Py_ssize_t level, word
+    cdef Py_ssize_t level, word, n_cols = len(col_mates)
     cdef uint64_t pending
     cdef Levels levels
     cdef list memory = []
-    _prepare(&levels, memory, bits, &row_mates[0], &col_mates[0], col_mates.shape[0])
-    found = np.full(col_mates.shape[0], NONE, np.int32)
-    cdef int32_t[::1] out = found
+    _prepare(&levels, memory, words, int32s(row_mates), int32s(col_mates), n_cols)
+    found = np.full(n_cols, NONE, np.int32)
+    cdef int32_t* out = int32s(found)
     with nogil:
-        _find_levels(&levels, col_mates.shape[0] + 1)
+        _find_levels(&levels, n_cols + 1)
         for level in range(levels.count):
             for word in range(levels.n_words):
                 pending = levels.columns[level * levels.n_words + word]

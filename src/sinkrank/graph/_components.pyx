@@ -5,13 +5,12 @@ they first find a core: nodes that both reach a pivot and are reached from it. T
 core as one node. The sweeps may stop at any point, and do when they are not paying; the answer is the same.
 """
 
-import numpy as np
-
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
 from sinkrank.graph._adjacency cimport POLL_MASK, Lists, borrow, borrow_zeros, has, insert, lists_of, words_for
+from sinkrank.matrix._arrays cimport INT32, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, lowest_bit, prefetch
 
 cdef enum:
@@ -251,24 +250,25 @@ cdef int _close_rest(Search* search) except -1 nogil:
     return 0
 
 
-def strong_labels(const int64_t[::1] indptr, const int32_t[::1] indices):
+def strong_labels(indptr, indices):
     """Return the number of strong components, and labels that no arc lowers."""
-    cdef Py_ssize_t n = indptr.shape[0] - 1, n_words = words_for(n), node
-    labels = np.zeros(n, np.int32)
+    cdef Py_ssize_t n = len(indptr) - 1, n_words = words_for(n), node
+    labels = new_array(n, INT32)
     if n == 0:
         return 0, labels
-    cdef int32_t[::1] state = labels
+    cdef int32_t* state = int32s(labels)
     cdef list memory = []
     cdef uint64_t* core = <uint64_t*>borrow_zeros(memory, 3 * n_words, sizeof(uint64_t))
     cdef uint64_t* reached = core + n_words
     cdef int32_t first_label = n
     cdef bint has_core
     cdef Search search
-    search.graph, search.state = lists_of(indptr, indices), &state[0]
+    search.graph, search.state = lists_of(indptr, indices), state
     search.path = <Frame*>borrow(memory, n, sizeof(Frame))
     search.waiting = <int32_t*>borrow(memory, n, sizeof(int32_t))
     search.n_waiting, search.next_rank, search.next_label, search.steps = 0, 1, n, 0
     with nogil:
+        memset(state, UNSEEN, n * sizeof(int32_t))
         has_core = _find_core(search.graph, search.path, core, reached, reached + n_words)
         if not (has_core and _is_everything(core, n)):
             if has_core:

@@ -4,14 +4,14 @@ A policy gives each node one outgoing arc. It is evaluated by finding its best c
 cycle, and solving x[i] = weight - mean + x[successor]. It is improved by giving each node its best arc under x.
 """
 
-import numpy as np
-
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
 
 from sinkrank.graph._adjacency cimport borrow
 from sinkrank.graph._arcs cimport Arcs, arcs_of, sort_by_label
+from sinkrank.matrix._arrays cimport FLOAT64, INT32, doubles, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, prefetch, two_sum
 
 cdef enum:
@@ -26,7 +26,7 @@ cdef enum:
 
 cdef struct Policy:
     Arcs outgoing, incoming
-    void* get_reverse  # called when the incoming arcs are first needed
+    void* graphs  # a list of the graph and, once the incoming arcs are needed, its transpose
     const int32_t* labels
     const int32_t* members  # of the component in hand
     Py_ssize_t size
@@ -180,7 +180,9 @@ cdef int search_backwards(Policy* policy, Py_ssize_t n_queued, Py_ssize_t n_want
     cdef int64_t k
     if policy.incoming.start == NULL:
         with gil:
-            policy.incoming = arcs_of((<object>policy.get_reverse)())
+            graphs = <list>policy.graphs
+            graphs.append(graphs[0].transposed())
+            policy.incoming = arcs_of(graphs[1])
     while position < n_queued < n_wanted:
         j = queue[position]
         for k in range(policy.incoming.start[j], policy.incoming.start[j + 1]):
@@ -229,20 +231,20 @@ cdef int solve_component(Policy* policy, int64_t* budget) except -1 nogil:
             return True
         is_backwards = not is_backwards  # so that gains travel far in one round, whichever way the arcs point
         budget[0] -= policy.size
-        check_signals()
+        if (budget[0] + policy.size) // NODES_BETWEEN_SIGNALS != budget[0] // NODES_BETWEEN_SIGNALS:
+            check_signals()
     return False
 
 
-def howard(graph, get_reverse, const int32_t[::1] labels, Py_ssize_t n_components, int64_t max_rounds):
+def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
     """Return the greatest mean, a cycle that attains it, and each component's own max-plus eigenvector.
 
-    Return None if that takes more work than ``max_rounds`` improvements of every node. The graph has an arc,
-    ``get_reverse`` returns and keeps its transpose, and no arc runs from a higher label to a lower. The cycle is empty
-    if there is none.
+    Return None if that takes more work than ``max_rounds`` improvements of every node. No arc runs from a higher
+    label to a lower. The cycle is empty if there is none.
     """
-    cdef list owner = []
-    cdef Py_ssize_t label, position, n = labels.shape[0], length = 0
-    cdef double[::1] x = np.empty(n)
+    cdef list owner = [], graphs = [graph]
+    cdef Py_ssize_t label, position, n = len(labels), length = 0
+    heights = new_array(n, FLOAT64)
     cdef int32_t* members = <int32_t*>borrow(owner, 4 * n + n_components + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + 4 * n
     cdef int32_t i, root = NONE
@@ -250,15 +252,15 @@ def howard(graph, get_reverse, const int32_t[::1] labels, Py_ssize_t n_component
     cdef double mean = -INFINITY
     cdef bint is_solved = True
     cdef Policy policy
-    policy.outgoing, policy.labels, policy.x = arcs_of(graph), &labels[0], &x[0]
-    policy.incoming, policy.get_reverse = Arcs(0, NULL, NULL, NULL), <void*>get_reverse
+    policy.outgoing, policy.labels, policy.x = arcs_of(graph), int32s(labels), doubles(heights)
+    policy.incoming, policy.graphs = Arcs(0, NULL, NULL, NULL), <void*>graphs
     policy.successor, policy.order, policy.path = members + n, members + 2 * n, members + 3 * n
     policy.weight = <double*>borrow(owner, n, sizeof(double) + 1)
     policy.state = <uint8_t*>(policy.weight + n)
     with nogil:
         for position in range(n):
-            x[position] = -INFINITY
-        sort_by_label(&labels[0], n, n_components, members, bounds)
+            policy.x[position] = -INFINITY
+        sort_by_label(policy.labels, n, n_components, members, bounds)
         for label in range(n_components):
             policy.members, policy.size = members + bounds[label], bounds[label + 1] - bounds[label]
             is_solved = solve_component(&policy, &budget)
@@ -273,7 +275,6 @@ def howard(graph, get_reverse, const int32_t[::1] labels, Py_ssize_t n_component
             i, length = policy.successor[i], length + 1
     if not is_solved:
         return None
-    cdef int32_t[::1] cycle = np.empty(length, np.int32)
-    for position in range(length):
-        cycle[position] = policy.path[position]
-    return mean, cycle.base, x.base
+    cycle = new_array(length, INT32)
+    memcpy(int32s(cycle), policy.path, length * sizeof(int32_t))
+    return mean, cycle, heights

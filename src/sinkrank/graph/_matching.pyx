@@ -5,13 +5,12 @@ nearly settles random ones. Hopcroft and Karp's phases finish any.
 A mate is the index on the other side, or -1.
 """
 
-import numpy as np
-
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, borrow_zeros, lists_of
 from sinkrank.graph._karp_sipser cimport karp_sipser
+from sinkrank.matrix._arrays cimport INT32, UINT8, elements, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 from sinkrank.graph._lists import transpose
@@ -269,18 +268,15 @@ cdef int _prepare(Phase* phase, list memory, Py_ssize_t n_rows, Py_ssize_t n_col
     return 0
 
 
-def match(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t n_cols):
+def match(indptr, indices, Py_ssize_t n_cols):
     """Return the mate of each row in a maximum matching, and whether every row has one."""
     cdef Side rows
     cdef Py_ssize_t n_failed = 0
     cdef list memory = []
     rows.lists = lists_of(indptr, indices)
-    mates = np.empty(rows.lists.n, np.int32)
-    if rows.lists.n == 0:
-        return mates, True
-    cdef int32_t[::1] view = mates
+    mates = new_array(rows.lists.n, INT32)
     cdef uint8_t* is_taken = <uint8_t*>borrow_zeros(memory, n_cols, sizeof(uint8_t))
-    rows.mate = &view[0]
+    rows.mate = int32s(mates)
     with nogil:
         if not _match_diagonal(&rows, n_cols):
             n_failed = _match_greedily(&rows, n_cols, is_taken)
@@ -289,8 +285,7 @@ def match(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t n_co
     return mates, _count_unmatched(rows.mate, rows.lists.n) == 0
 
 
-cdef int _complete(const int64_t[::1] indptr, const int32_t[::1] indices, Side rows, Py_ssize_t n_cols,
-                   Py_ssize_t n_failed) except -1:
+cdef int _complete(indptr, indices, Side rows, Py_ssize_t n_cols, Py_ssize_t n_failed) except -1:
     """Make a greedy matching maximum."""
     cdef Side cols
     cdef Phase phase
@@ -314,27 +309,27 @@ cdef int _complete(const int64_t[::1] indptr, const int32_t[::1] indices, Side r
     return 0
 
 
-def inverse(const int32_t[::1] row_mates, Py_ssize_t n_cols):
+def inverse(row_mates, Py_ssize_t n_cols):
     """Return the mate of each column."""
-    mates = np.empty(n_cols + 1, np.int32)
-    cdef int32_t[::1] out = mates
+    mates = new_array(n_cols + 1, INT32)
+    cdef Py_ssize_t n_rows = len(row_mates)
+    cdef const int32_t* of_rows = int32s(row_mates)
+    cdef int32_t* of_cols = int32s(mates)
     with nogil:
-        _invert(&row_mates[0] if row_mates.shape[0] else NULL, row_mates.shape[0], &out[0], n_cols)
+        _invert(of_rows, n_rows, of_cols, n_cols)
     return mates[:n_cols]
 
 
-def alternating_reach(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] row_mates,
-                      const int32_t[::1] col_mates):
-    """Mark the columns on alternating paths from unmatched rows. Neither array of mates is empty."""
+def alternating_reach(indptr, indices, row_mates, col_mates):
+    """Mark the columns on alternating paths from unmatched rows."""
     cdef Side rows, cols
     cdef Phase phase
     cdef list memory = []
-    rows.lists, rows.mate = lists_of(indptr, indices), <int32_t*>&row_mates[0]
-    cols.lists.n, cols.mate = col_mates.shape[0], <int32_t*>&col_mates[0]
+    rows.lists, rows.mate = lists_of(indptr, indices), int32s(row_mates)
+    cols.lists.n, cols.mate = len(col_mates), int32s(col_mates)
     _prepare(&phase, memory, rows.lists.n, cols.lists.n)
-    marks = np.empty(cols.lists.n, np.uint8)
-    cdef uint8_t[::1] is_reached = marks
-    phase.is_seen = &is_reached[0]
+    marks = new_array(cols.lists.n, UINT8)
+    phase.is_seen = <uint8_t*>elements(marks, 1)
     with nogil:
         _find_levels(&rows, &cols, &phase, cols.lists.n)
     return marks
@@ -346,7 +341,7 @@ def certificate(const int32_t[::1] row_mates, const uint8_t[::1] is_reached):
     That end is the column if an alternating path from an unmatched row reaches it, and otherwise the row.
     """
     cdef Py_ssize_t row, col, size = 0, n_cover_rows = 0, n_cover_cols = 0
-    lines = np.empty((4, min(row_mates.shape[0], is_reached.shape[0]) + 1), np.int32)
+    lines = new_array((4, min(row_mates.shape[0], is_reached.shape[0]) + 1), INT32)
     cdef int32_t[:, ::1] out = lines
     with nogil:
         for row in range(row_mates.shape[0] if is_reached.shape[0] else 0):

@@ -10,6 +10,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from sinkrank.graph._adjacency cimport borrow
 from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, set_key, sort_by_label
+from sinkrank.matrix._arrays cimport FLOAT64, INTP, doubles, elements, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 cdef enum:
@@ -67,8 +68,29 @@ def eigenvector(reverse, const int32_t[::1] cycle, double mean, const double[::1
     return x.base
 
 
-def lift_components(graph, const int32_t[::1] labels, Py_ssize_t n_components, double level, double[::1] x):
-    """Raise each component as little as will make x, which is feasible within components, feasible between them."""
+def from_lowest_node(cycle, heights):
+    """Return the cycle from its lowest node, how far each node lies below that one, and the greatest such depth."""
+    cdef Py_ssize_t k, first = 0, length = len(cycle), n = len(heights)
+    turned, depths = new_array(length, INTP), new_array(n, FLOAT64)
+    cdef const int32_t* nodes = int32s(cycle)
+    cdef Py_ssize_t* out_nodes = <Py_ssize_t*>elements(turned, sizeof(Py_ssize_t))
+    cdef const double* x = doubles(heights)
+    cdef double* out_depths = doubles(depths)
+    cdef double deepest = 0
+    for k in range(length):
+        first = k if nodes[k] < nodes[first] else first
+    for k in range(length):
+        out_nodes[k] = nodes[first + k if first + k < length else first + k - length]
+    for k in range(n):
+        out_depths[k] = x[nodes[first]] - x[k]
+        deepest = max(deepest, out_depths[k])
+    return turned, depths, deepest
+
+
+def lift_components(graph, components, Py_ssize_t n_components, double level, heights):
+    """Raise each component as little as will make heights that are feasible within components feasible between them."""
+    cdef const int32_t* labels = int32s(components)
+    cdef double* x = doubles(heights)
     cdef list owner = []
     cdef Arcs arcs = arcs_of(graph)
     cdef int32_t* members = <int32_t*>borrow(owner, arcs.n + n_components + 1, sizeof(int32_t))
@@ -78,7 +100,7 @@ def lift_components(graph, const int32_t[::1] labels, Py_ssize_t n_components, d
     cdef int64_t k
     cdef double lift
     with nogil:
-        sort_by_label(&labels[0], arcs.n, n_components, members, bounds)
+        sort_by_label(labels, arcs.n, n_components, members, bounds)
         for label in range(n_components - 2, -1, -1):
             lift = 0
             for position in range(bounds[label], bounds[label + 1]):

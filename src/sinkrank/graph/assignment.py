@@ -123,8 +123,7 @@ def _solve(costs: Matrix, maximize: bool, name: str) -> Assignment:
         if isinstance(costs, Dense):
             return cast(Assignment, _assignment.dense(costs.to_array(), maximize, Assignment))
         is_tall = costs.shape[0] > costs.shape[1]
-        wide = costs.transposed() if is_tall else costs
-        return _assignment.sparse(wide.indptr, wide.indices, wide.data, wide.shape[1], maximize, is_tall, Assignment)
+        return _assignment.sparse(costs.transposed() if is_tall else costs, maximize, is_tall, Assignment)
     except _assignment.Failure as failure:
         raise _explained(failure, costs.array if isinstance(costs, Dense) else costs, maximize, name) from None
 

@@ -1,28 +1,26 @@
 """The greatest mean weight of a cycle, with the cycle and the potentials that prove it."""
 
-from itertools import starmap
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import check_choice
-from sinkrank.graph import _howard, _potentials, _pricing, _sweep
-from sinkrank.graph.components import components_of, is_strongly_connected
+from sinkrank.graph import _components, _potentials, _pricing, _sweep
+from sinkrank.graph._howard import howard
+from sinkrank.graph.components import is_strongly_connected
 from sinkrank.graph.karp import karp
-from sinkrank.graph.maxplus import admit, mean_of, potentials_from, solve_on_few_arcs
+from sinkrank.graph.maxplus import admit, in_given_units, mean_of, solve_on_few_arcs
 from sinkrank.matrix import Dense, Matrix, Sparse
 from sinkrank.results import Floats, Ints, result
 
 _UNLIMITED = 2**62
 
-# The algorithms that each method tries in turn, with the passes over the graph that each may spend. Howard's
-# iteration is quick on long thin graphs and the sweep on wide ones. Only the sweep has a polynomial bound.
-_Plan = tuple[tuple[str, int], ...]
-_PLANS: dict[str, _Plan] = {
-    "auto": (("howard", 64), ("sweep", 16), ("howard", 1000), ("sweep", _UNLIMITED)),
-    "howard": (("howard", 2000), ("sweep", _UNLIMITED)),
-    "karp": (("karp", _UNLIMITED),),
-}
+# The mean, a best cycle, and feasible heights, which are an eigenvector if the graph is strongly connected.
+Solution = tuple[float, Ints, Floats]
+# Takes a graph, the labels and the number of its strong components, and the passes that it may spend before giving up.
+_Algorithm = Callable[[Sparse, Ints, int, int], Solution | None]
+_Plan = tuple[tuple[_Algorithm, int], ...]
 
 
 @result
@@ -36,14 +34,6 @@ class CycleMean:
     mean: float
     cycle: Ints
     potentials: Floats
-
-
-class Solution(NamedTuple):
-    """A best cycle and feasible heights, which are an eigenvector if the graph is strongly connected."""
-
-    mean: float
-    cycle: Ints
-    heights: Floats
 
 
 def max_cycle_mean(W: Any, *, method: str = "auto") -> CycleMean:
@@ -68,62 +58,74 @@ def max_cycle_mean(W: Any, *, method: str = "auto") -> CycleMean:
     mean, cycle, heights = _no_cycle(matrix) if greatest == -np.inf else _solve(matrix, method)
     if not len(cycle):
         return CycleMean(*_no_cycle(matrix))
+    cycle, potentials, deepest = _potentials.from_lowest_node(cycle, heights)
     # Arcs such as -1e30 can sink some nodes so far that rounding hides the cycles among them. The sweep's own
     # heights are never negative, so it is not misled.
-    if mean < greatest and heights[cycle[0]] - heights.min() > 1024 * len(heights) * max(-mean, greatest):
-        mean, cycle, heights = solve_sparse(matrix.to_sparse(), (("sweep", _UNLIMITED),))
-    first = cycle.argmin()
-    cycle = np.concatenate([cycle[first:], cycle[:first]], dtype=np.intp)
-    return CycleMean(mean * 2.0**power, cycle, potentials_from(heights, heights[cycle[0]], power))
+    if mean < greatest and deepest > 1024 * len(heights) * max(-mean, greatest):
+        mean, cycle, heights = solve_sparse(matrix.to_sparse(), ((_by_sweep, _UNLIMITED),))
+        cycle, potentials, _ = _potentials.from_lowest_node(cycle, heights)
+    return CycleMean(mean * 2.0**power, cycle, in_given_units(potentials, power))
 
 
 def _solve(matrix: Matrix, method: str) -> Solution:
     if method == "karp" and isinstance(matrix, Dense) and is_strongly_connected(matrix):
         cycle, heights = karp(matrix)
         mean = mean_of(matrix.array[cycle, np.roll(cycle, -1)])
-        return Solution(mean, cycle, _pricing.eigenvector(matrix.array, cycle, mean, heights))
-    return solve_on_few_arcs(
-        matrix,
-        lambda graph: solve_sparse(graph, _PLANS[method]),
-        lambda array, _, solution: _pricing.arcs_above(array, solution.heights, solution.mean, False),
-        by_column=False,
-    )
+        return mean, cycle, _pricing.eigenvector(matrix.array, cycle, mean, heights)
+    return solve_on_few_arcs(matrix, lambda graph: solve_sparse(graph, _PLANS[method]), _price, by_column=False)
+
+
+def _price(array: Floats, _graph: Sparse, solution: Solution) -> tuple[Ints, Ints]:
+    mean, _, heights = solution
+    return _pricing.arcs_above(array, heights, mean, False)
+
+
+def _no_cycle(matrix: Matrix) -> Solution:
+    return -np.inf, np.empty(0, np.intp), np.zeros(matrix.shape[0])
+
+
+def _by_sweep(graph: Sparse, labels: Ints, count: int, passes: int) -> Solution | None:
+    inner = _on_cycles(graph, labels, count)
+    if not inner.size:
+        return _no_cycle(graph)
+    reverse = inner.transposed()
+    found = _sweep.first_cycle(inner, reverse, min(passes * graph.size, _UNLIMITED))
+    return None if found is None else _completed(inner, reverse if count == 1 else None, *found)
+
+
+def _by_karp(graph: Sparse, labels: Ints, count: int, _passes: int) -> Solution:
+    inner = _on_cycles(graph, labels, count)
+    if not inner.size:
+        return _no_cycle(graph)
+    return _completed(inner, inner.transposed() if count == 1 else None, *karp(inner))
+
+
+def _on_cycles(graph: Sparse, labels: Ints, count: int) -> Sparse:
+    return graph if count == 1 else Sparse(*_potentials.arcs_within(graph, labels), graph.shape[1])
+
+
+def _completed(graph: Sparse, reverse: Sparse | None, cycle: Ints, heights: Floats) -> Solution:
+    """Add the cycle's mean. Given the reverse of a strongly connected graph, make the heights an eigenvector."""
+    mean = mean_of(_potentials.weights_along(graph, cycle))
+    return mean, cycle, heights if reverse is None else _potentials.eigenvector(reverse, cycle, mean, heights)
+
+
+# The algorithms that each method tries in turn, with the passes over the graph that each may spend. Howard's
+# iteration is quick on long thin graphs and the sweep on wide ones. Only the sweep has a polynomial bound.
+_PLANS: dict[str, _Plan] = {
+    "auto": ((howard, 64), (_by_sweep, 16), (howard, 1000), (_by_sweep, _UNLIMITED)),
+    "howard": ((howard, 2000), (_by_sweep, _UNLIMITED)),
+    "karp": ((_by_karp, _UNLIMITED),),
+}
 
 
 def solve_sparse(graph: Sparse, plan: _Plan = _PLANS["auto"]) -> Solution:
     """Solve each strong component, and then join their heights. The graph has an arc."""
-    parts = components_of(graph)
-    transposes: list[Sparse] = []
-
-    def reverse() -> Sparse:
-        if not transposes:
-            transposes.append(graph.transposed())
-        return transposes[0]
-
-    def on_cycles(arcs: Sparse) -> Sparse:
-        return arcs if parts.count == 1 else Sparse(*_potentials.arcs_within(arcs, parts.labels), arcs.shape[1])
-
-    def attempt(algorithm: str, passes: int) -> tuple[float, Ints, Floats] | None:
-        if algorithm == "howard":
-            return _howard.howard(graph, reverse, parts.labels, parts.count, passes)
-        inner = on_cycles(graph)
-        if not inner.size:
-            return _no_cycle(graph)
-        if algorithm == "karp":
-            found: tuple[Ints, Floats] | None = karp(inner)
-        else:
-            found = _sweep.first_cycle(inner, on_cycles(reverse()), min(passes * graph.size, _UNLIMITED))
-        if found is None:
-            return None
-        cycle, heights = found
-        mean = mean_of(_potentials.weights_along(graph, cycle))
-        return mean, cycle, _potentials.eigenvector(reverse(), cycle, mean, heights) if parts.count == 1 else heights
-
-    mean, cycle, heights = next(filter(None, starmap(attempt, plan)))
-    if parts.count > 1 and len(cycle):
-        _potentials.lift_components(graph, parts.labels, parts.count, mean, heights)
-    return Solution(mean, cycle, heights)
-
-
-def _no_cycle(matrix: Matrix) -> Solution:
-    return Solution(-np.inf, np.empty(0, np.intp), np.zeros(matrix.shape[0]))
+    count, labels = _components.strong_labels(graph.indptr, graph.indices)
+    for algorithm, passes in plan:
+        if solution := algorithm(graph, labels, count, passes):
+            mean, cycle, heights = solution
+            break
+    if count > 1 and len(cycle):
+        _potentials.lift_components(graph, labels, count, mean, heights)
+    return mean, cycle, heights

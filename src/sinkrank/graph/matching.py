@@ -54,8 +54,6 @@ def mates(pattern: Pattern) -> tuple[Ints, Ints]:
 
 def crowded_columns(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> Bools:
     """Mark the columns of the rows that some maximum matching leaves out."""
-    if not (len(col_mates) and len(row_mates)):
-        return np.zeros(len(col_mates), bool)
     return pattern.alternating_reach(row_mates, col_mates)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sinkrank.graph import _potentials, _pricing, _sweep
 from sinkrank.graph.components import components_of, require_irreducible
 from sinkrank.graph.cycle_mean import solve_sparse
-from sinkrank.graph.maxplus import admit, potentials_from, solve_on_few_arcs, under_heights
+from sinkrank.graph.maxplus import admit, in_given_units, solve_on_few_arcs, under_heights
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints, result
 
@@ -49,7 +49,7 @@ def max_balance(W: Any) -> MaxBalance:
     if n <= 1:
         return MaxBalance(np.zeros(n))
     heights = solve_on_few_arcs(matrix, _balance_sparse, _price, by_column=True)
-    return MaxBalance(potentials_from(heights, heights.sum() / n, power))
+    return MaxBalance(in_given_units(heights.sum() / n - heights, power))
 
 
 def _balance_sparse(graph: Sparse) -> Floats:

@@ -47,9 +47,8 @@ def admit(W: Any) -> tuple[Matrix, float, int]:
     return scaled, greatest * 2.0**-power, power
 
 
-def potentials_from(heights: Floats, origin: float, power: int) -> Floats:
-    """The user's potentials, with 0 at the height ``origin``, in the units that ``admit`` was given."""
-    potentials = origin - heights
+def in_given_units(potentials: Floats, power: int) -> Floats:
+    """Undo the division by a power of two that ``admit`` made."""
     if power > 0 and np.abs(potentials).max() >= 2.0 ** (1024 - power):
         raise InputError("W is so large that its potentials overflow float64; divide it by a constant")
     return np.ldexp(potentials, power) if power else potentials

@@ -13,6 +13,10 @@ from sinkrank.graph import _bit_rows, _bit_search, _components, _lists, _matchin
 from sinkrank.matrix import Matrix, Sparse, gate
 from sinkrank.results import Bools, Ints
 
+Words = NDArray[np.uint64]
+
+_FLOAT_TYPES = np.dtype(np.float64), np.dtype(np.float32)
+
 
 class Lists:
     """The columns of each row, in increasing order."""
@@ -44,7 +48,7 @@ class Lists:
         return _matching.match(self.indptr, self.indices, self.shape[1])
 
     def alternating_reach(self, row_mates: Ints, col_mates: Ints) -> Bools:
-        """Mark the columns on alternating paths from unmatched rows. No side is empty."""
+        """Mark the columns on alternating paths from unmatched rows."""
         return _matching.alternating_reach(self.indptr, self.indices, row_mates, col_mates).view(bool)
 
     def period(self) -> tuple[int, Ints]:
@@ -74,7 +78,7 @@ class BitRows:
 
     __slots__ = ("bits", "shape")
 
-    def __init__(self, bits: NDArray[np.uint64], n_cols: int) -> None:
+    def __init__(self, bits: Words, n_cols: int) -> None:
         self.bits, self.shape = bits, (len(bits), n_cols)
 
     def transposed(self) -> "BitRows":
@@ -120,26 +124,27 @@ def pattern_of(matrix: Matrix) -> Pattern:
 
 def checked_pattern(A: Any, *, square: bool = False) -> Pattern:
     """The pattern of a user's matrix. A dense one is read once, and checked on the way."""
-    if type(A) is np.ndarray and A.ndim == 2 and A.size and (A.shape[0] == A.shape[1] or not square):
-        if not A.flags.c_contiguous and A.flags.f_contiguous:
-            columns = _packed(A.T)
-            if columns is not None:
-                return columns.transposed()
-        elif (rows := _packed(A)) is not None:
-            return rows
+    if type(A) is np.ndarray and A.size:
+        shape = A.shape
+        gate.check_shape(shape, "A", square)
+        if (bits := _packed(A)) is not None:
+            return BitRows(bits, shape[1])
+        if (bits := _packed(A.T)) is not None:
+            return BitRows(bits, shape[0]).transposed()
     return pattern_of(gate.pattern(A, square=square))
 
 
-def _packed(array: NDArray[Any]) -> BitRows | None:
+def _packed(array: NDArray[Any]) -> Words | None:
     """The bits of an array, or ``None`` if it needs the gate to convert or to refuse it."""
-    n_rows, n_cols = array.shape
-    if not array.flags.c_contiguous or not array.flags.aligned or max(n_rows, n_cols) > gate.MAX_SIDE:
+    flags = array.flags
+    if not (flags.c_contiguous and flags.aligned):
         return None
-    if array.dtype == np.float64 or array.dtype == np.float32:
+    if array.dtype in _FLOAT_TYPES:
         bits, has_nan = _bit_rows.pack(array, 0.0)
-        return None if has_nan else BitRows(bits, n_cols)
+        return None if has_nan else bits
     if array.dtype.kind not in "biu":
         return None
+    n_rows, n_cols = array.shape
     words = np.zeros((n_rows, (n_cols + 63) // 64), "<u8")
     words.view(np.uint8)[:, : (n_cols + 7) // 8] = np.packbits(array.astype(bool, copy=False), 1, "little")
-    return BitRows(words.astype(np.uint64, copy=False), n_cols)
+    return words.astype(np.uint64, copy=False)

@@ -4,8 +4,9 @@ import numpy as np
 
 from libc.math cimport INFINITY, NAN
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from sinkrank.matrix._arrays cimport FLOAT64, INT32, INT64, chunks_for, doubles, elements, int32s, new_array
 from sinkrank.matrix._native cimport chunk_start, parallel, rows, threads_for
 
 cdef enum:
@@ -19,108 +20,74 @@ ctypedef fused real:
 
 cdef struct Extremes:
     const double* values
-    Py_ssize_t n
+    Py_ssize_t n, n_chunks
     double found[CHUNKS][2]
 
 
 cdef void _extremes_of_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Extremes* job = <Extremes*>context
-    cdef Py_ssize_t begin = chunk_start(job.n, chunk, CHUNKS)
-    rows().extremes(job.values + begin, chunk_start(job.n, chunk + 1, CHUNKS) - begin, job.found[chunk])
+    cdef Py_ssize_t begin = chunk_start(job.n, chunk, job.n_chunks)
+    rows().extremes(job.values + begin, chunk_start(job.n, chunk + 1, job.n_chunks) - begin, job.found[chunk])
 
 
-def extremes(const double[::1] values):
-    """Return the least and the greatest value; both are NaN if any value is, and (inf, -inf) if there is none."""
+def extremes(values):
+    """Return the least and the greatest float64; both are NaN if any is, and (inf, -inf) if there is none."""
     cdef Extremes job
     cdef double least = INFINITY, greatest = -INFINITY
     cdef int chunk
-    job.n = values.shape[0]
-    if job.n == 0:
-        return least, greatest
-    job.values = &values[0]
+    job.values, job.n = doubles(values), len(values)
+    job.n_chunks = chunks_for(job.n, CHUNKS)
     with nogil:
-        parallel(_extremes_of_chunk, &job, CHUNKS, 0.2 * job.n)
-    for chunk in range(CHUNKS):
+        parallel(_extremes_of_chunk, &job, job.n_chunks, 0.2 * job.n)
+    for chunk in range(job.n_chunks):
         if job.found[chunk][0] != job.found[chunk][0]:
             return NAN, NAN
         least, greatest = min(least, job.found[chunk][0]), max(greatest, job.found[chunk][1])
     return least, greatest
 
 
-def are_offsets(const int64_t[::1] indptr):
-    """Return whether the numbers, of which there is at least one, start at 0 and never decrease."""
-    cdef Py_ssize_t i
-    cdef uint64_t signs = 0
+cdef inline void _compress_row(const real* row, Py_ssize_t n_cols, double absent, int32_t* indices, double* data,
+                               int64_t count) noexcept nogil:
+    """Write each entry first and decide afterwards whether to keep it, which needs no branch."""
+    cdef Py_ssize_t j = 0, k = 0
+    if count == n_cols:
+        for j in range(n_cols):
+            indices[j], data[j] = j, row[j]
+        return
+    while k < count and j < n_cols:
+        indices[k], data[k] = j, row[j]
+        k, j = k + (row[j] != absent), j + 1
+
+
+cdef tuple _compress(const real* dense, Py_ssize_t n_rows, Py_ssize_t n_cols, double absent):
+    cdef Py_ssize_t i, j
+    cdef int32_t count
+    starts = new_array(n_rows + 1, INT64)
+    cdef int64_t* indptr = <int64_t*>elements(starts, sizeof(int64_t))
     with nogil:
-        for i in range(1, indptr.shape[0]):  # sign bits vectorise on any processor, as 64-bit comparisons do not
-            signs |= <uint64_t>indptr[i] | (<uint64_t>indptr[i] - <uint64_t>indptr[i - 1])
-    return indptr[0] == 0 and signs >> 63 == 0
-
-
-cdef struct Inspection:
-    const int64_t* indptr
-    const int32_t* indices
-    Py_ssize_t n_rows
-    uint32_t n_cols
-    bint is_outside[CHUNKS]
-    bint is_unsorted[CHUNKS]
-
-
-cdef void _inspect_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Inspection* job = <Inspection*>context
-    cdef Py_ssize_t i, k, descents = 0
-    cdef Py_ssize_t first = chunk_start(job.n_rows, chunk, CHUNKS), last = chunk_start(job.n_rows, chunk + 1, CHUNKS)
-    cdef int64_t begin = job.indptr[first], end = job.indptr[last]
-    cdef const int32_t* indices = job.indices
-    cdef uint32_t n_cols = job.n_cols
-    cdef int outside = begin < end and <uint32_t>indices[begin] >= n_cols
-    # One flat loop vectorises where a loop for each short row would not. Descents between rows are taken back.
-    for k in range(begin + 1, end):
-        outside |= <uint32_t>indices[k] >= n_cols
-        descents += indices[k] <= indices[k - 1]
-    for i in range(first, last):
-        k = job.indptr[i]
-        if begin < k < job.indptr[i + 1]:
-            descents -= indices[k] <= indices[k - 1]
-    job.is_outside[chunk], job.is_unsorted[chunk] = outside, descents > 0
-
-
-def inspect_indices(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t n_cols):
-    """Return whether all indices are in range, and whether they increase along each row. ``indptr`` is sound."""
-    cdef Inspection job
-    cdef bint is_outside = False, is_unsorted = False
-    cdef int chunk
-    if indices.shape[0]:
-        job.indptr, job.indices, job.n_rows, job.n_cols = &indptr[0], &indices[0], indptr.shape[0] - 1, n_cols
-        with nogil:
-            parallel(_inspect_chunk, &job, CHUNKS, 0.3 * indices.shape[0] + job.n_rows)
-        for chunk in range(CHUNKS):
-            is_outside |= job.is_outside[chunk]
-            is_unsorted |= job.is_unsorted[chunk]
-    return not is_outside, not is_unsorted
-
-
-def compress(const real[:, ::1] dense, double absent):
-    """Return the CSR arrays of the entries that differ from ``absent``."""
-    cdef Py_ssize_t i, j, count = 0, n_rows = dense.shape[0], n_cols = dense.shape[1]
-    starts = np.zeros(n_rows + 1, np.int64)
-    cdef int64_t[::1] indptr = starts
+        indptr[0] = 0
+        for i in range(n_rows):
+            count = 0
+            for j in range(n_cols):
+                count += dense[i * n_cols + j] != absent
+            indptr[i + 1] = indptr[i] + count
+    columns, values = new_array(indptr[n_rows], INT32), new_array(indptr[n_rows], FLOAT64)
+    cdef int32_t* indices = int32s(columns)
+    cdef double* data = doubles(values)
     with nogil:
         for i in range(n_rows):
-            for j in range(n_cols):
-                count += dense[i, j] != absent
-            indptr[i + 1] = count
-    # The spare element lets the loop write first and decide afterwards, without a branch.
-    columns, values = np.empty(count + 1, np.int32), np.empty(count + 1)
-    cdef int32_t[::1] indices = columns
-    cdef double[::1] data = values
-    cdef Py_ssize_t k = 0
-    with nogil:
-        for i in range(n_rows):
-            for j in range(n_cols):
-                indices[k], data[k] = j, dense[i, j]
-                k += (dense[i, j] != absent) & (k < count)
-    return starts, columns[:count], values[:count]
+            _compress_row(dense + i * n_cols, n_cols, absent, indices + indptr[i], data + indptr[i],
+                          indptr[i + 1] - indptr[i])
+    return starts, columns, values
+
+
+def compress(dense, double absent):
+    """Return the CSR arrays of the entries that differ from ``absent``, in a matrix of float32 or float64."""
+    cdef Py_ssize_t n_rows, n_cols
+    n_rows, n_cols = dense.shape
+    if dense.itemsize == sizeof(float):
+        return _compress(<const float*>elements(dense, sizeof(float)), n_rows, n_cols, absent)
+    return _compress(<const double*>doubles(dense), n_rows, n_cols, absent)
 
 
 def take(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data,

@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sinkrank.errors import InputError
-from sinkrank.matrix import _entries
+from sinkrank.matrix import _entries, _layout
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Bools, Ints
 
 MAX_SIDE = 500_000_000  # rows and columns together, and a few sentinels, must fit a 32-bit index
 MAX_LOG = 1e12  # beyond this, rounding leaves an entry fewer than four digits
 
-_FLOAT32, _FLOAT64, _INT32 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int32)
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_INDEX_TYPES = np.dtype(np.int32), np.dtype(np.int64)
 
 
 def is_sparse(A: object) -> bool:
@@ -60,15 +61,14 @@ def unchecked(
     A: Any, name: str = "A", *, square: bool = False, keep_float32: bool = False, absent: float = 0.0
 ) -> Matrix:
     """Check the shape and the sparse structure, but not yet the values."""
-    if isinstance(A, Dense | Sparse):
-        check_shape(A.shape, name, square)
-        return A
-    if type(A) is not np.ndarray and is_sparse(A):
-        check_shape(A.shape, name, square)
-        return _from_scipy(A, name)
     if isinstance(A, np.ndarray):
         check_shape(A.shape, name, square)  # before a broadcast view of any size is copied
         return Dense(real_array(A, name, keep_float32=keep_float32), absent)
+    if isinstance(A, Matrix):
+        check_shape(A.shape, name, square)
+        return A
+    if is_sparse(A):
+        return _from_scipy(A, name, square)
     return unchecked(real_array(A, name, keep_float32=keep_float32), name, square=square, absent=absent)
 
 
@@ -159,8 +159,10 @@ def check_shape(shape: tuple[int, ...], name: str, square: bool) -> None:
         raise InputError(f"{name} has shape {shape}, but the limit is {MAX_SIDE:,} rows and as many columns")
 
 
-def _from_scipy(A: Any, name: str) -> Sparse:
-    n_rows, n_cols = map(int, A.shape)
+def _from_scipy(A: Any, name: str, square: bool) -> Sparse:
+    shape = A.shape
+    check_shape(shape, name, square)
+    n_rows, n_cols = int(shape[0]), int(shape[1])
     if A.format == "csr":
         return _from_compressed(A, name, n_rows, n_cols)
     if A.format == "csc":
@@ -180,29 +182,39 @@ def _from_scipy(A: Any, name: str) -> Sparse:
 
 
 def _from_compressed(A: Any, name: str, n_rows: int, n_cols: int) -> Sparse:
-    indptr, data = np.array(A.indptr, np.int64), real_array(A.data, name)
-    if indptr.shape != (n_rows + 1,) or not _entries.are_offsets(indptr):
-        raise _malformed(name, f"indptr must have {n_rows + 1} elements that start at 0 and never decrease")
-    size = int(indptr[-1])
-    if data.ndim != 1 or A.indices.ndim != 1 or size > min(len(data), len(A.indices)):
+    offsets, columns, data = _index_array(A.indptr, name), _index_array(A.indices, name), real_array(A.data, name)
+    if len(offsets) != n_rows + 1:
+        raise _malformed(name, f"indptr must have {n_rows + 1} elements, not {len(offsets)}")
+    size = offsets.item(n_rows)
+    if data.ndim != 1 or size > len(data) or size > len(columns):
         raise _malformed(name, f"indptr promises {size} entries, but indices or data is shorter")
-    indices = A.indices[:size]
-    if indices.dtype != _INT32 or not indices.flags.c_contiguous or not indices.flags.aligned:
-        indices = _in_range(indices, n_cols, name)
-    is_in_range, is_sorted = _entries.inspect_indices(indptr, indices, n_cols)
+    if not size == len(data) == len(columns):
+        columns, data = columns[:size], data[:size]
+    indptr, indices, are_offsets, is_in_range, is_sorted = _layout.inspect(offsets, columns, n_cols)
+    if not are_offsets:
+        raise _malformed(name, "indptr must start at 0 and never decrease")
     if not is_in_range:
-        _in_range(indices, n_cols, name)
-    matrix = Sparse(indptr, indices, data[:size], n_cols)
-    return matrix if is_sorted else Sparse.from_triples(matrix.entry_rows(), indices, matrix.data, matrix.shape)
+        _in_range(columns, n_cols, name)
+    matrix = Sparse(indptr, indices, data, n_cols)
+    return matrix if is_sorted else Sparse.from_triples(matrix.entry_rows(), indices, data, matrix.shape)
+
+
+def _index_array(array: Ints, name: str) -> Ints:
+    """The same numbers as contiguous, aligned int32 or int64."""
+    flags = array.flags
+    if array.dtype in _INDEX_TYPES and array.ndim == 1 and flags.c_contiguous and flags.aligned:
+        return array
+    if array.dtype.kind not in "iu" or array.ndim != 1:
+        raise _malformed(name, f"its indices have type {array.dtype} and shape {array.shape}")
+    return array.astype(np.int64, order="C")
 
 
 def _in_range(indices: Ints, limit: int, name: str) -> Ints:
-    if indices.dtype.kind not in "iu":
-        raise _malformed(name, f"its indices have type {indices.dtype}")
+    indices = _index_array(indices, name)
     for extreme in (indices.min(), indices.max()) if indices.size else ():
         if not 0 <= extreme < limit:
             raise _malformed(name, f"index {extreme} is outside 0 to {limit - 1}")
-    return np.require(indices, np.int32, ["C", "A"])
+    return indices.astype(np.int32, copy=False)
 
 
 def _malformed(name: str, reason: str) -> InputError:

@@ -1,0 +1,3 @@
+from sinkrank.results import Ints
+
+def inspect(given_indptr: Ints, given_indices: Ints, n_cols: int) -> tuple[Ints, Ints, bool, bool, bool]: ...
