@@ -106,27 +106,29 @@ cdef inline Py_ssize_t _search_from(Side* rows, Side* cols, Phase* phase, int32_
     return budget
 
 
-cdef Py_ssize_t _match_greedily(Side* rows, Py_ssize_t n_free, uint8_t* is_taken) except -1 nogil:
+cdef Py_ssize_t _match_greedily(Side* rows, Py_ssize_t n_cols, uint8_t* is_taken) except -1 nogil:
     """Give each row its first free column. Return how many rows a longer search might yet help."""
-    cdef Py_ssize_t row, k, stop, n_failed = 0
+    cdef Py_ssize_t row, first = 0, last, k, stop, n_empty = 0, n_unmatched = 0
     cdef Lists lists = rows.lists
     cdef int32_t* mate = rows.mate
-    _unmatch(rows)
-    for row in range(lists.n):
-        if row & POLL_MASK == POLL_MASK:
-            check_signals()
-        k, stop = lists.indptr[row], lists.indptr[row + 1]
-        while k < stop and is_taken[lists.indices[k]]:
-            k += 1
-        if k == stop:
-            n_failed += lists.indptr[row] < stop
-            continue
-        mate[row] = lists.indices[k]
-        is_taken[mate[row]] = True
-        n_free -= 1
-        if n_free == 0:
-            return 0
-    return n_failed
+    cdef int32_t col
+    while first < lists.n and first - n_unmatched < n_cols:
+        last, stop = min(first + POLL_MASK, lists.n), lists.indptr[first]
+        for row in range(first, last):
+            k, stop = stop, lists.indptr[row + 1]
+            while k < stop:
+                col = lists.indices[k]
+                if not is_taken[col]:
+                    mate[row], is_taken[col] = col, True
+                    break
+                k += 1
+            else:
+                mate[row] = NONE
+                n_unmatched, n_empty = n_unmatched + 1, n_empty + (lists.indptr[row] == stop)
+        first = last
+        check_signals()
+    memset(mate + first, 0xFF, (lists.n - first) * sizeof(int32_t))
+    return n_unmatched - n_empty if first - n_unmatched < n_cols else 0
 
 
 cdef void _invert(const int32_t* row_mates, Py_ssize_t n_rows, int32_t* col_mates, Py_ssize_t n_cols) noexcept nogil:

@@ -81,10 +81,13 @@ cdef int _inspect_rows(const Layout* job, Py_ssize_t first, Py_ssize_t last) noe
             is_outside |= <uint32_t>indices[k] >= n_cols
             count += indices[k] <= indices[k - 1]
         start, n_descents = stop, n_descents + count
-    for i in range(first + 1, last):
+    while first < last and indptr[last] == end:
+        last -= 1
+    for i in range(first + 1, last + 1):
         k = indptr[i]
-        if begin < k < indptr[i + 1]:
+        if k != begin:
             n_descents -= indices[k] <= indices[k - 1]
+        begin = k
     return (BAD_INDEX if is_outside else 0) | (UNSORTED if n_descents else 0)
 
 
