@@ -7,7 +7,8 @@ import numpy as np
 from sinkrank.errors import InputError, NoSolutionError, SinkrankError
 from sinkrank.graph import _assignment
 from sinkrank.graph.matching import reaching_only
-from sinkrank.matrix import gate
+from sinkrank.graph.rounding import EXACT_BELOW, refuse_rounded
+from sinkrank.matrix import _entries, gate
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Floats, Ints, result
 
@@ -72,21 +73,11 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
         except MemoryError:
             gate.check_shape(C.shape, "C", False)
             raise
-    if isinstance(C, Dense | Sparse) or gate.is_sparse(C):
-        return _solve(gate.weights(C, "C", _forbidden(maximize)), maximize, "C")
-    if isinstance(C, np.ndarray) and C.ndim in (2, 3):
-        gate.check_shape(C.shape[-2:], "C", False)
-    if not (type(C) is np.ndarray and C.dtype == _FLOAT64 and C.flags.aligned and C.ndim == 3):
-        C = gate.real_array(C.T, "C").T if gate.is_column_major(C) else gate.real_array(C, "C")
-    if C.ndim == 2:
-        return _solve(Dense(C), maximize, "C")
-    if C.ndim != 3:
-        raise InputError(f"C must be a matrix or a stack of matrices, but its shape is {C.shape}")
-    stack, failures = _assignment.stacked(C, maximize, Assignment)
-    if len(failures):
-        _solve(Dense(C[failures[0]]), maximize, f"C[{failures[0]}]")
-        raise MemoryError  # the one failure that solving a matrix alone need not repeat
-    return stack
+    best = _solve_converted(C, maximize)
+    # The duals prove the answer for the integers as given, unless they are large enough to come near a rounded one.
+    if _largest(best.row_duals) + _largest(best.col_duals) >= EXACT_BELOW / 2:
+        refuse_rounded(C, "C")
+    return best
 
 
 def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:
@@ -105,6 +96,29 @@ def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:
     logs = gate.weights(A, "A", -np.inf, square=True) if log else _logs(gate.nonnegative(A, square=True))
     best = _solve(logs, True, "A")
     return HungarianScaling(0.0 - best.row_duals, 0.0 - best.col_duals, best.cols)
+
+
+def _largest(duals: Floats) -> float:
+    least, greatest = _entries.extremes(duals.ravel())
+    return max(-least, greatest)
+
+
+def _solve_converted(C: Any, maximize: bool) -> Assignment:
+    if isinstance(C, Matrix) or gate.is_sparse(C):
+        return _solve(gate.weights(C, "C", _forbidden(maximize)), maximize, "C")
+    if isinstance(C, np.ndarray) and C.ndim in (2, 3):
+        gate.check_shape(C.shape[-2:], "C", False)
+    if not (type(C) is np.ndarray and C.dtype == _FLOAT64 and C.flags.aligned and C.ndim == 3):
+        C = gate.real_array(C.T, "C").T if gate.is_column_major(C) else gate.real_array(C, "C")
+    if C.ndim == 2:
+        return _solve(Dense(C), maximize, "C")
+    if C.ndim != 3:
+        raise InputError(f"C must be a matrix or a stack of matrices, but its shape is {C.shape}")
+    stack, failures = _assignment.stacked(C, maximize, Assignment)
+    if len(failures):
+        _solve(Dense(C[failures[0]]), maximize, f"C[{failures[0]}]")
+        raise MemoryError  # the one failure that solving a matrix alone need not repeat
+    return stack
 
 
 def _forbidden(maximize: bool) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.graph import _pricing
+from sinkrank.graph.rounding import EXACT_BELOW, refuse_rounded
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.results import Floats, Ints
 
@@ -33,6 +34,8 @@ def admit(W: Any) -> tuple[Matrix, float, int]:
     if least == -np.inf:
         least = _pricing.least_finite(values.ravel())
     size = max(-least, greatest)
+    if size >= EXACT_BELOW:
+        refuse_rounded(W, "W")
     if size == 0 or 2.0**-_SAFE_EXPONENT < size < 2.0**_SAFE_EXPONENT:
         return matrix, greatest, 0
     power = 1024 - _SAFE_EXPONENT if size > 1 else -_SAFE_EXPONENT
