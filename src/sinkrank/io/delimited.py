@@ -93,9 +93,9 @@ def _batches(blocks: Iterator[bytes], separator: str, number: int, layout: Layou
                     yield Batch(columns, np.arange(number, number + len(table)))
                     number += len(table)
             else:
-                rows = list(_rows(_lines_of(pieces), separator, number))
-                yield from grids.batches(rows, layout)
-                number += len(rows)
+                numbers = count(number)
+                yield from grids.batches(splitting.split_rows(_lines_of(pieces), separator, numbers), layout)
+                number = next(numbers) - 1  # the splitter drew one for the row that did not come
     yield from grids.batches(_rows(_lines_of(chain([rest], blocks)), separator, number), layout)
 
 
