@@ -16,7 +16,8 @@ from sinkrank.cli.report import Column, Report
 from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
 from sinkrank.errors import InputError, listing, named
 from sinkrank.graph.structure import PROPERTIES, Obstacle
-from sinkrank.io.matrices import MATRIX_FORMATS, MatrixFile
+from sinkrank.io.entries import MatrixFile
+from sinkrank.io.matrices import MATRIX_FORMATS
 from sinkrank.io.reading import FORMATS
 from sinkrank.matrix import gate
 from sinkrank.ratings.comparisons import Comparisons

@@ -15,7 +15,7 @@ from sinkrank.cli.matrix_files import WRITTEN_SUFFIXES, add_matrix_reading, labe
 from sinkrank.cli.messages import Progress
 from sinkrank.cli.report import Column, Report
 from sinkrank.errors import InputError, NoSolutionError, counted, listing
-from sinkrank.io.matrices import MatrixFile
+from sinkrank.io.entries import MatrixFile, public_form
 from sinkrank.matrix import Sparse, gate
 from sinkrank.results import Floats, Ints
 from sinkrank.solve.balance import METHODS as BALANCE_METHODS
@@ -70,7 +70,7 @@ def balance(args: Arguments, progress: Progress) -> Report:
     is_half = not args.log and _is_triangle(found.matrix)
     advice = "; if this triangle is half of a symmetric matrix, give --symmetric" * is_half
     with _solving(found, progress, advice):
-        scaling = sinkrank.balance(found.matrix, row_sums, col_sums, **options)
+        scaling = sinkrank.balance(public_form(found.matrix), row_sums, col_sums, **options)
 
     m, n = found.matrix.shape
     rows, cols = labels(found.row_names, m), labels(found.col_names, n)
@@ -198,7 +198,8 @@ def _is_triangle(matrix: Any) -> bool:
         return False
     if isinstance(matrix, np.ndarray):
         return bool(np.triu(matrix, 1).any() != np.tril(matrix, -1).any())
-    rows, cols = matrix.nonzero()
+    is_present = matrix.data != 0
+    rows, cols = matrix.entry_rows()[is_present], matrix.indices[is_present]
     return bool((rows < cols).any() != (rows > cols).any())
 
 

@@ -1,6 +1,6 @@
 """The flags of ``read_matrix``, the sums that go with a matrix, and the writing of one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import IO, Any
 
@@ -10,10 +10,15 @@ from sinkrank.cli.arguments import Arguments, Parser, suffix_of
 from sinkrank.cli.messages import Progress
 from sinkrank.cli.report import Column, Report, as_csv
 from sinkrank.errors import InputError, listing
-from sinkrank.io.matrices import MATRIX_FORMATS, MatrixFile, read_matrix
+from sinkrank.extras import require
+from sinkrank.io.entries import MatrixFile
+from sinkrank.io.matrices import MATRIX_FORMATS, load_matrix, read_matrix
+from sinkrank.matrix import Sparse
+from sinkrank.results import Floats
 
 MATRIX_HELP = "Matrix Market, npy, npz, a dense table or an edge list, gzipped or not; - is standard input"
 WRITTEN_SUFFIXES = ("mtx", "npz", "npy", "csv")
+LINES_AT_ONCE = 1 << 16
 
 
 def add_matrix_reading(parser: Parser, *, has_logs: bool = False) -> Any:
@@ -41,14 +46,16 @@ def load(path: str, args: Arguments, progress: Progress) -> MatrixFile:
     """Read a matrix as the flags say. ``row_names`` and ``col_names`` of the result hold whatever names it has."""
     progress.stage = f"reading {path}"
     absent = -np.inf if args.log else 0
-    found = read_matrix(path, format=args.input_format, absent=absent, symmetric=args.symmetric, encoding=args.encoding)
+    found = load_matrix(path, args.input_format, absent, args.symmetric, args.encoding)
     matrix, rows, cols = found.matrix, found.names or found.row_names, found.names or found.col_names
     if args.transpose:
-        matrix, rows, cols = matrix.T, cols, rows
+        matrix, rows, cols = matrix.transposed() if isinstance(matrix, Sparse) else matrix.T, cols, rows
+    if args.abs:
+        matrix = matrix.with_data(abs(matrix.data)) if isinstance(matrix, Sparse) else abs(matrix)
     changes = {"transposed": args.transpose, "absolute values": args.abs, "entries are logs": args.log}
     remarks = [change for change, is_made in changes.items() if is_made] + ["indices count from 0"] * (not rows)
     reading = "; ".join([f"Reading: {found.reading}", *remarks])
-    return replace(found, matrix=abs(matrix) if args.abs else matrix, reading=reading, row_names=rows, col_names=cols)
+    return replace(found, matrix=matrix, reading=reading, row_names=rows, col_names=cols)
 
 
 def labels(names: Sequence[Any] | None, count: int) -> Sequence[Any]:
@@ -89,7 +96,7 @@ def matrix_writer(path: str, found: MatrixFile) -> Callable[[Any, IO[bytes]], No
 
             mmwrite(stream, matrix, precision=17, symmetry="general")
         elif suffix == "csv":
-            stream.write(_as_csv(matrix, found).encode())
+            stream.writelines(_dense_csv(matrix, found) if is_dense else _sparse_csv(matrix, found))
         elif suffix == "npy":
             np.save(stream, matrix)
         elif is_dense:
@@ -102,18 +109,33 @@ def matrix_writer(path: str, found: MatrixFile) -> Callable[[Any, IO[bytes]], No
     return write
 
 
-def _as_csv(matrix: Any, found: MatrixFile) -> str:
-    """A dense matrix keeps its shape and its names. A sparse one has a line for each entry."""
-    rows, cols = labels(found.row_names, matrix.shape[0]), labels(found.col_names, matrix.shape[1])
-    if not isinstance(matrix, np.ndarray):
-        entries = matrix.tocoo()
-        columns = [
-            Column("row", None, [rows[i] for i in entries.row.tolist()]),
-            Column("col", None, [cols[j] for j in entries.col.tolist()]),
-            Column("value", None, entries.data.tolist()),
-        ]
-        return as_csv(Report([], columns))
-    columns = [Column("", None, rows)] if found.row_names else []
-    columns += [Column(str(name), None, values) for name, values in zip(cols, matrix.T.tolist(), strict=True)]
-    text = as_csv(Report([], columns))
-    return text if found.col_names else text.partition("\n")[2]
+def _dense_csv(matrix: Floats, found: MatrixFile) -> Iterator[bytes]:
+    """A dense matrix keeps its shape and its names."""
+    if found.col_names:
+        yield b",".join([b""] * bool(found.row_names) + _cells(found.col_names)) + b"\n"
+    starts = [cell + b"," for cell in _cells(found.row_names)] if found.row_names else [b""] * len(matrix)
+    for start, row in zip(starts, matrix, strict=True):
+        yield start + _numerals(row) + b"\n"
+
+
+def _sparse_csv(matrix: Any, found: MatrixFile) -> Iterator[bytes]:
+    """A sparse matrix has a line for each entry."""
+    entries, (m, n) = matrix.tocoo(), matrix.shape
+    rows, cols = (np.array(_cells(names), object) for names in (labels(found.row_names, m), labels(found.col_names, n)))
+    yield b"row,col,value\n"
+    for start in range(0, entries.nnz, LINES_AT_ONCE):
+        part = slice(start, start + LINES_AT_ONCE)
+        values = _numerals(entries.data[part]).split(b",")
+        yield (
+            b"\n".join(map(b",".join, zip(rows[entries.row[part]], cols[entries.col[part]], values, strict=True)))
+            + b"\n"
+        )
+
+
+def _cells(names: Sequence[Any]) -> list[bytes]:
+    return as_csv(Report([], [Column("name", None, names)])).encode().splitlines()[1:]
+
+
+def _numerals(values: Floats) -> bytes:
+    """Finite numbers in their shortest exact form, with commas between. msgspec is much faster at it than ``repr``."""
+    return bytes(require("msgspec", "cli", "writing a matrix as CSV").json.encode(values.tolist())[1:-1])

@@ -44,7 +44,7 @@ def read_npz(source: Source, absent: float) -> MatrixFile:
         raise InputError(f"this is not an npz archive, or it is damaged ({error})") from None
     if len(arrays) == 1:
         return _dense(arrays.popitem()[1], "a NumPy archive of one array")
-    matrix = gate.unchecked(_sparse(arrays), "the array").to_sparse().to_scipy()
+    matrix = gate.unchecked(_sparse(arrays), "the array").to_sparse()
     return MatrixFile(matrix, None, f"a SciPy sparse array, {size_of(matrix)}")
 
 

@@ -41,16 +41,21 @@ def check_shape(shape: Sequence[int], n_entries: int) -> None:
         )
 
 
-def csr_of(rows: Ints, cols: Ints, values: Floats, shape: tuple[int, int], absent: float = 0.0) -> Any:
-    """Assemble a ``csr_array``. Repeated entries add up, which has a meaning only where absent means zero."""
+def assembled(rows: Ints, cols: Ints, values: Floats, shape: tuple[int, int], absent: float = 0.0) -> Sparse:
+    """Repeated entries add up, which has a meaning only where absent means zero."""
     matrix = Sparse.from_triples(rows, cols, values, shape)
     if absent != 0 and matrix.size < len(values):
         n_repeats = len(values) - matrix.size
         raise InputError(f"{n_repeats:,} of the entries repeat a position, but logs and weights do not add up")
-    return matrix.to_scipy()
+    return matrix
+
+
+def public_form(matrix: Any) -> Any:
+    """The readers give a ``Sparse`` where users get a ``csr_array``."""
+    return matrix.to_scipy() if isinstance(matrix, Sparse) else matrix
 
 
 def size_of(matrix: Any) -> str:
     """Word a matrix's size for ``reading``."""
     shape = f"{matrix.shape[0]:,} x {matrix.shape[1]:,}"
-    return shape if isinstance(matrix, np.ndarray) else f"{shape}, {matrix.nnz:,} stored"
+    return shape if isinstance(matrix, np.ndarray) else f"{shape}, {matrix.size:,} stored"

@@ -1,11 +1,12 @@
 """Matrix Market files, with every count and index checked against what the file holds."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError
-from sinkrank.io.entries import MatrixFile, check_shape, csr_of, size_of
+from sinkrank.io.entries import MatrixFile, assembled, check_shape, size_of
 from sinkrank.io.lines import Cells, Lines, cells_of, read_lines
 from sinkrank.io.sources import Source
 from sinkrank.results import Floats, Ints
@@ -47,7 +48,7 @@ def _matrix(lines: Lines, absent: float) -> MatrixFile:
         values = np.ones(promised) if field == "pattern" else cells.values(2)
         if symmetry != "general":
             rows, cols, values = _both_halves(rows, cols, values, is_skew, cells)
-        matrix = csr_of(rows, cols, values, (m, n), absent)
+        matrix: Any = assembled(rows, cols, values, (m, n), absent)
     elif symmetry == "general":
         matrix = cells.values(0).reshape(n, m).T.copy()
     else:

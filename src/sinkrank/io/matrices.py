@@ -7,12 +7,10 @@ import numpy as np
 
 from sinkrank.errors import InputError, check_choice
 from sinkrank.io.arrays import read_npy, read_npz
-from sinkrank.io.entries import MatrixFile, csr_of
+from sinkrank.io.entries import MatrixFile, assembled, public_form
 from sinkrank.io.market import read_market
 from sinkrank.io.plain import read_dense, read_edges, read_plain
 from sinkrank.io.sources import Readable, Source, open_source
-
-__all__ = ["MATRIX_FORMATS", "MatrixFile", "read_matrix"]
 
 MATRIX_FORMATS = {"mtx": read_market, "npy": read_npy, "npz": read_npz, "dense": read_dense, "edges": read_edges}
 
@@ -37,19 +35,27 @@ def read_matrix(
     >>> found.names, found.matrix.toarray().tolist()
     (('x', 'y'), [[0.0, 2.0], [0.5, 0.0]])
     """
+    found = load_matrix(source, format, absent, symmetric, encoding)
+    return replace(found, matrix=public_form(found.matrix))
+
+
+def load_matrix(
+    source: Readable, format: str | None, absent: float, symmetric: bool, encoding: str | None
+) -> MatrixFile:
+    """As ``read_matrix``, but a sparse matrix stays a ``Sparse``, which spares a command the import of SciPy."""
     if format is not None:
         check_choice("format", format, MATRIX_FORMATS)
     if absent not in (0, -np.inf, np.inf):
         raise InputError(f"absent is {absent!r}, but it must be 0, -inf or inf")
     with open_source(source, encoding) as opened:
-        format = format or matrix_format_of(opened)
+        format = format or _format_of(opened)
         found = (MATRIX_FORMATS[format] if format else read_plain)(opened, absent)
         if not symmetric:
             return found
         return replace(found, matrix=_mirrored(found, absent), reading=f"{found.reading}; mirrored")
 
 
-def matrix_format_of(source: Source) -> str | None:
+def _format_of(source: Source) -> str | None:
     """The format that the first bytes or the extension announce, if any."""
     for format, signature in (("npy", b"\x93numpy"), ("npz", b"pk\x03\x04"), ("mtx", b"%%matrixmarket")):
         if source.head.lstrip(b"\xef\xbb\xbf \r\n").lower().startswith(signature):
@@ -63,21 +69,21 @@ def _mirrored(found: MatrixFile, absent: float) -> Any:
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"symmetric=True (--symmetric) needs a square matrix, but its shape is {matrix.shape}")
     if isinstance(matrix, np.ndarray):
-        full = np.where(matrix == absent, matrix.T, matrix)
+        full: Any = np.where(matrix == absent, matrix.T, matrix)
         clashes = np.argwhere((full != full.T) & ~np.isnan(full))
     else:
-        entries = matrix.tocoo()
-        is_present = entries.data != absent
-        rows, cols, values = entries.row[is_present], entries.col[is_present], np.tile(entries.data[is_present], 2)
+        present = matrix.where(matrix.data != absent)
+        rows, cols, values = present.entry_rows(), present.indices, np.tile(present.data, 2)
         rows, cols = np.concatenate([rows, cols]), np.concatenate([cols, rows])
         _, first, group = np.unique(rows.astype(np.int64) * matrix.shape[0] + cols, True, True)
-        full = csr_of(rows[first], cols[first], values[first], matrix.shape)
+        full = assembled(rows[first], cols[first], values[first], matrix.shape)
         clashes = np.column_stack([rows, cols])[(values != values[first][group]) & ~np.isnan(values)]
     if len(clashes):
         i, j = sorted(clashes[0].tolist())
+        entries = public_form(matrix)
         x, y = (found.names[i], found.names[j]) if found.names else (i, j)
         raise InputError(
-            f"entry ({x!r}, {y!r}) is {matrix[i, j]} but ({y!r}, {x!r}) is {matrix[j, i]}; "
+            f"entry ({x!r}, {y!r}) is {entries[i, j]} but ({y!r}, {x!r}) is {entries[j, i]}; "
             "list each pair once, or leave out symmetric=True (--symmetric)"
         )
     return full

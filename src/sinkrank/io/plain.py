@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, counted
-from sinkrank.io.entries import MatrixFile, check_shape, csr_of, size_of
+from sinkrank.io.entries import MatrixFile, assembled, check_shape, size_of
 from sinkrank.io.lines import Cells, read_lines
 from sinkrank.io.sources import Source
 from sinkrank.io.text_tables import TextTable, are_whole, are_words, text_table
@@ -125,10 +125,10 @@ def _edges(text: TextTable, absent: float) -> MatrixFile:
         raise InputError("the file holds a header but no entries")
     values = cells.values(columns[2]) if len(columns) == 3 else np.ones(cells.n_rows)
     names, n, tails, heads = _nodes(cells, columns[:2], text)
-    matrix = csr_of(tails, heads, values, (n, n), absent)
+    matrix = assembled(tails, heads, values, (n, n), absent)
     roles = ", ".join(first[k] for k in columns) if has_header else "from, to" + ", weight" * (len(columns) == 3)
-    notes = [f"an edge list ({roles}) of {counted(n, 'node')} and {counted(matrix.nnz, 'arc')}", *text.notes]
-    notes += [f"{counted(len(values) - matrix.nnz, 'repeat')} added up"] * (matrix.nnz < len(values))
+    notes = [f"an edge list ({roles}) of {counted(n, 'node')} and {counted(matrix.size, 'arc')}", *text.notes]
+    notes += [f"{counted(len(values) - matrix.size, 'repeat')} added up"] * (matrix.size < len(values))
     return MatrixFile(matrix, names, with_doubts("; ".join(notes), names or ()))
 
 
