@@ -159,6 +159,12 @@ def test_workbooks(tmp_path):
         read(path, sheet="June")
 
 
+@pytest.mark.parametrize("dtype", ["bool", "boolean", "float32", "Int8", "category"])
+def test_parquet_columns_of_any_type(dtype):
+    frame = pd.DataFrame({"a": ["x", "y", "x"], "b": ["y", "x", "y"], "result": pd.Series([1, 0, 0]).astype(dtype)})
+    assert wins(parse(frame.to_parquet(row_group_size=2))) == [[0, 2], [1, 0]]
+
+
 def test_numbers_in_json_and_parquet_are_names_as_text():
     assert parse('{"winner": 7, "loser": "007"}\n{"winner": "7", "loser": "NA"}').players == ("007", "7", "NA")
     assert parse(pd.DataFrame({"winner": [7], "loser": [10]}).to_parquet()).players == ("10", "7")

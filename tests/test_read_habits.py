@@ -91,6 +91,10 @@ def test_games_against_teams_that_keep_no_log_are_listed_once():
     assert wins(games) == DRAW_THEN_WIN
 
 
+def test_the_log_of_one_team_counts_every_row():
+    assert wins(parse("team,opponent,GF,GA\nBo,Ann,1,1\nBo,Cy,2,0\n")) == DRAW_THEN_WIN
+
+
 def test_a_log_that_lists_only_some_games_for_both_sides_is_refused():
     with pytest.raises(InputError, match=r"both sides \(row 2\), but others are not \(row 6\).*--a"):
         parse(BOTH_SIDES + "Ann,Cy,1,0\n")

@@ -10,6 +10,7 @@ from sinkrank.errors import InputError, listing
 from sinkrank.extras import require
 from sinkrank.io import grids
 from sinkrank.io.sources import Source
+from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.choices import Choices, option
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
@@ -47,10 +48,16 @@ def _parquet_batches(file: Any, layout: Layout) -> Iterator[Batch]:
 
 
 def _cells(column: Any) -> Any:
+    """Buffers cross to NumPy by DLPack, because Arrow's ``to_numpy`` imports pandas."""
     types = require("pyarrow.types", "files", "reading Parquet")
-    if types.is_integer(column.type) or types.is_floating(column.type) or types.is_boolean(column.type):
-        return column.to_pylist() if column.null_count else column.to_numpy(zero_copy_only=False)
-    return column
+    is_numeric = types.is_integer(column.type) or types.is_floating(column.type)
+    if types.is_boolean(column.type) and not column.null_count:
+        return np.from_dlpack(column.cast("uint8")).view(bool)
+    if types.is_boolean(column.type) or (is_numeric and column.null_count):
+        return column.to_pylist()
+    if types.is_dictionary(column.type) and not column.null_count:
+        return Coded(np.from_dlpack(column.indices).astype(np.int32), column.dictionary.to_pylist())
+    return np.from_dlpack(column) if is_numeric else column
 
 
 def _parquet_crosstable(file: Any, choices: Choices) -> Found:

@@ -61,7 +61,7 @@ class Values:
             return
         msgspec, slots = _msgspec(), {key: f"field_{k}" for k, key in enumerate(known)}
         fields = [(slot, Any if key in wanted else msgspec.Raw, None) for key, slot in slots.items()]
-        fields[known.index(wanted[0])] = (slots[wanted[0]], Any, msgspec.NODEFAULT)
+        fields[known.index(wanted[0])] = (slots[wanted[0]], Any, msgspec.NODEFAULT)  # so that {} is no record
         keys = {slot: key for key, slot in slots.items()}
         try:
             kind = msgspec.defstruct("Record", fields, rename=keys, forbid_unknown_fields=True, kw_only=True, gc=False)

@@ -21,7 +21,7 @@ from sinkrank.results import Floats, Ints
 
 Answer = TypeVar("Answer")
 
-COMMENT_MARKS = ("#", "%")
+_COMMENT_MARKS = ("#", "%")
 _TOP_LINES = 5  # besides comments
 
 
@@ -92,7 +92,8 @@ class Cells(NamedTuple):
         else:
             rows = range(0, len(self.flat), self.width)
             texts = list(chain.from_iterable(self.flat[at + columns.start : at + columns.stop] for at in rows))
-        if n_empty := 0 if blank is None else texts.count(""):
+        n_empty = 0 if blank is None else texts.count("")
+        if n_empty:
             texts = [text or str(blank) for text in texts]
         values = self._converted(texts, columns, float, "a number")
         for at in np.flatnonzero(~np.isfinite(values)).tolist():
@@ -116,7 +117,7 @@ class Cells(NamedTuple):
         elif self.bulk:
             if self.bulk[k].type != "int64" or self.bulk[k].null_count:
                 raise UntidyError
-            values = np.concatenate([values, *map(np.from_dlpack, self.bulk[k].chunks)])
+            values = np.concatenate([values, *map(np.from_dlpack, self.bulk[k].chunks)])  # to_numpy imports pandas
         if values.min(initial=first) < first or values.max(initial=first - 1) >= first + count:
             raise self._bad(int(((values < first) | (values >= first + count)).argmax()), column, rule)
         values -= first
@@ -149,10 +150,8 @@ class Cells(NamedTuple):
     def _bad(self, at: int, columns: range, rule: str) -> InputError:
         """The error for a cell, counted along the rows of these columns."""
         row, k = at // len(columns), columns[at % len(columns)]
-        line = self.line_of(row)
-        return InputError(
-            f"line {line}, column {k + 1} is {self.flat[row * self.width + k][:40]!r}, but it must be {rule}"
-        )
+        line, cell = self.line_of(row), self.flat[row * self.width + k]
+        return InputError(f"line {line}, column {k + 1} is {cell[:40]!r}, but it must be {rule}")
 
 
 def parsed(texts: Sequence[str], dtype: Any = float) -> Any:
@@ -172,7 +171,7 @@ def read_lines(source: Source, interpret: Callable[[Lines], Answer]) -> Answer:
     data = b"".join(utf8_blocks(source))
     stream, n_lines = io.BytesIO(data), 0
     while n_lines < _TOP_LINES and (line := stream.readline().decode()):
-        n_lines += bool(line.strip()) and not line.startswith(COMMENT_MARKS)
+        n_lines += bool(line.strip()) and not line.startswith(_COMMENT_MARKS)
     start, tail = stream.tell(), data[-100:]
     bulk = memoryview(data)[start : len(data) - len(tail) + len(tail.rstrip(b"\r\n"))]
     if len(bulk) > splitting.FEWEST_BULK_BYTES:
@@ -197,7 +196,7 @@ def cells_of(lines: Lines, separator: str | None, width: int, types: Mapping[int
 
 
 def _with_bulk(top: Cells, lines: Lines, separator: str | None, types: Mapping[int, str]) -> Cells:
-    """Add the bulk, unless it may hold a blank row, a comment, doubled spaces or a quotation mark out of place."""
+    """Add the bulk, unless it may hold a blank row, a comment, doubled spaces or a misplaced quotation mark."""
     mark = separator or ("\t" if "\t" in "".join(lines.texts) else " ")
     if splitting.QUOTE in np.frombuffer(lines.bulk, np.uint8):
         ended = b"".join((lines.bulk, b"\n"))
@@ -212,10 +211,10 @@ def _with_bulk(top: Cells, lines: Lines, separator: str | None, types: Mapping[i
     for k, (codes, names) in zip(worded, factorize({str(k): bulk[k] for k in worded}), strict=True):
         cells = [name or "" for name in names]
         texts[k] = Coded(codes, list(map(str.strip, cells)))
-        if not "".join(cells).isprintable() or (
-            k == 0 and {cell[:1] for cell in texts[k].names} & {*COMMENT_MARKS, ""}
-        ):
+        if not "".join(cells).isprintable():
             raise UntidyError
+    if 0 in texts and any(not cell or cell.startswith(_COMMENT_MARKS) for cell in texts[0].names):
+        raise UntidyError
     return top._replace(bulk=bulk, bulk_texts=texts)
 
 

@@ -55,10 +55,10 @@ def text_table(lines: Lines, suffix: str) -> TextTable:
     lines, notes = _trimmed(lines, filled, separator) if separator else (filled, [])
     if lines.bulk and (notes or separator == ";" or len(lines.texts) < 3):
         raise UntidyError
-    first, width = split_line(lines, 0, separator), len(split_line(lines, min(1, len(lines.texts) - 1), separator))
+    width = len(split_line(lines, min(1, len(lines.texts) - 1), separator))
     n_nodes = promised = None
-    if width == 3 and len(first) == 2 and are_whole(first):
-        n_nodes, promised, lines, is_numbered = int(first[0]), int(first[1]), lines.after(1), True
+    if width == 3 and len(counts := split_line(lines, 0, separator)) == 2 and are_whole(counts):
+        n_nodes, promised, lines, is_numbered = int(counts[0]), int(counts[1]), lines.after(1), True
     if separator == ";":
         lines = _with_decimal_points(lines)
     first = split_line(lines, 0, separator)

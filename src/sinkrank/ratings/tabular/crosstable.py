@@ -23,6 +23,7 @@ _MARGIN_COLUMNS = frozenset(
     {"", "all", "wins", "won", "draws", "losses", "lost", "games", "played", "points", "pts", "score"}
     | {"rank", "place", "pos", "no", "rating", "elo", "sb", "notes", "remarks"}
 )
+_MAY_BE_SCORES = re.compile(r"[^\d.,]")
 _NO_GAME = re.compile(r"[x*\u00d7.\\/\s]+", re.IGNORECASE)
 _GAME = {"1": 1.0, "0": 0.0, "½": 0.5, "=": 0.5, "1/2": 0.5, "0.5": 0.5, "0,5": 0.5}
 
@@ -55,7 +56,7 @@ def crosstable(origin: Origin, rows: Sequence[tuple[int, Sequence[Any]]], label:
     codes = codes.reshape(len(rows), len(rows))
     players = tuple(origin.name(row[label]) for _, row in rows)
     try:
-        if any(isinstance(cell, str) and not cell.replace(".", "").isdecimal() and score_line(cell) for cell in cells):
+        if any(isinstance(cell, str) and _MAY_BE_SCORES.search(cell) and score_line(cell) for cell in cells):
             found = _of_score_lines(players, codes, cells, choices)
         else:
             found = _of_points(players, _points(cells, origin, choices)[codes])
@@ -88,26 +89,24 @@ def _of_score_lines(players: Names, codes: Ints, cells: Sequence[Any], choices: 
     scores = np.array([_scores(code, cell) for code, cell in enumerate(cells)])[codes]
     is_played = ~np.isnan(scores[..., 0]) & ~np.eye(len(players), dtype=bool)
     is_mirrored = is_played & (scores == scores.transpose(1, 0, 2)[..., ::-1]).all(axis=2)
-    has_sides = bool(np.triu(is_played).any() and np.tril(is_played).any())
-    reading, doubts = "a crosstable of scores, the row's first", []
+    rule = choices.rule or "result"
+    notes = ["a crosstable of scores, the row's first", "they count wins" if rule == "points" else "the higher wins"]
     if 2 * is_mirrored.sum() > is_played.sum():
-        for i, j in np.argwhere(is_played & ~is_mirrored)[:1]:
+        if len(strays := np.argwhere(is_played & ~is_mirrored)):
+            i, j = strays[0]
             raise InputError(
                 f"most cells mirror each other, but {players[i]!r} has {text(cells[codes[i, j]])!r} against "
                 f"{players[j]!r}, who has {text(cells[codes[j, i]])!r}; correct one, or list the games one to a row"
             )
-        is_played, has_sides, reading = np.triu(is_played), False, f"{reading}; the two halves agree, and count once"
-    if choices.rule is None and not has_sides and scores[is_played].max(initial=0) > 1:
-        doubts.append(
-            f"each cell is taken for the score of one game; if it counts wins, set {option('rule')} to 'points'"
-        )
-    rule = choices.rule or "result"
-    reading += "; the row is at home" * has_sides + (
-        "; the scores count wins" if rule == "points" else "; the higher wins"
-    )
+        is_played = np.triu(is_played)
+        notes.append("the two halves agree, and count once")
+    if has_sides := bool(np.triu(is_played).any() and np.tril(is_played).any()):
+        notes.append("the row is at home")
+    may_count_wins = choices.rule is None and not has_sides and bool(scores[is_played].max(initial=0) > 1)
+    doubt = f"each cell is taken for the score of one game; if it counts wins, set {option('rule')} to 'points'"
     a, b = (index.astype(np.int32) for index in is_played.nonzero())
     games = with_scores(Games(a, b, ONE, ONE, has_sides=has_sides), scores[a, b, 0], scores[a, b, 1], rule)
-    return Found(players, games, with_doubts(reading, (), *doubts))
+    return Found(players, games, with_doubts("; ".join(notes), (), *[doubt] * may_count_wins))
 
 
 def _columns(headings: list[str], names: list[str], label: int) -> list[int]:
