@@ -82,6 +82,7 @@ def calls(n, m):
     for function in (sr.leagues, sr.bridge_players, sr.condorcet_winner):
         yield f"games {function.__name__}", partial(on, games, function)
     yield "rate", lambda: on(games, sr.rate)
+    yield "rate sinkhorn", lambda: on(games, partial(sr.rate, method="sinkhorn"))
     yield "rate by_league", lambda: on(games, partial(sr.rate, by_league=True))
     yield "rate advantage", lambda: on(games, partial(sr.rate, advantage=True))
     yield "rate covariates", lambda: on(styled, sr.rate)

@@ -371,3 +371,11 @@ def test_a_hundred_thousand_players(rng):
 def test_bad_options(bad):
     with pytest.raises(sr.InputError):
         sr.rate([[0, 2], [1, 0]], "score").intervals(**bad)
+
+
+def test_the_sandwich_of_many_small_clusters_matches_its_twin(rng):
+    """Each cluster holds few of the players, so its scores are multiplied as a sparse matrix."""
+    (a, b, result), cluster = league(rng, n=40, m=1200)[1], np.arange(1200) // 2
+    rows = [(*row, 1, []) for row in zip(a.tolist(), b.tolist(), result.tolist(), strict=True)]
+    expected = np.sqrt(np.array(reference.variances(40, rows, cluster.tolist())) * 600 / 599)
+    assert_allclose(sr.rate(from_games(a, b, result, cluster=cluster)).intervals().standard_error, expected)

@@ -125,7 +125,7 @@ def test_partial_ballots_with_ties(unranked):
     ballots = [["A", {"B", "C"}], ["C", "A"], [{"A", "D"}, "B"], ["D"], [], ["C", "A"], ["B", "D", "C"], ["A", "B"]]
     votes = Comparisons.from_ballots(ballots, [0.1, 0.2, 3, 4, 5, 0.7, 2, 0], unranked) + election(EA=1, BE=2)
     case = Instance.of_data(votes)
-    assert_allclose(sum(count * pairwise(places) for places, count in case.groups("")), case.A)
+    assert_allclose(sum(count * pairwise(places) for places, count in case.blocs()), case.A)
     for paradox in PARADOXES:
         witness = check("keener", paradox, votes, prior=1)
         assert witness is None or witness.recheck()

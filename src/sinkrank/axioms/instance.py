@@ -52,10 +52,12 @@ class Instance:
         name = self.names[player]
         return name if isinstance(name, str) else f"player {name!r}"
 
-    def groups(self, purpose: str) -> Iterable[tuple[Floats, float]]:
-        """Each distinct ballot, with the number of voters who cast it."""
+    def require_ballots(self, purpose: str) -> None:
         if not len(self.counts):
             raise InputError(f"{purpose} needs ballots; build the data with Comparisons.from_ballots")
+
+    def blocs(self) -> Iterable[tuple[Floats, float]]:
+        """Each distinct ballot, with the number of voters who cast it."""
         return zip(self.places, self.counts.tolist(), strict=True)
 
     def spelled(self, places: Floats) -> str:

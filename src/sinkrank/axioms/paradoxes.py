@@ -17,13 +17,13 @@ EVERY_SIZE_UP_TO = 16  # larger blocs of voters are tried by doubling
 
 
 def favourite_betrayal(rate: Rater, case: Instance) -> Finding:
-    groups = case.groups("favourite_betrayal")
+    case.require_ballots("favourite_betrayal")
     honest = rate(case.A)
     if (winner := honest.winner()) is None:
         return Finding()
 
     def betrayals() -> Iterator[Finding]:
-        for places, total in groups:
+        for places, total in case.blocs():
             favourite = int(places.argmin())
             preferred = (places < places[winner]) & (places[winner] != UNSEEN)
             for compromise in np.flatnonzero(preferred & (places > places[favourite])).tolist():
@@ -46,7 +46,7 @@ def favourite_betrayal(rate: Rater, case: Instance) -> Finding:
 
 
 def dark_horse(rate: Rater, case: Instance) -> Finding:
-    case.groups("dark_horse")
+    case.require_ballots("dark_horse")
     if not isinstance(horse := condorcet.condorcet_loser(case.A), int):
         return Finding()
     best = case.places.min(axis=1)
@@ -197,11 +197,11 @@ def _over_turnouts(judge: Callable[..., Finding], rate: Rater, case: Instance, b
         return judge(places, _voters(case, places, count), rate(case.A), present)
     if count is not None:
         raise InputError("count is the number of voters who cast ballot, so give ballot too")
-    groups = case.groups("without ballot=, this paradox")
+    case.require_ballots("without ballot=, this paradox")
     present = rate(case.A)
     return nearest(
         judge(places, _voters(case, places, size), absent, present)
-        for places, total in groups
+        for places, total in case.blocs()
         for size in _bloc_sizes(total)
         if (absent := rate.attempt(without(case.A, size * pairwise(places)), "A without those voters"))
     )

@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sinkrank.axioms.statuses import METHODS
+from sinkrank.axioms import statuses
 from sinkrank.errors import InputError, NoSolutionError, check_choice
 from sinkrank.graph.components import strong_components
 from sinkrank.matrix import gate
-from sinkrank.ratings.methods import rate_matrix
+from sinkrank.ratings.methods import METHODS, rate_matrix
 from sinkrank.results import Bools, Floats, result
 
 Method = str | Callable[[Floats], Any]
 
 TOLERANCE = 1e-9
 CLEAR_LEAD = 1000  # in tolerances; a gap between one tolerance and this is too close to call, and proves nothing
-COMPARED_IN_LOGS = ("sinkhorn", "keener", "fair_bets")
 
 
 class Ranking:
@@ -80,7 +79,7 @@ class Rater:
 
     def __post_init__(self) -> None:
         if not callable(self.method):
-            check_choice("method", self.method, METHODS)
+            check_choice("method", self.method, statuses.METHODS)
         if self.prior != 0 and (callable(self.method) or self.method.endswith("_add_one")):
             raise InputError(f"prior={self.prior!r} does not apply to {self.name}, which brings its own")
         if self.prior == "auto":
@@ -102,9 +101,9 @@ class Rater:
         else:
             method = self.method.removesuffix("_add_one")
             ratings = rate_matrix(A, method, self.prior if method == self.method else "laplace", self.epsilon)
-            if method in COMPARED_IN_LOGS and not ratings.all():
+            if METHODS[method].is_log and not ratings.all():
                 raise InputError(f"the {method} ratings of {label} are too far apart for a float; give a prior")
-            heights = np.log(ratings) if method in COMPARED_IN_LOGS else ratings
+            heights = np.log(ratings) if METHODS[method].is_log else ratings
         return Ranking(label, A, ratings, heights, self.tol)
 
     def attempt(self, A: Floats, label: str) -> Ranking | None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count, cycle, islice
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sinkrank.axioms.ranking import TOLERANCE, Finding, Method, Rater
 from sinkrank.axioms.recipes import Counts, Recipe
 from sinkrank.axioms.witness import Witness, judged
 from sinkrank.errors import InputError, NoSolutionError, counted
+from sinkrank.ratings.games import check_whole
 from sinkrank.results import Floats, result
 
 MOST_PLAYERS = 6
@@ -82,10 +82,10 @@ def search(
     No violation of SYM by score was found in 1 trial, of which ... met the premise. That is not a proof.
     """
     entry, rater = look_up(axiom), Rater(method, prior, epsilon, tol, irreducible_only=True)
-    if trials is not None and not (isinstance(trials, Integral) and trials > 0):
-        raise InputError(f"trials={trials!r} must be a positive whole number")
-    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed={seed!r} must be a whole number from 0 up, or None")
+    if trials is not None:
+        check_whole("trials", trials, 1)
+    if seed is not None:
+        check_whole("seed", seed, 0)
 
     def judge(recipe: Recipe, counts: Counts) -> Finding:
         if (built := recipe.build(counts)) is None:

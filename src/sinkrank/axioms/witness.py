@@ -73,7 +73,7 @@ class Witness:
         lines = [f"{self._rater.name} fails {self.axiom} ({look_up(self.axiom).title}):", f"{self.reason}."]
         if 0 < len(case.counts) <= MOST_PRINTED:
             lines.append("Ballots")
-            lines += [f"  {counted(count, 'voter')}: {case.spelled(places)}" for places, count in case.groups("")]
+            lines += [f"  {counted(count, 'voter')}: {case.spelled(places)}" for places, count in case.blocs()]
         for ranking in self._rankings:
             lines += [ranking.label, *self._rows(ranking)]
         return "\n".join(lines)

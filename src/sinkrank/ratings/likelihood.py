@@ -58,7 +58,8 @@ class Likelihood:
         self.n_players, self.ridge, self._steps = len(self.rated), ridge, 0
         games = within_groups(games, labels)
         self.design, self.n_real = design_of(games, advantage), len(games)
-        largest = np.array([max(map(abs, gate.extremes(Dense(row[None])))) if len(row) else 0 for row in self.design])
+        ends = (gate.extremes(Dense(row[None])) for row in self.design)
+        largest = np.array([max(-least, greatest) for least, greatest in ends])
         self.units = np.where(largest > 0, largest, 1.0).clip(min=1e-300)
         self.games, self.labels = Games(games.a, games.b, games.result, games.weight), self.groups
         self.node_of = np.full(len(labels), -1, np.int32)
