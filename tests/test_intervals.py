@@ -379,3 +379,12 @@ def test_the_sandwich_of_many_small_clusters_matches_its_twin(rng):
     rows = [(*row, 1, []) for row in zip(a.tolist(), b.tolist(), result.tolist(), strict=True)]
     expected = np.sqrt(np.array(reference.variances(40, rows, cluster.tolist())) * 600 / 599)
     assert_allclose(sr.rate(from_games(a, b, result, cluster=cluster)).intervals().standard_error, expected)
+
+
+def test_the_sandwich_covers_an_effect_when_each_player_has_few_games(rng):
+    hits = []
+    for _ in range(400):
+        games = from_games(*league(rng, n=40, m=160, draws=0.3)[1])
+        found = sr.rate(games, advantage=True).intervals(method="sandwich").advantage
+        hits.append(found.low < 0 < found.high)
+    assert 0.93 <= np.mean(hits) <= 0.98

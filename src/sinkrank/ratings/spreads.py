@@ -73,12 +73,16 @@ class SandwichSpreads:
         spread = self._student(np.sqrt(variances), _units_against(self._evidence.units, anchor), level, accuracy)
         if self._fisher is None:
             return spread
-        most = np.maximum(variances, self._fisher.of_levels(anchor, seed)[0])
-        distance = np.minimum(spread.above, np.sqrt(most) * _normal_quantile(level))
-        return spread._replace(below=distance, above=distance)
+        return _capped(spread, np.sqrt(np.maximum(variances, self._fisher.of_levels(anchor, seed)[0])), level)
 
     def of_effects(self, level: float) -> Spread:
-        spread = self._student(self._sandwich.errors_of_effects(), np.array([self._evidence.total_units]), level)
+        errors, units = self._sandwich.errors_of_effects(), np.array([self._evidence.total_units])
+        spread = self._student(errors, units, level)
+        if self._fisher is not None:
+            # Fitting k numbers to N games shrinks their surprises; the jackknife restores them by about N / (N - k).
+            distance = spread.above * _inflation(units / self._sandwich.model.size) ** 2
+            most = np.maximum(errors, self._fisher.errors_of_effects())
+            spread = _capped(spread._replace(above=distance), most, level)
         return _at_least_assumed(spread, self._fitted, self._evidence, level)
 
     def confidence(self, first: Ints, second: Ints) -> Floats:
@@ -137,6 +141,12 @@ class BootstrapSpreads:
 def _normal(errors: Floats, level: float, accuracy: float = 0.0) -> Spread:
     distance = errors * _normal_quantile(level)
     return Spread(errors, distance, distance, accuracy)
+
+
+def _capped(spread: Spread, errors: Floats, level: float) -> Spread:
+    """A symmetric spread, made no wider than the normal one with these standard errors."""
+    distance = np.minimum(spread.above, errors * _normal_quantile(level))
+    return spread._replace(below=distance, above=distance)
 
 
 def _percentiles(draws: Floats, centre: Floats, units: Floats, is_mirrored: Any, level: float) -> Spread:
