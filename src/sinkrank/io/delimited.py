@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError
+from sinkrank.extras import require
 from sinkrank.io import grids, splitting
 from sinkrank.io.sources import Source, utf8_blocks
+from sinkrank.ratings.names import factorize
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError
 from sinkrank.ratings.tabular.tally import tally
 
 SEPARATORS = ",;\t|"
+_SAMPLE_ROWS, _NAMES_PER_TABLE = 1 << 14, 1 << 11  # so a batch has at most nine tables
 
 
 def read_delimited(source: Source, choices: Choices) -> Found:
@@ -78,25 +81,37 @@ def _rows(lines: Iterable[str], separator: str, first_number: int) -> Iterator[g
 
 
 def _batches(blocks: Iterator[bytes], separator: str, number: int, layout: Layout) -> Iterator[Batch]:
-    """``number`` is that of the first row. After a stray quotation mark, only a full parse finds where rows end."""
+    """``number`` is that of the first row."""
+    for is_text, pieces in groupby(_all_pieces(blocks, separator, layout), lambda piece: isinstance(piece, bytes)):
+        if is_text:
+            numbers = count(number)
+            yield from grids.batches(splitting.split_rows(_lines_of(pieces), separator, numbers), layout)
+            number = next(numbers) - 1  # the splitter drew one for the row that did not come
+            continue
+        for table in _gathered(pieces, str(layout.roles["b"])):
+            columns = dict(zip(layout.positions(), table.columns, strict=True))
+            yield Batch(columns, np.arange(number, number + len(table)))
+            number += len(table)
+
+
+def _gathered(tables: Iterator[Any], players: str) -> Iterator[Any]:
+    """Python looks up each batch's distinct names, so where there are many, several tables make one batch."""
+    arrow, n_names = require("pyarrow", "files", "reading CSV"), 0
+    for first in tables:
+        n_names = n_names or len(factorize({"players": first[players][:_SAMPLE_ROWS]})[0].names)
+        yield arrow.concat_tables([first, *islice(tables, n_names // _NAMES_PER_TABLE)])
+
+
+def _all_pieces(blocks: Iterator[bytes], separator: str, layout: Layout) -> Iterator[Any]:
+    """After a stray quotation mark, only a full parse finds where rows end, so the rest is left as bytes."""
     rest = b""
     for block in blocks:
-        block = rest + block
-        if (end := splitting.end_of_rows(block, separator)) is None:
-            rest = block
+        rest += block
+        if (end := splitting.end_of_rows(rest, separator)) is None:
             break
-        block, rest = block[:end], block[end:]
-        for is_table, pieces in groupby(_pieces(block, separator, layout), lambda piece: not isinstance(piece, bytes)):
-            if is_table:
-                for table in pieces:
-                    columns = dict(zip(layout.positions(), table.columns, strict=True))
-                    yield Batch(columns, np.arange(number, number + len(table)))
-                    number += len(table)
-            else:
-                numbers = count(number)
-                yield from grids.batches(splitting.split_rows(_lines_of(pieces), separator, numbers), layout)
-                number = next(numbers) - 1  # the splitter drew one for the row that did not come
-    yield from grids.batches(_rows(_lines_of(chain([rest], blocks)), separator, number), layout)
+        yield from _pieces(rest[:end], separator, layout)
+        rest = rest[end:]
+    yield from chain([rest], blocks)
 
 
 def _pieces(block: bytes, separator: str, layout: Layout) -> Iterator[Any]:

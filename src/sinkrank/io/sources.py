@@ -16,7 +16,7 @@ from sinkrank.extras import require
 
 Readable = str | os.PathLike[str] | IO[bytes]
 
-BLOCK_BYTES = 1 << 24  # each block's distinct names are looked up in Python, so few blocks are best
+BLOCK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 12
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
