@@ -1,5 +1,7 @@
 """Seeded families of nonnegative matrices."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import sparse
 
@@ -13,10 +15,18 @@ def random_arcs(rng, n, degree, spread=1.0):
     return sparse.csr_array((weights, (np.arange(n).repeat(degree), heads.ravel())), shape=(n, n))
 
 
-def grid(rng, side, spread=1.0):
-    """Arcs both ways between the neighbours of a square grid, with log-normal weights."""
+def band(rng, n, reach, degree=10):
+    """A path both ways, and ``degree`` random arcs of weight 1 from each node to those within ``reach`` of it."""
+    tails = np.arange(n).repeat(degree)
+    heads = (tails + rng.integers(1, reach + 1, len(tails)) * rng.choice([-1, 1], len(tails))) % n
+    arcs = sparse.csr_array((np.ones(len(tails)), (tails, heads)), shape=(n, n))
+    return sparse.csr_array(arcs + sparse.diags([np.ones(n - 1)] * 2, [-1, 1]))
+
+
+def grid(rng, side, spread=1.0, dimensions=2):
+    """Arcs both ways between the neighbours of a square or cubic grid, with log-normal weights."""
     path = sparse.diags([np.ones(side - 1)] * 2, [-1, 1])
-    A = sparse.csr_array(sparse.kronsum(path, path))
+    A = sparse.csr_array(reduce(sparse.kronsum, [path] * dimensions))
     A.eliminate_zeros()
     A.data = np.exp(spread * rng.normal(size=A.nnz))
     return A

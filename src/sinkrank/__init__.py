@@ -30,7 +30,8 @@ from sinkrank.ratings.intervals import Intervals
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.solve.balance import Balance, balance
 from sinkrank.solve.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
-from sinkrank.solve.perron import Perron, perron, spectral_radius
+from sinkrank.solve.perron import perron, spectral_radius
+from sinkrank.solve.perron_problem import Perron
 from sinkrank.solve.stationary import Stationary, stationary, stationary_classes
 
 __version__ = "0.1.0"

@@ -13,7 +13,8 @@ from sinkrank.solve._arcs import LOGISTIC, SPRING, SQUARED_ERROR
 from sinkrank.solve.equilibrium import equilibrium
 from sinkrank.solve.hub import log_factors_by_hub, log_perron_by_hub
 from sinkrank.solve.newton import Network, solve_network
-from sinkrank.solve.perron import PerronProblem
+from sinkrank.solve.options import Goal
+from sinkrank.solve.perron_problem import PerronProblem
 from sinkrank.solve.scaling import MAX_FILLED, Scaling, Settings
 
 ACCURACY = 1e-9  # what the solvers are asked for; a tenth of what is promised
@@ -104,7 +105,7 @@ def log_keener(matrix: Sparse, constant: float, diagonal: float) -> Floats:
     """The Perron vector of A plus a constant. A multiple of the identity does not change it."""
     problem = PerronProblem(_quickest(matrix), False, False, constant)
     try:
-        return problem.solve("auto", ACCURACY / 30, ACCURACY).log_vector
+        return problem.solve("auto", Goal(ACCURACY / 30, ACCURACY)).log_vector
     except ConvergenceError:
         if not constant or matrix.shape[0] <= MAX_FILLED:
             raise

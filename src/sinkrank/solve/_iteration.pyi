@@ -20,5 +20,10 @@ class Iteration:
     ) -> None: ...
     def run(self, tol: float, max_steps: float = ..., patience: float = ...) -> bool: ...
     def settle(
-        self, tol: float, accuracy: float, max_steps: float = ..., patience: float = ..., labels: Ints | None = None
+        self,
+        tol: float,
+        wanted_accuracy: float | None,
+        max_steps: float = ...,
+        patience: float = ...,
+        labels: Ints | None = None,
     ) -> bool: ...

@@ -143,12 +143,15 @@ cdef class Iteration:
             release_threads()
         return has_converged
 
-    def settle(self, double tol, double accuracy, double max_steps=INFINITY, double patience=INFINITY,
+    def settle(self, double tol, wanted_accuracy, double max_steps=INFINITY, double patience=INFINITY,
                const int32_t[::1] labels=None):
-        """Like ``run``, but go on until the point itself is within ``accuracy`` of the fixed point, relatively.
+        """Like ``run``, but go on until the point itself is that near the fixed point, relatively, unless given None.
 
         Entries with different ``labels`` may each be off by a common factor of their own.
         """
+        if wanted_accuracy is None:
+            return self.run(tol, max_steps, patience)
+        cdef double accuracy = wanted_accuracy
         if not self.run(min(tol, max(accuracy / 30, 5 * ROUNDING)), max_steps, patience):
             return False
         cdef double gap = self.map.proven_gap(self.x, self.report)

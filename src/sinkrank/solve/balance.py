@@ -12,8 +12,8 @@ from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats, Ints, result
 from sinkrank.solve._maps import SinkhornMap
-from sinkrank.solve.options import check_tol, plain_step_limit, step_limit
-from sinkrank.solve.scaling import MARGIN, Factors, Scaling, Settings, exponential, logarithm, shifted
+from sinkrank.solve.options import MARGIN, check_tol, plain_step_limit, step_limit
+from sinkrank.solve.scaling import Factors, Scaling, Settings, exponential, logarithm, shifted
 from sinkrank.solve.targets import Targets, checked_targets
 
 METHODS = ("auto", "sinkhorn", "smith")

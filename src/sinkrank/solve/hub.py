@@ -14,7 +14,8 @@ from sinkrank.matrix import Sparse
 from sinkrank.results import Floats
 from sinkrank.solve._arcs import EXPONENTIAL
 from sinkrank.solve.newton import Network, solve_network
-from sinkrank.solve.perron import PerronProblem
+from sinkrank.solve.options import Goal
+from sinkrank.solve.perron_problem import PerronProblem
 
 MAX_TRIALS = 40
 
@@ -24,7 +25,7 @@ def log_perron_by_hub(matrix: Sparse, constant: float, accuracy: float) -> Float
 
     def solve(log_weight: float) -> tuple[Floats, float]:
         bordered = PerronProblem(matrix.with_hub(math.exp(log_weight)), False, False)
-        found = bordered.solve("auto", accuracy / 300, accuracy / 4)
+        found = bordered.solve("auto", Goal(accuracy / 300, accuracy / 4))
         return found.log_vector[:-1], found.log_value
 
     return _at_right_weight(solve, constant, math.log(matrix.data.max() + constant), accuracy)

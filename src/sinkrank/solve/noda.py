@@ -4,6 +4,7 @@ All the work is on ``B[i, j] = A[i, j] x[j] / x[i]`` for the current x, whose Pe
 entries of x are as accurate as large ones. The largest row sum of B is the exponential of Smith's F (theorem 13).
 """
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -12,10 +13,12 @@ from sinkrank.graph.cycle_mean import max_cycle_mean
 from sinkrank.graph.max_balance import max_balance
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
+from sinkrank.results import Floats
 from sinkrank.solve._iteration import FunctionMap, Iteration
-from sinkrank.solve._maps import PowerMap
 from sinkrank.solve._ratios import scaled_ratios
 from sinkrank.solve.elimination import Plan
+from sinkrank.solve.options import Goal
+from sinkrank.solve.peak import FEWEST, LONG, PeakSearch
 from sinkrank.solve.wide import WideVector
 
 MAX_ELIMINATIONS = 500
@@ -29,14 +32,13 @@ SOLVES_PER_ELIMINATION = 12
 class PerronSearch:
     """A positive vector ``x`` for an irreducible matrix of two or more rows, and its bounds on the root.
 
-    The bounds are ``upper`` and ``upper - spread``, in units of ``2**unit``. An ``accuracy`` of None asks for the
-    root alone.
+    The bounds are ``upper`` and ``upper - spread``, in units of ``2**unit``.
     """
 
-    def __init__(self, matrix: Sparse, is_log: bool, tol: float, accuracy: float | None, max_steps: float) -> None:
+    def __init__(self, matrix: Sparse, is_log: bool, goal: Goal) -> None:
         self._matrix, self._is_log = matrix, is_log
         self._entries = WideVector.exp(matrix.data) if is_log else WideVector.of(matrix.data)
-        self._tol, self._accuracy, self._max_steps = tol, accuracy, max_steps
+        self._tol, self._accuracy, self._max_steps = goal
         self.steps, self._has_tried_max_plus = 0, False
 
     def move_to(self, x: WideVector) -> None:
@@ -56,6 +58,12 @@ class PerronSearch:
             self.move_to(WideVector.exp(-max_balance(logs).potentials))
         if not is_balanced or self._scaled.min() < 1e-280:  # an eigenvector leaves a large entry in every row
             self.move_to(WideVector.exp(-max_cycle_mean(logs).potentials))
+
+    def start_from_ceiling(self, ceiling: Floats, plan: Plan | None) -> None:
+        """Begin with a vector that has the right root and peak, and tails that are too high."""
+        self.move_to(WideVector.of(ceiling))
+        if plan is not None and self.spread > 1e-3 * self.upper:
+            self._fill_in_tails(plan)
 
     def by_noda(self, plan: Plan) -> bool:
         """Inverse iteration with the upper bound as the shift. That lowers F at every step, in the end quadratically.
@@ -80,35 +88,34 @@ class PerronSearch:
             factor = plan.directed(self._scaled, slack)
             iteration = Iteration(FunctionMap(factor.solve, n, plan.fronts.size), None, previous_spread < 1e-2)
             limits = self._max_steps - self.steps, SOLVES_PER_ELIMINATION * (4 if was_at_rounding else 1)
-            if self._accuracy is None:
-                iteration.run(self._tol, *limits)
-            else:
-                is_accurate = iteration.settle(self._tol, self._accuracy, *limits)
+            is_accurate = iteration.settle(self._tol, self._accuracy, *limits) or self._accuracy is None
             self.steps += iteration.steps
             improved = iteration.next_point if iteration.residual < np.inf else factor.solve(np.ones(n))
+            del factor, iteration  # before the next is made
             self.move_to(self.x.times(WideVector.of(improved)))
             has_root = previous_upper - self._log_upper() < 1e-9
             if has_root and self.spread > 1e-3 * self.upper:
                 self._fill_in_tails(plan)
             if was_stuck and was_at_rounding and not is_accurate:
-                break
+                if self._has_tried_max_plus:
+                    break
+                self.start_from_max_plus(is_balanced=True)  # which treats equal parts alike, down to their rounding
+                was_at_rounding = False
             was_stuck = was_at_rounding
         return is_accurate and self._has_bounds()
 
     def by_iteration(self) -> bool:
-        """Accelerated lazy power steps, for a matrix that is too large to eliminate."""
-        for _ in range(20):
-            iteration = Iteration(PowerMap(Operator(self._matrix.with_data(self._scaled)), False, True))
-            limits = self._max_steps - self.steps, 3000
-            if self._accuracy is None:
-                has_converged = iteration.run(self._tol / 2, *limits)
-            else:
-                has_converged = iteration.settle(self._tol / 2, self._accuracy, *limits)
-            self.steps += iteration.steps
-            self.move_to(self.x.times(WideVector.of(iteration.point)))
-            if iteration.residual < np.inf or iteration.steps == 1:
-                break
-        return has_converged and self._has_bounds()
+        """Search from the peak of the scaled matrix, for one that is dear to eliminate."""
+        if self.steps + FEWEST >= self._max_steps:
+            return False
+        scaled = self._matrix.with_data(self._scaled)
+        goal = Goal(self._tol / 2, self._accuracy, self._max_steps - self.steps)
+        search = PeakSearch(Operator(scaled), False, scaled if self._scaled.min() > 1e-300 else None, self.upper, goal)
+        found = search.attempt(LONG)
+        self.steps += search.passes
+        if found:
+            self.move_to(self.x.times(found.vector()))
+        return found is not None and self._has_bounds()
 
     def by_squaring(self) -> bool:
         """Smith 10.3: square B + I until its columns agree. The shift lets a periodic matrix converge too."""
@@ -159,14 +166,26 @@ class PerronSearch:
         return float(self._scaled[self._matrix.entry_rows() != self._matrix.indices].max())
 
     def _fill_in_tails(self, plan: Plan) -> None:
-        """With the root known, one solve from the peak alone gives every tail, however far it falls."""
-        slack, ones = self._slack + 1e-17 * self.upper, np.ones(len(self._slack))
-        weights = self._scaled.clip(min=1e-300)
-        factor = plan.directed(weights, slack)
-        peak = np.zeros(len(slack))
-        peak[(factor.solve(ones) * factor.solve(ones, left=True)).argmax()] = 1
-        plain = factor.solve(peak)
-        is_in_range = plain.min() > 1e-250
-        tails = WideVector.of(plain) if is_in_range else plan.directed(weights, slack, wide=True).solve_wide(peak)
-        self.steps += 1
-        self.move_to(self.x.times(tails))
+        """With the root known, one solve from the peak alone gives every tail, however far it falls.
+
+        Plain arithmetic reaches only so far, but where fronts are wide it is quicker to use it several times.
+        """
+        ones, peak = np.ones(self._matrix.shape[0]), None
+        fronts = plan.fronts
+        wide_cost = (fronts.size + 0.15 * fronts.flops) / (fronts.size + 0.003 * fronts.flops)
+        for count in itertools.count(1):
+            weights, slack = self._scaled.clip(min=1e-300), self._slack + 1e-17 * self.upper
+            factor = plan.directed(weights, slack)
+            if peak is None:
+                peak = np.zeros(len(ones))
+                peak[(factor.solve(ones) * factor.solve(ones, left=True)).argmax()] = 1
+            tails = factor.solve(peak)
+            del factor
+            self.steps += 1
+            share_reached = np.mean(tails > 1e-250)
+            if share_reached < 1 and count > wide_cost * share_reached:
+                self.move_to(self.x.times(plan.directed(weights, slack, wide=True).solve_wide(peak)))
+                return
+            self.move_to(self.x.times(WideVector.of(tails + 1e-280)))  # a sum of upper bounds is one too
+            if share_reached == 1:
+                return

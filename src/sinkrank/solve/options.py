@@ -1,9 +1,23 @@
-"""Checks on the options that the solvers share."""
+"""The options that the solvers share, and their checks."""
 
 import math
 from numbers import Integral, Real
+from typing import NamedTuple
 
 from sinkrank.errors import InputError
+
+MARGIN = 0.7  # the share of a tolerance at which an iteration aims; the rest is for rounding when its result is used
+
+
+class Goal(NamedTuple):
+    """The bounds on a root are to agree to ``tol``, and the vector to have ``accuracy`` unless that is None."""
+
+    tol: float
+    accuracy: float | None
+    max_steps: float = math.inf
+
+    def after(self, steps: int) -> "Goal":
+        return self._replace(max_steps=self.max_steps - steps)
 
 
 def check_tol(tol: float) -> None:

@@ -12,10 +12,10 @@ from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats
 from sinkrank.solve._iteration import Iteration
 from sinkrank.solve._maps import SinkhornMap
+from sinkrank.solve.options import MARGIN
 from sinkrank.solve.scaling_newton import NewtonScaling
 
 FIRST_LOOK = 40  # if more steps than this seem to remain, it is worth making sure that there is an answer
-MARGIN = 0.7  # of the tolerance; the rest is for rounding when the factors are applied
 MAX_FILLED = 3000  # rows of a sparse matrix to which a constant may be added explicitly
 
 Factors = tuple[Floats, Floats, Floats, Floats]  # row, col, log_row, log_col

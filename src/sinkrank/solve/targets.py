@@ -7,7 +7,8 @@ import numpy as np
 from sinkrank.errors import InputError, NoSolutionError, named
 from sinkrank.matrix import Dense, Matrix, gate
 from sinkrank.results import Bools, Floats, Ints
-from sinkrank.solve.scaling import MARGIN, Factors
+from sinkrank.solve.options import MARGIN
+from sinkrank.solve.scaling import Factors
 
 
 class Targets(NamedTuple):

@@ -1,0 +1,18 @@
+from sinkrank.matrix._operator import Operator
+from sinkrank.results import Floats
+
+class Stride:
+    matrix: Operator
+    n: int
+    n_passes: int
+    passes_taken: int
+    root: float
+    lift: float
+    def __init__(self, matrix: Operator, is_transposed: bool, n_passes: int, root: float) -> None: ...
+    def __call__(self, x: Floats) -> Floats: ...
+
+class Basis:
+    vectors: Floats
+    def __init__(self, n_vectors: int, n: int) -> None: ...
+    def extend(self, stride: Stride, count: int) -> Floats: ...
+    def recombine(self, mixtures: Floats) -> None: ...
