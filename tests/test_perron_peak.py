@@ -82,7 +82,8 @@ def test_arnoldi_against_lapack(rng, simd, is_left):
     np.testing.assert_allclose(found, expected / expected.max(), atol=1e-11)
 
 
-def test_the_limit_on_steps_holds_in_the_search(rng):
+def test_the_limit_on_steps_holds_in_the_search(rng, monkeypatch):
+    monkeypatch.setattr(Plan, "within", lambda *_: None)
     with pytest.raises(sr.ConvergenceError) as caught:
         sr.perron(band(rng, 3000, 40), max_iter=100)
     assert caught.value.result.iterations <= 100
