@@ -38,7 +38,8 @@ def number(list groups):
             address = PyList_GetItem(names, k)
             slot = (<uintptr_t>address * 0x9E3779B97F4A7C15ULL) >> 40 & ((1 << RECENT_BITS) - 1)
             if recent_address[slot] != address:
-                recent_address[slot], recent_code[slot] = address, _code(known, <object>address)
+                name = <object>address  # a reference of our own, whatever its __hash__ does to the list
+                recent_address[slot], recent_code[slot] = address, _code(known, name)
             codes[k] = recent_code[slot]
             if k & 0xFFFF == 0xFFFF:
                 check_signals()
