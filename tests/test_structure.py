@@ -180,6 +180,21 @@ def test_large_random_patterns(rng, degree):
         check_matching(A, max_matching(A))
 
 
+@pytest.mark.parametrize("by_columns", [np.asfortranarray, sparse.csc_array])
+def test_storage_by_columns(rng, by_columns):
+    for density in np.linspace(0.1, 0.6, 40):
+        array = 1.0 * (rng.random((7, 7)) < density)
+        A = by_columns(array)
+        check_components(array, strong_components(A), strong_components(array).count)
+        for name in TESTS.values():
+            assert getattr(structure, name)(A) is getattr(structure, name)(array)
+    with pytest.raises(NotUniqueError) as caught:
+        structure.period(by_columns(np.tri(2)))
+    assert [nodes.tolist() for nodes in caught.value.components] == [[1], [0]]
+    with pytest.raises(InputError, match=r"A\[0, 1\] is nan"):
+        strong_components(by_columns(np.array([[1, np.nan], [1, 1]])))
+
+
 @pytest.mark.parametrize("length", [1, 2, 6, 35, 70])
 def test_period_of_a_graph_with_cyclic_classes(rng, length):
     n = 3 * length

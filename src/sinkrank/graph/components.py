@@ -7,7 +7,7 @@ import numpy as np
 
 from sinkrank.errors import NotUniqueError, named
 from sinkrank.graph import _lists
-from sinkrank.graph.patterns import checked_pattern, pattern_of
+from sinkrank.graph.patterns import pattern_of, pattern_or_transpose
 from sinkrank.matrix import Matrix, Sparse
 from sinkrank.results import Ints, result
 
@@ -40,7 +40,9 @@ def strong_components(A: Any) -> Components:
     >>> strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]])
     Components(count=2, labels=[1, 1, 0])
     """
-    return Components(*checked_pattern(A, square=True).strong_labels())
+    pattern, is_transposed = pattern_or_transpose(A)
+    count, labels = pattern.strong_labels()
+    return Components(count, count - 1 - labels if is_transposed else labels)
 
 
 def components_of(matrix: Matrix) -> Components:

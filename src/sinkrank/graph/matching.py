@@ -43,7 +43,7 @@ def max_matching(A: Any) -> Matching:
         rows = np.arange(len(row_mates), dtype=np.int32)
         return Matching(len(rows), rows, row_mates, rows.copy(), rows[:0])
     col_mates = _matching.inverse(row_mates, pattern.shape[1])
-    return Matching(*_matching.certificate(row_mates, crowded_columns(pattern, row_mates, col_mates)))
+    return Matching(*_matching.certificate(row_mates, pattern.alternating_reach(row_mates, col_mates)))
 
 
 def mates(pattern: Pattern) -> tuple[Ints, Ints]:
@@ -52,14 +52,9 @@ def mates(pattern: Pattern) -> tuple[Ints, Ints]:
     return row_mates, _matching.inverse(row_mates, pattern.shape[1])
 
 
-def crowded_columns(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> Bools:
-    """Mark the columns of the rows that some maximum matching leaves out."""
-    return pattern.alternating_reach(row_mates, col_mates)
-
-
 def crowded(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> tuple[Bools, Bools]:
     """Mark the rows that some maximum matching leaves out, and the fewer columns that they reach."""
-    in_rows, in_cols = row_mates < 0, crowded_columns(pattern, row_mates, col_mates)
+    in_rows, in_cols = row_mates < 0, pattern.alternating_reach(row_mates, col_mates)
     in_rows[col_mates[in_cols]] = True
     return in_rows, in_cols
 

@@ -4,6 +4,7 @@ Both offer the same few searches, and the algorithms in this package are written
 """
 
 import math
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -132,6 +133,14 @@ def checked_pattern(A: Any, *, square: bool = False) -> Pattern:
         if (bits := _packed(A.T)) is not None:
             return BitRows(bits, shape[0]).transposed()
     return pattern_of(gate.pattern(A, square=square))
+
+
+def pattern_or_transpose(A: Any) -> tuple[Pattern, bool]:
+    """The pattern of a user's square matrix or, if that spares a copy, of its transpose; and whether the latter."""
+    if gate.is_column_major(A):
+        with suppress(ValueError):  # so that an error gives positions in A itself
+            return checked_pattern(A.T, square=True), True
+    return checked_pattern(A, square=True), False
 
 
 def _packed(array: NDArray[Any]) -> Words | None:

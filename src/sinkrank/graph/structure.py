@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import NoSolutionError, check_choice, counted, named
-from sinkrank.graph.components import Components, grouped, refuse_several
-from sinkrank.graph.matching import crowded, crowded_columns, mates
-from sinkrank.graph.patterns import Pattern, checked_pattern
+from sinkrank.graph import _matching
+from sinkrank.graph.components import grouped, refuse_several, strong_components
+from sinkrank.graph.matching import crowded, mates
+from sinkrank.graph.patterns import Pattern, checked_pattern, pattern_or_transpose
 from sinkrank.graph.transport import unit_blocks
 from sinkrank.results import Ints, result
 
@@ -69,7 +70,7 @@ def dulmage_mendelsohn(A: Any) -> BlockForm:
     row_mates, col_mates = mates(pattern)
     spare_rows = np.flatnonzero(row_mates < 0)
     rank = n_rows - len(spare_rows)
-    is_tall = crowded_columns(pattern, row_mates, col_mates)
+    is_tall = pattern.alternating_reach(row_mates, col_mates)
     is_wide = crowded(pattern.transposed(), col_mates, row_mates)[0] if rank < n_cols else np.zeros(n_cols, bool)
 
     # The columns fall into groups: unmatched, the rest of the wide part, each strong component, the tall part.
@@ -97,7 +98,7 @@ def is_irreducible(A: Any) -> bool:
     >>> is_irreducible([[0, 1], [1e-9, 0]]), is_irreducible([[1, 1], [0, 1]])
     (True, False)
     """
-    return checked_pattern(A, square=True).strong_labels()[0] <= 1
+    return pattern_or_transpose(A)[0].strong_labels()[0] <= 1
 
 
 def period(A: Any) -> int:
@@ -108,10 +109,11 @@ def period(A: Any) -> int:
     >>> period([[0, 1, 0], [0, 0, 1], [1, 0, 0]])
     3
     """
-    pattern = checked_pattern(A, square=True)
-    components = Components(*pattern.strong_labels())
-    refuse_several(components, "A")
-    return pattern.period()[0] if components.count else 0
+    pattern = pattern_or_transpose(A)[0]
+    count = pattern.strong_labels()[0]
+    if count > 1:
+        refuse_several(strong_components(A), "A")
+    return pattern.period()[0] if count else 0
 
 
 def is_primitive(A: Any) -> bool:
@@ -120,7 +122,7 @@ def is_primitive(A: Any) -> bool:
     >>> is_primitive([[1, 1], [1, 0]]), is_primitive([[0, 1], [1, 0]])
     (True, False)
     """
-    pattern = checked_pattern(A, square=True)
+    pattern = pattern_or_transpose(A)[0]
     count = pattern.strong_labels()[0]
     return count == 0 or (count == 1 and pattern.period()[0] == 1)
 
@@ -131,7 +133,7 @@ def has_support(A: Any) -> bool:
     >>> has_support([[1, 1], [0, 1]]), has_support([[1, 1], [0, 0]])
     (True, False)
     """
-    return _perfect_mates(checked_pattern(A, square=True)) is not None
+    return pattern_or_transpose(A)[0].match()[1]
 
 
 def has_total_support(A: Any) -> bool:
@@ -142,11 +144,12 @@ def has_total_support(A: Any) -> bool:
     >>> has_total_support([[0, 1], [1, 0]]), has_total_support([[1, 1], [0, 1]])
     (True, False)
     """
-    pattern = checked_pattern(A, square=True)
-    if (found := _perfect_mates(pattern)) is None:
+    pattern = pattern_or_transpose(A)[0]
+    row_mates, is_perfect = pattern.match()
+    if not is_perfect:
         return False
-    count, labels = pattern.strong_labels(found[1])
-    return count <= 1 or not pattern.has_crossing(labels[found[0]], labels)
+    count, labels = pattern.strong_labels(_matching.inverse(row_mates, len(row_mates)))
+    return count <= 1 or not pattern.has_crossing(labels[row_mates], labels)
 
 
 def is_fully_indecomposable(A: Any) -> bool:
@@ -157,9 +160,9 @@ def is_fully_indecomposable(A: Any) -> bool:
     >>> is_fully_indecomposable([[1, 1], [1, 1]]), is_fully_indecomposable([[0, 1], [1, 0]])
     (True, False)
     """
-    pattern = checked_pattern(A, square=True)
-    found = _perfect_mates(pattern)
-    return found is not None and pattern.strong_labels(found[1])[0] <= 1
+    pattern = pattern_or_transpose(A)[0]
+    row_mates, is_perfect = pattern.match()
+    return is_perfect and pattern.strong_labels(_matching.inverse(row_mates, len(row_mates)))[0] <= 1
 
 
 def find_obstacle(A: Any, wanted: str) -> Obstacle | None:
@@ -207,8 +210,3 @@ def _obstacle_to_paths(pattern: Pattern, wants_primitive: bool) -> Obstacle | No
     if length == 1:
         return None
     return Obstacle(f"the length of every cycle is a multiple of {length}", classes=distances % length)
-
-
-def _perfect_mates(pattern: Pattern) -> tuple[Ints, Ints] | None:
-    row_mates, col_mates = mates(pattern)
-    return (row_mates, col_mates) if row_mates.min(initial=0) >= 0 else None
