@@ -96,6 +96,26 @@ class Stack(Row):
         assert answer == [reference.assignment(C)[1] for C in self.costs.tolist()]
 
 
+class InTurn(Row):
+    """Different small problems. On one repeated matrix, the processor learns the branches of a scalar solver."""
+
+    name, target = "family-assign-60-in-turn", 1
+
+    def __init__(self, rng, scale):
+        self.matrices = list(rng.random((max(1, round(40 * scale)), 60, 60)))
+
+    def ours(self):
+        return Entry(lambda: [assignment(C).cols for C in self.matrices])
+
+    def peer_lap(self):
+        from lap import lapjv
+
+        return Entry(lambda: [lapjv(C, return_cost=False)[0] for C in self.matrices])
+
+    def check(self, answer):
+        assert np.array_equal(answer, [linear_sum_assignment(C)[1] for C in self.matrices])
+
+
 def add_family(base, family, size, suffix=""):
     name = f"family-assign-{family}{suffix}"
     type(name, (base,), {"name": name, "target": 1, "family": family, "size": size})
