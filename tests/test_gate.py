@@ -75,6 +75,39 @@ def test_malformed_structure_is_refused(field, values, dtype):
         gate.pattern(A)
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.uint32, ">i8"])
+def test_one_fault_is_found_anywhere_in_a_large_layout(rng, dtype):
+    n = 9000
+    lengths = rng.integers(4, size=n) * (rng.random(n) < 0.6)
+    lengths[rng.integers(n)] = 5000
+    indptr = np.r_[0, lengths.cumsum()]
+    indices = np.arange(indptr[-1]) - indptr[:-1].repeat(lengths)
+    A = sparse.csr_array((np.ones(len(indices)), indices, indptr), shape=(n, n))
+
+    def admitted(indptr, indices):
+        A.indptr, A.indices = indptr.astype(dtype), indices.astype(dtype)
+        return gate.pattern(A)
+
+    def changed(array, place, value):
+        return np.where(np.arange(len(array)) == place, value, array)
+
+    matrix = admitted(indptr, indices)
+    assert (matrix.indptr.dtype, matrix.indices.dtype) == (np.int64, np.int32)
+    assert np.array_equal(matrix.indptr, indptr)
+    assert np.array_equal(matrix.indices, indices)
+    assert np.shares_memory(matrix.data, A.data)
+    for place in rng.choice(np.flatnonzero(indices), 60):
+        assert admitted(indptr, changed(indices, place, indices[place - 1])).size == len(indices) - 1
+    for place in (0, len(indices) - 1, *rng.integers(len(indices), size=30)):
+        for outside in (n, -1, 2**32 if np.dtype(dtype).itemsize == 8 else 2**31):
+            with pytest.raises(InputError, match="outside"):
+                admitted(indptr, changed(indices, place, outside))
+    for place in (0, *rng.integers(1, n, size=30)):
+        for offset in (-1, indptr[place + 1] + 1):
+            with pytest.raises(InputError, match="never decrease"):
+                admitted(changed(indptr, place, offset), indices)
+
+
 def test_symmetry_and_selection_agree_with_numpy(rng):
     for _ in range(200):
         n = rng.integers(1, 40)

@@ -101,7 +101,7 @@ static ptrdiff_t relax(const sr_cost_row *given, double offset, double reached, 
     if (distance == INFINITY) return -1;
     for (ptrdiff_t first = 0; first < row.n; first += WORD) {
         uint64_t tied = 0;
-        for (int j = 0; j < WORD; j += LANES)
+        for (int j = 0; j < at_most(row.n - first, WORD); j += LANES)
             tied |= (uint64_t)m_bits(v_equal(v_load(distances + first + j), v_set(distance))) << j;
         if (tied & preferred[first / WORD]) return first + sr_lowest_bit(tied & preferred[first / WORD]);
         if (tied && found < 0) found = first + sr_lowest_bit(tied);

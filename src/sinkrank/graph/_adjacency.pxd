@@ -22,20 +22,20 @@ cdef inline Lists lists_of(indptr, indices) except *:
     return Lists(len(indptr) - 1, <const int64_t*>elements(indptr, sizeof(int64_t)), int32s(indices))
 
 
-cdef inline void* borrow(list owner, Py_ssize_t count, Py_ssize_t item_size) except NULL:
-    """Uninitialised memory, with one spare item, that lives as long as ``owner``."""
+cdef inline void* borrow(list memory, Py_ssize_t count, Py_ssize_t item_size) except NULL:
+    """Uninitialised memory, with one spare item, that lives as long as ``memory``."""
     cdef Py_ssize_t n_bytes = (count + 1) * item_size
     if n_bytes < 1 << 22:
         block = PyBytes_FromStringAndSize(NULL, n_bytes)
-        owner.append(block)
+        memory.append(block)
         return PyBytes_AsString(block)
     block = new_array(n_bytes, UINT8)  # NumPy asks the system for huge pages
-    owner.append(block)
+    memory.append(block)
     return elements(block, 1)
 
 
-cdef inline void* borrow_zeros(list owner, Py_ssize_t count, Py_ssize_t item_size) except NULL:
-    return memset(borrow(owner, count, item_size), 0, (count + 1) * item_size)
+cdef inline void* borrow_zeros(list memory, Py_ssize_t count, Py_ssize_t item_size) except NULL:
+    return memset(borrow(memory, count, item_size), 0, (count + 1) * item_size)
 
 
 cdef inline Py_ssize_t words_for(Py_ssize_t n) noexcept nogil:

@@ -2,6 +2,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 from sinkrank.graph._adjacency cimport Lists, borrow, lists_of
 from sinkrank.graph._heap cimport HeapItem, sift_down, sift_up
@@ -42,12 +43,9 @@ cdef struct Heap:  # keys are stored negated, so that the greatest is at items[0
     int32_t* place  # of each node in items, or -1
 
 
-cdef inline Heap empty_heap(list owner, Py_ssize_t n) except *:
-    cdef Heap heap = Heap(0, <HeapItem*>borrow(owner, n, sizeof(HeapItem)), <int32_t*>borrow(owner, n, sizeof(int32_t)))
-    cdef Py_ssize_t node
-    for node in range(n):
-        heap.place[node] = -1
-    return heap
+cdef inline Heap empty_heap(list memory, Py_ssize_t n) except *:
+    cdef void* place = memset(borrow(memory, n, sizeof(int32_t)), 0xFF, n * sizeof(int32_t))
+    return Heap(0, <HeapItem*>borrow(memory, n, sizeof(HeapItem)), <int32_t*>place)
 
 
 cdef inline double top_key(const Heap* heap) noexcept nogil:

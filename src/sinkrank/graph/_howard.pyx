@@ -9,16 +9,13 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
-from sinkrank.graph._adjacency cimport borrow
+from sinkrank.graph._adjacency cimport NONE, POLL_MASK, borrow
 from sinkrank.graph._arcs cimport Arcs, arcs_of, sort_by_label
 from sinkrank.matrix._arrays cimport FLOAT64, INT32, doubles, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, prefetch, two_sum
 
 cdef enum:
-    NONE = -1
-    LOOKAHEAD = 16
-    NODES_BETWEEN_SIGNALS = 0x4000
-
+    AHEAD = 16
 
 cdef enum:
     UNSEEN, ON_PATH, ORDERED
@@ -42,8 +39,8 @@ cdef struct Policy:
     double blur  # what the rounding of the weights typically adds up to along a path
 
 
-cdef inline int keep_alive(Py_ssize_t count) except -1 nogil:
-    return check_signals() if count % NODES_BETWEEN_SIGNALS == NODES_BETWEEN_SIGNALS - 1 else 0
+cdef inline int poll(Py_ssize_t count) except -1 nogil:
+    return check_signals() if count & POLL_MASK == POLL_MASK else 0
 
 
 cdef bint choose_heaviest(Policy* policy) noexcept nogil:
@@ -85,13 +82,13 @@ cdef int find_best_cycle(Policy* policy) except -1 nogil:
     policy.mean, policy.blur = -INFINITY, DBL_EPSILON * total / sqrt(<double>policy.size)
     for position in range(-1, policy.size):
         i = old_root if position < 0 else policy.members[position]
-        if position + LOOKAHEAD < policy.size:
-            prefetch(&policy.successor[policy.successor[policy.members[position + LOOKAHEAD]]])
+        if position + AHEAD < policy.size:
+            prefetch(&policy.successor[policy.successor[policy.members[position + AHEAD]]])
         length = 0
         while state[i] == UNSEEN:
             state[i], policy.path[length] = ON_PATH, i
             i, length = policy.successor[i], length + 1
-            keep_alive(n_ordered + length)
+            poll(n_ordered + length)
         if state[i] == ON_PATH:
             mean = mean_through(policy, i)
             if mean > policy.mean:
@@ -165,7 +162,7 @@ cdef int evaluate(Policy* policy) except -1 nogil:
             else:
                 strays[n_left] = i
                 n_left += 1
-            keep_alive(position)
+            poll(position)
         n_strays = n_left
         for position in range(n_strays // 2):
             strays[position], strays[n_strays - 1 - position] = strays[n_strays - 1 - position], strays[position]
@@ -192,7 +189,7 @@ cdef int search_backwards(Policy* policy, Py_ssize_t n_queued, Py_ssize_t n_want
                 queue[n_queued] = i
                 n_queued += 1
         position += 1
-        keep_alive(position)
+        poll(position)
     return 0
 
 
@@ -213,7 +210,7 @@ cdef Py_ssize_t improve(Policy* policy, bint is_backwards) except -1 nogil:
         if value - policy.mean > policy.x[i] + rounding:
             n_changed += j != policy.successor[i]
             follow(policy, i, j, weight)
-        keep_alive(position)
+        poll(position)
     return n_changed
 
 
@@ -231,7 +228,7 @@ cdef int solve_component(Policy* policy, int64_t* budget) except -1 nogil:
             return True
         is_backwards = not is_backwards  # so that gains travel far in one round, whichever way the arcs point
         budget[0] -= policy.size
-        if (budget[0] + policy.size) // NODES_BETWEEN_SIGNALS != budget[0] // NODES_BETWEEN_SIGNALS:
+        if (budget[0] + policy.size) // POLL_MASK != budget[0] // POLL_MASK:  # many small rounds add up
             check_signals()
     return False
 
@@ -242,10 +239,10 @@ def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
     Return None if that takes more work than ``max_rounds`` improvements of every node. No arc runs from a higher
     label to a lower. The cycle is empty if there is none.
     """
-    cdef list owner = [], graphs = [graph]
+    cdef list memory = [], graphs = [graph]
     cdef Py_ssize_t label, position, n = len(labels), length = 0
     heights = new_array(n, FLOAT64)
-    cdef int32_t* members = <int32_t*>borrow(owner, 4 * n + n_components + 1, sizeof(int32_t))
+    cdef int32_t* members = <int32_t*>borrow(memory, 4 * n + n_components + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + 4 * n
     cdef int32_t i, root = NONE
     cdef int64_t budget = max_rounds * n
@@ -255,7 +252,7 @@ def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
     policy.outgoing, policy.labels, policy.x = arcs_of(graph), int32s(labels), doubles(heights)
     policy.incoming, policy.graphs = Arcs(0, NULL, NULL, NULL), <void*>graphs
     policy.successor, policy.order, policy.path = members + n, members + 2 * n, members + 3 * n
-    policy.weight = <double*>borrow(owner, n, sizeof(double) + 1)
+    policy.weight = <double*>borrow(memory, n, sizeof(double) + 1)
     policy.state = <uint8_t*>(policy.weight + n)
     with nogil:
         for position in range(n):
@@ -268,7 +265,7 @@ def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
                 break
             if policy.mean > mean:
                 root, mean = policy.root, policy.mean
-            keep_alive(label)
+            poll(label)
         i = root
         while is_solved and root != NONE and (length == 0 or i != root):
             policy.path[length] = i

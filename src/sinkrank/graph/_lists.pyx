@@ -39,9 +39,9 @@ def transpose(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t 
     return starts[:n_cols + 1], rows
 
 
-def gather(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] chosen):
+def gather(indptr, indices, const int32_t[::1] chosen):
     """Return the lists of the chosen rows, which are distinct; -1 chooses an empty list."""
-    starts, columns = np.empty(chosen.shape[0] + 1, np.int64), np.empty(indices.shape[0], np.int32)
+    starts, columns = np.empty(chosen.shape[0] + 1, np.int64), np.empty(len(indices), np.int32)
     cdef int64_t[::1] out_indptr = starts
     cdef int32_t[::1] out_indices = columns
     cdef Lists rows = lists_of(indptr, indices)
@@ -51,12 +51,12 @@ def gather(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[
         for i in range(n):
             if i & POLL_MASK == POLL_MASK:
                 check_signals()
-            if i + 2 * AHEAD < n and rows.indices != NULL:
+            if i + 2 * AHEAD < n:
                 prefetch(rows.indptr + max(chosen[i + 2 * AHEAD], 0))
                 prefetch(rows.indices + rows.indptr[max(chosen[i + AHEAD], 0)])
             if chosen[i] != NONE:
-                for k in range(indptr[chosen[i]], indptr[chosen[i] + 1]):
-                    out_indices[count] = indices[k]
+                for k in range(rows.indptr[chosen[i]], rows.indptr[chosen[i] + 1]):
+                    out_indices[count] = rows.indices[k]
                     count += 1
             out_indptr[i + 1] = count
     return starts, columns[:count]
@@ -108,13 +108,13 @@ cdef inline int _visit_neighbours(Visit* near, Visit* far, uint8_t lap) except -
     return 0
 
 
-def banded_order(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t n_cols, Py_ssize_t min_levels):
+def banded_order(indptr, indices, Py_ssize_t n_cols, Py_ssize_t min_levels):
     """Return orders of the rows and of the columns that bring the entries near the diagonal, by Cuthill and McKee.
 
     Each piece is searched breadth first. If that takes ``min_levels``, it is searched again from where that ended,
     and from the other end after that. Return None if no piece is so long.
     """
-    cdef Py_ssize_t root, start, first_row, first_col, col, levels, n_rows = indptr.shape[0] - 1
+    cdef Py_ssize_t root, start, first_row, first_col, col, levels, n_rows = len(indptr) - 1
     cdef bint is_long = False
     cdef uint8_t lap
     cdef list memory = []
@@ -208,12 +208,12 @@ def links_all(const int64_t[::1] indptr, const int32_t[::1] indices, const doubl
     return anchor >= 0 and count == 1
 
 
-def cut_nodes(const int64_t[::1] indptr, const int32_t[::1] indices):
+def cut_nodes(indptr, indices):
     """Mark the articulation points, ignoring direction.
 
     Hopcroft and Tarjan's search: a node cuts off a child whose subtree has no edge to an earlier node.
     """
-    cdef Py_ssize_t n = indptr.shape[0] - 1, root, depth, position, out_degree, steps = 0
+    cdef Py_ssize_t n = len(indptr) - 1, root, depth, position, out_degree, steps = 0
     cdef int32_t node, other, clock = 0, root_children
     reverse_indptr, reverse_indices = transpose(indptr, indices, n)
     cdef Lists forward = lists_of(indptr, indices), backward = lists_of(reverse_indptr, reverse_indices)

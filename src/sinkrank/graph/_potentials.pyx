@@ -8,13 +8,10 @@ import numpy as np
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
-from sinkrank.graph._adjacency cimport borrow
+from sinkrank.graph._adjacency cimport POLL_MASK, borrow
 from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, set_key, sort_by_label
 from sinkrank.matrix._arrays cimport FLOAT64, INTP, doubles, elements, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, prefetch
-
-cdef enum:
-    NODES_BETWEEN_SIGNALS = 1024
 
 
 def weights_along(graph, const int32_t[::1] cycle):
@@ -38,9 +35,9 @@ def eigenvector(reverse, const int32_t[::1] cycle, double mean, const double[::1
 
     This is Dijkstra's search along the slacks of the arcs. ``reverse`` is the transpose of a strongly connected graph.
     """
-    cdef list owner = []
+    cdef list memory = []
     cdef Arcs arcs = arcs_of(reverse)
-    cdef Heap heap = empty_heap(owner, arcs.n)
+    cdef Heap heap = empty_heap(memory, arcs.n)
     cdef double[::1] x = np.full(arcs.n, -INFINITY)
     cdef double[::1] to_beat = np.full(arcs.n, -INFINITY)  # x so far, or +inf once it is final
     cdef Py_ssize_t step
@@ -63,7 +60,7 @@ def eigenvector(reverse, const int32_t[::1] cycle, double mean, const double[::1
                 if offer > to_beat[i]:
                     to_beat[i] = offer
                     set_key(&heap, i, offer - feasible[i])
-            if step % NODES_BETWEEN_SIGNALS == NODES_BETWEEN_SIGNALS - 1:
+            if step & POLL_MASK == POLL_MASK:
                 check_signals()
     return x.base
 
@@ -91,9 +88,9 @@ def lift_components(graph, components, Py_ssize_t n_components, double level, he
     """Raise each component as little as will make heights that are feasible within components feasible between them."""
     cdef const int32_t* labels = int32s(components)
     cdef double* x = doubles(heights)
-    cdef list owner = []
+    cdef list memory = []
     cdef Arcs arcs = arcs_of(graph)
-    cdef int32_t* members = <int32_t*>borrow(owner, arcs.n + n_components + 1, sizeof(int32_t))
+    cdef int32_t* members = <int32_t*>borrow(memory, arcs.n + n_components + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + arcs.n
     cdef Py_ssize_t label, position
     cdef int32_t i
@@ -114,9 +111,9 @@ def lift_components(graph, components, Py_ssize_t n_components, double level, he
 
 def quotient(graph, const int32_t[::1] labels, Py_ssize_t n_groups, const double[::1] x):
     """Return the tails, heads and weights under x of the heaviest arcs from each group to each other group."""
-    cdef list owner = []
+    cdef list memory = []
     cdef Arcs arcs = arcs_of(graph)
-    cdef int32_t* members = <int32_t*>borrow(owner, arcs.n + n_groups + 1, sizeof(int32_t))
+    cdef int32_t* members = <int32_t*>borrow(memory, arcs.n + n_groups + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + arcs.n
     cdef int64_t[::1] latest = np.full(n_groups, -1, np.int64)  # the last arc written to each group
     cdef int32_t[::1] tails = np.empty(graph.size, np.int32), heads = np.empty(graph.size, np.int32)

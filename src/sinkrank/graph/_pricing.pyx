@@ -8,6 +8,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t
 
+from sinkrank.graph._adjacency cimport NONE
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target
 
 
@@ -28,7 +29,6 @@ cdef extern from "vector/maxplus.h" nogil:
 
 cdef enum:
     CHUNKS = 16
-    NONE = -1
 
 
 def least_finite(const double[::1] values):

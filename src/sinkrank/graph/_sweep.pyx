@@ -16,12 +16,11 @@ import numpy as np
 from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t, int64_t
 
-from sinkrank.graph._adjacency cimport borrow
+from sinkrank.graph._adjacency cimport NONE, POLL_MASK, borrow
 from sinkrank.graph._arcs cimport Arcs, Heap, arcs_of, empty_heap, set_key, top_key
 from sinkrank.matrix._native cimport check_signals, prefetch, scramble
 
 cdef enum:
-    NONE = -1
     FEW_ARCS = 64
     FEW_NODES = 2048  # up to here the heap holds every group
     SAMPLES = 128
@@ -332,7 +331,7 @@ cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle)
     return 0
 
 
-cdef Forest plant(list owner, graph, reverse) except *:
+cdef Forest plant(list memory, graph, reverse) except *:
     """The forest at an infinite level, where every best path is empty."""
     cdef Forest forest
     cdef Py_ssize_t n = graph.shape[0]
@@ -340,11 +339,11 @@ cdef Forest plant(list owner, graph, reverse) except *:
     cdef int64_t k
     cdef Group* group
     cdef Arcs arcs = arcs_of(graph)
-    forest.outgoing, forest.incoming, forest.heap = arcs, arcs_of(reverse), empty_heap(owner, n)
-    forest.nodes = <Node*>borrow(owner, n, sizeof(Node))
-    forest.groups = <Group*>borrow(owner, n, sizeof(Group))
-    forest.moved = <int32_t*>borrow(owner, n, sizeof(int32_t))
-    forest.keys, forest.floor = <double*>borrow(owner, n, sizeof(double)), INFINITY
+    forest.outgoing, forest.incoming, forest.heap = arcs, arcs_of(reverse), empty_heap(memory, n)
+    forest.nodes = <Node*>borrow(memory, n, sizeof(Node))
+    forest.groups = <Group*>borrow(memory, n, sizeof(Group))
+    forest.moved = <int32_t*>borrow(memory, n, sizeof(int32_t))
+    forest.keys, forest.floor = <double*>borrow(memory, n, sizeof(double)), INFINITY
     forest.n_moved = forest.work = forest.next_check = 0
     with nogil:
         for i in range(n):
@@ -358,7 +357,7 @@ cdef Forest plant(list owner, graph, reverse) except *:
                 if arcs.weight[k] > group.weight and arcs.other[k] != i:
                     group.head, group.weight = arcs.other[k], arcs.weight[k]
             forest.keys[i] = group.weight
-            if i % WORK_BETWEEN_SIGNALS == 0:
+            if i & POLL_MASK == POLL_MASK:
                 check_signals()
     return forest
 
@@ -376,8 +375,8 @@ def first_cycle(graph, reverse, int64_t budget):
 
     The graph has a cycle, and ``reverse`` is its transpose.
     """
-    cdef list owner = []
-    cdef Forest forest = plant(owner, graph, reverse)
+    cdef list memory = []
+    cdef Forest forest = plant(memory, graph, reverse)
     cdef Cycle cycle
     cdef int32_t i, looped = NONE
     cdef int64_t k
@@ -406,8 +405,8 @@ def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
     Each group fewer adds ``credit`` to the budget. The graph is strongly connected, and ``reverse`` is its transpose.
     Self-loops are ignored.
     """
-    cdef list owner = []
-    cdef Forest forest = plant(owner, graph, reverse)
+    cdef list memory = []
+    cdef Forest forest = plant(memory, graph, reverse)
     cdef Cycle cycle = Cycle(NONE, NONE, 0)
     cdef int32_t[::1] labels = np.empty(forest.outgoing.n, np.int32)
     cdef int32_t i, member, count = 0

@@ -262,8 +262,8 @@ cdef object _reached(const Side* side):
     return marks.view(bool)
 
 
-def route(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] row_sums,
-          const double[::1] col_sums, double tolerance, const double[::1] scales):
+def route(indptr, indices, const double[::1] row_sums, const double[::1] col_sums, double tolerance,
+          const double[::1] scales):
     """Find a flow that meets every sum to within twice the relative tolerance. No side is empty.
 
     ``scales`` bounds ranges of sums, within each of which the nodes first serve one another.
@@ -273,9 +273,9 @@ def route(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::
     """
     cdef Side rows, cols
     cdef list memory = []
-    cdef int64_t[::1] places = np.empty(indices.shape[0] + 1, np.int64)
+    cdef int64_t[::1] places = np.empty(len(indices) + 1, np.int64)
     col_indptr, col_indices = transpose(indptr, indices, col_sums.shape[0], places)
-    flows = np.zeros(indices.shape[0] + 1)
+    flows = np.zeros(len(indices) + 1)
     cdef double[::1] view = flows
     cdef double* flow = &view[0]
     cdef Py_ssize_t k
@@ -301,7 +301,7 @@ def route(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::
         else:
             _measure(&cols, &rows, flow)
     obstacle = None if cols_are_met else (not rows_are_met, _reached(&rows), _reached(&cols))
-    return col_indptr, col_indices, flows[:indices.shape[0]], obstacle
+    return col_indptr, col_indices, flows[:len(indices)], obstacle
 
 
 def join_significant(const int32_t[::1] first, const int32_t[::1] second, const double[::1] flow,
