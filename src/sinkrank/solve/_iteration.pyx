@@ -161,20 +161,22 @@ cdef class Iteration:
             if gap > 1e-3 and accuracy * gap > 100 * ROUNDING:  # the proof asks for fewer steps than a probe takes
                 tol = accuracy * gap / 2
             else:
-                tol = accuracy / self.amplification(accuracy, labels, probe_steps)
+                tol = accuracy / self.amplification(accuracy, labels, max_steps, probe_steps)
         finally:
             release_threads()
         return tol >= ROUNDING and self.run(tol, max_steps, min(patience, 4 * self.steps + 20))
 
-    def amplification(self, double accuracy, const int32_t[::1] labels, double max_steps):
+    def amplification(self, double accuracy, const int32_t[::1] labels, double max_steps, double probe_steps):
         """Estimate the largest ratio of an error to its residual, by disturbing the point and watching it return.
 
         A nearly decomposable problem can have a tiny residual far from its answer. A random disturbance has a part
         of about 1 / sqrt(n) along any such slow direction, and that part stays after the residual has gone.
+        Whichever of the two has the larger residual takes the next step, so they meet even if the point was off.
         """
         cdef Iteration probe = Iteration(self.map, None, self.may_accelerate)
         cdef Py_ssize_t i, n = self.map.n
         cdef double distance = INFINITY, worst = 1, near = max(2 * accuracy, 1e-11)
+        cdef double last_step = self.steps + probe_steps
         # As small as can be seen, for the map is linear only nearby, and the curvature would mask a small residual.
         cdef double nudge = min(near * sqrt(n) / HIDDEN, 0.05)
         cdef double[:, ::1] ranges = np.empty((1 if labels is None else np.max(labels) + 1, 2))
@@ -183,13 +185,16 @@ cdef class Iteration:
             for i in range(n):
                 probe.x[i] = self.x[i] * (1 + nudge * signed_noise(i))
             while distance > near and worst * ROUNDING <= accuracy:
-                probe.step()
-                if probe.steps > max_steps or probe.is_lost():
+                if self.residual > probe.residual and self.steps < max_steps:
+                    self.step()
+                else:
+                    probe.step()
+                if probe.steps + self.steps > last_step or probe.is_lost() or self.is_lost():
                     worst = INFINITY
-                elif probe.residual < INFINITY:
+                elif probe.residual + self.residual < INFINITY:
                     distance = _distance(probe.image, self.x, n, label, ranges)
                     if distance > near:
-                        worst = max(worst, distance / max(probe.residual, ROUNDING))
+                        worst = max(worst, distance / max(probe.residual, self.residual, ROUNDING))
         # Mixing needs about 6 sqrt(k) steps to do what plain steps do in 12 k.
         return 3 * max(worst, probe.steps * (probe.steps / 36.0 if probe.is_accelerated else 1 / 12.0))
 

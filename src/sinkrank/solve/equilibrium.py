@@ -5,7 +5,8 @@ import numpy as np
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
-from sinkrank.results import Floats, Ints, sum_by
+from sinkrank.results import Floats, Ints
+from sinkrank.solve._clusters import flows_between
 from sinkrank.solve._iteration import FunctionMap, Iteration
 from sinkrank.solve._maps import PowerMap
 from sinkrank.solve.coarsening import coarsen
@@ -85,7 +86,7 @@ class _Cycle:
     """One multilevel step, on groups that follow the heaviest flows at the given x."""
 
     def __init__(self, rates: Sparse, x: Floats) -> None:
-        self._rates = rates
+        self._rates, self._finest = rates, _Smoother(rates)
         self._levels, self._plan = coarsen(rates.with_data(rates.data * x[rates.entry_rows()]))
         finer = [rates, *(level.graph for level in self._levels)]
         self._coarse_arcs = [_coarse_arcs(graph, *level) for graph, level in zip(finer, self._levels, strict=False)]
@@ -96,14 +97,23 @@ class _Cycle:
     def _improve(self, rates: Sparse, x: Floats, depth: int) -> Floats:
         if depth == len(self._levels):
             return _by_elimination(self._plan, rates.data).normalised().floats() if len(x) > 1 else x
-        operator = Operator(rates)
-        outflow = operator.products(np.ones(len(x)), None)[0]
-        for _ in range(SMOOTHING_STEPS):
-            x = 0.3 * x + 0.7 * operator.products(None, x)[1] / outflow
+        x = (_Smoother(rates) if depth else self._finest)(x)
         labels, coarse = self._levels[depth]
-        flows = rates.data * x.repeat(np.diff(rates.indptr))
-        between = coarse.with_data(sum_by(self._coarse_arcs[depth], flows, coarse.size + 1)[:-1])
-        return x * self._improve(between, np.ones(coarse.shape[0]), depth + 1)[labels]
+        between = coarse.with_data(flows_between(rates.indptr, rates.data, x, self._coarse_arcs[depth], coarse.size))
+        return x * self._improve(between, np.ones(coarse.shape[0]), depth + 1).take(labels)
+
+
+class _Smoother:
+    """A few damped steps of Jacobi's iteration."""
+
+    def __init__(self, rates: Sparse) -> None:
+        self._rates = Operator(rates)
+        self._scale = 0.7 / self._rates.products(np.ones(rates.shape[0]), None)[0]
+
+    def __call__(self, x: Floats) -> Floats:
+        for _ in range(SMOOTHING_STEPS):
+            x = 0.3 * x + self._scale * self._rates.products(None, x)[1]
+        return x
 
 
 def _coarse_arcs(graph: Sparse, labels: Ints, coarse: Sparse) -> Ints:

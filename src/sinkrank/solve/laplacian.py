@@ -15,8 +15,9 @@ from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._entries import extremes
 from sinkrank.matrix._operator import Operator
-from sinkrank.results import Floats, Ints, sum_by
+from sinkrank.results import Floats, Ints
 from sinkrank.solve._arcs import Arcs
+from sinkrank.solve._clusters import total_by_aggregate
 from sinkrank.solve._vectors import dot, largest_ratio, white_noise, without_total
 from sinkrank.solve.coarsening import coarsen
 from sinkrank.solve.elimination import Factor, Plan
@@ -135,14 +136,14 @@ class _CoarseCorrection:
         self._levels, plan = coarsen(graph)
         self._degrees = []
         for labels, coarse in self._levels:
-            ground = sum_by(labels, ground)
+            ground = total_by_aggregate(labels, ground, coarse.shape[0])
             degrees = np.add(*Operator(coarse).sums()) + ground
             self._degrees.append(np.where(degrees > 0, degrees, np.inf))
         self._factor = plan.undirected(self._levels[-1].graph.data, ground)
 
     def __call__(self, residual: Floats, depth: int = 0) -> Floats:
         labels = self._levels[depth].labels
-        coarse = sum_by(labels, residual)
+        coarse = total_by_aggregate(labels, residual, len(self._degrees[depth]))
         if depth + 1 == len(self._levels):
             return self._factor.solve(coarse).take(labels)
         return (coarse / self._degrees[depth] + OVERSHOOT * self(coarse, depth + 1)).take(labels)

@@ -159,9 +159,9 @@ class Scaling:
         return self._polish(logs, *newton.log_factors()) and has_converged
 
     def _patience(self) -> float:
-        """About how many passes a solution by Newton's method would cost."""
+        """About how many passes a solution by Newton's method would cost, or half that if a probe is to follow."""
         per_row = self._operator.n_entries / self._matrix.shape[0]
-        return min(40 + sum(self._matrix.shape) / 2, 200 + 10 * per_row, 600)
+        return min(40 + sum(self._matrix.shape) / 2, 200 + 10 * per_row, 600) / (1 + self._settings.for_factors)
 
     def _is_positive(self) -> bool:
         if isinstance(self._matrix, Dense):
