@@ -8,6 +8,7 @@ import numpy as np
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
+from sinkrank.ratings import _strengths
 from sinkrank.results import Floats
 from sinkrank.solve._arcs import LOGISTIC, SPRING, SQUARED_ERROR
 from sinkrank.solve.equilibrium import equilibrium
@@ -18,6 +19,7 @@ from sinkrank.solve.perron_problem import PerronProblem
 from sinkrank.solve.scaling import MAX_FILLED, Scaling, Settings
 
 ACCURACY = 1e-9  # what the solvers are asked for; a tenth of what is promised
+MAX_SWEPT = 200_000  # entries beyond which Newton's steps, on several threads, are quicker than sweeps on one
 
 
 def matches(wins: Sparse) -> Floats:
@@ -52,6 +54,8 @@ def bradley_terry(wins: Sparse) -> Floats:
     wins = _near_one(wins)
     won, lost = Operator(wins).sums()
     start = np.log((won + 0.1 * lost) / (lost + 0.1 * won)) / 2
+    if wins.size <= MAX_SWEPT:
+        start = _strengths.refined(wins.indptr, wins.indices, wins.data, start)
     return solve_network(Network(LOGISTIC, wins, won + lost), start, ACCURACY)
 
 

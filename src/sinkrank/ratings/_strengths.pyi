@@ -1,0 +1,3 @@
+from sinkrank.results import Floats, Ints
+
+def refined(indptr: Ints, indices: Ints, wins: Floats, start: Floats) -> Floats: ...
