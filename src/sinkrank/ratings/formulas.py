@@ -6,6 +6,7 @@ With A the results, M = A + A' counts the matches, m its row sums, and C = diag(
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
+from sinkrank.graph.components import connected_labels
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
 from sinkrank.ratings import _strengths
@@ -121,7 +122,9 @@ def log_sinkhorn(matrix: Sparse, constant: float, diagonal: float) -> Floats:
     settings = Settings(5 * ACCURACY, True, "auto", np.inf)  # a rating adds the errors of two factors
     search = Scaling(_quickest(matrix), False, None, settings, constant, diagonal)
     search.try_quickly()
-    has_converged, n = search.finish(search.structure()), matrix.shape[0]
+    # The ratings are known to exist, so the blocks are the connected pieces of the rows and columns.
+    is_one_block = constant > 0 or connected_labels(matrix.bipartite())[0] == 1
+    has_converged, n = search.finish(None if is_one_block else search.structure()), matrix.shape[0]
     _, _, log_row, log_col = search.factors()
     if not has_converged:
         if not constant or n <= MAX_FILLED or np.isnan(log_col).any():
