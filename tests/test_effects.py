@@ -78,12 +78,8 @@ def test_the_fit_and_its_errors_match_the_twin(rng):
     ratings = sr.rate(from_games(**games), advantage=True)
     found = [*ratings.values, ratings.advantage, *ratings.coefficients.values()]
     assert_allclose(found, reference.fit(8, rows_of(games)), atol=1e-9)
-    fisher, default = (
-        [*found.standard_error, *(effect.standard_error for effect in (found.advantage, *found.coefficients.values()))]
-        for found in (ratings.intervals(method="fisher"), ratings.intervals())
-    )
-    assert_allclose(fisher, np.sqrt(reference.variances(8, rows_of(games))))
-    assert_allclose([ratings.advantage_standard_error, *ratings.coefficient_standard_errors.values()], default[8:])
+    errors = [ratings.advantage_standard_error, *ratings.coefficient_standard_errors.values()]
+    assert_allclose([*ratings.intervals().standard_error, *errors], np.sqrt(reference.variances(8, rows_of(games))))
 
 
 @pytest.mark.parametrize("prior", [0, 1.5])

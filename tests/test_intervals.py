@@ -45,20 +45,6 @@ def test_coverage(rng, kind, draws):
     assert 0.93 <= coverage(kind, simulate, 400) <= (1 if draws and kind == "fisher" else 0.97)
 
 
-@pytest.mark.parametrize("draws", [0.1, 0.3])
-def test_coverage_by_default_with_draws(rng, draws):
-    def simulate():
-        truth, columns = league(rng, draws=draws)
-        return truth, from_games(*columns)
-
-    assert 0.935 <= coverage(None, simulate, 400) <= 0.965
-
-
-@pytest.mark.parametrize(("results", "kind"), [([1, 0], "fisher"), ([1, 0.5], "sandwich"), ([0.6, 0.5], "fisher")])
-def test_draws_bring_the_sandwich_but_averages_do_not(results, kind):
-    assert sr.rate(from_games(list("AA"), list("BB"), results, weight=50)).intervals().method == kind
-
-
 @pytest.mark.parametrize(("kind", "least", "most"), [("fisher", 0, 0.8), *((k, 0.93, 0.97) for k in KINDS[1:])])
 def test_coverage_when_a_prompt_suits_some_players(rng, kind, least, most):
     """Each player performs once on a prompt, with Gumbel noise, so each verdict alone follows Bradley-Terry."""

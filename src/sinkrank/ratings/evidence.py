@@ -26,13 +26,6 @@ def is_clustered(data: Comparisons) -> bool:
     return bool(data.ballots) or data.games.cluster is not None
 
 
-def has_draws(data: Comparisons) -> bool:
-    """Whether some games are drawn and the rest won or lost. Other shares may be averages, which hide their spread."""
-    results = data.games.result
-    n_draws = np.count_nonzero(results == 0.5)
-    return bool(n_draws and n_draws == np.count_nonzero((results > 0) & (results < 1)))
-
-
 def units_of(data: Comparisons, labels: Ints) -> Iterator[tuple[Games, Floats | None]]:
     """Yield the independent games with None, then clusters as one copy of their games with each one's count."""
     games = within_groups(data.games, labels)

@@ -12,7 +12,7 @@ import numpy as np
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.ratings.bootstrap import Progress, Resampler, resample
 from sinkrank.ratings.covariance import Information
-from sinkrank.ratings.evidence import Evidence, has_draws, is_clustered
+from sinkrank.ratings.evidence import Evidence, is_clustered
 from sinkrank.ratings.fitted import ELO_MEAN, Fitted, against, anchor_of, by_name, pair_indices
 from sinkrank.ratings.games import check_whole
 from sinkrank.ratings.leaderboard import (
@@ -220,9 +220,7 @@ def errors_of_effects(fitted: Fitted) -> Floats:
 def _checked_method(fitted: Fitted, method: str | None) -> str:
     has_likelihood = fitted.method == "bradley_terry"
     if method is None:
-        if not has_likelihood:
-            return "bootstrap"
-        return "sandwich" if is_clustered(fitted.comparisons) or has_draws(fitted.comparisons) else "fisher"
+        return ("sandwich" if is_clustered(fitted.comparisons) else "fisher") if has_likelihood else "bootstrap"
     check_choice("method", method, ("fisher", "sandwich", "bootstrap"))
     if method != "bootstrap" and not has_likelihood:
         raise InputError(f'{method} intervals are for bradley_terry; use method="bootstrap" for {fitted.method}')

@@ -43,12 +43,12 @@ class Ratings(Leaderboard):
 
     @property
     def advantage_standard_error(self) -> float | None:
-        """By the same method as ``intervals()``; None if no advantage was fitted."""
+        """By the Fisher information, or the sandwich if there are clusters; None if no advantage was fitted."""
         return self._errors_of_effects[0]
 
     @property
     def coefficient_standard_errors(self) -> dict[Any, float]:
-        """By the same method as ``intervals()``."""
+        """By the Fisher information, or the sandwich if there are clusters."""
         return dict(self._errors_of_effects[1])
 
     def intervals(
@@ -66,8 +66,8 @@ class Ratings(Leaderboard):
     ) -> Intervals:
         """Return confidence intervals for the ratings, the ranks and any effects.
 
-        ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"sandwich"`` (its default with draws, clusters
-        or ballots) or ``"bootstrap"`` (the default for every other). The first two invert a matrix for up to 2,500
+        ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"sandwich"`` (its default with clusters or
+        ballots) or ``"bootstrap"`` (the default for every other). The first two invert a matrix for up to 2,500
         players, and beyond that make dozens or hundreds of Laplacian solves. The last costs ``resamples`` fits.
 
         The intervals are for ``values``, or for ``elo(anchor, scale)`` with ``elo=True``. Otherwise an ``anchor`` makes
