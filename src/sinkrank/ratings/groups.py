@@ -43,7 +43,7 @@ def group_sizes(labels: Ints) -> Ints:
 
 def wins_within(wins: Sparse, labels: Ints) -> Sparse:
     """Leave out the results between players with different labels."""
-    return wins if labels.min() == labels.max() else wins.where(labels[wins.entry_rows()] == labels[wins.indices])
+    return wins if (labels == labels[:1]).all() else wins.where(labels[wins.entry_rows()] == labels[wins.indices])
 
 
 def leagues(data: Any) -> list[list[Any]]:
