@@ -2,7 +2,7 @@
 
 import numpy as np
 from contest import Entry, Row
-from families import grid, random_arcs
+from families import band, grid, random_arcs
 from scipy import sparse
 from scipy.sparse.linalg import eigs, splu
 
@@ -190,3 +190,55 @@ class GridWalk(Chain):
             return vector / vector.sum()
 
         return Entry(call)
+
+
+class UnevenVector(Eigenvector):
+    """Graphs on which the vector gathers round one place. ARPACK gets its small entries wrong."""
+
+    target, reference_scale = 1, 0.0003
+
+    def __init__(self, rng, scale):
+        self.A = self.build(rng, 100_000 * scale)
+
+    def check(self, logs):
+        arcs = self.A.tocoo()
+        ratios = np.bincount(arcs.row, arcs.data * np.exp(logs[arcs.col] - logs[arcs.row]))
+        assert np.ptp(ratios) <= 2 * self.tol * ratios.min()
+
+    def ours(self):
+        return Entry(lambda: sr.perron(self.A), lambda found: found.log_vector)
+
+    def peer_arpack(self):
+        return Entry(super().peer_arpack().call, lambda pair: np.log(abs(pair[1][:, 0]) + 1e-300))
+
+    def reference(self):
+        lists = self.A.toarray().tolist()
+        return Entry(lambda: perron.perron(lists), lambda pair: np.log(pair[1]))
+
+
+class UnevenRoot(Row):
+    target = 1
+
+    def __init__(self, rng, scale):
+        self.A = self.build(rng, 100_000 * scale)
+
+    def check(self, root):
+        assert abs(root / self.peer_arpack().call() - 1) < 2e-12
+
+    def ours(self):
+        return Entry(lambda: sr.spectral_radius(self.A))
+
+    def peer_arpack(self):
+        return Entry(lambda: eigs(self.A, 1, which="LR", tol=1e-12, return_eigenvectors=False)[0].real)
+
+
+UNEVEN = {
+    "band": lambda rng, n: band(rng, int(n), int(n / 200) + 1, 20),
+    "grid": lambda rng, n: grid(rng, int(n**0.5)),
+    "cube": lambda rng, n: grid(rng, round(n ** (1 / 3)), dimensions=3),
+    "even-cube": lambda rng, n: grid(rng, round(n ** (1 / 3)), 0.1, dimensions=3),
+    "random": lambda rng, n: random_arcs(rng, int(n), 5, 3),
+}
+for shape, build in UNEVEN.items():
+    for kind, row in (("perron", UnevenVector), ("radius", UnevenRoot)):
+        type(shape, (row,), {"name": f"family-{kind}-{shape}", "build": staticmethod(build)})

@@ -19,6 +19,7 @@ FAMILIES = {
     "even cube": lambda rng: grid(rng, 12, 0.05, dimensions=3),
     "tails beyond float64": lambda rng: grid(rng, 40, 12),
     "uneven random arcs": lambda rng: random_arcs(rng, 1500, 3, 4),
+    "wild random arcs": lambda rng: random_arcs(rng, 1500, 3, 60),
     "period three": lambda rng: sparse.csr_array(sparse.kron(np.roll(np.eye(3), 1, axis=1), band(rng, 700, 10))),
 }
 

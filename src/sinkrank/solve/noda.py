@@ -110,11 +110,15 @@ class PerronSearch:
             return False
         scaled = self._matrix.with_data(self._scaled)
         goal = Goal(self._tol / 2, self._accuracy, self._max_steps - self.steps)
-        search = PeakSearch(Operator(scaled), False, scaled if self._scaled.min() > 1e-300 else None, self.upper, goal)
-        found = search.attempt(LONG)
+        exact = scaled if self._scaled.min() > 1e-300 else None
+        with np.errstate(all="ignore"):
+            search = PeakSearch(Operator(scaled), False, exact, self.upper, goal)
+            found = search.attempt(LONG)
         self.steps += search.passes
         if found:
             self.move_to(self.x.times(found.vector()))
+            if self._accuracy is None:  # the lower bound may have come from another vector
+                self.spread = self.upper * (1 - found.low / found.high)
         return found is not None and self._has_bounds()
 
     def by_squaring(self) -> bool:

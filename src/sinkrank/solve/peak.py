@@ -46,9 +46,11 @@ class Estimate(NamedTuple):
 
 
 class PeakSearch:
-    """``root`` is a rough one, to begin with. Tails may leave float64's range if ``arcs`` holds the matrix exactly."""
+    """``root`` is a rough one, to begin with. Tails may leave float64's range if ``arcs`` holds the matrix exactly.
 
-    @np.errstate(all="ignore")
+    Overflow merely makes an attempt fail, so callers silence NumPy's warnings.
+    """
+
     def __init__(self, matrix: Operator, is_left: bool, arcs: Sparse | None, root: float, goal: Goal) -> None:
         self._matrix, self._is_left, self._arcs = matrix, is_left, arcs
         self._tol, self._accuracy, self._max_passes = MARGIN * goal.tol, goal.accuracy, goal.max_steps - FEWEST
@@ -73,7 +75,6 @@ class PeakSearch:
         mixed_steps = 0 if self._iteration is None else self._iteration.steps
         return self._stride.passes_taken + 2 * self._stride.n_passes * mixed_steps
 
-    @np.errstate(all="ignore")
     def attempt(self, patience: float) -> Estimate | None:
         """Go on from where the last attempt ran out of patience."""
         if self._arnoldi is not None and (peak := self._arnoldi.run(NOISE, self._max_passes, patience)) is not None:
@@ -116,10 +117,8 @@ class PeakSearch:
                 self._front = x
             elif x.min() > SMALLEST:
                 longer = Stride(self._matrix, self._is_left, 2 * stride.n_passes, stride.root)
-                self._front, self._iteration = (
-                    None,
-                    Iteration(FunctionMap(longer, len(x), MIXED * len(x)), x / x.mean()),
-                )
+                self._iteration = Iteration(FunctionMap(longer, len(x), MIXED * len(x)), x / x.mean())
+                self._front = None
             else:
                 self._front = None if self._arcs is None else self._rescaled(self._arcs, x)
 

@@ -90,9 +90,10 @@ class PerronProblem:
         """Iterate briefly, and then at length unless elimination is cheap. Failing that, leave a good start for it."""
         is_exact = isinstance(self._matrix, Sparse) and not self._is_log and not self._constant
         arcs = self._arcs if is_exact else None
-        search = PeakSearch(self._operator, self._is_left, arcs, estimate.high, goal.after(self._steps))
-        found = search.attempt(BRIEF) or (None if self._cheap_plan else search.attempt(LONG))
-        self._ceiling = None if found else search.ceiling()
+        with np.errstate(all="ignore"):
+            search = PeakSearch(self._operator, self._is_left, arcs, estimate.high, goal.after(self._steps))
+            found = search.attempt(BRIEF) or (None if self._cheap_plan else search.attempt(LONG))
+            self._ceiling = None if found else search.ceiling()
         self._steps += search.passes
         return found
 
