@@ -41,18 +41,26 @@ cdef struct Node:
     int32_t group  # named after its first member
 
 
-cdef struct Group:
+cdef packed struct Arc:
+    double weight
+    int32_t other
+
+
+cdef struct Group:  # one cache line
     int32_t parent  # any member of the parent group
     int32_t first_child, next_sibling, previous_sibling
     int32_t last_member
-    int32_t next_member  # the only field that still counts once this node has joined another's group
+    int32_t next_member  # this and the node's own arcs still count once it has joined another's group
     int32_t tail, head  # the arc from which the group has its key
     double weight
     int64_t n_arcs
+    # The node's own arcs lie together, the outgoing ones first, so that a scan waits for memory once.
+    const Arc* arcs
+    int32_t n_outgoing, n_incoming
 
 
 cdef struct Forest:
-    Arcs outgoing, incoming
+    Py_ssize_t n
     Node* nodes
     Group* groups
     # Each arc is in the care of the group at one of its ends, whose key is at least the arc's.
@@ -64,18 +72,14 @@ cdef struct Forest:
     int64_t work, next_check
 
 
-cdef inline void fetch_list(const Arcs* arcs, int32_t node) noexcept nogil:
-    prefetch(arcs.other + arcs.start[node])
-    prefetch(arcs.weight + arcs.start[node])
-    prefetch(arcs.weight + max(arcs.start[node + 1] - 1, 0))
-
-
 cdef inline void fetch_arcs(const Forest* forest, int32_t node, Ways ways) noexcept nogil:
-    """Ask for memory early. On a large graph the sweep does little but wait for it."""
+    """Ask early for the ends of a node's lists. On a large graph the sweep does little but wait for memory."""
+    cdef const Group* own = &forest.groups[node]
+    prefetch(own.arcs + own.n_outgoing)
     if ways & OUTGOING:
-        fetch_list(&forest.outgoing, node)
+        prefetch(own.arcs)
     if ways & INCOMING:
-        fetch_list(&forest.incoming, node)
+        prefetch(own.arcs + own.n_outgoing + own.n_incoming)
 
 
 cdef inline void rekey(Forest* forest, int32_t group, double key) noexcept nogil:
@@ -96,29 +100,30 @@ cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, d
 
     A large group leaves its arcs in the care of smaller neighbours, so that it is seldom scanned again.
     """
-    cdef const Arcs* arcs = &forest.outgoing if is_outgoing else &forest.incoming
+    cdef const Group* own = &forest.groups[member]
+    cdef const Arc* arcs = own.arcs if is_outgoing else own.arcs + own.n_outgoing
     cdef Node here = forest.nodes[member], there
     cdef Group* group = &forest.groups[here.group]
     cdef bint is_large = group.n_arcs > FEW_ARCS
-    cdef int64_t k, begin = arcs.start[member], end = arcs.start[member + 1]
+    cdef Py_ssize_t k, count = own.n_outgoing if is_outgoing else own.n_incoming
     cdef int32_t other, tail, head, steps
     cdef double gain, key
-    for k in range(begin, end):
-        other = arcs.other[k]
+    for k in range(count):
+        other = arcs[k].other
         there = forest.nodes[other]
         if is_outgoing:
             tail, head = member, other
-            steps, gain = 1 + there.depth - here.depth, arcs.weight[k] + (there.total - here.total)
+            steps, gain = 1 + there.depth - here.depth, arcs[k].weight + (there.total - here.total)
         else:
             tail, head = other, member
-            steps, gain = 1 + here.depth - there.depth, arcs.weight[k] + (here.total - there.total)
+            steps, gain = 1 + here.depth - there.depth, arcs[k].weight + (here.total - there.total)
         key = gain / max(steps, 1) + BARRED[(steps <= 0) | (there.group == here.group)]
         if is_large and key > -INFINITY and 2 * forest.groups[there.group].n_arcs < group.n_arcs:
             if key > forest.keys[there.group]:
-                propose(forest, there.group, tail, head, arcs.weight[k], key)
+                propose(forest, there.group, tail, head, arcs[k].weight, key)
         elif key > best:
-            best, group.tail, group.head, group.weight = key, tail, head, arcs.weight[k]
-    forest.work += 1 + end - begin
+            best, group.tail, group.head, group.weight = key, tail, head, arcs[k].weight
+    forest.work += 1 + count
     return best
 
 
@@ -181,8 +186,6 @@ cdef void list_children(Forest* forest, int32_t group, Py_ssize_t limit) noexcep
         forest.n_moved += 1
         prefetch(forest.nodes + child)
         prefetch(forest.keys + child)
-        prefetch(forest.outgoing.start + child)
-        prefetch(forest.incoming.start + child)
         child = forest.groups[child].next_sibling
 
 
@@ -271,14 +274,12 @@ cdef inline int32_t head_start(int64_t n_arcs) noexcept nogil:
 
 cdef inline void fetch_group(const Forest* forest, int32_t group) noexcept nogil:
     prefetch(forest.nodes + group)
-    prefetch(forest.groups + group)
-    prefetch(&forest.groups[group].n_arcs)
     fetch_arcs(forest, group, BOTH)
 
 
 cdef void refill(Forest* forest) noexcept nogil:
     """Lower the floor to the highest of a sample of keys, and fetch what the events above it will read."""
-    cdef Py_ssize_t k, n = forest.outgoing.n
+    cdef Py_ssize_t k, n = forest.n
     cdef const double* keys = forest.keys
     cdef double floor = -INFINITY
     cdef const Group* group
@@ -289,9 +290,8 @@ cdef void refill(Forest* forest) noexcept nogil:
         if keys[k] >= floor:
             set_key(&forest.heap, k, keys[k])
     for k in range(forest.heap.size if floor > -INFINITY else 0):
-        fetch_group(forest, forest.heap.items[k].node)
-    for k in range(forest.heap.size if floor > -INFINITY else 0):
         group = &forest.groups[forest.heap.items[k].node]
+        fetch_group(forest, forest.heap.items[k].node)
         fetch_group(forest, group.head if group.tail == forest.heap.items[k].node else group.tail)
 
 
@@ -331,17 +331,25 @@ cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle)
     return 0
 
 
+cdef inline int32_t copy_arcs(const Arcs* arcs, int32_t node, Arc* out) noexcept nogil:
+    cdef int64_t k, begin = arcs.start[node]
+    for k in range(begin, arcs.start[node + 1]):
+        out[k - begin] = Arc(arcs.weight[k], arcs.other[k])
+    return arcs.start[node + 1] - begin
+
+
 cdef Forest plant(list memory, graph, reverse) except *:
     """The forest at an infinite level, where every best path is empty."""
     cdef Forest forest
-    cdef Py_ssize_t n = graph.shape[0]
+    cdef Arcs outgoing = arcs_of(graph), incoming = arcs_of(reverse)
+    cdef Py_ssize_t k, n = outgoing.n
     cdef int32_t i
-    cdef int64_t k
     cdef Group* group
-    cdef Arcs arcs = arcs_of(graph)
-    forest.outgoing, forest.incoming, forest.heap = arcs, arcs_of(reverse), empty_heap(memory, n)
+    cdef Arc* arcs = <Arc*>borrow(memory, 2 * outgoing.start[n], sizeof(Arc))
+    cdef char* unaligned = <char*>borrow(memory, n, sizeof(Group))
+    forest.n, forest.heap = n, empty_heap(memory, n)
     forest.nodes = <Node*>borrow(memory, n, sizeof(Node))
-    forest.groups = <Group*>borrow(memory, n, sizeof(Group))
+    forest.groups = <Group*>(unaligned + (sizeof(Group) - <size_t>unaligned % sizeof(Group)))
     forest.moved = <int32_t*>borrow(memory, n, sizeof(int32_t))
     forest.keys, forest.floor = <double*>borrow(memory, n, sizeof(double)), INFINITY
     forest.n_moved = forest.work = forest.next_check = 0
@@ -351,19 +359,21 @@ cdef Forest plant(list memory, graph, reverse) except *:
             group = &forest.groups[i]
             group.parent = group.first_child = group.next_member = NONE
             group.last_member = group.tail = group.head = i
-            group.weight = -INFINITY
-            group.n_arcs = arcs.start[i + 1] - arcs.start[i] + forest.incoming.start[i + 1] - forest.incoming.start[i]
-            for k in range(arcs.start[i], arcs.start[i + 1]):
-                if arcs.weight[k] > group.weight and arcs.other[k] != i:
-                    group.head, group.weight = arcs.other[k], arcs.weight[k]
+            group.arcs, group.n_outgoing = arcs, copy_arcs(&outgoing, i, arcs)
+            group.n_incoming = copy_arcs(&incoming, i, arcs + group.n_outgoing)
+            group.n_arcs, group.weight = group.n_outgoing + group.n_incoming, -INFINITY
+            for k in range(group.n_outgoing):
+                if arcs[k].weight > group.weight and arcs[k].other != i:
+                    group.head, group.weight = arcs[k].other, arcs[k].weight
             forest.keys[i] = group.weight
+            arcs += group.n_arcs
             if i & POLL_MASK == POLL_MASK:
                 check_signals()
     return forest
 
 
 cdef object heights(const Forest* forest, double level):
-    cdef double[::1] x = np.empty(forest.outgoing.n)
+    cdef double[::1] x = np.empty(forest.n)
     cdef Py_ssize_t i
     for i in range(x.shape[0]):
         x[i] = forest.nodes[i].total - level * forest.nodes[i].depth
@@ -377,16 +387,17 @@ def first_cycle(graph, reverse, int64_t budget):
     """
     cdef list memory = []
     cdef Forest forest = plant(memory, graph, reverse)
+    cdef Arcs arcs = arcs_of(graph)
     cdef Cycle cycle
     cdef int32_t i, looped = NONE
     cdef int64_t k
     cdef double loop_weight = -INFINITY
     cdef bint is_closed
     with nogil:
-        for i in range(forest.outgoing.n):
-            for k in range(forest.outgoing.start[i], forest.outgoing.start[i + 1]):
-                if forest.outgoing.other[k] == i and forest.outgoing.weight[k] > loop_weight:
-                    looped, loop_weight = i, forest.outgoing.weight[k]
+        for i in range(forest.n):
+            for k in range(arcs.start[i], arcs.start[i + 1]):
+                if arcs.other[k] == i and arcs.weight[k] > loop_weight:
+                    looped, loop_weight = i, arcs.weight[k]
         is_closed = next_cycle(&forest, loop_weight, budget, &cycle)
     if not is_closed:
         if forest.work >= budget:
@@ -408,7 +419,7 @@ def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
     cdef list memory = []
     cdef Forest forest = plant(memory, graph, reverse)
     cdef Cycle cycle = Cycle(NONE, NONE, 0)
-    cdef int32_t[::1] labels = np.empty(forest.outgoing.n, np.int32)
+    cdef int32_t[::1] labels = np.empty(forest.n, np.int32)
     cdef int32_t i, member, count = 0
     with nogil:
         while next_cycle(&forest, -INFINITY, budget, &cycle):
