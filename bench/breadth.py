@@ -50,8 +50,8 @@ def inputs(rng):
 
 
 def seconds(call):
-    times = []
-    while sum(times) < 0.1:
+    times, deadline = [], time.perf_counter() + 0.1
+    while not times or time.perf_counter() < deadline:
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)

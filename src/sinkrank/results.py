@@ -18,6 +18,13 @@ def sum_by(labels: Ints, values: Floats, count: int = 0) -> Floats:
     return np.bincount(labels, values, count).astype(np.float64, copy=False)
 
 
+def max_by(labels: Ints, values: Floats, count: int) -> Floats:
+    """The greatest of the values with each label, or -inf where there is none."""
+    greatest = np.full(count, -np.inf)
+    np.maximum.at(greatest, labels, values)
+    return greatest
+
+
 def _brief(value: object) -> str:
     if isinstance(value, np.ndarray):
         if value.ndim == 1 and value.size <= 6:

@@ -10,7 +10,7 @@ from sinkrank.errors import InputError, counted
 from sinkrank.matrix import gate
 from sinkrank.ratings.ballots import Ballots
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons
-from sinkrank.results import Floats, result
+from sinkrank.results import Floats, result, sum_by
 
 MAX_PLAYERS = 2000  # every pair of players is compared, in dense tables
 UNSEEN = np.inf
@@ -44,7 +44,7 @@ class Instance:
         places = np.concatenate([np.empty((0, n)), *(_places(part, n) for part in comparisons.ballots)])
         counts = np.concatenate([[], *(part.counts for part in comparisons.ballots)])
         places, kinds = np.unique(places[counts > 0], axis=0, return_inverse=True)
-        counts = np.bincount(kinds.ravel(), counts[counts > 0], len(places)).astype(float)
+        counts = sum_by(kinds.ravel(), counts[counts > 0], len(places))
         commonest = np.argsort(-counts, kind="stable")
         return cls(A, comparisons.players, places[commonest], counts[commonest])
 

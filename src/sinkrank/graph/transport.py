@@ -9,7 +9,7 @@ from sinkrank.graph import _bit_rows, _lists, _matching, _transport
 from sinkrank.graph.matching import perfect_mates, shortage
 from sinkrank.graph.patterns import BitRows, Lists, Pattern, pattern_of
 from sinkrank.matrix import Matrix, Sparse
-from sinkrank.results import Bools, Floats, Ints, result
+from sinkrank.results import Bools, Floats, Ints, result, sum_by
 
 ROUNDING = 5e-14  # sums that are not integers are taken to be uncertain by this much, relatively
 FLOW_ROUNDING = 4  # a row and a column may each be off by twice the tolerance, and a false flow by both together
@@ -151,8 +151,7 @@ def _flow_labels(pattern: Lists, sums: Floats, tolerance: float, retries: int = 
     # These flows could be rounding in the whole problem, so each is judged against the blocks that it joins.
     small = small[np.argsort(-flow.amounts[small], kind="stable")]
     (rows, cols), amounts = flow.ends(small), flow.amounts[small]
-    by_block = np.asarray(np.bincount(labels, rounding), np.float64)
-    is_real[small] = _transport.join_significant(labels[rows], labels[cols], amounts, by_block)
+    is_real[small] = _transport.join_significant(labels[rows], labels[cols], amounts, sum_by(labels, rounding))
     count, labels = flow.residual_labels(is_real)
     is_missed = (labels[rows] != labels[cols]) & (amounts > np.minimum(rounding[rows], rounding[cols]))
     if not is_missed.any():

@@ -9,7 +9,7 @@ from sinkrank.errors import InputError, counted
 from sinkrank.graph.structure import dulmage_mendelsohn
 from sinkrank.matrix import Sparse, gate
 from sinkrank.plot.canvas import ACCENT, INK, axes_for, colour_bar, matplotlib, titled
-from sinkrank.results import Floats
+from sinkrank.results import Floats, max_by
 from sinkrank.solve.balance import Balance, balance
 
 if TYPE_CHECKING:
@@ -80,9 +80,9 @@ def _pooled(matrix: Sparse, values: Floats) -> Floats:
     if 0 in matrix.shape:
         raise InputError(f"A has shape {matrix.shape}, so there is nothing to draw")
     (m, n), (height, width) = matrix.shape, _cell_sides(matrix.shape)
-    grid = np.full((-(-m // height), -(-n // width)), -np.inf)
-    np.maximum.at(grid.ravel(), matrix.entry_rows() // height * grid.shape[1] + matrix.indices // width, values)
-    return grid
+    n_down, n_across = -(-m // height), -(-n // width)
+    cells = matrix.entry_rows() // height * n_across + matrix.indices // width
+    return max_by(cells, values, n_down * n_across).reshape(n_down, n_across)
 
 
 def _draw_matrix(ax: Any, grid: Floats, shape: tuple[int, int], **colouring: Any) -> Any:

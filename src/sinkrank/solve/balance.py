@@ -96,10 +96,10 @@ def balance(
     check_choice("method", method, METHODS)
     check_choice("converge", converge, ("sums", "factors"))
     settings = Settings(tol, converge == "factors", method, step_limit(max_iter))
-    if type(A) is not np.ndarray and not gate.is_sparse(A):
+    if type(A) is not np.ndarray and not (isinstance(A, Matrix) or gate.is_sparse(A)):
         A = gate.real_array(A, "A", keep_float32=True)
     start = None if start is None else _logs_of_start(start)
-    if A.ndim == 3 and isinstance(A, np.ndarray):
+    if isinstance(A, np.ndarray) and A.ndim == 3:
         return _balance_stack(gate.real_array(A, "A"), row_sums, col_sums, settings, log, limit, skip_empty, start)
     if row_sums is None and col_sums is None and start is None and gate.is_column_major(A) and A.shape[0] == A.shape[1]:
         try:

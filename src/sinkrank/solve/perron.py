@@ -8,6 +8,7 @@ from sinkrank.errors import InputError, check_choice
 from sinkrank.graph.components import components_of, require_irreducible
 from sinkrank.matrix import Dense, gate
 from sinkrank.matrix._operator import Operator
+from sinkrank.results import max_by
 from sinkrank.solve.options import Goal, check_tol, step_limit
 from sinkrank.solve.perron_problem import Perron, PerronProblem
 
@@ -72,8 +73,7 @@ def spectral_radius(A: Any) -> float:
     arcs, labels = matrix.to_sparse(), components.labels
     arcs = arcs.where(labels[arcs.entry_rows()] == labels[arcs.indices])
     radius = float(arcs.diagonal().max())
-    ceilings = np.zeros(components.count)
-    np.maximum.at(ceilings, labels, Operator(arcs).sums()[0])
+    ceilings = max_by(labels, Operator(arcs).sums()[0], components.count)
     order = np.argsort(-ceilings)
     for nodes, block in arcs.diagonal_blocks(order.argsort()[labels]):
         if ceilings[labels[nodes[0]]] <= radius * (1 + 1e-13):

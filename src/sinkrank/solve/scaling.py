@@ -9,7 +9,7 @@ from sinkrank.graph.components import is_linked_above
 from sinkrank.graph.transport import ScalingBlocks, scaling_blocks
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
-from sinkrank.results import Floats
+from sinkrank.results import Floats, max_by
 from sinkrank.solve._iteration import Iteration
 from sinkrank.solve._maps import SinkhornMap
 from sinkrank.solve.options import MARGIN
@@ -218,9 +218,5 @@ def exponential(logs: Matrix) -> Matrix:
 
 
 def _row_peaks(logs: Matrix) -> Floats:
-    if isinstance(logs, Dense):
-        peaks = logs.array.max(axis=1)
-    else:
-        peaks = np.full(logs.shape[0], -np.inf)
-        np.maximum.at(peaks, logs.entry_rows(), logs.data)
+    peaks = logs.array.max(axis=1) if isinstance(logs, Dense) else max_by(logs.entry_rows(), logs.data, logs.shape[0])
     return np.where(peaks > -np.inf, peaks, 0)

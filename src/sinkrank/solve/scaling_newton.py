@@ -10,7 +10,7 @@ from sinkrank.graph.assignment import hungarian_scaling
 from sinkrank.graph.components import connected_labels
 from sinkrank.graph.max_balance import max_balance
 from sinkrank.matrix import Sparse
-from sinkrank.results import Floats, Ints
+from sinkrank.results import Floats, Ints, max_by, sum_by
 from sinkrank.solve._arcs import EXPONENTIAL
 from sinkrank.solve._vectors import dot
 from sinkrank.solve.newton import Network, minimize
@@ -120,9 +120,8 @@ class NewtonScaling:
 
 
 def _log_sums(logs: Floats, labels: Ints, count: int) -> Floats:
-    peaks = np.full(count, -np.inf)
-    np.maximum.at(peaks, labels, logs)
-    sums: Floats = peaks + np.log(np.bincount(labels, np.exp(logs - peaks[labels]), count))
+    peaks = max_by(labels, logs, count)
+    sums: Floats = peaks + np.log(sum_by(labels, np.exp(logs - peaks[labels]), count))
     return sums
 
 
