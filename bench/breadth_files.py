@@ -1,7 +1,8 @@
 """Times each reader beside its fastest peer, and each command, at a tiny, a usual and a ten times larger size.
 
-Run it as ``python bench/breadth_files.py [words that a line's name must contain]``. A peer only parses, where a reader
-also checks the cells and numbers the names. The inputs are kept in build/breadth between runs.
+Run it as ``python bench/breadth_files.py [words that a line's name must contain]``. A peer ends where the reader
+does: with names numbered jointly and outcomes as numbers, or with an array or a canonical CSR. It is told the columns and
+checks nothing. The bare parse is timed too. The inputs are kept in build/breadth between runs.
 """
 
 import gzip
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.json
 import pyarrow.parquet
@@ -66,6 +68,10 @@ def chess(path, n):
     path.write_bytes(row.path.read_bytes())
 
 
+def spreadsheet(path, n):
+    games(n).to_pandas().to_excel(path)
+
+
 def named_edges(n):
     return edges(n).with_columns(("n" + pl.col(end).cast(str)).alias(end) for end in ("from", "to"))
 
@@ -74,38 +80,85 @@ def as_text(edit):
     return lambda path, n: path.write_bytes(edit(games(n).write_csv().encode()))
 
 
-def csv_peers(separator=","):
-    parsing = pyarrow.csv.ParseOptions(delimiter=separator)
-    return partial(pl.read_csv, separator=separator), partial(pyarrow.csv.read_csv, parse_options=parsing)
+def csv_parsers(separator=",", columns=None, has_header=True):
+    reading = pyarrow.csv.ReadOptions(autogenerate_column_names=not has_header)
+    options = reading, pyarrow.csv.ParseOptions(delimiter=separator), pyarrow.csv.ConvertOptions(include_columns=columns)
+    polars = partial(pl.read_csv, separator=separator, columns=columns, has_header=has_header)
+    return polars, lambda path: pyarrow.csv.read_csv(path, *options)
 
 
-CSV, SPACED, BARE = csv_peers(), csv_peers(" "), {"include_header": False}
-RESULTS = {  # name: writer, peers
-    "games.csv": (lambda path, n: games(n).write_csv(path), *CSV),
-    "games.tsv": (lambda path, n: games(n).write_csv(path, separator="\t"), *csv_peers("\t")),
-    "quoted.csv": (lambda path, n: games(n).write_csv(path, quote_style="always"), *CSV),
-    "accents.csv": (as_text(lambda data: data.replace(b"y", "ý".encode())), *CSV),
-    "ragged.csv": (as_text(lambda data: data + b"\n# end\n"), partial(pl.read_csv, comment_prefix="#")),
-    "crowd.csv": (lambda path, n: games(n, n // 10).write_csv(path), *CSV),
-    "games.csv.gz": (as_text(partial(gzip.compress, compresslevel=1)), *CSV),
-    "games.json": (lambda path, n: games(n).write_json(path), pl.read_json),
-    "games.jsonl": (lambda path, n: games(n).write_ndjson(path), pl.read_ndjson, pyarrow.json.read_json),
-    "games.parquet": (lambda path, n: games(n).write_parquet(path), pl.read_parquet, pyarrow.parquet.read_table),
-    "games.xlsx": (lambda path, n: games(n).to_pandas().to_excel(path), partial(pd.read_excel, engine="calamine")),
-    "games.pgn": (chess, Path.read_bytes),
-    "ballots.soc": (ballots, partial(np.loadtxt, dtype=str, delimiter=",")),
-    "crosstable.csv": (lambda path, n: labelled(n).to_csv(path), *CSV),
+def numbered(table, first, second):
+    """The distinct names of two columns, and each column's codes, by the library that holds the table."""
+    if isinstance(table, pd.DataFrame):
+        codes, names = pd.concat([table[first], table[second]]).factorize()
+        return names.tolist(), *np.split(codes, 2)
+    if isinstance(table, pl.DataFrame):
+        kind = pl.Categorical(pl.Categories.random())
+        coded = table.select(pl.col(first, second).cast(kind))
+        return kind.categories.to_series().to_list(), *(column.to_physical().to_numpy() for column in coded)
+    coded = pa.chunked_array(table[first].chunks + table[second].chunks).dictionary_encode()
+    codes = np.concatenate([chunk.indices for chunk in coded.chunks])
+    return coded.chunks[-1].dictionary.to_pylist(), *np.split(codes, 2)
+
+
+def to_games(table):
+    if isinstance(table, pa.Table):
+        shares = pc.index_in(table["winner"], pa.array(["b", "tie", "a"])).to_numpy() / 2
+    else:
+        shares = (table["winner"] == "a").to_numpy() + 0.5 * (table["winner"] == "tie").to_numpy()
+    return numbered(table, "model_a", "model_b"), shares
+
+
+def to_array(table, first=0):
+    if isinstance(table, pl.DataFrame):
+        return table[:, first:].to_numpy().astype(float, copy=False)
+    return np.vstack([batch.to_tensor() for batch in table.select(range(first, table.shape[1])).to_batches()], dtype=float)
+
+
+def to_csr(table):
+    tails, heads, weights = (table[:, k] if isinstance(table, pl.DataFrame) else table[k] for k in range(3))
+    return sparse.csr_array((weights.to_numpy(), (tails.to_numpy(), heads.to_numpy())))
+
+
+def to_named_csr(table):
+    names, *ends = numbered(table, "from", "to")
+    return names, sparse.csr_array((table["weight"].to_numpy(), ends))
+
+
+def as_is(parsed):
+    return parsed
+
+
+USED, BARE = ["model_a", "model_b", "winner"], {"include_header": False}
+CSV, SPACED, LABELLED = csv_parsers(columns=USED), csv_parsers(" ", None, False), partial(to_array, first=1)
+LINES = (lambda path: pl.scan_ndjson(path).select(USED).collect(), pyarrow.json.read_json)
+PARQUET = [partial(read, columns=USED) for read in (pl.read_parquet, pyarrow.parquet.read_table)]
+RESULTS = {  # name: writer, what a peer does after parsing, parsers
+    "games.csv": (lambda path, n: games(n).write_csv(path), to_games, *CSV),
+    "games.tsv": (lambda path, n: games(n).write_csv(path, separator="\t"), to_games, *csv_parsers("\t", USED)),
+    "quoted.csv": (lambda path, n: games(n).write_csv(path, quote_style="always"), to_games, *CSV),
+    "accents.csv": (as_text(lambda data: data.replace(b"y", "ý".encode())), to_games, *CSV),
+    "ragged.csv": (as_text(lambda data: data + b"\n# end\n"), to_games, partial(CSV[0], comment_prefix="#")),
+    "crowd.csv": (lambda path, n: games(n, n // 10).write_csv(path), to_games, *CSV),
+    "games.csv.gz": (as_text(partial(gzip.compress, compresslevel=1)), to_games, *CSV),
+    "games.json": (lambda path, n: games(n).write_json(path), to_games, pl.read_json),
+    "games.jsonl": (lambda path, n: games(n).write_ndjson(path), to_games, *LINES),
+    "games.parquet": (lambda path, n: games(n).write_parquet(path), to_games, *PARQUET),
+    "games.xlsx": (spreadsheet, to_games, partial(pd.read_excel, engine="calamine")),
+    "games.pgn": (chess, as_is, Path.read_bytes),
+    "ballots.soc": (ballots, as_is, partial(np.loadtxt, dtype=str, delimiter=",")),
+    "crosstable.csv": (lambda path, n: labelled(n).to_csv(path), LABELLED, *csv_parsers()),
 }
 MATRICES = {
-    "grid.csv": (lambda path, n: pl.DataFrame(square(n)).write_csv(path, **BARE), *CSV),
-    "grid.txt": (lambda path, n: np.savetxt(path, square(n)), np.loadtxt, *SPACED),
-    "labelled.csv": (lambda path, n: labelled(n).to_csv(path), *CSV),
-    "edges.txt": (lambda path, n: edges(n).write_csv(path, separator=" ", **BARE), np.loadtxt, *SPACED),
-    "named.csv": (lambda path, n: named_edges(n).write_csv(path), *CSV),
-    "sparse.mtx": (lambda path, n: scipy.io.mmwrite(path, arcs(n)), lambda path: scipy.io.mmread(path).tocsr()),
-    "dense.mtx": (lambda path, n: scipy.io.mmwrite(path, square(n)), scipy.io.mmread),
-    "dense.npy": (lambda path, n: np.save(path, square(n)), np.load),
-    "sparse.npz": (lambda path, n: sparse.save_npz(path, arcs(n).tocsr()), sparse.load_npz),
+    "grid.csv": (lambda path, n: pl.DataFrame(square(n)).write_csv(path, **BARE), to_array, *csv_parsers(has_header=False)),
+    "grid.txt": (lambda path, n: np.savetxt(path, square(n)), to_array, *SPACED),
+    "labelled.csv": (lambda path, n: labelled(n).to_csv(path), LABELLED, *csv_parsers()),
+    "edges.txt": (lambda path, n: edges(n).write_csv(path, separator=" ", **BARE), to_csr, *SPACED),
+    "named.csv": (lambda path, n: named_edges(n).write_csv(path), to_named_csr, *csv_parsers()),
+    "sparse.mtx": (lambda path, n: scipy.io.mmwrite(path, arcs(n)), sparse.csr_array, scipy.io.mmread),
+    "dense.mtx": (lambda path, n: scipy.io.mmwrite(path, square(n)), as_is, scipy.io.mmread),
+    "dense.npy": (lambda path, n: np.save(path, square(n)), as_is, np.load),
+    "sparse.npz": (lambda path, n: sparse.save_npz(path, arcs(n).tocsr()), as_is, sparse.load_npz),
 }
 FILES = RESULTS | MATRICES
 FRAMES = {"pandas": pl.DataFrame.to_pandas, "polars": pl.DataFrame.clone, "arrow": pl.DataFrame.to_arrow}
@@ -129,15 +182,17 @@ def paths(name):
 
 
 def reader_times(name):
-    read, (_, *peers) = sr.read if name in RESULTS else sr.read_matrix, FILES[name]
+    read, (_, finish, *parsers) = sr.read if name in RESULTS else sr.read_matrix, FILES[name]
     for path in paths(name):
-        yield seconds(partial(read, path)), min(seconds(partial(peer, path)) for peer in peers)
+        jobs = (lambda parse=parse, path=path: finish(parse(path)) for parse in parsers)
+        bare = min(seconds(partial(parse, path)) for parse in parsers)
+        yield seconds(partial(read, path)), min(map(seconds, jobs)), bare
 
 
 def frame_times(convert):
-    for table in map(games, ROWS):
-        grouping = table.group_by("model_a", "model_b", "winner")
-        yield seconds(partial(sr.Comparisons.from_frame, convert(table))), seconds(grouping.len)
+    for n in ROWS:
+        frame = convert(games(n))
+        yield seconds(partial(sr.Comparisons.from_frame, frame)), seconds(partial(to_games, frame)), 0
 
 
 def command_times(command):
@@ -145,17 +200,17 @@ def command_times(command):
     run = partial(subprocess.run, shell=True, check=True, capture_output=True)
     floor = seconds(partial(run, f"{sys.executable} -c 'import numpy'"))
     for path in paths(next(word for word in command.split() if word in FILES)):
-        yield seconds(partial(run, f"{sys.executable} -m sinkrank {command}", cwd=path.parent)), floor
+        yield seconds(partial(run, f"{sys.executable} -m sinkrank {command}", cwd=path.parent)), floor, 0
 
 
 def main():
     lines = {f"read {name}": reader_times(name) for name in FILES}
     lines |= {f"from_frame {library}": frame_times(convert) for library, convert in FRAMES.items()}
     lines |= {f"sinkrank {command}": command_times(command) for command in COMMANDS}
-    print(f"{'milliseconds: ours, peer':46}", *(f"{size:>19}" for size in ("tiny", "usual", "ten times")))
+    print(f"{'milliseconds: ours, peer, bare parse':46}", *(f"{size:>26}" for size in ("tiny", "usual", "ten times")))
     for name, times in lines.items():
         if any(word in name for word in sys.argv[1:] or [""]):
-            print(f"{name:46}", *(f"{1e3 * ours:9.2f} {1e3 * peer:9.2f}" for ours, peer in times), flush=True)
+            print(f"{name:46}", *(f"{1e3 * time:8.2f}" for size in times for time in size), flush=True)
 
 
 if __name__ == "__main__":
