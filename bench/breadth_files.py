@@ -138,7 +138,7 @@ RESULTS = {  # name: writer, what a peer does after parsing, parsers
     "games.tsv": (lambda path, n: games(n).write_csv(path, separator="\t"), to_games, *csv_parsers("\t", USED)),
     "quoted.csv": (lambda path, n: games(n).write_csv(path, quote_style="always"), to_games, *CSV),
     "accents.csv": (as_text(lambda data: data.replace(b"y", "ý".encode())), to_games, *CSV),
-    "ragged.csv": (as_text(lambda data: data + b"\n# end\n"), to_games, partial(CSV[0], comment_prefix="#")),
+    "ragged.csv": (as_text(lambda data: data + b"\n# end\n"), to_games, lambda path: CSV[0](path, comment_prefix="#")[:-1]),
     "crowd.csv": (lambda path, n: games(n, n // 10).write_csv(path), to_games, *CSV),
     "games.csv.gz": (as_text(partial(gzip.compress, compresslevel=1)), to_games, *CSV),
     "games.json": (lambda path, n: games(n).write_json(path), to_games, pl.read_json),

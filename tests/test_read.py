@@ -317,6 +317,7 @@ def test_damaged_files_are_read_or_refused(rng, either_splitter):
 @pytest.mark.parametrize("n_players", [12, 3000])
 def test_summing_changes_no_total(monkeypatch, rng, n_players):
     monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 17)
+    monkeypatch.setattr("sinkrank.ratings.tabular.tally._MOST_ROWS_UNSUMMED", 1 << 16)
     a, b = np.tile(rng.integers(n_players, size=(2, 5000)), 20)
     extras = {"result": rng.integers(3, size=len(a)) / 2, "count": rng.integers(5, size=len(a)), "judge": a % 5}
     frame = pd.DataFrame({"a": a, "b": b, "neutral": b % 2} | extras)

@@ -8,17 +8,14 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError
-from sinkrank.extras import require
 from sinkrank.io import grids, splitting
 from sinkrank.io.sources import Source, utf8_blocks
-from sinkrank.ratings.names import factorize
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError
 from sinkrank.ratings.tabular.tally import tally
 
 SEPARATORS = ",;\t|"
-_SAMPLE_ROWS, _NAMES_PER_TABLE = 1 << 14, 1 << 11  # so a batch has at most nine tables
 
 
 def read_delimited(source: Source, choices: Choices) -> Found:
@@ -88,18 +85,10 @@ def _batches(blocks: Iterator[bytes], separator: str, number: int, layout: Layou
             yield from grids.batches(splitting.split_rows(_lines_of(pieces), separator, numbers), layout)
             number = next(numbers) - 1  # the splitter drew one for the row that did not come
             continue
-        for table in _gathered(pieces, str(layout.roles["b"])):
+        for table in pieces:
             columns = dict(zip(layout.positions(), table.columns, strict=True))
             yield Batch(columns, np.arange(number, number + len(table)))
             number += len(table)
-
-
-def _gathered(tables: Iterator[Any], players: str) -> Iterator[Any]:
-    """Python looks up each batch's distinct names, so where there are many, several tables make one batch."""
-    arrow, n_names = require("pyarrow", "files", "reading CSV"), 0
-    for first in tables:
-        n_names = n_names or len(factorize({"players": first[players][:_SAMPLE_ROWS]})[0].names)
-        yield arrow.concat_tables([first, *islice(tables, n_names // _NAMES_PER_TABLE)])
 
 
 def _all_pieces(blocks: Iterator[bytes], separator: str, layout: Layout) -> Iterator[Any]:

@@ -6,8 +6,9 @@ from cpython.dict cimport PyDict_GetItemWithError
 from cpython.list cimport PyList_GetItem
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memset
 
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel
@@ -17,8 +18,8 @@ cdef enum:
     RECENT_BITS = 11
 
 
-def number(list groups):
-    """Return the distinct names of some lists in order of appearance, and each list's codes into them.
+def number(list groups, dict known, list distinct):
+    """Return the codes of the names in some lists. New names are appended to ``distinct``, which ``known`` indexes.
 
     An unhashable name raises ``TypeError``.
     """
@@ -27,7 +28,6 @@ def number(list groups):
     cdef int32_t recent_code[1 << RECENT_BITS]
     cdef PyObject* address
     cdef Py_ssize_t k, slot
-    cdef dict known = {}
     cdef list names, arrays = []
     cdef int32_t[::1] codes
     memset(recent_address, 0, sizeof(recent_address))
@@ -39,16 +39,46 @@ def number(list groups):
             slot = (<uintptr_t>address * 0x9E3779B97F4A7C15ULL) >> 40 & ((1 << RECENT_BITS) - 1)
             if recent_address[slot] != address:
                 name = <object>address  # a reference of our own, whatever its __hash__ does to the list
-                recent_address[slot], recent_code[slot] = address, _code(known, name)
+                recent_address[slot], recent_code[slot] = address, _code(known, distinct, name)
             codes[k] = recent_code[slot]
             if k & 0xFFFF == 0xFFFF:
                 check_signals()
-    return list(known), arrays
+    return arrays
 
 
-cdef inline int32_t _code(dict known, name) except -1:
+cdef inline int32_t _code(dict known, list distinct, name) except -1:
     cdef PyObject* code = PyDict_GetItemWithError(known, name)
-    return <object>code if code != NULL else known.setdefault(name, len(known))
+    if code != NULL:
+        return <object>code
+    known[name] = len(distinct)
+    distinct.append(name)
+    return <int32_t>(len(distinct) - 1)
+
+
+def leading_bytes(list names):
+    """For each string, as one number, the eight bytes after the start that all share. UTF-8 sorts as text does."""
+    cdef Py_ssize_t k, at, length, shared
+    cdef const char* text
+    cdef uint64_t key
+    array = np.empty(len(names), np.uint64)
+    cdef uint64_t[::1] keys = array
+    cdef const char* first = PyUnicode_AsUTF8AndSize(names[0], &shared)
+    for name in names:
+        text, at = PyUnicode_AsUTF8AndSize(name, &length), 0
+        while at < min(shared, length) and text[at] == first[at]:
+            at += 1
+        shared = at
+    for k in range(keys.shape[0]):
+        text, key = PyUnicode_AsUTF8AndSize(names[k], &length), 0
+        for at in range(shared, shared + 8):
+            key = key << 8 | (<uint8_t>text[at] if at < length else 0)
+        keys[k] = key
+    return array
+
+
+def take(list names, const int64_t[::1] order):
+    cdef Py_ssize_t k
+    return [names[order[k]] for k in range(order.shape[0])]
 
 
 def as_integers(list names):
@@ -114,11 +144,49 @@ def mark(int32_t[::1] codes, int64_t least, uint8_t[::1] is_used):
             is_used[codes[k]] = True
 
 
-def renumber(int32_t[::1] codes, const int32_t[::1] new_code):
+cdef struct Renumbering:
+    int32_t* codes
+    const int32_t* new_code
+    Py_ssize_t n
+
+
+cdef void _renumber_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Renumbering job = (<Renumbering*>context)[0]
     cdef Py_ssize_t k
+    for k in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
+        job.codes[k] = job.new_code[job.codes[k]]
+
+
+def renumber(int32_t[::1] codes, const int32_t[::1] new_code):
+    cdef Renumbering job
+    if codes.shape[0]:
+        job.codes, job.new_code, job.n = &codes[0], &new_code[0], codes.shape[0]
+        with nogil:
+            parallel(_renumber_chunk, &job, CHUNKS, 0.5 * job.n)
+
+
+def sum_groups(const int64_t[::1] group, const double[::1] weight, Py_ssize_t n_groups):
+    """Return the first row of each group that has one, in order, and the total of its weights."""
+    firsts, totals = np.empty(min(n_groups, group.shape[0]), np.int64), np.zeros(min(n_groups, group.shape[0]))
+    cdef int64_t[::1] first = firsts, place = np.zeros(n_groups, np.int64)  # counted from 1
+    cdef double[::1] total = totals
+    cdef Py_ssize_t k, n_found = 0
     with nogil:
-        for k in range(codes.shape[0]):
-            codes[k] = new_code[codes[k]]
+        for k in range(group.shape[0]):
+            if place[group[k]] == 0:
+                first[n_found] = k
+                n_found += 1
+                place[group[k]] = n_found
+            total[place[group[k]] - 1] += weight[k]
+    return firsts[:n_found], totals[:n_found]
+
+
+def are_increasing(list names):
+    cdef Py_ssize_t k
+    for k in range(1, len(names)):
+        if not names[k - 1] < names[k]:
+            return False
+    return True
 
 
 def are_ordinary(list names):

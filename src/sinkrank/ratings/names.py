@@ -1,7 +1,9 @@
 """Columns of names, in any container, as integer codes into one tuple of distinct names."""
 
 import sys
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +11,11 @@ from numpy.typing import NDArray
 
 from sinkrank.errors import InputError
 from sinkrank.ratings import _names, _strings
-from sinkrank.results import Ints
+from sinkrank.results import Bools, Ints
 
 Names = tuple[Any, ...]
+
+_FEWEST_TO_PRESORT = 100
 
 
 class Coded(NamedTuple):
@@ -29,37 +33,86 @@ def encode(columns: Mapping[str, Any]) -> tuple[Names, list[Ints]]:
     plain = [_plain(column, label) for label, column in columns.items()]
     if (by_value := _encode_close_integers(plain)) is not None:
         return by_value
-    row_codes, groups = zip(*_condensed(plain), strict=True)
-    distinct, group_codes = _union(groups, columns)
-    if not (is_ordinary := _names.are_ordinary(distinct)):
+    distinct, coded = _numbered(plain, columns)
+    if not _names.are_ordinary(distinct):
         is_blank = np.array(list(map(is_missing, distinct)))
-        for label, rows, codes in zip(columns, row_codes, group_codes, strict=True):
-            if is_blank[codes].any():
-                each = codes if rows is None else codes[rows]
-                row = int(is_blank[each].argmax())
-                raise InputError(f"{label}[{row}] is {distinct[each[row]]!r}, but every row needs a name")
-    everyone, coded = _sort(distinct, group_codes, is_ordinary), []
-    for rows, codes in zip(row_codes, group_codes, strict=True):
-        if rows is not None:
-            _names.renumber(rows, codes)
-        coded.append(codes if rows is None else rows)
-    return everyone, coded
+        for label, codes in zip(columns, coded, strict=True):
+            if is_blank.any() and is_blank[codes].any():
+                row = int(is_blank[codes].argmax())
+                raise InputError(f"{label}[{row}] is {distinct[codes[row]]!r}, but every row needs a name")
+    return in_order(distinct, coded), coded
 
 
 def factorize(columns: Mapping[str, Any]) -> list[Coded]:
-    """Encode each column on its own. Missing values are names here; a null is ``None``."""
-    plain, found = [_plain(column, label) for label, column in columns.items()], []
-    for label, (codes, names) in zip(columns, _condensed(plain), strict=True):
-        if codes is None:
-            names, (codes,) = _union([names], [label])
-        found.append(Coded(codes, _as_list(names)))
-    return found
+    """Encode each column on its own, unsorted. Missing values are names here; a null is ``None``."""
+    return [_factorized(_plain(column, label), label) for label, column in columns.items()]
+
+
+def factorize_jointly(columns: Mapping[str, Any]) -> tuple[list[Any], list[Ints]]:
+    """As ``factorize``, with one list of names for all the columns."""
+    return _numbered([_plain(column, label) for label, column in columns.items()], columns)
+
+
+class Lexicon:
+    """Translates columns of cells into int32 codes, given the translation of a list of distinct cells.
+
+    What Arrow text stood for is remembered from one call to the next.
+    """
+
+    def __init__(self, translation: Callable[[list[Any]], Ints]) -> None:
+        self.translation, self.table = translation, _strings.Table()
+        self.meanings: Ints = np.empty(0, np.int32)
+
+    def translate(self, columns: Mapping[str, Any]) -> list[Ints]:
+        found = []
+        for label, column in columns.items():
+            if isinstance(plain := _plain(column, label), _strings.Strings):
+                (codes,) = self.table.add([plain])
+                if new := self.table.texts(len(self.meanings)):
+                    self.meanings = np.append(self.meanings, self.translation(new))
+                _names.renumber(codes, self.meanings)
+            else:
+                codes, cells = _factorized(plain, label)
+                _names.renumber(codes, self.translation(_as_list(cells)))
+            found.append(codes)
+        return found
 
 
 def merge(groups: Sequence[Sequence[Any]]) -> tuple[Names, list[Ints]]:
     """Return the names in any of the groups, sorted if possible, and where each group's names stand in them."""
-    distinct, codes = _names.number(list(map(_as_list, groups)))
-    return _sort(distinct, codes, _names.are_ordinary(distinct)), codes
+    distinct: list[Any] = []
+    codes = _names.number(list(map(_as_list, groups)), {}, distinct)
+    return in_order(distinct, codes), codes
+
+
+def in_order(distinct: list[Any], codes: list[Ints]) -> Names:
+    """Return the names in order, with NumPy's scalars as Python's, and change the codes to match."""
+    order: Ints = np.arange(len(distinct), dtype=np.int64)
+    if len(distinct) > _FEWEST_TO_PRESORT:
+        with suppress(TypeError, UnicodeError):
+            order = _names.leading_bytes(distinct).argsort()  # Python's sort is quick on what is nearly in order
+    ordered = _names.take(distinct, order)
+    try:
+        if not _names.are_increasing(ordered):
+            order = order[sorted(range(len(ordered)), key=ordered.__getitem__)]
+    except TypeError:
+        order = order[sorted(range(len(ordered)), key=lambda k: (type(ordered[k]).__name__, repr(ordered[k])))]
+    ordered = _names.take(distinct, order)
+    new_code = np.empty(len(order), np.int32)
+    new_code[order] = np.arange(len(order))
+    for column in codes:
+        _names.renumber(column, new_code)
+    if not _names.are_ordinary(distinct):
+        ordered = [name.item() if isinstance(name, np.number | np.character) else name for name in ordered]
+    return tuple(ordered)
+
+
+def used_codes(columns: Iterable[Ints], n_codes: int, least: int = 0) -> Bools:
+    """Which codes the columns hold, after ``least`` has been subtracted from them in place."""
+    is_used = np.zeros(n_codes, bool)
+    for codes in columns:
+        _names.mark(codes, least, is_used.view(np.uint8))
+    return is_used
 
 
 def is_missing(name: Any) -> bool:
@@ -110,12 +163,10 @@ def _plain(column: Any, label: str) -> Coded | _strings.Strings | NDArray[Any] |
 
 def _without_unused(column: Coded) -> Coded:
     """Copy the codes, dropping the names that no row uses and reading code -1 as ``None``."""
-    names = [None, *column.names]
-    is_used = np.zeros(len(names), np.uint8)
-    codes = np.array(column.codes, np.int32)
-    _names.mark(codes, -1, is_used)
+    names, codes = [None, *column.names], np.array(column.codes, np.int32)
+    is_used = used_codes([codes], len(names), -1)
     _names.renumber(codes, is_used.cumsum(dtype=np.int32) - 1)
-    return Coded(codes, [names[k] for k in np.flatnonzero(is_used).tolist()])
+    return Coded(codes, list(compress(names, is_used.tolist())))
 
 
 def _encode_close_integers(columns: list[Any]) -> tuple[Names, list[Ints]] | None:
@@ -126,38 +177,46 @@ def _encode_close_integers(columns: list[Any]) -> tuple[Names, list[Ints]] | Non
     least, greatest = min(lows), max(highs)
     if greatest - least > min(4 * sum(map(len, codes)) + 1024, 2**30):
         return None
-    is_used = np.zeros(greatest - least + 1, np.uint8)
+    if (is_used := used_codes(codes, greatest - least + 1, least)).all():
+        return tuple(range(least, greatest + 1)), list(codes)
+    new_code = is_used.cumsum(dtype=np.int32) - 1
     for column_codes in codes:
-        _names.mark(column_codes, least, is_used)
-    if not is_used.all():
-        new_code = is_used.cumsum(dtype=np.int32) - 1
-        for column_codes in codes:
-            _names.renumber(column_codes, new_code)
+        _names.renumber(column_codes, new_code)
     return tuple((np.flatnonzero(is_used) + least).tolist()), list(codes)
 
 
-def _condensed(columns: list[Any]) -> list[tuple[Ints | None, Any]]:
-    """Give each column as codes and the names that they index; a list stays as it is, with None for its codes."""
-    hashed = [
-        _strings.Strings.from_cells(column.view(np.uint8).reshape(len(column), -1))
-        if isinstance(column, np.ndarray)
-        else column
-        for column in columns
-    ]
-    if strings := [column for column in hashed if isinstance(column, _strings.Strings)]:
-        _strings.encode(strings)
-    return list(map(_codes_and_names, hashed, columns))
+def _numbered(columns: list[Any], labels: Iterable[str]) -> tuple[list[Any], list[Ints]]:
+    """The distinct names in plain columns, and each column's codes into them."""
+    if all(isinstance(column, _strings.Strings) for column in columns):
+        coded = (table := _strings.Table()).add(columns)
+        return table.texts(), coded
+    row_codes, groups = zip(*map(_condensed, columns), strict=True)
+    distinct, coded = _union(groups, labels)
+    for k, rows in enumerate(row_codes):
+        if rows is not None:
+            _names.renumber(rows, coded[k])
+            coded[k] = rows
+    return distinct, coded
 
 
-def _codes_and_names(column: Any, source: Any) -> tuple[Ints | None, Any]:
+def _factorized(column: Any, label: str) -> Coded:
+    codes, names = _condensed(column)
+    if codes is None:
+        names, (codes,) = _union([names], [label])
+    return Coded(codes, _as_list(names))
+
+
+def _condensed(column: Any) -> tuple[Ints | None, Any]:
+    """Give a plain column as codes and the names that they index; a list stays as it is, with None for its codes."""
     if isinstance(column, list):
         return None, column
     if isinstance(column, Coded):
         return column
-    if isinstance(source, np.ndarray):
-        return column.codes, source[column.first_rows()]
-    coded = Coded(column.codes, column.distinct())
-    return _without_unused(coded) if coded.codes.min(initial=0) < 0 else coded
+    table = _strings.Table()
+    if isinstance(column, np.ndarray):
+        (codes,) = table.add([_strings.Strings.from_cells(column.view(np.uint8).reshape(len(column), -1))])
+        return codes, np.frombuffer(table.joined(), column.dtype)
+    return table.add([column])[0], table.texts()
 
 
 def _union(groups: Sequence[Any], labels: Iterable[str]) -> tuple[list[Any], list[Ints]]:
@@ -166,7 +225,8 @@ def _union(groups: Sequence[Any], labels: Iterable[str]) -> tuple[list[Any], lis
         distinct, codes = np.unique(np.concatenate(groups), return_inverse=True)
         return distinct.tolist(), np.split(codes.astype(np.int32), np.cumsum(list(map(len, groups[:-1])), dtype=int))
     try:
-        return _names.number(list(map(_as_list, groups)))
+        names: list[Any] = []
+        return names, _names.number(list(map(_as_list, groups)), {}, names)
     except TypeError as error:
         places = (
             f"{label}[{row}]"
@@ -176,21 +236,6 @@ def _union(groups: Sequence[Any], labels: Iterable[str]) -> tuple[list[Any], lis
         )
         where = next(places, f"something in {' or '.join(labels)}")
         raise InputError(f"{where} cannot be a name ({error}); use a string, a number or a tuple") from None
-
-
-def _sort(distinct: list[Any], codes: list[Ints], is_ordinary: bool) -> Names:
-    """Return the names in order, with NumPy's scalars as Python's, and change the codes to match."""
-    try:
-        order = sorted(range(len(distinct)), key=distinct.__getitem__)
-    except TypeError:
-        order = sorted(range(len(distinct)), key=lambda k: (type(distinct[k]).__name__, repr(distinct[k])))
-    new_code = np.empty(len(order), np.int32)
-    new_code[order] = np.arange(len(order))
-    for column in codes:
-        _names.renumber(column, new_code)
-    if not is_ordinary:
-        distinct = [name.item() if isinstance(name, np.number | np.character) else name for name in distinct]
-    return tuple(map(distinct.__getitem__, order))
 
 
 def _as_list(names: Any) -> list[Any]:

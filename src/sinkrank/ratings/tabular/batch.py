@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sinkrank.ratings.games import Games
-from sinkrank.ratings.names import Names, is_missing
-from sinkrank.ratings.tabular.cells import text
+from sinkrank.ratings.names import Names
 from sinkrank.results import Floats, Ints
 
 
@@ -23,16 +22,15 @@ class Batch(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """What depends on where a table came from: how a row's number is worded, and how cells are taken."""
+    """What depends on where a table came from: how a row's number is worded, and how cells are taken.
+
+    A file's names are text, and a frame's keep their type.
+    """
 
     header: Sequence[Any]
     place: Callable[[int], str] = "row {}".format
     names_are_text: bool = True
     commas_likely: bool = False
-
-    def name(self, cell: Any) -> Any:
-        """A file's names are text. A frame's keep their type, and a missing one is the empty string in both."""
-        return text(cell) if self.names_are_text or isinstance(cell, str) or is_missing(cell) else cell
 
 
 class Found(NamedTuple):

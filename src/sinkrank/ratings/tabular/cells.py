@@ -13,6 +13,7 @@ from sinkrank.ratings.names import Coded, factorize, is_missing
 from sinkrank.ratings.tabular.choices import option
 from sinkrank.results import Floats
 
+EXACT_INTEGERS = 2.0**53  # from here on, float64 may round two integers to one
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
 NOT_PLAYED = frozenset(
     {"*", "tbd", "tba", "p", "pp", "p-p", "postponed", "cancelled", "canceled", "abandoned", "scheduled", "unplayed"}
@@ -41,6 +42,17 @@ def text(cell: Any) -> str:
     if is_missing(cell):
         return ""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def texts(cells: Sequence[Any], as_text: bool = True) -> list[Any]:
+    """The ``text`` of each cell. Without ``as_text``, a cell that is neither a string nor missing stays as it is."""
+    if (kinds := set(map(type, cells))) == {str}:
+        line = " ".join(["", *filter(None, cells), ""])
+        if "  " not in line and line.isprintable() and unicodedata.is_normalized("NFC", line):
+            return list(cells)
+    elif kinds == {int} and not as_text:
+        return list(cells)
+    return [text(cell) if as_text or isinstance(cell, str) or is_missing(cell) else cell for cell in cells]
 
 
 def evident_numbers(cells: Sequence[Any], points: bool = True) -> Floats:

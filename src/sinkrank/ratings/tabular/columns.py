@@ -1,45 +1,53 @@
 """The columns of one batch as numbers and flags."""
 
 import math
-import re
+from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError
+from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular.batch import Batch, Origin
-from sinkrank.ratings.tabular.cells import FLAGS, BadCellError, Numbers, coded, text
+from sinkrank.ratings.tabular.cells import FLAGS, BadCellError, Numbers, coded, text, texts
 from sinkrank.ratings.tabular.choices import declined
 from sinkrank.ratings.tabular.layout import Layout
+from sinkrank.ratings.tabular.roster import RULE, Roster
 from sinkrank.results import Bools, Floats
-
-_RULE = re.compile(r"-{3,}|={3,}|:-+:?|-+:")
 
 
 class Columns:
     """Only the rows in ``is_game`` are checked. An error names the first row at fault, and its cell."""
 
-    def __init__(self, batch: Batch, layout: Layout, origin: Origin, numbers: Numbers) -> None:
+    def __init__(self, batch: Batch, layout: Layout, origin: Origin, numbers: Numbers, players: Roster) -> None:
         self.batch, self.layout, self.place, self.parser = batch, layout, origin.place, numbers
         labels = {position for role, position in layout.roles.items() if role not in ("score_a", "score_b", "weight")}
-        wanted = [
+        sides = [layout.roles["a"], layout.roles["b"]]
+        others = [
             position
             for position, column in batch.columns.items()
-            if position in labels or not (isinstance(column, np.ndarray) and column.dtype.kind in "biuf")
+            if position not in sides
+            and (position in labels or not (isinstance(column, np.ndarray) and column.dtype.kind in "biuf"))
         ]
-        columns = coded({f"column {k + 1}, {text(layout.header[k])}": batch.columns[k] for k in wanted})
-        self.coded = dict(zip(wanted, columns, strict=True))
-        self.is_header = self._repeats_header()
+        columns = [Coded(codes, players.names) for codes in players.add(self._labelled(sides))]
+        self.coded = dict(zip(sides + others, columns + coded(self._labelled(others)), strict=True))
+        self.is_header = self._repeats_header(others, players)
         self.is_game = ~self.is_header
 
-    def _repeats_header(self) -> Bools:
+    def _labelled(self, positions: list[int]) -> dict[str, Any]:
+        return {f"column {k + 1}, {text(self.layout.header[k])}": self.batch.columns[k] for k in positions}
+
+    def _repeats_header(self, others: list[int], players: Roster) -> Bools:
         """Files joined end to end repeat their header, and a typed table may underline it."""
         is_header = np.full(len(self.batch.rows), len(self.coded) == len(self.batch.columns))
         for position, (codes, names) in sorted(self.coded.items(), key=lambda item: len(item[1].names)):
+            if not is_header.any():
+                break
             heading = text(self.layout.header[position])
-            words = map(text, names) if is_header.any() else ()
-            if not any(matches := [word == heading or bool(_RULE.fullmatch(word)) for word in words]):
-                return np.zeros_like(is_header)
-            is_header &= np.array(matches)[codes]
+            if position in others:
+                marks = [k for k, word in enumerate(texts(names)) if word == heading or RULE.fullmatch(word)]
+            else:
+                marks = players.header_codes(heading)
+            is_header &= np.isin(codes, marks) if marks else np.zeros_like(is_header)
         return is_header
 
     def numbers(self, position: int, advice: str = "") -> Floats:

@@ -11,7 +11,7 @@ from sinkrank.errors import InputError, listing
 from sinkrank.ratings.games import ONE, Games, with_scores
 from sinkrank.ratings.names import Names, factorize
 from sinkrank.ratings.tabular.batch import Found, Origin
-from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, BadCellError, Numbers, text
+from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, BadCellError, Numbers, text, texts
 from sinkrank.ratings.tabular.choices import Choices, option
 from sinkrank.ratings.tabular.doubts import with_doubts
 from sinkrank.ratings.tabular.headings import NAME_NOUNS, PLAYER_NOUNS, is_total, key
@@ -54,7 +54,7 @@ def crosstable(origin: Origin, rows: Sequence[tuple[int, Sequence[Any]]], label:
     columns = _columns(headings, [text(row[label]) for _, row in rows], label)
     codes, cells = factorize({"the crosstable": [row[position] for _, row in rows for position in columns]})[0]
     codes = codes.reshape(len(rows), len(rows))
-    players = tuple(origin.name(row[label]) for _, row in rows)
+    players = tuple(texts([row[label] for _, row in rows], origin.names_are_text))
     try:
         if any(isinstance(cell, str) and _MAY_BE_SCORES.search(cell) and score_line(cell) for cell in cells):
             found = _of_score_lines(players, codes, cells, choices)

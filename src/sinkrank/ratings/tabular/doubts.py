@@ -10,18 +10,24 @@ _PLACEHOLDERS = frozenset({"bye", "(bye)", "tbd", "tba", "draw", "tie", "-", "--
 
 def with_doubts(reading: str, names: Names, *doubts: str) -> str:
     """Warn of these doubts and of names that look alike or like no name, and add them to ``reading``."""
-    texts = [name for name in names if isinstance(name, str)]
-    odd_names = [f"{name!r} is taken for a name" for name in texts if name.casefold() in _PLACEHOLDERS]
-    all_doubts = [*doubts, *_lookalikes(texts), *odd_names]
+    all_doubts = [*doubts, *_odd_names([name for name in names if isinstance(name, str)])]
     for doubt in all_doubts:
         warnings.warn(doubt, stacklevel=3)
     return "; ".join([reading, *all_doubts])
 
 
-def _lookalikes(names: list[str]) -> list[str]:
+def _odd_names(names: list[str]) -> list[str]:
     """Names that differ only in case, width or a final stop are kept apart, but may be one player."""
-    seen: dict[str, str] = {}
-    for name in names:
-        if (twin := seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
-            return [f"{twin!r} and {name!r} are taken for different players"]
-    return []
+    # One long string is folded far sooner than many short ones.
+    folded = unicodedata.normalize("NFKC", "\n".join([*names, ""])).casefold()
+    while ".\n" in folded:
+        folded = folded.replace(".\n", "\n")
+    keys = folded.split("\n")[:-1]
+    found, distinct = [], set(keys)
+    if len(distinct) < len(keys) == len(names):
+        seen: dict[str, str] = {}
+        twins = ((seen.setdefault(key, name), name) for key, name in zip(keys, names, strict=True))
+        found = [f"{twin!r} and {name!r} are taken for different players" for twin, name in twins if twin != name][:1]
+    if not distinct.isdisjoint(_PLACEHOLDERS):
+        found += [f"{name!r} is taken for a name" for name in names if name.casefold() in _PLACEHOLDERS]
+    return found

@@ -1,29 +1,29 @@
 """A list of games, read a batch at a time into memory proportional to its distinct pairs and outcomes."""
 
-from collections.abc import Callable, Iterable
-from itertools import compress
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError, counted
+from sinkrank.ratings import _names
 from sinkrank.ratings.games import Games
-from sinkrank.ratings.names import Coded, Names, merge
+from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular import headings, verdicts
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, evident_numbers, text
+from sinkrank.ratings.tabular.cells import EXACT_INTEGERS, NO_VALUE, Numbers, evident_numbers, text, texts
 from sinkrank.ratings.tabular.choices import declined, option
 from sinkrank.ratings.tabular.columns import Columns
 from sinkrank.ratings.tabular.doubts import with_doubts
 from sinkrank.ratings.tabular.layout import Layout
+from sinkrank.ratings.tabular.roster import BLANK, Roster
 from sinkrank.results import Bools, Floats, Ints
 
 # Columns of equal length. ``weight`` adds up, ``row`` is the first row's number, and the others tell games apart.
 Rows = dict[str, Any]
 
 LOST, DRAWN, WON, NO_SCORE = range(4)
-_BLANK = 0
-_FEWEST_ROWS_TO_SUM = 1 << 16
+_FEWEST_ROWS_TO_SUM, _MOST_ROWS_UNSUMMED = 1 << 16, 1 << 21
 
 
 def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
@@ -32,8 +32,9 @@ def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
     parts: list[Rows] = []
     n_summed = 0
     for batch in batches:
-        # Waiting until the rows have doubled keeps the total work linear when few of them repeat.
-        if sum(len(part["a"]) for part in parts) > 2 * n_summed + _FEWEST_ROWS_TO_SUM and not layout.covariates:
+        # Few rows repeat until they outnumber the pairs. Waiting until they have doubled keeps the work linear.
+        patience = min(_FEWEST_ROWS_TO_SUM + 4 * len(reader.players.names) ** 2, _MOST_ROWS_UNSUMMED)
+        if sum(len(part["a"]) for part in parts) > 2 * n_summed + patience and not layout.covariates:
             parts = [_summed(_joined(parts))]
             n_summed = len(parts[0]["a"])
         parts += reader.read(batch)
@@ -68,10 +69,8 @@ def _summed(rows: Rows) -> Rows:
         n_groups *= radix
     if n_groups > 8 * n_rows:
         group, n_groups = np.unique(group, return_inverse=True)[1], n_rows
-    first = np.full(n_groups, n_rows)
-    np.minimum.at(first, group, np.arange(n_rows))
-    first = np.sort(first[first < n_rows])
-    return _selected(rows, first) | {"weight": np.bincount(group, rows["weight"])[group[first]]}
+    first, totals = _names.sum_groups(group, rows["weight"], n_groups)
+    return {name: totals if name == "weight" else column.take(first) for name, column in rows.items()}
 
 
 def _both_sides(rows: Rows) -> tuple[Floats, Floats, Ints]:
@@ -82,36 +81,11 @@ def _both_sides(rows: Rows) -> tuple[Floats, Floats, Ints]:
     return ours["weight"], theirs["weight"], ours["row"]
 
 
-class _Codes(dict[Any, int]):
-    """Numbers distinct cells in the order met, across batches. A blank is 0."""
-
-    def __init__(self, tidy: Callable[[Any], Any]) -> None:
-        super().__init__({"": _BLANK})
-        self.tidy = tidy
-
-    def __missing__(self, cell: Any) -> int:
-        return self.setdefault(self.tidy(cell), len(self))
-
-    def of(self, column: Coded) -> Ints:
-        codes: Ints = np.fromiter(map(self.__getitem__, column.names), np.int32, len(column.names)).take(column.codes)
-        return codes
-
-    def in_order(self, *columns: Ints) -> tuple[Names, list[Ints]]:
-        """The sorted names that the columns use, and the columns renumbered to match."""
-        is_used = np.zeros(len(self), bool)
-        for column in columns:
-            is_used[column] = True
-        names, (positions,) = merge([list(compress(self, is_used.tolist()))])
-        new_code = np.zeros(len(self), np.int32)
-        new_code[is_used] = positions
-        return names, [new_code.take(column) for column in columns]
-
-
 class _Reader:
     def __init__(self, layout: Layout, origin: Origin) -> None:
         self.layout, self.roles, self.origin = layout, layout.roles, origin
-        self.players, self.clusters = _Codes(origin.name), _Codes(origin.name)
-        self.verdicts = _Codes(text)
+        self.players, self.clusters = Roster(origin.names_are_text), Roster(origin.names_are_text)
+        self.verdicts = Roster()
         self.numbers = Numbers(layout.choices.decimal, origin.commas_likely)
         self.unplayed = self.strays = 0
         self.doubts: list[str] = []
@@ -119,12 +93,12 @@ class _Reader:
     def read(self, batch: Batch) -> list[Rows]:
         """Return the games of a batch: in one part, or in a part for each outcome if its rows count wins."""
         roles, layout = self.roles, self.layout
-        cells = Columns(batch, layout, self.origin, self.numbers)
-        rows: Rows = {side: self.players.of(cells.coded[roles[side]]) for side in "ab"} | {"row": batch.rows}
+        cells = Columns(batch, layout, self.origin, self.numbers, self.players)
+        rows: Rows = {side: cells.coded[roles[side]].codes for side in "ab"} | {"row": batch.rows}
         if "verdict" in roles:
             if verdicts.may_be_graded(layout):
                 rows["grade"] = self._set_grades_aside(cells)
-            rows["verdict"] = self.verdicts.of(cells.coded[roles["verdict"]])
+            (rows["verdict"],) = self.verdicts.add({"verdicts": cells.coded[roles["verdict"]]})
         advice = f"; to ignore the scores, give {declined('draws')}" if layout.scores_mark_draws else ""
         scores = [cells.numbers(roles[side], advice) for side in ("score_a", "score_b") if side in roles]
         is_unplayed = self._unplayed(cells, rows, scores)
@@ -132,19 +106,23 @@ class _Reader:
             is_unplayed |= self._called_off(cells, "status") & (scores[0] == 0) & (scores[1] == 0)
         repeats = np.ones(len(batch.rows)) if batch.repeats is None else batch.repeats
         if (is_left_out := is_unplayed & ~cells.is_header).any():
-            is_fixture = (rows["a"] != rows["b"]) & (rows["a"] != _BLANK) & (rows["b"] != _BLANK)
+            is_fixture = (rows["a"] != rows["b"]) & (rows["a"] != BLANK) & (rows["b"] != BLANK)
             self.unplayed += int(repeats[is_left_out & is_fixture].sum())
             self.strays += int(repeats[is_left_out & ~is_fixture].sum())
         cells.is_game = is_game = ~(is_unplayed | cells.is_header)
 
         for side in "ab":
-            cells.require(rows[side] != _BLANK, roles[side], "but every game needs two names")
+            cells.require(rows[side] != BLANK, roles[side], "but every game needs two names")
         rows["weight"] = np.ones(len(repeats)) if batch.summed else repeats
         rows |= self._extras(cells, rows["weight"])
         for side, score in zip(("score_a", "score_b"), () if layout.scores_mark_draws else scores, strict=False):
             cells.require(np.isfinite(score), roles[side], "but a game that was played needs two finite scores")
         if layout.counts_wins:
             return self._counted_wins(cells, rows, scores)
+        if scores:
+            is_exact = (scores[0] != scores[1]) | (np.abs(scores[0]) < EXACT_INTEGERS)
+            advice = "but level scores of 2^53 or more may differ in digits that float64 drops; give results instead"
+            cells.require(is_exact, roles["score_a"], advice)
         if layout.scores_mark_draws:
             rows["outcome"] = np.where(scores[0] == scores[1], DRAWN, WON).astype(np.int8)
         elif scores:
@@ -167,7 +145,7 @@ class _Reader:
         codes, names = cells.coded[position]
         values = evident_numbers(names)
         is_grade = (values > 0) & (values < 1) & (values != 0.5)
-        is_grade &= np.array([name not in self.players for name in names], bool)
+        is_grade &= np.array([name not in self.players.codes for name in names], bool)
         if is_grade.any():
             is_kept, first = ~is_grade, is_grade.argmax()
             is_kept[first] = True
@@ -181,14 +159,14 @@ class _Reader:
         # A winner without a score has won by forfeit, unless the table lists fixtures under Winner/tie too.
         if scores and (not layout.scores_mark_draws or headings.key(layout.heading("a")) in headings.WINNER_OR_TIE):
             return np.isnan(scores[0]) & np.isnan(scores[1])
-        is_unplayed: Bools = (rows["a"] == _BLANK) & (rows["b"] == _BLANK)
+        is_unplayed: Bools = (rows["a"] == BLANK) & (rows["b"] == BLANK)
         if not layout.has_sides:
             return is_unplayed | self._called_off(cells, "verdict") if "verdict" in rows else is_unplayed
-        is_unplayed &= rows["verdict"] == _BLANK
+        is_unplayed &= rows["verdict"] == BLANK
         codes, names = cells.coded[self.roles["verdict"]]
-        for code, cell in enumerate(map(text, names)):
+        for code, cell in enumerate(texts(names)):
             if verdicts.means_unplayed(cell, self.layout):
-                namesake = -1 if cell in (self.layout.choices.verdicts or ()) else self.players.get(cell) or -1
+                namesake = -1 if cell in (self.layout.choices.verdicts or ()) else self.players.codes.get(cell) or -1
                 is_unplayed |= (codes == code) & (rows["a"] != namesake) & (rows["b"] != namesake)
         return is_unplayed
 
@@ -211,8 +189,8 @@ class _Reader:
         if "neutral" in roles:
             extras["neutral"] = cells.flags("neutral")
         if "cluster" in roles:
-            extras["cluster"] = self.clusters.of(cells.coded[roles["cluster"]])
-            cells.require(extras["cluster"] != _BLANK, roles["cluster"], "but every game needs a cluster")
+            (extras["cluster"],) = self.clusters.add({"clusters": cells.coded[roles["cluster"]]})
+            cells.require(extras["cluster"] != BLANK, roles["cluster"], "but every game needs a cluster")
         if self.layout.covariates:
             columns = {position: cells.numbers(position) for position in self.layout.covariates}
             for position, column in columns.items():
@@ -247,12 +225,12 @@ class _Reader:
         has_sides = layout.has_sides and not is_own_log  # whoever keeps a log is not thereby at home
         if is_own_log:
             rows = self._each_game_once(rows)
-        players, (a, b) = self.players.in_order(rows["a"], rows["b"])
-        extras: Rows = {name: rows[name] for name in ("neutral", "covariates") if name in rows}
+        players = self.players.sort(rows["a"], rows["b"])
+        extras: Rows = {name: rows[name] for name in ("neutral", "covariates", "cluster") if name in rows}
         if "cluster" in rows:
-            extras["cluster_names"], (extras["cluster"],) = self.clusters.in_order(rows["cluster"])
+            extras["cluster_names"] = self.clusters.sort(rows["cluster"])
         extras["covariate_names"] = tuple(text(layout.header[k]) for k in dict.fromkeys(layout.covariates))
-        games = Games(a, b, rows["share"], rows["weight"], has_sides=has_sides, **extras)
+        games = Games(rows["a"], rows["b"], rows["share"], rows["weight"], has_sides=has_sides, **extras)
         strays = f"; {counted(self.strays, 'row')} with neither two players nor a result left out" * bool(self.strays)
         return Found(players, games, layout.describe(meaning) + strays, self.unplayed)
 
@@ -275,19 +253,19 @@ class _Reader:
 
     def _verdicts(self, rows: Rows) -> tuple[Floats, str]:
         column = verdicts.Verdicts(
-            self.layout, list(self.verdicts), rows["verdict"], list(self.players), rows["a"], rows["b"]
+            self.layout, self.verdicts.names, rows["verdict"], self.players.names, rows["a"], rows["b"]
         )
         return column.shares(lambda k: self.origin.place(rows["row"][k]))
 
     def _mark_draws(self, rows: Rows) -> str:
         """Beside a winner and a loser, a result may say how the game was won, or that it was drawn after all."""
-        is_draw = np.array([verdicts.means_drawn(cell) for cell in self.verdicts])[rows["verdict"]]
+        is_draw = np.array([verdicts.means_drawn(cell) for cell in self.verdicts.names])[rows["verdict"]]
         rows["outcome"][is_draw] = DRAWN
         return "marks draws" if is_draw.any() else ""
 
     def _check_scores(self, rows: Rows) -> str:
         """Scores and verdicts are two readings. Where both can be understood, they must agree."""
-        cells = list(self.verdicts)
+        cells = self.verdicts.names
         says_nothing = [cell.casefold() in NO_VALUE or verdicts.means_unplayed(cell, self.layout) for cell in cells]
         rows = _selected(rows, ~np.array(says_nothing)[rows["verdict"]])
         try:

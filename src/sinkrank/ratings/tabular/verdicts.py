@@ -7,13 +7,15 @@ column must fit one vocabulary, and if it fits two that disagree, neither is cho
 import math
 import re
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError
+from sinkrank.ratings.names import used_codes
 from sinkrank.ratings.tabular import headings
-from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, number, text
+from sinkrank.ratings.tabular.cells import EXACT_INTEGERS, NO_VALUE, NOT_PLAYED, number, text
 from sinkrank.ratings.tabular.choices import option
 from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.results import Floats, Ints
@@ -45,12 +47,14 @@ def score_line(cell: Any) -> tuple[float, float] | None:
     if not (line := _SCORE_LINE.fullmatch(word(cell))):
         return None
     first, second = (number(side, ".") for side in line.groups())
-    return None if first is None or second is None else (first, second)
+    if first is None or second is None or first == second >= EXACT_INTEGERS:
+        return None
+    return first, second
 
 
 def means_unplayed(cell: str, layout: Layout) -> bool:
     """A blank result is a fixture still to come, but a blank winner may as well be a draw."""
-    if word(cell) in (given := _given(layout)):
+    if layout.choices.verdicts and word(cell) in (given := _given(layout)):
         return math.isnan(given[word(cell)])
     return cell.casefold() in NOT_PLAYED or (_is_result(layout) and cell.casefold() in NO_VALUE)
 
@@ -83,14 +87,18 @@ class Verdicts:
     ) -> None:
         self.layout, self.cells, self.codes, self.players, self.a, self.b = layout, cells, codes, players, a, b
         self.words = [word(cell) for cell in cells]
-        self.given = _given(layout)
+        self.given, self.is_used = _given(layout), used_codes([codes], len(cells))
 
     def shares(self, place: Callable[[int], str]) -> tuple[Floats, str]:
         """Return a's share in each row and the column's meaning. ``place`` words where a row is, for errors."""
-        readings = self._readings()
-        fitting = {meaning: shares for meaning, shares in readings.items() if not np.isnan(shares).any()}
+        tables, (named, otherwise) = self._tables(), self._names()
+        fitting = {meaning: table.take(self.codes) for meaning, table in tables.items() if self._covers(table)}
+        may_be_names = self._covers(np.where(named < 0, otherwise, 0))
+        if may_be_names and not np.isnan(by_name := self._by_name(named, otherwise)).any():
+            fitting[_NAME] = by_name
         if not fitting:
-            row = int(np.isnan(min(readings.values(), key=lambda shares: int(np.isnan(shares).sum()))).argmax())
+            readings = [table[self.codes] for table in tables.values() if not np.isnan(table[self.is_used]).all()]
+            row = int(min(map(np.isnan, [*readings, self._by_name(named, otherwise)]), key=np.count_nonzero).argmax())
             raise self._unknown(row, place(row))
         choices = self.layout.choices
         if choices.winner is not None and _NAME in fitting:
@@ -108,8 +116,11 @@ class Verdicts:
                 )
         return shares, meaning
 
-    def _readings(self) -> dict[str, Floats]:
-        """Each vocabulary's share for every row, with NaN where it has no such word."""
+    def _covers(self, table: Floats) -> bool:
+        return not np.isnan(table[self.is_used]).any()
+
+    def _tables(self) -> dict[str, Floats]:
+        """Each vocabulary's share for every distinct cell, with NaN where it has no such word."""
         layout, is_chosen = self.layout, self.layout.choices.result is not None
         tables = {}
         if is_chosen or not layout.swapped:
@@ -118,12 +129,10 @@ class Verdicts:
             tables["counts the sides from 0"] = self._table({"0": 1.0, "1": 0.0}.get)
         own = layout.sides or (headings.key(layout.heading("a")), headings.key(layout.heading("b")))
         by_side = {own: self._table(self._side_words(own).get)}
-        if np.isnan(by_side[own][self.codes]).any() and not layout.swapped:
+        if not self._covers(by_side[own]) and not layout.swapped:
             by_side |= {sides: self._table(self._side_words(sides).get) for sides in headings.SIDES}
         tables |= {f"says which side won ({first} or {second})": table for (first, second), table in by_side.items()}
-        used = np.bincount(self.codes, minlength=len(self.cells)) > 0
-        readings = {meaning: table[self.codes] for meaning, table in tables.items() if not np.isnan(table[used]).all()}
-        return readings | {_NAME: self._by_name()}
+        return tables
 
     def _table(self, share_of: Callable[[str], float | None]) -> Floats:
         def share(word: str) -> float | None:
@@ -141,16 +150,24 @@ class Verdicts:
         first_share = float(not self.layout.swapped)
         return {form[0]: first_share for form in forms} | {form[1]: 1 - first_share for form in forms}
 
-    def _by_name(self) -> Floats:
-        """A name matches exactly or, if no player has that spelling, in any letter case."""
+    def _names(self) -> tuple[Ints, Floats]:
+        """The player that each cell names, or -1, and its share otherwise.
+
+        A name matches exactly or, if no player has that spelling, in any letter case.
+        """
         names = [player if isinstance(player, str) else text(player) for player in self.players]
-        exact = {name: code for code, name in enumerate(names)}
+        wanted = set(map(str.casefold, self.cells))
+        exact: dict[str, int] = {}
         folded: dict[str, int] = {}
-        for code, name in enumerate(names):
-            folded[name.casefold()] = -1 if name.casefold() in folded else code
+        for code in compress(range(len(names)), map(wanted.__contains__, map(str.casefold, names))):
+            name = names[code]
+            exact[name], folded[name.casefold()] = code, -1 if name.casefold() in folded else code
         named = np.array([exact.get(cell, folded.get(cell.casefold(), -1)) for cell in self.cells], np.int32)
         # A player called D who won a game of two others is a slip of the pen, not a draw.
         otherwise = np.where((named < 0) | np.isin(self.words, list(DRAWS)), self._table(lambda _: None), np.nan)
+        return named, otherwise
+
+    def _by_name(self, named: Ints, otherwise: Floats) -> Floats:
         shares: Floats = otherwise[self.codes]
         if named.max(initial=-1) >= 0:
             winners = named[self.codes]

@@ -1,0 +1,55 @@
+"""The names in a table, numbered across all its batches."""
+
+import re
+from collections.abc import Mapping
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from sinkrank.ratings import _names
+from sinkrank.ratings.names import Lexicon, Names, in_order, used_codes
+from sinkrank.ratings.tabular.cells import texts
+from sinkrank.results import Ints
+
+BLANK = 0
+RULE = re.compile(r"-{3,}|={3,}|:-+:?|-+:")  # what underlines a typed header
+
+
+class Roster:
+    """``names`` are tidy and in the order met, after a blank; ``codes`` is the way back.
+
+    Python sees each spelling in a column of Arrow text once, however many batches repeat it.
+    """
+
+    def __init__(self, as_text: bool = True) -> None:
+        self.as_text = as_text
+        self.names: list[Any] = [""]
+        self.codes: dict[Any, int] = {"": BLANK}
+        self._lexicon = Lexicon(self._number)
+        self._rules: list[int] = []
+        self._n_searched = 0
+
+    def add(self, columns: Mapping[str, Any]) -> list[Ints]:
+        """The code of each cell, in new arrays."""
+        return self._lexicon.translate(columns)
+
+    def _number(self, cells: list[Any]) -> Ints:
+        return _names.number([texts(cells, self.as_text)], self.codes, self.names)[0]
+
+    def header_codes(self, heading: str) -> list[int]:
+        """The codes of the names that repeat or underline this heading."""
+        unsearched = enumerate(self.names[self._n_searched :], self._n_searched)
+        self._rules += [k for k, name in unsearched if isinstance(name, str) and name < ">" and RULE.fullmatch(name)]
+        self._n_searched = len(self.names)
+        return [*self._rules, self.codes[heading]] if heading in self.codes else self._rules
+
+    def sort(self, *columns: Ints) -> Names:
+        """Return the sorted names that the columns use, and renumber the columns to match."""
+        is_used = used_codes(columns, len(self.names))
+        new_code = is_used.cumsum(dtype=np.int32) - 1
+        names = in_order(list(compress(self.names, is_used.tolist())), [used := new_code[is_used]])
+        new_code[is_used] = used
+        for column in columns:
+            _names.renumber(column, new_code)
+        return names
