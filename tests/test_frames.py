@@ -217,3 +217,7 @@ def test_what_is_not_a_frame_or_not_a_keyword():
         Comparisons.from_frame(pd.DataFrame([["x", "y", "z"]], columns=["winner", "loser", "loser"]))
     with pytest.raises(TypeError):
         games_of({"winner": ["x"], "loser": ["y"]}, wieght="w")
+
+
+def test_a_game_between_players_numbered_like_their_columns_is_no_header():
+    assert Comparisons.from_frame(pd.DataFrame([[0, 1], [1, 2]]), winner=0, loser=1).n_games == 2

@@ -9,6 +9,7 @@ import sys
 import tracemalloc
 
 import numpy as np
+import polars as pl
 import pytest
 
 from sinkrank.errors import InputError
@@ -354,3 +355,78 @@ def test_players_named_like_shares():
     content = "a,b,result\n0.3,0.7,0.7\n0.3,0.9,0.9\n"
     assert parse(content).games.result.tolist() == [0.7, 0.9]
     assert wins(parse(content, winner="result")) == [[0, 0, 0], [1, 0, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize("joint", ["\n", "\r\n", ",", ", ", ",\n", ",\r\n  "])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        '{"a": "x", "b": "y", "result": 0.5, "note": "}, {"}',
+        '{"a": "x", "b": "y", "result": "draw", "note": 7}',
+        '{"a": "x", "b": {"name": "y"}, "result": 0.5, "new": [null]}',
+        '{"b": "y", "a": "z", "a": "x", "result": 0.5}',
+    ],
+)
+def test_long_flat_json(monkeypatch, joint, odd):
+    monkeypatch.setattr("sinkrank.io.json_values._RUN_CHARACTERS", 1 << 15)
+    plain = ['{"a": "2024-01-01", "b": "Jos\\u00e9", "result": 1, "note": "é"}'] * 10_000
+
+    def saved(*records):
+        content = joint.join([*plain, *records, *plain])
+        return f"[{content}]" if "," in joint else content
+
+    games = parse(saved(odd))
+    assert games.players == ("2024-01-01", "José", "x", "y")
+    assert wins(games) == [[0, 20_000, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0.5], [0, 0, 0.5, 0]]
+    for fault in ("null", '{"a": "x", "result": 1}'):
+        with pytest.raises(InputError, match=r"(record|line) 10001"):
+            parse(saved(fault))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_spellings_meet_across_blocks(monkeypatch, rng, threads):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 17)
+    monkeypatch.setattr("sinkrank.matrix.machine.get_threads", lambda: threads)
+    names = np.array([f"é{'long ' * (k % 5)}{k}" for k in range(20_000)], object)
+    a, b = rng.integers(len(names), size=(2, 40_000))
+    rows = [f"{x},{y}\n" for x, y in zip(names[a], names[b], strict=True)]
+    rows[30_000:] = ["winner,loser\n---,---\n", *(row.replace("é", " e\u0301") for row in rows[30_000:])]
+    games, expected = parse("".join(["winner,loser\n", *rows])), Comparisons.from_games(names[a], names[b])
+    assert games.players == expected.players == tuple(sorted({*names[a], *names[b]}))
+    assert (games.matrix() != expected.matrix()).nnz == 0
+
+
+def test_a_late_name_in_another_encoding_is_refused(monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 15)
+    rows = "José,Zoë\n" * 10_000
+    with pytest.raises(InputError, match="encoding="):
+        parse(f"winner,loser\n{rows}".encode() + rows.encode("cp1252"))
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet", "frame", "lazy"])
+def test_scores_that_float64_cannot_tell_apart_make_no_draw(form):
+    def games(score_a, score_b):
+        frame = pl.DataFrame({"a": "x", "b": "y", "score_a": [1, score_a], "score_b": [1, score_b]})
+        if form in ("frame", "lazy"):
+            return Comparisons.from_frame(frame.lazy() if form == "lazy" else frame)
+        getattr(frame, f"write_{form}")(file := io.BytesIO())
+        return parse(file.getvalue())
+
+    assert wins(games(2**53 - 2, 2**53 - 1)) == wins(games(2**60, 2**61)) == [[0, 0.5], [1.5, 0]]
+    for scores in ((2**53 + 1, 2**53), (-(2**60), 1 - 2**60)):
+        with pytest.raises(InputError, match=r"level scores of 2\^53"):
+            games(*scores)
+
+
+def test_a_score_line_that_float64_cannot_tell_apart_is_no_draw():
+    with pytest.raises(InputError, match="not a verdict"):
+        parse(f"a,b,result\nx,y,2-1\nx,y,{2**53 + 1}-{2**53}\n")
+
+
+def test_a_wide_crosstable(rng):
+    names, points = [f"p{k}" for k in range(120)], rng.integers(9, size=(120, 120)) * (1 - np.eye(120))
+    frame = pd.DataFrame(points, names, names).assign(Total=points.sum(axis=1))
+    assert wins(parse(frame.to_csv())) == wins(parse(frame.to_csv() + "# end\n")) == points.tolist()
+    frame.iloc[110, 7] = -1
+    with pytest.raises(InputError, match=r"row 112: 'p7' is '-1"):
+        parse(frame.to_csv())

@@ -42,12 +42,12 @@ def _parquet_batches(file: Any, layout: Layout) -> Iterator[Batch]:
     number = 1
     for group in range(file.num_row_groups):
         for batch in file.iter_batches(_PARQUET_BATCH_ROWS, [group], list(names.values()), use_threads=False):
-            columns = {position: _cells(batch[name]) for position, name in names.items()}
+            columns = {position: arrow_cells(batch[name]) for position, name in names.items()}
             yield Batch(columns, np.arange(number, number + len(batch)))
             number += len(batch)
 
 
-def _cells(column: Any) -> Any:
+def arrow_cells(column: Any) -> Any:
     """Buffers cross to NumPy by DLPack, because Arrow's ``to_numpy`` imports pandas."""
     types = require("pyarrow.types", "files", "reading Parquet")
     is_numeric = types.is_integer(column.type) or types.is_floating(column.type)

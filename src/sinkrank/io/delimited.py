@@ -11,7 +11,9 @@ from sinkrank.errors import InputError
 from sinkrank.io import grids, splitting
 from sinkrank.io.sources import Source, utf8_blocks
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
+from sinkrank.ratings.tabular.cells import text
 from sinkrank.ratings.tabular.choices import Choices
+from sinkrank.ratings.tabular.crosstable import crosstable
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError
 from sinkrank.ratings.tabular.tally import tally
 
@@ -29,7 +31,22 @@ def read_delimited(source: Source, choices: Choices) -> Found:
     body = chain([lines.read()], blocks)
     if isinstance(header.meaning, Layout):
         return tally(header.meaning, origin, _batches(body, separator, header.number + 1, header.meaning))
-    return grids.read_rows(header, _rows(_lines_of(body), separator, header.number + 1), origin, choices)
+    data = b"".join(body)
+    if table := _tidy_crosstable(data, separator, header, header.meaning):
+        return crosstable(origin, table, header.meaning, choices)
+    return grids.read_rows(header, _rows(_lines_of([data]), separator, header.number + 1), origin, choices)
+
+
+def _tidy_crosstable(data: bytes, separator: str, header: grids.Header, label: int) -> Batch | None:
+    """The rows as Arrow splits them, unless they are few or one may be ragged, blank or a comment."""
+    if len(data) <= splitting.FEWEST_BULK_BYTES or splitting.end_of_rows(data, separator) != len(data):
+        return None
+    types = dict.fromkeys(range(len(header.cells)), "string")
+    table = splitting.split_bulk(data, separator, len(types), types, multiline=b'"' in data)
+    if table is None or any(text(cell)[:1] in ("", "#") for cell in table[0].to_pylist()):
+        return None
+    columns = dict(enumerate(table.columns)) | {label: table[label].to_pylist()}
+    return Batch(columns, header.number + 1 + np.arange(len(table)))
 
 
 def _find_header(block: bytes, choices: Choices) -> tuple[str, grids.Header]:
@@ -94,12 +111,17 @@ def _batches(blocks: Iterator[bytes], separator: str, number: int, layout: Layou
 def _all_pieces(blocks: Iterator[bytes], separator: str, layout: Layout) -> Iterator[Any]:
     """After a stray quotation mark, only a full parse finds where rows end, so the rest is left as bytes."""
     rest = b""
-    for block in blocks:
-        rest += block
-        if (end := splitting.end_of_rows(rest, separator)) is None:
-            break
-        yield from _pieces(rest[:end], separator, layout)
-        rest = rest[end:]
+
+    def whole_rows() -> Iterator[bytes]:
+        nonlocal rest
+        for block in blocks:
+            rest += block
+            if (end := splitting.end_of_rows(rest, separator)) is None:
+                return
+            yield rest[:end]
+            rest = rest[end:]
+
+    yield from chain.from_iterable(splitting.ahead(lambda rows: [*_pieces(rows, separator, layout)], whole_rows()))
     yield from chain([rest], blocks)
 
 
@@ -109,7 +131,7 @@ def _pieces(block: bytes, separator: str, layout: Layout) -> Iterator[Any]:
         yield block
         return
     types = dict.fromkeys(layout.positions(), "string")
-    table = splitting.split_bulk(block, separator, len(layout.header), types, multiline=b'"' in block)
+    table = splitting.split_bulk(block, separator, len(layout.header), types, multiline=b'"' in block, threads=False)
     if table is not None and not table[str(layout.roles["b"])].null_count:
         yield table
     elif middle := splitting.end_of_rows(block[: block.rfind(b"\n", 0, len(block) // 2) + 1], separator):

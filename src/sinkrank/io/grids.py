@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import text
+from sinkrank.ratings.tabular.cells import text, texts
 from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.crosstable import crosstable, label_column
 from sinkrank.ratings.tabular.headings import is_total
@@ -56,14 +54,15 @@ def read_rows(header: Header, rows: Iterable[Row], origin: Origin, choices: Choi
     """Read the rows below the header."""
     if isinstance(header.meaning, Layout):
         return tally(header.meaning, origin, batches(rows, header.meaning))
-    return crosstable(origin, list(_regular(rows, len(header.cells))), header.meaning, choices)
+    width = len(header.cells)
+    return crosstable(origin, Batch.of_rows(list(_regular(rows, width)), range(width)), header.meaning, choices)
 
 
 def batches(rows: Iterable[Row], layout: Layout) -> Iterator[Batch]:
     positions = layout.positions()
     regular = _regular(rows, len(layout.header))
     while some := list(islice(regular, BATCH_ROWS)):
-        yield Batch({k: [cells[k] for _, cells in some] for k in positions}, np.array([number for number, _ in some]))
+        yield Batch.of_rows(some, positions)
 
 
 def _is_square(across: Sequence[Any], down: Sequence[Any]) -> bool:
@@ -75,7 +74,7 @@ def _is_square(across: Sequence[Any], down: Sequence[Any]) -> bool:
 
 
 def _width(cells: Sequence[Any]) -> int:
-    return sum(map(bool, map(text, cells)))
+    return len(cells) - texts(cells).count("")
 
 
 def _is_blank(cells: Sequence[Any]) -> bool:

@@ -4,7 +4,7 @@ A long file is first taken to be tidy: Python looks at its top lines only, and A
 anything is amiss, Python goes through every line, and either copes or names the line at fault.
 """
 
-import io
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, compress
@@ -15,13 +15,15 @@ import numpy as np
 from sinkrank.errors import InputError, counted
 from sinkrank.extras import MissingExtraError
 from sinkrank.io import splitting
-from sinkrank.io.sources import Source, utf8_blocks
-from sinkrank.ratings.names import Coded, factorize
+from sinkrank.io.sources import Source, utf8_whole
+from sinkrank.ratings.names import Coded, factorize, factorize_jointly
 from sinkrank.results import Floats, Ints
 
 Answer = TypeVar("Answer")
 
 _COMMENT_MARKS = ("#", "%")
+_LINE_END = re.compile(rb"\n")
+_MARKED = re.compile(f"\n[{''.join(_COMMENT_MARKS)}]")
 _TOP_LINES = 5  # besides comments
 
 
@@ -163,18 +165,18 @@ def parsed(texts: Sequence[str], dtype: Any = float) -> Any:
 
 
 def all_lines(source: Source) -> Lines:
-    return _lines(b"".join(utf8_blocks(source)))
+    return _lines(utf8_whole(source))
 
 
 def read_lines(source: Source, interpret: Callable[[Lines], Answer]) -> Answer:
     """Interpret the top lines and the bulk or, failing that, all the lines."""
-    data = b"".join(utf8_blocks(source))
-    stream, n_lines = io.BytesIO(data), 0
-    while n_lines < _TOP_LINES and (line := stream.readline().decode()):
+    data, start, n_lines = utf8_whole(source), 0, 0
+    while n_lines < _TOP_LINES and (line_end := _LINE_END.search(data, start)):
+        line, start = str(data[start : line_end.end()], "utf-8"), line_end.end()
         n_lines += bool(line.strip()) and not line.startswith(_COMMENT_MARKS)
-    start, tail = stream.tell(), data[-100:]
-    bulk = memoryview(data)[start : len(data) - len(tail) + len(tail.rstrip(b"\r\n"))]
-    if len(bulk) > splitting.FEWEST_BULK_BYTES:
+    tail = bytes(data[-100:])
+    bulk = data[start : len(data) - len(tail) + len(tail.rstrip(b"\r\n"))]
+    if n_lines == _TOP_LINES and len(bulk) > splitting.FEWEST_BULK_BYTES:
         with suppress(InputError, MissingExtraError):
             return interpret(_lines(data[:start])._replace(bulk=bulk))
     return interpret(_lines(data))
@@ -207,20 +209,21 @@ def _with_bulk(top: Cells, lines: Lines, separator: str | None, types: Mapping[i
     if bulk is None or any(column.null_count for column in (bulk.columns if separator is None else [bulk[0]])):
         raise UntidyError
     worded = [k for k in types if types[k] == "string"]
-    texts = {}
-    for k, (codes, names) in zip(worded, factorize({str(k): bulk[k] for k in worded}), strict=True):
-        cells = [name or "" for name in names]
-        texts[k] = Coded(codes, list(map(str.strip, cells)))
-        if not "".join(cells).isprintable():
-            raise UntidyError
-    if 0 in texts and any(not cell or cell.startswith(_COMMENT_MARKS) for cell in texts[0].names):
+    names, codes = factorize_jointly({str(k): bulk[k] for k in worded})
+    cells = names if all(names) else [name or "" for name in names]
+    if not (line := "".join(cells)).isprintable():
+        raise UntidyError
+    cells = list(map(str.strip, cells)) if " " in line else cells
+    columns = factorize({str(k): Coded(column, cells) for k, column in zip(worded, codes, strict=True)})
+    texts = dict(zip(worded, columns, strict=True))
+    if 0 in texts and (not all(texts[0].names) or _MARKED.search("\n".join(["", *texts[0].names]))):
         raise UntidyError
     return top._replace(bulk=bulk, bulk_texts=texts)
 
 
-def _lines(data: bytes) -> Lines:
+def _lines(data: memoryview) -> Lines:
     """The lines that are not empty, whichever way they end."""
-    texts = data.decode().replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    texts = str(data, "utf-8").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return Lines(texts, np.arange(1, len(texts) + 1)).where(bool)
 
 

@@ -13,7 +13,7 @@ from sinkrank.io.lines import Cells, read_lines
 from sinkrank.io.sources import Source
 from sinkrank.io.text_tables import TextTable, are_whole, are_words, text_table
 from sinkrank.ratings.names import Coded, Names, encode
-from sinkrank.ratings.tabular.cells import text as tidied
+from sinkrank.ratings.tabular.cells import texts as tidied
 from sinkrank.ratings.tabular.doubts import with_doubts
 from sinkrank.ratings.tabular.headings import is_total
 from sinkrank.results import Floats, Ints
@@ -160,7 +160,7 @@ def _ends(cells: Cells, columns: list[int]) -> tuple[Names, list[Ints]]:
         if "" in texts:
             line = cells.line_of(int((codes == texts.index("")).argmax()))
             raise InputError(f"line {line}, column {k + 1} is empty, but it must name a node")
-        ends[f"column {k}"] = Coded(codes, list(map(tidied, texts)))
+        ends[f"column {k}"] = Coded(codes, tidied(texts))
     return encode(ends)
 
 
@@ -176,8 +176,8 @@ def _dense(text: TextTable, absent: float) -> MatrixFile:
     if cells.width == has_labels:
         raise InputError("the file holds no numbers")
     matrix, n_empty = cells.floats(range(has_labels, cells.width), absent)
-    row_names = tuple(map(tidied, cells.column(0))) if has_labels else None
-    col_names = tuple(map(tidied, first[-matrix.shape[1] :])) if has_header else None
+    row_names = tuple(tidied(cells.column(0))) if has_labels else None
+    col_names = tuple(tidied(first[-matrix.shape[1] :])) if has_header else None
     notes = [*text.notes, *[f"{counted(n_empty, 'empty cell')} taken for {absent:g}"] * bool(n_empty)]
     return _labelled(matrix, row_names, col_names, notes)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, listing
 from sinkrank.io import grids
+from sinkrank.io.binary import arrow_cells
 from sinkrank.io.json_values import Run, Values
 from sinkrank.io.sources import Source, utf8_blocks
 from sinkrank.ratings.names import factorize
@@ -18,6 +19,8 @@ from sinkrank.ratings.tabular.layout import Layout, find_layout
 from sinkrank.ratings.tabular.tally import tally
 
 _TOP_RECORDS = 1 << 13  # whose fields make the header
+_TYPED_RECORDS = 1 << 10
+_ARROW_TYPES: dict[str, set[type]] = {"string": {str}, "bool": {bool}, "int64": {int}, "double": {int, float}}
 
 
 def read_json(source: Source, choices: Choices) -> Found:
@@ -71,9 +74,27 @@ def _batches(run: Run, values: Values, layout: Layout, origin: Origin) -> Iterat
                 )
         records, numbers = list(filter(None, run.records)), run.numbers[list(map(bool, run.records))]
         yield Batch({k: _column([record.get(key) for record in records]) for k, key in used.items()}, numbers)
+        if types := _arrow_types(records, known):
+            for numbers, table in values.tables(types, needed=used[layout.roles["a"]]):
+                yield Batch({k: _arrow_column(table[key]) for k, key in used.items()}, numbers)
         for numbers, columns in values.columns(known, list(used.values())):
             yield Batch(dict(zip(used, map(_column, columns), strict=True)), numbers)
         run = values.run(_TOP_RECORDS)
+
+
+def _arrow_types(records: list[Any], keys: list[str]) -> dict[str, str] | None:
+    """The type of each field in the last few records, if all are flat and keep to one."""
+    types = {}
+    for key in keys:
+        found = {type(record.get(key)) for record in records[-_TYPED_RECORDS:]} - {type(None)}
+        if (name := next((name for name, kinds in _ARROW_TYPES.items() if found <= kinds), None)) is None:
+            return None
+        types[key] = name
+    return types
+
+
+def _arrow_column(column: Any) -> Any:
+    return column if column.type == "string" else arrow_cells(column.combine_chunks())
 
 
 def _column(cells: list[Any]) -> Any:

@@ -8,8 +8,11 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import PurePath
 from typing import IO, Any, NamedTuple
+
+import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.extras import require
@@ -74,29 +77,45 @@ def open_source(path: Readable, encoding: str | None = None, sheet: str | None =
 
 
 def utf8_blocks(source: Source) -> Iterator[bytes]:
-    """The source as UTF-8, some megabytes at a time. A block may end in the middle of a line."""
-    decoder = None
-    while block := source.stream.read(BLOCK_BYTES):
-        if decoder is not None:
-            yield decoder.decode(block).encode()
-        elif source.encoding is None and block.isascii() and b"\0" not in block:
+    """The source as UTF-8, some megabytes at a time. A block may end in the middle of a line or of a character.
+
+    What is UTF-8 already passes as it is, and is checked where it is decoded.
+    """
+    blocks = iter(lambda: source.stream.read(BLOCK_BYTES), b"")
+    for block in blocks:
+        if source.encoding is None and block.isascii() and b"\0" not in block:
             yield block
+            continue
+        block += source.stream.readline(BLOCK_BYTES)
+        if (encoding := _encoding(block, source.encoding)) in ("utf-8", "utf-8-sig"):
+            yield block.removeprefix(codecs.BOM_UTF8)
+            yield from blocks
         else:
-            block += source.stream.readline(BLOCK_BYTES)
-            decoder = _decoder(block, source.encoding)
-            yield decoder.decode(block).removeprefix("\ufeff").encode()
-    if decoder is not None:
-        decoder.decode(b"", final=True)
+            texts = codecs.iterdecode(chain([block], blocks), encoding)
+            yield next(texts, "").removeprefix("\ufeff").encode()
+            yield from map(str.encode, texts)
 
 
-def _decoder(data: bytes, encoding: str | None) -> codecs.IncrementalDecoder:
+def utf8_whole(source: Source) -> memoryview:
+    """All of the source as UTF-8. NumPy asks for huge pages, which fill far sooner than those of ``bytes``."""
+    whole, size = np.empty(source.size(), np.uint8), 0
+    for block in utf8_blocks(source):
+        if size + len(block) > len(whole):
+            whole, earlier = np.empty(2 * (size + len(block)), np.uint8), whole[:size]
+            whole[:size] = earlier
+        whole[size : size + len(block)] = np.frombuffer(block, np.uint8)
+        size += len(block)
+    return whole[:size].data
+
+
+def _encoding(data: bytes, encoding: str | None) -> str:
     if encoding is None:
         chardet = require("chardet", "files", "reading text")
         encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError("this is not text; if it is, name its encoding with encoding= (--encoding)")
     try:
-        return codecs.getincrementaldecoder(encoding)()
+        return codecs.lookup(encoding).name
     except LookupError:
         raise InputError(f"encoding={encoding!r} (--encoding) is unknown; try 'utf-8' or 'cp1250'") from None
 

@@ -6,8 +6,10 @@ fault, and is done with a short file before Arrow could be imported.
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,8 +17,12 @@ from sinkrank.errors import InputError
 from sinkrank.extras import require
 from sinkrank.matrix import machine
 
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
 QUOTE = ord('"')
 FEWEST_BULK_BYTES = 1 << 14
+_MOST_AHEAD = 4
 _BYTES_PER_COLUMN = 1 << 13  # Arrow pays for each column of each block, so wide tables get large blocks
 
 
@@ -34,7 +40,7 @@ def split_rows(lines: Iterable[str], separator: str, numbers: Iterable[int]) -> 
         yield number, cells
 
 
-def split_bulk(data: bytes | memoryview, separator: str, width: int, types: Mapping[int, str], multiline: bool) -> Any:
+def split_bulk(data: bytes | memoryview, separator: str, width: int, types: Mapping[int, str], multiline: bool, threads: bool = True) -> Any:
     """An Arrow table of the columns that have ``types``, with nulls for blanks, or ``None`` if a row does not fit."""
     arrow, arrow_csv = (require(module, "files", "reading a long table") for module in ("pyarrow", "pyarrow.csv"))
     try:
@@ -42,7 +48,7 @@ def split_bulk(data: bytes | memoryview, separator: str, width: int, types: Mapp
             arrow.BufferReader(data),
             arrow_csv.ReadOptions(
                 column_names=list(map(str, range(width))),
-                use_threads=machine.get_threads() > 1,
+                use_threads=threads and machine.get_threads() > 1,
                 block_size=min(max(1 << 19, width * _BYTES_PER_COLUMN), 1 << 26),
             ),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=multiline, ignore_empty_lines=False),
@@ -56,6 +62,28 @@ def split_bulk(data: bytes | memoryview, separator: str, width: int, types: Mapp
         )
     except arrow.ArrowInvalid:
         return None
+
+
+def ahead(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+    """As ``map``, but other threads work on the next few items while the caller uses one answer.
+
+    The items are drawn on the caller's thread, so that Ctrl-C can end a wait for input.
+    """
+    items, n_threads = iter(items), min(machine.get_threads(), _MOST_AHEAD)
+    first = list(islice(items, 2))
+    if len(first) < 2 or n_threads < 2:
+        yield from map(function, chain(first, items))
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(n_threads) as pool:
+        pending = deque(pool.submit(function, first.pop(0)) for _ in range(2))
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def end_of_rows(block: bytes, separator: str) -> int | None:

@@ -1,8 +1,10 @@
 """Single passes over the columns of games."""
 
+import numpy as np
+
 from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 from sinkrank.matrix._native cimport chunk_start, parallel, rows
@@ -50,3 +52,17 @@ def has_self_games(const int32_t[::1] a, const int32_t[::1] b):
         for k in range(a.shape[0]):
             found |= a[k] == b[k]
     return found != 0
+
+
+def add_to_groups(const int64_t[::1] group, const double[::1] weight, double[::1] totals):
+    """Add each weight to its group's total, which starts at -1 for none. Return the rows that were first there."""
+    firsts = np.empty(group.shape[0] + 1, np.int64)
+    cdef int64_t[::1] first = firsts
+    cdef Py_ssize_t k, n_found = 0
+    cdef double total
+    with nogil:
+        for k in range(group.shape[0]):
+            total, first[n_found] = totals[group[k]], k
+            n_found += total < 0
+            totals[group[k]] = total + (total < 0) + weight[k]
+    return firsts[:n_found]

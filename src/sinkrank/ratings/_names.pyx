@@ -16,6 +16,7 @@ from sinkrank.matrix._native cimport check_signals, chunk_start, parallel
 cdef enum:
     CHUNKS = 8
     RECENT_BITS = 11
+    MARKS_BETWEEN_LOOKS = 4096
 
 
 def number(list groups, dict known, list distinct):
@@ -131,17 +132,19 @@ def narrow(const int64_t[::1] names):
 
 def mark(int32_t[::1] codes, int64_t least, uint8_t[::1] is_used):
     """Subtract ``least`` from integers held by their low 32 bits, so that they index ``is_used``, and mark them."""
-    cdef Py_ssize_t k, n_unused = 0
+    cdef Py_ssize_t k, end, done = 0, first_unused = 0
     with nogil:
         for k in range(codes.shape[0] if least else 0):
             codes[k] = <int32_t>(<uint32_t>codes[k] - <uint32_t>least)
-        for k in range(is_used.shape[0]):
-            n_unused += not is_used[k]
-        for k in range(codes.shape[0]):
-            if n_unused == 0:
+        while done < codes.shape[0]:
+            while first_unused < is_used.shape[0] and is_used[first_unused]:
+                first_unused += 1
+            if first_unused == is_used.shape[0]:
                 break
-            n_unused -= not is_used[codes[k]]
-            is_used[codes[k]] = True
+            end = min(done + MARKS_BETWEEN_LOOKS, codes.shape[0])
+            for k in range(done, end):
+                is_used[codes[k]] = True
+            done = end
 
 
 cdef struct Renumbering:
@@ -163,22 +166,6 @@ def renumber(int32_t[::1] codes, const int32_t[::1] new_code):
         job.codes, job.new_code, job.n = &codes[0], &new_code[0], codes.shape[0]
         with nogil:
             parallel(_renumber_chunk, &job, CHUNKS, 0.5 * job.n)
-
-
-def sum_groups(const int64_t[::1] group, const double[::1] weight, Py_ssize_t n_groups):
-    """Return the first row of each group that has one, in order, and the total of its weights."""
-    firsts, totals = np.empty(min(n_groups, group.shape[0]), np.int64), np.zeros(min(n_groups, group.shape[0]))
-    cdef int64_t[::1] first = firsts, place = np.zeros(n_groups, np.int64)  # counted from 1
-    cdef double[::1] total = totals
-    cdef Py_ssize_t k, n_found = 0
-    with nogil:
-        for k in range(group.shape[0]):
-            if place[group[k]] == 0:
-                first[n_found] = k
-                n_found += 1
-                place[group[k]] = n_found
-            total[place[group[k]] - 1] += weight[k]
-    return firsts[:n_found], totals[:n_found]
 
 
 def are_increasing(list names):

@@ -1,7 +1,9 @@
 """The two ends of reading a table: batches of cells go in, and games come out."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from sinkrank.ratings.games import Games
 from sinkrank.ratings.names import Names
@@ -19,6 +21,12 @@ class Batch(NamedTuple):
     rows: Ints
     repeats: Floats | None = None
     summed: bool = False
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[tuple[int, Sequence[Any]]], positions: Iterable[int]) -> "Batch":
+        """The columns at these positions of numbered rows."""
+        columns = list(zip(*(cells for _, cells in rows), strict=False))
+        return cls({k: columns[k] if rows else () for k in positions}, np.array([number for number, _ in rows], int))
 
 
 class Origin(NamedTuple):

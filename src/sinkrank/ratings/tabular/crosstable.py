@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, listing
-from sinkrank.ratings.games import ONE, Games, with_scores
-from sinkrank.ratings.names import Names, factorize
-from sinkrank.ratings.tabular.batch import Found, Origin
+from sinkrank.matrix import gate
+from sinkrank.ratings.games import ONE, Games, games_of, with_scores
+from sinkrank.ratings.names import Coded, Names, factorize, factorize_jointly
+from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, BadCellError, Numbers, text, texts
 from sinkrank.ratings.tabular.choices import Choices, option
 from sinkrank.ratings.tabular.doubts import with_doubts
@@ -45,25 +46,27 @@ def label_column(header: Sequence[Any], rows: Sequence[Sequence[Any]], choices: 
     return None
 
 
-def crosstable(origin: Origin, rows: Sequence[tuple[int, Sequence[Any]]], label: int, choices: Choices) -> Found:
-    """Read numbered rows, whose cell at ``label`` is a name. Columns go by name, or by number as on a chess wall."""
-    headings = [text(heading) for heading in origin.header]
-    rows = [(number, row) for number, row in rows if not is_total(row[label])]
-    if rows and text(rows[-1][1][label]).casefold() in _MARGIN_ROWS:
-        rows = rows[:-1]
-    columns = _columns(headings, [text(row[label]) for _, row in rows], label)
-    codes, cells = factorize({"the crosstable": [row[position] for _, row in rows for position in columns]})[0]
+def crosstable(origin: Origin, table: Batch, label: int, choices: Choices) -> Found:
+    """Read a table whose column ``label`` lists names. The others go by name, or by number as on a chess wall."""
+    headings, labels = texts(origin.header), table.columns[label]
+    rows = [k for k, name in enumerate(labels) if not is_total(name)]
+    if rows and text(labels[rows[-1]]).casefold() in _MARGIN_ROWS:
+        rows.pop()
+    labels = [labels[k] for k in rows]
+    columns, players = _columns(headings, texts(labels), label), tuple(texts(labels, origin.names_are_text))
+    everything, by_column = factorize_jointly({f"column {k + 1}": table.columns[k] for k in columns})
+    codes = np.array(by_column, np.int32).reshape(len(columns), len(table.rows)).T[rows]
+    ((codes, cells),) = factorize({"the crosstable": Coded(codes.ravel(), everything)})
     codes = codes.reshape(len(rows), len(rows))
-    players = tuple(texts([row[label] for _, row in rows], origin.names_are_text))
     try:
         if any(isinstance(cell, str) and _MAY_BE_SCORES.search(cell) and score_line(cell) for cell in cells):
             found = _of_score_lines(players, codes, cells, choices)
         else:
-            found = _of_points(players, _points(cells, origin, choices)[codes])
+            found = _of_points(players, _points(cells, origin, choices).take(codes))
     except BadCellError as bad:
         i, j = np.argwhere(codes == bad.code)[0]
-        cell = text(cells[bad.code])
-        raise InputError(f"{origin.place(rows[i][0])}: {headings[columns[j]]!r} is {cell!r}, {bad.reason}") from None
+        cell, place = text(cells[bad.code]), origin.place(int(table.rows[rows[i]]))
+        raise InputError(f"{place}: {headings[columns[j]]!r} is {cell!r}, {bad.reason}") from None
     used = {label, *columns[: len(found.players)]}
     if unused := [heading for k, heading in enumerate(headings) if heading and k not in used]:
         return found._replace(reading=f"{found.reading}; {listing(unused)} not used")
@@ -78,8 +81,7 @@ def _of_points(players: Names, matrix: Floats) -> Found:
         players, matrix = players[:-1], inner
     diagonal = matrix.diagonal().copy()
     np.fill_diagonal(matrix, 0)
-    a, b = (index.astype(np.int32) for index in matrix.nonzero())
-    games = Games(a, b, ONE, matrix[a, b], has_sides=False)
+    games = games_of(gate.unchecked(matrix, "the crosstable").to_sparse())
     reading = "a crosstable of what each row scored against each column"
     return Found(players, games, reading, diagonal=diagonal if diagonal.any() else None)
 

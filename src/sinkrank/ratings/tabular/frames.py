@@ -145,5 +145,6 @@ def _crosstable(frame: Any, origin: Origin, choices: Choices) -> Found | None:
         if 2 * sum(text(name) in headings for name in index) > len(index):
             origin = origin._replace(header=["", *origin.header])
             rows = [[name, *row] for name, row in zip(index.tolist(), rows, strict=True)]
-    label = label_column(origin.header, rows, choices)
-    return None if label is None else crosstable(origin, list(enumerate(rows)), label, choices)
+    if (label := label_column(origin.header, rows, choices)) is None:
+        return None
+    return crosstable(origin, Batch.of_rows(list(enumerate(rows)), range(len(origin.header))), label, choices)

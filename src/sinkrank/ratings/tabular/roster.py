@@ -1,14 +1,14 @@
 """The names in a table, numbered across all its batches."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from sinkrank.ratings import _names
-from sinkrank.ratings.names import Lexicon, Names, in_order, used_codes
+from sinkrank.ratings.names import Coded, Lexicon, Names, in_order, used_codes
 from sinkrank.ratings.tabular.cells import texts
 from sinkrank.results import Ints
 
@@ -34,7 +34,12 @@ class Roster:
         """The code of each cell, in new arrays."""
         return self._lexicon.translate(columns)
 
-    def _number(self, cells: list[Any]) -> Ints:
+    def of(self, column: Coded) -> Ints:
+        codes = column.codes.astype(np.int32)
+        _names.renumber(codes, self._number(column.names))
+        return codes
+
+    def _number(self, cells: Sequence[Any]) -> Ints:
         return _names.number([texts(cells, self.as_text)], self.codes, self.names)[0]
 
     def header_codes(self, heading: str) -> list[int]:

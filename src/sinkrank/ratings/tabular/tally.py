@@ -1,12 +1,13 @@
 """A list of games, read a batch at a time into memory proportional to its distinct pairs and outcomes."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError, counted
-from sinkrank.ratings import _names
+from sinkrank.ratings import _games
 from sinkrank.ratings.games import Games
 from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular import headings, verdicts
@@ -35,7 +36,7 @@ def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
         # Few rows repeat until they outnumber the pairs. Waiting until they have doubled keeps the work linear.
         patience = min(_FEWEST_ROWS_TO_SUM + 4 * len(reader.players.names) ** 2, _MOST_ROWS_UNSUMMED)
         if sum(len(part["a"]) for part in parts) > 2 * n_summed + patience and not layout.covariates:
-            parts = [_summed(_joined(parts))]
+            parts = [_summed(parts)]
             n_summed = len(parts[0]["a"])
         parts += reader.read(batch)
     if not parts:
@@ -52,32 +53,42 @@ def _selected(rows: Rows, keep: Bools | Ints) -> Rows:
     return {name: column[keep] for name, column in rows.items()}
 
 
-def _summed(rows: Rows) -> Rows:
-    """Merge equal games. Their columns are the digits of one number, which is renumbered whenever it grows large."""
-    n_rows = len(rows["a"])
-    group, n_groups = np.zeros(n_rows, np.int64), 1
-    for name in rows.keys() - {"weight", "row"}:
-        if not (digits := rows[name]).any():
-            continue
-        if digits.dtype.kind == "f":
-            digits = np.unique(digits, return_inverse=True)[1]
-        radix = int(digits.max()) + 1
-        if n_groups * radix >= 2**63:
-            group, n_groups = np.unique(group, return_inverse=True)[1], n_rows
-        group *= radix
-        group += digits
-        n_groups *= radix
-    if n_groups > 8 * n_rows:
-        group, n_groups = np.unique(group, return_inverse=True)[1], n_rows
-    first, totals = _names.sum_groups(group, rows["weight"], n_groups)
-    return {name: totals if name == "weight" else column.take(first) for name, column in rows.items()}
+def _summed(parts: list[Rows]) -> Rows:
+    """Merge equal games. Their columns are the digits of one number, which is renumbered if it has a wide range."""
+    keys = [name for name in parts[0] if name not in ("weight", "row") and any(part[name].any() for part in parts)]
+    radices = {name: max(int(part[name].max(initial=0)) for part in parts) + 1 for name in keys}
+    n_groups, n_rows = math.prod(radices.values()), sum(len(part["a"]) for part in parts)
+    if n_groups > 8 * n_rows or any(parts[0][name].dtype.kind == "f" for name in keys):
+        parts = [_joined(parts)]
+        groups: Iterable[Ints] = [np.unique(_as_one_number(parts[0], radices), return_inverse=True)[1]]
+        n_groups = n_rows
+    else:
+        groups = (_as_one_number(part, radices) for part in parts)
+    totals, firsts = np.full(n_groups, -1.0), []
+    for part, group in zip(parts, groups, strict=True):
+        firsts.append(_selected(part | {"weight": group}, _games.add_to_groups(group, part["weight"], totals)))
+    rows = _joined(firsts)
+    return rows | {"weight": totals[rows["weight"]]}
+
+
+def _as_one_number(rows: Rows, radices: dict[str, int]) -> Ints:
+    number, bound = np.zeros(len(rows["a"]), np.int64), 1
+    for name, radix in radices.items():
+        if (digits := rows[name]).dtype.kind == "f":
+            digits, radix = np.unique(digits, return_inverse=True)[1], len(digits)
+        if bound * radix >= 2**63:
+            number, bound = np.unique(number, return_inverse=True)[1], len(number)
+        number *= radix
+        number += digits
+        bound *= radix
+    return number
 
 
 def _both_sides(rows: Rows) -> tuple[Floats, Floats, Ints]:
     """For each pair and outcome: how often one player's log has it, how often the other's does, and its first row."""
     a, b, lead = rows["a"], rows["b"], np.round(2 * rows["share"] - 1, 9)
     turned = {"a": np.minimum(a, b), "b": np.maximum(a, b), "lead": np.sign(b - a) * lead, "row": rows["row"]}
-    ours, theirs = (_summed(turned | {"weight": rows["weight"] * is_listed}) for is_listed in (a < b, a > b))
+    ours, theirs = (_summed([turned | {"weight": rows["weight"] * is_listed}]) for is_listed in (a < b, a > b))
     return ours["weight"], theirs["weight"], ours["row"]
 
 
@@ -98,7 +109,7 @@ class _Reader:
         if "verdict" in roles:
             if verdicts.may_be_graded(layout):
                 rows["grade"] = self._set_grades_aside(cells)
-            (rows["verdict"],) = self.verdicts.add({"verdicts": cells.coded[roles["verdict"]]})
+            rows["verdict"] = self.verdicts.of(cells.coded[roles["verdict"]])
         advice = f"; to ignore the scores, give {declined('draws')}" if layout.scores_mark_draws else ""
         scores = [cells.numbers(roles[side], advice) for side in ("score_a", "score_b") if side in roles]
         is_unplayed = self._unplayed(cells, rows, scores)
@@ -189,7 +200,7 @@ class _Reader:
         if "neutral" in roles:
             extras["neutral"] = cells.flags("neutral")
         if "cluster" in roles:
-            (extras["cluster"],) = self.clusters.add({"clusters": cells.coded[roles["cluster"]]})
+            extras["cluster"] = self.clusters.of(cells.coded[roles["cluster"]])
             cells.require(extras["cluster"] != BLANK, roles["cluster"], "but every game needs a cluster")
         if self.layout.covariates:
             columns = {position: cells.numbers(position) for position in self.layout.covariates}
