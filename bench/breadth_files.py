@@ -1,7 +1,7 @@
 """Times each reader beside its fastest peer, and each command, at a tiny, a usual and a ten times larger size.
 
-Run it as ``python bench/breadth_files.py [words that a line's name must contain]``. A peer ends where the reader
-does: with names numbered jointly and outcomes as numbers, or with an array or a canonical CSR. It is told the columns and
+Run it as ``python bench/breadth_files.py [words that a line's name must contain]``. A peer ends where the reader does:
+with names numbered jointly and outcomes as numbers, or with an array or a canonical CSR. It is told the columns and
 checks nothing. The bare parse is timed too. The inputs are kept in build/breadth between runs.
 """
 
@@ -82,7 +82,11 @@ def as_text(edit):
 
 def csv_parsers(separator=",", columns=None, has_header=True):
     reading = pyarrow.csv.ReadOptions(autogenerate_column_names=not has_header)
-    options = reading, pyarrow.csv.ParseOptions(delimiter=separator), pyarrow.csv.ConvertOptions(include_columns=columns)
+    options = (
+        reading,
+        pyarrow.csv.ParseOptions(delimiter=separator),
+        pyarrow.csv.ConvertOptions(include_columns=columns),
+    )
     polars = partial(pl.read_csv, separator=separator, columns=columns, has_header=has_header)
     return polars, lambda path: pyarrow.csv.read_csv(path, *options)
 
@@ -112,7 +116,9 @@ def to_games(table):
 def to_array(table, first=0):
     if isinstance(table, pl.DataFrame):
         return table[:, first:].to_numpy().astype(float, copy=False)
-    return np.vstack([batch.to_tensor() for batch in table.select(range(first, table.shape[1])).to_batches()], dtype=float)
+    return np.vstack(
+        [batch.to_tensor() for batch in table.select(range(first, table.shape[1])).to_batches()], dtype=float
+    )
 
 
 def to_csr(table):
@@ -138,7 +144,11 @@ RESULTS = {  # name: writer, what a peer does after parsing, parsers
     "games.tsv": (lambda path, n: games(n).write_csv(path, separator="\t"), to_games, *csv_parsers("\t", USED)),
     "quoted.csv": (lambda path, n: games(n).write_csv(path, quote_style="always"), to_games, *CSV),
     "accents.csv": (as_text(lambda data: data.replace(b"y", "ý".encode())), to_games, *CSV),
-    "ragged.csv": (as_text(lambda data: data + b"\n# end\n"), to_games, lambda path: CSV[0](path, comment_prefix="#")[:-1]),
+    "ragged.csv": (
+        as_text(lambda data: data + b"\n# end\n"),
+        to_games,
+        lambda path: CSV[0](path, comment_prefix="#")[:-1],
+    ),
     "crowd.csv": (lambda path, n: games(n, n // 10).write_csv(path), to_games, *CSV),
     "games.csv.gz": (as_text(partial(gzip.compress, compresslevel=1)), to_games, *CSV),
     "games.json": (lambda path, n: games(n).write_json(path), to_games, pl.read_json),
@@ -150,7 +160,11 @@ RESULTS = {  # name: writer, what a peer does after parsing, parsers
     "crosstable.csv": (lambda path, n: labelled(n).to_csv(path), LABELLED, *csv_parsers()),
 }
 MATRICES = {
-    "grid.csv": (lambda path, n: pl.DataFrame(square(n)).write_csv(path, **BARE), to_array, *csv_parsers(has_header=False)),
+    "grid.csv": (
+        lambda path, n: pl.DataFrame(square(n)).write_csv(path, **BARE),
+        to_array,
+        *csv_parsers(has_header=False),
+    ),
     "grid.txt": (lambda path, n: np.savetxt(path, square(n)), to_array, *SPACED),
     "labelled.csv": (lambda path, n: labelled(n).to_csv(path), LABELLED, *csv_parsers()),
     "edges.txt": (lambda path, n: edges(n).write_csv(path, separator=" ", **BARE), to_csr, *SPACED),

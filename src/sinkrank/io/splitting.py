@@ -40,7 +40,14 @@ def split_rows(lines: Iterable[str], separator: str, numbers: Iterable[int]) -> 
         yield number, cells
 
 
-def split_bulk(data: bytes | memoryview, separator: str, width: int, types: Mapping[int, str], multiline: bool, threads: bool = True) -> Any:
+def split_bulk(
+    data: bytes | memoryview,
+    separator: str,
+    width: int,
+    types: Mapping[int, str],
+    multiline: bool,
+    threads: bool = True,
+) -> Any:
     """An Arrow table of the columns that have ``types``, with nulls for blanks, or ``None`` if a row does not fit."""
     arrow, arrow_csv = (require(module, "files", "reading a long table") for module in ("pyarrow", "pyarrow.csv"))
     try:

@@ -55,8 +55,8 @@ def crosstable(origin: Origin, table: Batch, label: int, choices: Choices) -> Fo
     labels = [labels[k] for k in rows]
     columns, players = _columns(headings, texts(labels), label), tuple(texts(labels, origin.names_are_text))
     everything, by_column = factorize_jointly({f"column {k + 1}": table.columns[k] for k in columns})
-    codes = np.array(by_column, np.int32).reshape(len(columns), len(table.rows)).T[rows]
-    ((codes, cells),) = factorize({"the crosstable": Coded(codes.ravel(), everything)})
+    chosen = np.array(by_column, np.int32).reshape(len(columns), len(table.rows)).T[rows]
+    ((codes, cells),) = factorize({"the crosstable": Coded(chosen.ravel(), everything)})
     codes = codes.reshape(len(rows), len(rows))
     try:
         if any(isinstance(cell, str) and _MAY_BE_SCORES.search(cell) and score_line(cell) for cell in cells):
