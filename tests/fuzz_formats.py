@@ -98,7 +98,7 @@ def try_preflib(random):
     data = mutated(random, random.choice(BALLOTS))
     games = outcome(read, io.BytesIO(data), format="preflib", unranked=random.choice(["unseen", "last"]))
     if games is not None and len(games.players) < 100:
-        assert games.wins.data.min(initial=1) > 0, data
+        assert games.matrix().data.min(initial=1) > 0, data
     return games
 
 

@@ -45,7 +45,7 @@ def test_every_container_gives_the_same_games(rng, container, names):
     assert games.self_games == expected.trace()
     np.fill_diagonal(expected, 0)
     assert np.array_equal(dense(games), expected)
-    assert games.wins.size == np.count_nonzero(expected)
+    assert games.matrix().nnz == np.count_nonzero(expected)
 
 
 @pytest.mark.parametrize("container", CONTAINERS)

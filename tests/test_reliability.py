@@ -224,7 +224,7 @@ def test_under_a_memory_cap_calls_finish_or_raise_memory_error():
         jobs = [
             lambda: sr.stationary(rates), lambda: sr.rate(mesh), lambda: sr.balance(dense, method="smith"),
             lambda: sr.perron(dense, method="smith"), lambda: sr.assignment(mesh), lambda: sr.max_cycle_mean(mesh),
-            lambda: sr.dulmage_mendelsohn(mesh), lambda: sr.Comparisons.from_games(names, names[::-1]).wins,
+            lambda: sr.dulmage_mendelsohn(mesh), lambda: sr.Comparisons.from_games(names, names[::-1]).matrix(),
         ]
         for spare in (1, 3, 8, 20, 50, 2000):
             for job in jobs:

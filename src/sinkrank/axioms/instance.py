@@ -9,7 +9,7 @@ import numpy as np
 from sinkrank.errors import InputError, counted
 from sinkrank.matrix import gate
 from sinkrank.ratings.ballots import Ballots
-from sinkrank.ratings.comparisons import Comparisons, as_comparisons
+from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
 from sinkrank.results import Floats, result, sum_by
 
 MAX_PLAYERS = 2000  # every pair of players is compared, in dense tables
@@ -38,7 +38,7 @@ class Instance:
         n = len(comparisons.players)
         if not 2 <= n <= MAX_PLAYERS:
             raise InputError(f"data has {counted(n, 'player')}, but a check takes from 2 to {MAX_PLAYERS:,}")
-        A = comparisons.wins.to_array()
+        A = wins_of(comparisons).to_array()
         if comparisons.diagonal is not None:
             np.fill_diagonal(A, comparisons.diagonal)
         places = np.concatenate([np.empty((0, n)), *(_places(part, n) for part in comparisons.ballots)])

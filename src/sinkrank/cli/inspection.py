@@ -20,7 +20,7 @@ from sinkrank.io.entries import MatrixFile
 from sinkrank.io.matrices import MATRIX_FORMATS
 from sinkrank.io.reading import FORMATS
 from sinkrank.matrix import gate
-from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.comparisons import Comparisons, wins_of
 from sinkrank.ratings.existence import perfect_scores
 from sinkrank.ratings.groups import connected_groups
 from sinkrank.ratings.methods import METHODS
@@ -88,7 +88,7 @@ def inspect(args: Arguments, progress: Progress) -> Report:
 def _of_games(games: Comparisons) -> Iterator[Finding]:
     if not games.players:
         raise InputError("there are no games to inspect")
-    groups = connected_groups(games.wins)
+    groups = connected_groups(wins_of(games))
     yield Finding("Players", len(games.players))
     yield Finding("Games", games.n_games, "each pair on a ballot is one" * bool(games.ballots))
     yield Finding("Unplayed", games.unplayed, "left out" * bool(games.unplayed))

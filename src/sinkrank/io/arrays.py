@@ -2,7 +2,6 @@
 
 import math
 import warnings
-import zipfile
 from tokenize import TokenError
 from typing import IO, Any
 
@@ -29,6 +28,8 @@ def read_npy(source: Source, absent: float) -> MatrixFile:
 
 def read_npz(source: Source, absent: float) -> MatrixFile:
     """Read what ``scipy.sparse.save_npz`` writes, or an archive of one array."""
+    import zipfile  # slow to load, and rarely needed
+
     try:
         with zipfile.ZipFile(source.seekable_stream()) as archive:
             members = {name.removesuffix(".npy"): name for name in archive.namelist()}

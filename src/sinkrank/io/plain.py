@@ -147,10 +147,10 @@ def _nodes(cells: Cells, columns: list[int], text: TextTable) -> tuple[Names | N
         check_shape((n, n), len(tails))
         return None, n, tails, heads
     names, (tails, heads) = _ends(cells, columns)
-    return None if names == tuple(range(len(names))) else names, len(names), tails, heads
+    return None if names == range(len(names)) else tuple(names), len(names), tails, heads
 
 
-def _ends(cells: Cells, columns: list[int]) -> tuple[Names, list[Ints]]:
+def _ends(cells: Cells, columns: list[int]) -> tuple[Names | range, list[Ints]]:
     """The sorted nodes of two columns, which are numbers if all are whole, and each line's places among them."""
     if all(are_whole(cells.spellings(k)) for k in columns):
         return encode({f"column {k}": cells.indices(k, 0, 10**18) for k in columns})

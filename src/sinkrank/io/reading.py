@@ -12,7 +12,7 @@ from sinkrank.io.pgn import read_pgn
 from sinkrank.io.preflib import KINDS, read_preflib
 from sinkrank.io.records import read_json
 from sinkrank.io.sources import Readable, Source, open_source
-from sinkrank.ratings.comparisons import Comparisons, as_comparisons
+from sinkrank.ratings.comparisons import Comparisons, as_comparisons, of_table
 from sinkrank.ratings.tabular.batch import Found
 from sinkrank.ratings.tabular.choices import Choices, option
 
@@ -26,7 +26,7 @@ class Format(NamedTuple):
 
 
 def _table(reader: Callable[[Source, Choices], Found]) -> Callable[[Source, Choices], Comparisons]:
-    return lambda source, choices: Comparisons.of_table(reader(source, choices))
+    return lambda source, choices: of_table(reader(source, choices))
 
 
 FORMATS = {

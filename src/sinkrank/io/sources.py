@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from pathlib import PurePath
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -66,7 +65,7 @@ def open_source(path: Readable, encoding: str | None = None, sheet: str | None =
             head, stream = _peek(stream, can_seek=stream.seekable())
             if head.startswith(b"\x1f\x8b"):
                 head, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)), can_seek=False)
-            suffix = PurePath(name.lower().removesuffix(".gz")).suffix[1:]
+            suffix = os.path.splitext(name.lower().removesuffix(".gz"))[1][1:]
             yield Source(stream, name, suffix, head, encoding, sheet)
         except (gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise InputError(f"{name}: the file is damaged or cut short ({error})") from None

@@ -9,6 +9,7 @@ import numpy as np
 from sinkrank.errors import InputError, counted
 from sinkrank.plot.canvas import BLANK, INK, PLAIN_TEXT, axes_for, colour_bar, matplotlib, titled
 from sinkrank.ratings.compare import Comparison, compare
+from sinkrank.ratings.comparisons import wins_of
 from sinkrank.ratings.fitted import anchor_of
 from sinkrank.ratings.intervals import Intervals
 from sinkrank.ratings.leaderboard import Leaderboard
@@ -97,7 +98,7 @@ def head_to_head(
     ratings = data if isinstance(data, Ratings) else rate(data)
     shown, caption = _leaders(ratings, top, min_games, group)
     n, place = len(shown), shown.argsort().argsort()
-    wins = ratings.comparisons.wins.take(shown, np.sort(shown)).to_array()[:, place]
+    wins = wins_of(ratings.comparisons).take(shown, np.sort(shown)).to_array()[:, place]
     with np.errstate(invalid="ignore"):
         shares = wins / (wins + wins.T)
     names = _names(ratings, shown)

@@ -97,7 +97,7 @@ class Ballots:
         return complete
 
 
-def checked_ballots(ballots: Any, counts: Any, unranked: str, players: Any) -> tuple[Names, Ballots]:
+def checked_ballots(ballots: Any, counts: Any, unranked: str, players: Any) -> tuple[Names | range, Ballots]:
     """Return the candidates and the ballots of ``Comparisons.from_ballots``."""
     check_choice("unranked", unranked, ("unseen", "last"))
     if isinstance(ballots, np.ndarray) and ballots.ndim == 2 and ballots.dtype.kind in "iu":

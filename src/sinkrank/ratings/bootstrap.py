@@ -65,7 +65,7 @@ class Resampler:
         self._tickets = _tickets(self.counts)
         self._shortcut = self._shared_hessian(fitted)
         # Only what a refit needs is kept, since an executor may have to send this object to other machines.
-        bare = replace(data, players=(), games=self.games.select(self.units[:0]))
+        bare = replace(data, names=(), games=self.games.select(self.units[:0]))
         self.fitted = replace(Fitted(*(getattr(fitted, item.name) for item in fields(Fitted))), comparisons=bare)
 
     @property

@@ -32,7 +32,7 @@ class Comparisons:
     Comparisons(3 players, 3 games)
     """
 
-    players: Names
+    names: Sequence[Any]  # the players, which may still be a range
     games: Games = NO_GAMES
     ballots: tuple[Ballots, ...] = ()
     diagonal: Floats | None = None
@@ -98,11 +98,11 @@ class Comparisons:
         """
         matrix = gate.nonnegative(A, square=True).to_sparse()
         n, diagonal = matrix.shape[0], matrix.diagonal()
-        names = tuple(range(n)) if players is None else _one_name_each(players, n)
+        names = range(n) if players is None else _one_name_each(players, n)
         wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
         games = games_of(wins)
         made = cls(names, games, diagonal=diagonal if diagonal.any() else None)
-        vars(made)["wins"] = _in_range(wins)  # the games are summed already
+        vars(made)["_wins"] = _in_range(wins)  # the games are summed already
         return made
 
     @classmethod
@@ -158,18 +158,20 @@ class Comparisons:
         """
         columns = (a, b, result, winner, loser, score_a, score_b, draws)
         choices = Choices(*columns, rule, weight, cluster, neutral, covariates, verdicts, decimal)
-        return cls.of_table(read_frame(frame, choices))
-
-    @classmethod
-    def of_table(cls, found: Found) -> "Comparisons":
-        """Wrap what was found in a frame or a file."""
-        games = _without_self_games(found.players, found.games)
-        return replace(games, diagonal=found.diagonal, unplayed=found.unplayed, reading=found.reading)
+        return of_table(read_frame(frame, choices))
 
     @cached_property
-    def wins(self) -> Sparse:
-        """The results matrix without its diagonal, in the form that the kernels take."""
-        n = len(self.players)
+    def players(self) -> Names:
+        """The names, as a tuple that is built on first use in linear time.
+
+        >>> Comparisons.from_games([3, 1], [2, 2]).players
+        (1, 2, 3)
+        """
+        return tuple(self.names)
+
+    @cached_property
+    def _wins(self) -> Sparse:
+        n = len(self.names)
         wins = self.games.tally(n)
         for ballots in self.ballots:
             wins = wins + ballots.tally(n) if wins.size else ballots.tally(n)
@@ -182,7 +184,7 @@ class Comparisons:
         >>> Comparisons.from_ballots([["A", "B", "C"]], counts=[2]).n_games
         6.0
         """
-        return float(self.wins.data.sum()) if self.ballots else self.games.total_weight()
+        return float(self._wins.data.sum()) if self.ballots else self.games.total_weight()
 
     def matrix(self) -> Any:
         """Return the results as a ``scipy.sparse.csr_array`` in which row beats column, in linear time.
@@ -190,7 +192,7 @@ class Comparisons:
         >>> Comparisons.from_games(["Ann"], ["Bo"], 0.75).matrix().toarray().tolist()
         [[0.0, 0.75], [0.25, 0.0]]
         """
-        return (self.wins if self.diagonal is None else self.wins + Sparse.from_diagonal(self.diagonal)).to_scipy()
+        return (self._wins if self.diagonal is None else self._wins + Sparse.from_diagonal(self.diagonal)).to_scipy()
 
     def __add__(self, other: "Comparisons") -> "Comparisons":
         if not isinstance(other, Comparisons):
@@ -219,7 +221,7 @@ class Comparisons:
         >>> Comparisons.from_games(["Ann", "Bo"], ["Bo", "Bo"]).summary()
         '2 players, 1 game, 1 game against oneself left out'
         """
-        parts = [counted(len(self.players), "player")]
+        parts = [counted(len(self.names), "player")]
         if len(self.games) or not self.ballots:
             parts.append(counted(self.games.total_weight(), "game"))
         if self.ballots:
@@ -242,7 +244,18 @@ def as_comparisons(data: Any) -> Comparisons:
     return Comparisons.from_frame(data) if is_frame(data) else Comparisons.from_matrix(data)
 
 
-def _without_self_games(players: Names, games: Games) -> Comparisons:
+def wins_of(comparisons: Comparisons) -> Sparse:
+    """The results matrix without its diagonal, in the form that the kernels take. It is summed once."""
+    return comparisons._wins
+
+
+def of_table(found: Found) -> Comparisons:
+    """Wrap what was found in a frame or a file."""
+    games = _without_self_games(found.players, found.games)
+    return replace(games, diagonal=found.diagonal, unplayed=found.unplayed, reading=found.reading)
+
+
+def _without_self_games(players: Sequence[Any], games: Games) -> Comparisons:
     if not _games.has_self_games(games.a, games.b):
         return Comparisons(players, games)
     is_self_game = games.a == games.b

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.ratings.comparisons import Comparisons, as_comparisons
+from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
 
 ROUNDING = 1e-12  # a lead this small, relative to the games of the pair, comes from adding fractional weights
 
@@ -32,7 +32,7 @@ def condorcet_loser(data: Any) -> Hashable | None:
 
 def _sweeper(comparisons: Comparisons, sign: int) -> Hashable | None:
     """The player whose margin against every other has this sign."""
-    n, wins = len(comparisons.players), comparisons.wins
+    n, wins = len(comparisons.players), wins_of(comparisons)
     if (np.diff(wins.indptr) if sign > 0 else np.bincount(wins.indices)).max(initial=0) < n - 1:
         return None
     ours, theirs = (wins, wins.transposed())[::sign]

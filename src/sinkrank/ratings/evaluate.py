@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, NoSolutionError, counted
-from sinkrank.ratings.comparisons import Comparisons, as_comparisons
+from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
 from sinkrank.ratings.design import all_games, apart, chances_of, log_losses, usable_by, within_groups
 from sinkrank.ratings.fitted import lead_in
 from sinkrank.ratings.games import Games, check_whole
@@ -97,7 +97,7 @@ def evaluate(
     games, candidates = as_comparisons(data), _candidates(methods, priors)
     check_whole("folds", folds, 2)
     check_whole("seed", seed, 0)
-    if not games.wins.size:
+    if not wins_of(games).size:
         raise InputError("there are no games to evaluate on")
     if advantage and all(method != "bradley_terry" for method, _ in candidates):
         raise InputError("only bradley_terry can fit advantage=True; add it to methods, or leave that out")

@@ -11,7 +11,7 @@ import numpy as np
 
 from sinkrank.graph.components import components_of, grouped
 from sinkrank.ratings import _units
-from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.comparisons import Comparisons, wins_of
 from sinkrank.ratings.design import within_groups
 from sinkrank.ratings.formulas import matches
 from sinkrank.ratings.games import NO_GAMES, ONE, Games
@@ -53,7 +53,7 @@ class Evidence:
     """
 
     def __init__(self, data: Comparisons, labels: Ints) -> None:
-        n, wins = len(labels), wins_within(data.wins, labels)
+        n, wins = len(labels), wins_within(wins_of(data), labels)
         scale = float(wins.data.max(initial=1))  # keeps the squares in range
         sums, decisive = np.zeros((n + 1, 6)), NO_GAMES.tally(n)
         for games, counts in units_of(data, labels):

@@ -11,7 +11,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings import design
-from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.comparisons import Comparisons, wins_of
 from sinkrank.ratings.games import Games, finite, games_of, named_columns, numbers
 from sinkrank.ratings.methods import METHODS, Prior
 from sinkrank.ratings.names import Names, factorize
@@ -129,7 +129,7 @@ def by_name(fitted: Fitted, per_effect: list[_Value]) -> tuple[_Value | None, di
 
 def fewest_rows(fitted: Fitted) -> Games:
     """Games with the same likelihood as those that were rated: their sums by pair, unless there are effects."""
-    return design.all_games(fitted.comparisons) if len(fitted.effects) else games_of(fitted.comparisons.wins)
+    return design.all_games(fitted.comparisons) if len(fitted.effects) else games_of(wins_of(fitted.comparisons))
 
 
 def lead_in(fitted: Fitted, games: Games) -> Floats:

@@ -112,7 +112,7 @@ def games_of(wins: Sparse) -> Games:
 
 def checked_games(
     a: Any, b: Any, result: Any, weight: Any, cluster: Any, neutral: Any, covariates: Any
-) -> tuple[Names, Games]:
+) -> tuple[Names | range, Games]:
     """Return the players and the games of ``Comparisons.from_games``, in arrays of their own."""
     players, (first, second) = encode({"a": a, "b": b})
     n_rows = len(first)
@@ -121,7 +121,8 @@ def checked_games(
     weights = ONE if weight is None else amounts(weight, "weight", n_rows)
     extras: dict[str, Any] = {}
     if cluster is not None:
-        extras["cluster_names"], (extras["cluster"],) = encode({"cluster": cluster})
+        cluster_names, (extras["cluster"],) = encode({"cluster": cluster})
+        extras["cluster_names"] = tuple(cluster_names)
         _check_length("cluster", len(extras["cluster"]), n_rows)
     if neutral is not None:
         flags = numbers(neutral, "neutral", n_rows, 0, 1, "True or False")

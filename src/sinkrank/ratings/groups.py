@@ -6,7 +6,7 @@ import numpy as np
 
 from sinkrank.graph.components import components_of, connected_labels, cut_nodes, members
 from sinkrank.matrix import Sparse
-from sinkrank.ratings.comparisons import as_comparisons
+from sinkrank.ratings.comparisons import as_comparisons, wins_of
 from sinkrank.results import Ints
 
 
@@ -56,7 +56,7 @@ def leagues(data: Any) -> list[list[Any]]:
     [[2], [0, 1]]
     """
     games = as_comparisons(data)
-    count, labels, _ = league_groups(games.wins)
+    count, labels, _ = league_groups(wins_of(games))
     labels[labels < 0] = count + np.arange(np.count_nonzero(labels < 0))
     return [[games.players[index] for index in league.tolist()] for league in members(labels)]
 
@@ -68,4 +68,4 @@ def bridge_players(data: Any) -> list[Any]:
     [1]
     """
     games = as_comparisons(data)
-    return [games.players[index] for index in cut_nodes(games.wins).tolist()]
+    return [games.players[index] for index in cut_nodes(wins_of(games)).tolist()]

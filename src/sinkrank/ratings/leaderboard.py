@@ -9,6 +9,7 @@ import numpy as np
 
 from sinkrank.errors import check_choice
 from sinkrank.ratings import formulas
+from sinkrank.ratings.comparisons import wins_of
 from sinkrank.ratings.fitted import Fitted
 from sinkrank.ratings.methods import METHODS
 from sinkrank.results import Floats, Ints
@@ -28,7 +29,7 @@ class Leaderboard(Fitted):
     @cached_property
     def games(self) -> Floats:
         """How many games each player has played."""
-        return formulas.matches(self.comparisons.wins) if self.players else np.empty(0)
+        return formulas.matches(wins_of(self.comparisons)) if self.players else np.empty(0)
 
     @cached_property
     def ranks(self) -> Ints:

@@ -1,7 +1,7 @@
 """The table of methods, and how priors, groups and scaling apply to them all."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,7 +13,6 @@ from sinkrank.matrix import Dense, Sparse
 from sinkrank.ratings import existence, formulas
 from sinkrank.ratings.existence import Obstacle
 from sinkrank.ratings.groups import Groups, connected_groups, group_sizes
-from sinkrank.ratings.names import Names
 from sinkrank.results import Floats
 
 Prior = float | str
@@ -112,7 +111,7 @@ def checked_method(name: str, prior: Prior, epsilon: float | None) -> Method:
 
 
 def choose_prior(
-    method: Method, prior: Prior, groups: Groups, diagonal: Floats | None, players: Names
+    method: Method, prior: Prior, groups: Groups, diagonal: Floats | None, players: Sequence[Any]
 ) -> tuple[Prior, str]:
     """Return the prior to use, and why if it was chosen here. Raise if there is none and the ratings need one."""
     if prior not in (0, "auto"):
@@ -169,5 +168,5 @@ def rate_matrix(A: Floats, method: str, prior: Prior = 0, epsilon: float | None 
     chosen, matrix = checked_method(method, prior, epsilon), Dense(np.ascontiguousarray(A, np.float64))
     diagonal = matrix.diagonal() if A.trace() else None
     groups = connected_groups((matrix if diagonal is None else matrix.without_diagonal()).to_sparse())
-    prior, _ = choose_prior(chosen, prior, groups, diagonal, tuple(range(len(A))))
+    prior, _ = choose_prior(chosen, prior, groups, diagonal, range(len(A)))
     return chosen.values(fit(chosen, groups, diagonal, prior))

@@ -25,10 +25,11 @@ class Coded(NamedTuple):
     names: Sequence[Any]
 
 
-def encode(columns: Mapping[str, Any]) -> tuple[Names, list[Ints]]:
+def encode(columns: Mapping[str, Any]) -> tuple[Names | range, list[Ints]]:
     """Return the distinct names of all the columns, and each column's int32 codes. A missing name raises.
 
     The names are sorted where they can be compared, so that the order of the rows does not show in a result.
+    Consecutive integers come as a range.
     """
     plain = [_plain(column, label) for label, column in columns.items()]
     if (by_value := _encode_close_integers(plain)) is not None:
@@ -169,7 +170,7 @@ def _without_unused(column: Coded) -> Coded:
     return Coded(codes, list(compress(names, is_used.tolist())))
 
 
-def _encode_close_integers(columns: list[Any]) -> tuple[Names, list[Ints]] | None:
+def _encode_close_integers(columns: list[Any]) -> tuple[Names | range, list[Ints]] | None:
     """Integers that span little more than their number need no hashing: they index a table."""
     if not all(isinstance(column, np.ndarray) and np.can_cast(column.dtype, np.int64) for column in columns):
         return None
@@ -178,7 +179,7 @@ def _encode_close_integers(columns: list[Any]) -> tuple[Names, list[Ints]] | Non
     if greatest - least > min(4 * sum(map(len, codes)) + 1024, 2**30):
         return None
     if (is_used := used_codes(codes, greatest - least + 1, least)).all():
-        return tuple(range(least, greatest + 1)), list(codes)
+        return range(least, greatest + 1), list(codes)
     new_code = is_used.cumsum(dtype=np.int32) - 1
     for column_codes in codes:
         _names.renumber(column_codes, new_code)

@@ -9,7 +9,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings.bootstrap import Progress
-from sinkrank.ratings.comparisons import as_comparisons
+from sinkrank.ratings.comparisons import as_comparisons, wins_of
 from sinkrank.ratings.design import all_games
 from sinkrank.ratings.fitted import by_name
 from sinkrank.ratings.groups import connected_groups, league_groups
@@ -143,11 +143,11 @@ def rate(
        3  Cy      -0.6931  1380      1
     """
     chosen, games = checked_method(method, prior, epsilon), as_comparisons(data)
-    if not games.players:
+    if not games.names:
         raise InputError("there are no games to rate")
     n_effects = count_effects(games, method, advantage)
-    groups = league_groups(games.wins) if by_league else connected_groups(games.wins)
-    prior, reason = choose_prior(chosen, prior, groups, games.diagonal, games.players)
+    groups = league_groups(wins_of(games)) if by_league else connected_groups(wins_of(games))
+    prior, reason = choose_prior(chosen, prior, groups, games.diagonal, games.names)
     levels, effects = fit(chosen, groups, games.diagonal, prior), np.zeros(n_effects)
     if n_effects:
         levels, effects = fit_effects(all_games(games), groups.labels, float(prior), bool(advantage), (levels, effects))

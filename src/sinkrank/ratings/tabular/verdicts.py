@@ -164,7 +164,8 @@ class Verdicts:
             exact[name], folded[name.casefold()] = code, -1 if name.casefold() in folded else code
         named = np.array([exact.get(cell, folded.get(cell.casefold(), -1)) for cell in self.cells], np.int32)
         # A player called D who won a game of two others is a slip of the pen, not a draw.
-        otherwise = np.where((named < 0) | np.isin(self.words, list(DRAWS)), self._table(lambda _: None), np.nan)
+        is_draw = np.array([word in DRAWS for word in self.words], bool)
+        otherwise = np.where((named < 0) | is_draw, self._table(lambda _: None), np.nan)
         return named, otherwise
 
     def _by_name(self, named: Ints, otherwise: Floats) -> Floats:
