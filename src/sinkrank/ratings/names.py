@@ -91,7 +91,7 @@ def in_order(distinct: list[Any], codes: list[Ints]) -> Names:
     order: Ints = np.arange(len(distinct), dtype=np.int64)
     if len(distinct) > _FEWEST_TO_PRESORT:
         with suppress(TypeError, UnicodeError):
-            order = _names.leading_bytes(distinct).argsort()  # Python's sort is quick on what is nearly in order
+            order = _names.leading_bytes(distinct).argsort()  # often in order, or near enough to sort quickly
     ordered = _names.take(distinct, order)
     try:
         if not _names.are_increasing(ordered):
@@ -142,7 +142,7 @@ def _plain(column: Any, label: str) -> Coded | _strings.Strings | NDArray[Any] |
         else:
             column = values.__arrow_array__()
     if (pyarrow := sys.modules.get("pyarrow")) and isinstance(column, pyarrow.Array | pyarrow.ChunkedArray):
-        column = pyarrow.chunked_array(column if isinstance(column, pyarrow.ChunkedArray) else [column])
+        column = column if isinstance(column, pyarrow.ChunkedArray) else pyarrow.chunked_array([column])
         if pyarrow.types.is_dictionary(column.type) and not column.null_count:
             merged = column.unify_dictionaries().combine_chunks()
             return _without_unused(Coded(merged.indices.to_numpy(), merged.dictionary.to_pylist()))
