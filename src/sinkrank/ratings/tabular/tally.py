@@ -24,7 +24,7 @@ from sinkrank.results import Bools, Floats, Ints
 Rows = dict[str, Any]
 
 LOST, DRAWN, WON, NO_SCORE = range(4)
-_FEWEST_ROWS_TO_SUM, _MOST_ROWS_UNSUMMED = 1 << 16, 1 << 21
+_FEWEST_ROWS_TO_SUM, _MOST_ROWS_UNSUMMED = 1 << 16, 1 << 20
 
 
 def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
