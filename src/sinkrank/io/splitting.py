@@ -76,9 +76,9 @@ def ahead(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator
 
     The items are drawn on the caller's thread, so that Ctrl-C can end a wait for input.
     """
-    items, n_threads = iter(items), min(machine.get_threads(), _MOST_AHEAD)
+    items, n_threads = iter(items), min(machine.get_threads() - 1, _MOST_AHEAD)
     first = list(islice(items, 2))
-    if len(first) < 2 or n_threads < 2:
+    if len(first) < 2 or not n_threads:
         yield from map(function, chain(first, items))
         return
     from concurrent.futures import ThreadPoolExecutor
@@ -87,7 +87,7 @@ def ahead(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator
         pending = deque(pool.submit(function, first.pop(0)) for _ in range(2))
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > n_threads:
+            if len(pending) > n_threads + 1:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
