@@ -20,7 +20,7 @@
         return target == SR_AVX512 ? &table##_avx512 : target == SR_AVX2 ? &table##_avx2 : &table##_baseline; \
     }
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) || defined(__clang__)
 #define sr_prefetch(address) __builtin_prefetch(address)
 static inline int sr_lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 #else

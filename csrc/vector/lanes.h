@@ -112,8 +112,43 @@ INLINE double v_sum(vec a) { FOLD(v_add, a); }
 INLINE double v_lowest(vec a) { FOLD(v_min, a); }
 INLINE double v_highest(vec a) { FOLD(v_max, a); }
 
+#elif defined(__aarch64__) || defined(_M_ARM64)
+/* Every 64-bit ARM processor has NEON, so this is its baseline. */
+#include <arm_neon.h>
+#define LANES 2
+typedef float64x2_t vec;
+typedef uint64x2_t mask;
+INLINE mask m_first(ptrdiff_t n) { return vcombine_u64(vdup_n_u64(n > 0 ? UINT64_MAX : 0), vdup_n_u64(n > 1 ? UINT64_MAX : 0)); }
+INLINE unsigned m_bits(mask m) { return (unsigned)vaddvq_u64(vandq_u64(m, vcombine_u64(vdup_n_u64(1), vdup_n_u64(2)))); }
+INLINE vec v_set(double x) { return vdupq_n_f64(x); }
+INLINE vec v_load(const double *p) { return vld1q_f64(p); }
+INLINE vec v_load_part(const double *p, ptrdiff_t n, vec fill) { return n > 1 ? v_load(p) : n ? vld1q_lane_f64(p, fill, 0) : fill; }
+INLINE vec v_load_floats(const float *p) { return vcvt_f64_f32(vld1_f32(p)); }
+INLINE void v_store(double *p, vec a) { vst1q_f64(p, a); }
+INLINE void v_store_part(double *p, ptrdiff_t n, vec a) {
+    if (n > 1) v_store(p, a);
+    else if (n) vst1q_lane_f64(p, a, 0);
+}
+INLINE vec v_add(vec a, vec b) { return vaddq_f64(a, b); }
+INLINE vec v_sub(vec a, vec b) { return vsubq_f64(a, b); }
+INLINE vec v_mul(vec a, vec b) { return vmulq_f64(a, b); }
+INLINE vec v_div(vec a, vec b) { return vdivq_f64(a, b); }
+INLINE vec v_fma(vec a, vec b, vec c) { return vfmaq_f64(c, a, b); }
+INLINE mask v_less(vec a, vec b) { return vcltq_f64(a, b); }
+INLINE mask v_equal(vec a, vec b) { return vceqq_f64(a, b); }
+INLINE vec v_select(mask m, vec yes, vec no) { return vbslq_f64(m, yes, no); }
+/* Neither of NEON's own minima treats NaN as the kernels need. */
+INLINE vec v_min(vec a, vec b) { return v_select(v_less(a, b), a, b); }
+INLINE vec v_max(vec a, vec b) { return v_select(v_less(b, a), a, b); }
+INLINE vec v_bits_up(vec a) { return vreinterpretq_f64_u64(vshlq_n_u64(vreinterpretq_u64_f64(a), 52)); }
+INLINE vec v_bits_down(vec a) { return vreinterpretq_f64_u64(vshrq_n_u64(vreinterpretq_u64_f64(a), 52)); }
+INLINE vec v_or(vec a, vec b) { return vreinterpretq_f64_u64(vorrq_u64(vreinterpretq_u64_f64(a), vreinterpretq_u64_f64(b))); }
+INLINE double v_sum(vec a) { return vaddvq_f64(a); }
+INLINE double v_lowest(vec a) { return vgetq_lane_f64(v_min(a, vextq_f64(a, a, 1)), 0); }
+INLINE double v_highest(vec a) { return vgetq_lane_f64(v_max(a, vextq_f64(a, a, 1)), 0); }
+
 #else
-/* Portable C: a compiler turns each two-element loop into one SSE2 or NEON instruction. */
+/* Portable C, for any other processor. A compiler vectorises only some of it. */
 #define LANES 2
 typedef struct { double at[LANES]; } vec;
 typedef struct { int at[LANES]; } mask;
