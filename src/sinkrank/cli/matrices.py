@@ -15,9 +15,9 @@ from sinkrank.cli.matrix_files import WRITTEN_SUFFIXES, add_matrix_reading, labe
 from sinkrank.cli.messages import Progress
 from sinkrank.cli.report import Column, Report
 from sinkrank.errors import InputError, NoSolutionError, counted, listing
-from sinkrank.io.entries import MatrixFile, public_form
+from sinkrank.io.entries import MatrixFile
 from sinkrank.matrix import Sparse, gate
-from sinkrank.results import Floats, Ints
+from sinkrank.results import Floats, Ints, sum_by
 from sinkrank.solve.balance import METHODS as BALANCE_METHODS
 from sinkrank.solve.perron import METHODS as PERRON_METHODS
 
@@ -70,7 +70,7 @@ def balance(args: Arguments, progress: Progress) -> Report:
     is_half = not args.log and _is_triangle(found.matrix)
     advice = "; if this triangle is half of a symmetric matrix, give --symmetric" * is_half
     with _solving(found, progress, advice):
-        scaling = sinkrank.balance(public_form(found.matrix), row_sums, col_sums, **options)
+        scaling = sinkrank.balance(found.matrix, row_sums, col_sums, **options)
 
     m, n = found.matrix.shape
     rows, cols = labels(found.row_names, m), labels(found.col_names, n)
@@ -217,4 +217,4 @@ def _normalised(found: MatrixFile) -> Any:
 
 
 def _row_sums(matrix: Sparse) -> Floats:
-    return np.bincount(matrix.entry_rows(), matrix.data, matrix.shape[0]).astype(float)
+    return sum_by(matrix.entry_rows(), matrix.data, matrix.shape[0])

@@ -137,7 +137,7 @@ def _candidates(methods: str | Iterable[str], priors: Any) -> list[tuple[str, Pr
     return candidates
 
 
-def _splits(data: Comparisons, folds: int, rng: np.random.Generator) -> Iterator[tuple[Comparisons, Games]]:
+def _splits(data: Comparisons, folds: int, rng: "np.random.Generator") -> Iterator[tuple[Comparisons, Games]]:
     """Yield the training data and the held-out games of each fold."""
     n, everyone = len(data.players), np.zeros(len(data.players), np.int32)
     rows, clustered = apart(within_groups(data.games, everyone), n, advantage=True)
@@ -156,7 +156,7 @@ def _splits(data: Comparisons, folds: int, rng: np.random.Generator) -> Iterator
         yield part(~is_held), within_groups(all_games(part(is_held)), everyone)
 
 
-def _dealt(counts: Floats, folds: int, rng: np.random.Generator) -> Floats:
+def _dealt(counts: Floats, folds: int, rng: "np.random.Generator") -> Floats:
     """Deal each count into the folds at random, as whole games where it is whole."""
     pieces = np.ceil(counts).clip(1, 1e18).astype(np.int64)
     dealt: Floats = rng.multinomial(pieces, np.full(folds, 1 / folds)).T * (counts / pieces)
