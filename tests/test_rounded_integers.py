@@ -9,7 +9,7 @@ from sinkrank.graph.assignment import assignment
 from sinkrank.graph.cycle_mean import max_cycle_mean
 from sinkrank.graph.max_balance import max_balance
 
-SMALL = np.array([[2, 1, 7], [1, 3, 5], [4, 6, 1]])
+SMALL = np.array([[2, 1, 7], [1, 3, 5], [4, 6, 1]], np.int64)
 FORMS = {
     "int64": lambda A: A,
     "uint64": lambda A: A.astype(np.uint64),

@@ -76,9 +76,11 @@ def _print(text: str, encoding: str) -> None:
         while data:  # an unbuffered stream may take only a part
             data = data[sys.stdout.buffer.write(data) :]
         sys.stdout.flush()
-    except OSError:
+    except OSError as error:
         with open(os.devnull, "wb") as nowhere:  # or Python's own flush at exit would fail again, aloud
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        if os.name == "nt" and error.errno == errno.EINVAL:  # as Windows reports a pipe whose reader has left
+            raise BrokenPipeError from error
         raise
 
 
