@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 cdef enum:
     MAX_CHUNKS = 32
@@ -33,6 +33,7 @@ cdef class Operator:
     cdef double* copies
     cdef double few_copies[FEW]
     cdef const int32_t* order
+    cdef const uint32_t* words
     cdef object arrays
 
     cdef int prepare_for_many_passes(self) except -1

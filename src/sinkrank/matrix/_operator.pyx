@@ -6,11 +6,15 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
+from sinkrank.matrix._arranging cimport Arrangement, are_small_counts, arrange_chunk, has_uneven_rows
 from sinkrank.matrix._native cimport GROUP, RowGroups, Rows, chunk_start, parallel, prefetch, rows, threads_for
 
 cdef enum:
     RUN = 256  # long sums are taken in runs, which keeps their rounding error near that of short ones
-    LONG = 48  # a row beside which a mispredicted branch is cheap
+    MANY = 200_000  # entries that overflow the second cache
+
+cdef double HALVES[256]  # quicker to look up than to convert
+HALVES[:] = [count / 2.0 for count in range(256)]
 
 
 cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_ssize_t n_entries,
@@ -112,6 +116,7 @@ cdef struct Sweep:
     double offset, diagonal
     const int32_t* order
     Py_ssize_t order_mask
+    const uint32_t* words  # the entries and their columns, if they have been packed
 
 
 cdef inline void _finish_row(const Sweep* job, Py_ssize_t i, double dot) noexcept nogil:
@@ -153,25 +158,40 @@ cdef void _dense_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     job.smallest[chunk] = groups.smallest
 
 
-cdef inline double _sparse_dot(const int32_t* indices, const double* data, const double* x, Py_ssize_t stride,
-                               int64_t k, int64_t end) noexcept nogil:
+cdef inline Py_ssize_t _column(const Sweep* job, int64_t k, bint is_packed) noexcept nogil:
+    return job.words[k] >> 8 if is_packed else job.indices[k]
+
+
+cdef inline double _entry(const Sweep* job, int64_t k, bint is_packed) noexcept nogil:
+    return HALVES[job.words[k] & 255] if is_packed else job.data[k]
+
+
+cdef inline double _run_dot(const Sweep* job, int64_t k, int64_t end, const double* x, Py_ssize_t stride,
+                            bint is_packed) noexcept nogil:
     cdef double even = 0, odd = 0
     while k + 2 <= end:
-        even += data[k] * x[stride * indices[k]]
-        odd += data[k + 1] * x[stride * indices[k + 1]]
+        even += _entry(job, k, is_packed) * x[stride * _column(job, k, is_packed)]
+        odd += _entry(job, k + 1, is_packed) * x[stride * _column(job, k + 1, is_packed)]
         k += 2
     if k < end:
-        even += data[k] * x[stride * indices[k]]
+        even += _entry(job, k, is_packed) * x[stride * _column(job, k, is_packed)]
     return even + odd
 
 
-cdef inline double _row_dot(const Sweep* job, Py_ssize_t i, const double* x, Py_ssize_t stride) noexcept nogil:
-    cdef int64_t k = job.indptr[i], end = job.indptr[i + 1]
+cdef inline double _row_dot(const Sweep* job, int64_t k, int64_t end, const double* x, Py_ssize_t stride,
+                            bint is_packed) noexcept nogil:
     cdef double dot = 0
     while end - k > RUN:
-        dot += _sparse_dot(job.indices, job.data, x, stride, k, k + RUN)
+        dot += _run_dot(job, k, k + RUN, x, stride, is_packed)
         k += RUN
-    return dot + _sparse_dot(job.indices, job.data, x, stride, k, end)
+    return dot + _run_dot(job, k, end, x, stride, is_packed)
+
+
+cdef inline void _add_row(const Sweep* job, int64_t first, int64_t end, double weight, double* sums, Py_ssize_t stride,
+                          bint is_packed) noexcept nogil:
+    cdef int64_t k
+    for k in range(first, end):
+        sums[stride * _column(job, k, is_packed)] += weight * _entry(job, k, is_packed)
 
 
 cdef inline Py_ssize_t _row_at(const Sweep* job, Py_ssize_t place, Py_ssize_t end) noexcept nogil:
@@ -188,24 +208,39 @@ cdef inline Py_ssize_t _row_at(const Sweep* job, Py_ssize_t place, Py_ssize_t en
 
 
 cdef void _sparse_chunk(void* context, ptrdiff_t turn) noexcept nogil:
+    """Reads each row once, for both products."""
     cdef Sweep job = (<Sweep*>context)[0]
     cdef Py_ssize_t i, place, chunk = turn ^ job.order_mask, end = job.bounds[chunk + 1]
-    cdef int64_t k
-    cdef double weight
-    job.smallest[chunk] = INFINITY
     if job.col_out == NULL:
         for place in range(job.bounds[chunk], end):
             i = _row_at(&job, place, end)
-            _finish_row(&job, i, _row_dot(&job, i, job.x, 1))
+            _finish_row(&job, i, _row_dot(&job, job.indptr[i], job.indptr[i + 1], job.x, 1, False))
         return
     cdef double* records = open_records(job.copies, chunk, job.x, job.n_cols, 2)
     for place in range(job.bounds[chunk], end):
         i = _row_at(&job, place, end)
         if job.x != NULL:
-            _finish_row(&job, i, _row_dot(&job, i, records, 2))
-        weight = job.u[i]
-        for k in range(job.indptr[i], job.indptr[i + 1]):
-            records[2 * <Py_ssize_t>job.indices[k] + 1] += weight * job.data[k]
+            _finish_row(&job, i, _row_dot(&job, job.indptr[i], job.indptr[i + 1], records, 2, False))
+        _add_row(&job, job.indptr[i], job.indptr[i + 1], job.u[i], records + 1, 2, False)
+
+
+cdef void _packed_chunk(void* context, ptrdiff_t turn) noexcept nogil:
+    """Packed rows are cheap to read twice, and then only one vector at a time need be in the cache."""
+    cdef Sweep job = (<Sweep*>context)[0]
+    cdef Py_ssize_t i, place, chunk = turn ^ job.order_mask, first = job.bounds[chunk]
+    cdef int64_t begin, end = job.indptr[first]
+    for place in range(first, job.bounds[chunk + 1] if job.x != NULL else 0):
+        i = job.order[place]
+        begin, end = end, end + job.indptr[i + 1] - job.indptr[i]
+        _finish_row(&job, i, _row_dot(&job, begin, end, job.x, 1, True))
+    if job.col_out == NULL:
+        return
+    cdef double* sums = open_records(job.copies, chunk, NULL, job.n_cols, 1)
+    end = job.indptr[first]
+    for place in range(first, job.bounds[chunk + 1]):
+        i = job.order[place]
+        begin, end = end, end + job.indptr[i + 1] - job.indptr[i]
+        _add_row(&job, begin, end, job.u[i], sums, 1, True)
 
 
 cdef class Operator:
@@ -251,31 +286,23 @@ cdef class Operator:
             self.copies, self.arrays = &copies[0], (matrix, copies)
 
     cdef int prepare_for_many_passes(self) except -1:
-        """Take nearby sparse rows in order of length, if that often changes: each change is a mispredicted branch."""
-        cdef Py_ssize_t i, chunk, first, end, length, n_changes = 0
-        cdef Py_ssize_t starts[LONG + 2]
-        cdef const int64_t* indptr = self.indptr
-        if indptr == NULL or self.order != NULL or self.n_rows < 4 * RUN or self.n_entries > LONG * self.n_rows:
+        """Arrange a sparse matrix as ``_arranging`` describes. No product changes."""
+        if self.dense != NULL or self.order != NULL:
             return 0
-        for i in range(1, self.n_rows):
-            n_changes += indptr[i + 1] - indptr[i] != indptr[i] - indptr[i - 1]
-        if 3 * n_changes < self.n_rows:
+        cdef bint may_pack = self.n_entries >= MANY and self.n_cols <= 1 << 24 and are_small_counts(self.data, RUN)
+        if not (may_pack or has_uneven_rows(self.indptr, self.n_rows)):
             return 0
         cdef int32_t[::1] order = np.empty(self.n_rows, np.int32)
-        for chunk in range(self.by_rows.n_chunks):
-            end = self.by_rows.bounds[chunk]
-            while end < self.by_rows.bounds[chunk + 1]:
-                first, end = end, min(end + RUN, self.by_rows.bounds[chunk + 1])
-                memset(starts, 0, sizeof(starts))
-                for i in range(first, end):
-                    starts[min(indptr[i + 1] - indptr[i], <int64_t>LONG) + 1] += 1
-                for length in range(LONG):
-                    starts[length + 1] += starts[length]
-                for i in range(first, end):
-                    length = min(indptr[i + 1] - indptr[i], <int64_t>LONG)
-                    order[first + starts[length]] = i
-                    starts[length] += 1
-        self.order, self.arrays = &order[0], (self.arrays, order)
+        cdef uint32_t[::1] words = np.empty(self.n_entries if may_pack else 0, np.uint32)
+        cdef Arrangement job = Arrangement(self.indptr, self.indices, self.data, &self.by_rows.bounds[0], NULL, NULL, 0)
+        job.order = &order[0]
+        if may_pack:
+            job.words = &words[0]
+        with nogil:
+            parallel(arrange_chunk, &job, self.by_rows.n_chunks, 3.0 * self.n_rows + words.shape[0])
+        self.order, self.arrays = job.order, (self.arrays, order)
+        if may_pack and not job.has_misfit:
+            self.words, self.width, self.arrays = job.words, 1, (self.arrays, words)
         return 0
 
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
@@ -292,7 +319,7 @@ cdef class Operator:
         cdef Sweep job = Sweep(
             self.dense, self.is_float32, self.indptr, self.indices, self.data, self.n_cols, &split.bounds[0], x,
             targets, row_out, u, col_out, self.copies, &smallest[0], offset, self.diagonal,
-            self.order, split.n_chunks - 1 if self.is_backwards else 0)
+            self.order, split.n_chunks - 1 if self.is_backwards else 0, self.words)
         # Every other pass runs backwards through each thread's share, to begin with what the last left in the cache.
         cdef int n_threads = threads_for(split.nanoseconds)
         while n_threads > 1:
@@ -300,10 +327,12 @@ cdef class Operator:
         self.is_backwards = not self.is_backwards
         if self.dense != NULL:
             parallel(_dense_chunk, &job, split.n_chunks, split.nanoseconds)
+            for chunk in range(split.n_chunks):
+                self.smallest = min(self.smallest, smallest[chunk])
+        elif self.words != NULL:
+            parallel(_packed_chunk, &job, split.n_chunks, split.nanoseconds)
         else:
             parallel(_sparse_chunk, &job, split.n_chunks, split.nanoseconds)
-        for chunk in range(split.n_chunks):
-            self.smallest = min(self.smallest, smallest[chunk])
         if col_out != NULL:
             addition = Addition(self.copies + self.width - 1, col_out, self.n_cols, split.n_chunks, self.width,
                                 self.constant * total(u, self.n_rows) if self.constant != 0 else 0, self.diagonal, u)
