@@ -25,7 +25,12 @@ INLINE void store_row(double *row, ptrdiff_t j, ptrdiff_t width, vec a) {
         if (j < (n)) { const ptrdiff_t width = (n) - j; __VA_ARGS__ } \
     } while (0)
 
-INLINE void dot_and_add_as(sr_row_groups *groups, int is_float32, int count, int dots, int adds) {
+/* The hardware's own prefetching falls behind, most of all while cached rows take up miss buffers. */
+INLINE void prefetch_row(const void *row, int is_float32, ptrdiff_t j) {
+    sr_prefetch((const void *)((uintptr_t)row + j * (is_float32 ? 4 : 8) + 2304));
+}
+
+INLINE void dot_and_add_as(sr_row_groups *groups, int is_float32, int count, int dots, int adds, int checks) {
     const sr_row_groups g = *groups;
     vec sums[SR_GROUP], weights[SR_GROUP], smallest = v_set(g.smallest);
     for (int r = 0; r < count; r++) sums[r] = v_set(0), weights[r] = v_set(adds ? g.weights[r] : 0);
@@ -33,17 +38,20 @@ INLINE void dot_and_add_as(sr_row_groups *groups, int is_float32, int count, int
         if (dots) {
             vec x = load_row(g.x, 0, j, width, 0), least = x;
             for (int r = 0; r < count; r++) {
-                vec entries = v_held(load_row(g.dotted[r], is_float32, j, width, 0));
-                /* The cached rows take up miss buffers, which holds back the hardware's own prefetching. */
-                if (adds) sr_prefetch((const void *)((uintptr_t)g.dotted[r] + j * (is_float32 ? 4 : 8) + 2304));
+                vec entries = load_row(g.dotted[r], is_float32, j, width, 0);
+                if (checks) entries = v_held(entries);
+                if (count < SR_GROUP) prefetch_row(g.dotted[r], is_float32, j);
                 sums[r] = v_fma(entries, x, sums[r]);
                 least = r ? v_min(entries, least) : entries;
             }
-            smallest = v_min(width == LANES ? least : v_select(m_first(width), least, smallest), smallest);
+            if (checks) smallest = v_min(width == LANES ? least : v_select(m_first(width), least, smallest), smallest);
         }
         if (adds) {
             vec y = load_row(g.y, 0, j, width, 0);
-            for (int r = 0; r < count; r++) y = v_fma(load_row(g.added[r], is_float32, j, width, 0), weights[r], y);
+            for (int r = 0; r < count; r++) {
+                if (count < SR_GROUP && !dots) prefetch_row(g.added[r], is_float32, j);
+                y = v_fma(load_row(g.added[r], is_float32, j, width, 0), weights[r], y);
+            }
             store_row(g.y, j, width, y);
         }
     );
@@ -54,11 +62,12 @@ INLINE void dot_and_add_as(sr_row_groups *groups, int is_float32, int count, int
 
 INLINE void dot_and_add_in(sr_row_groups *groups, int is_float32) {
     int is_half = groups->count < SR_GROUP;
-    if (groups->x && groups->y) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 1, 1);
-    else if (groups->x && is_half) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 1, 0);
-    else if (groups->y && is_half) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 0, 1);
-    else if (groups->x) dot_and_add_as(groups, is_float32, SR_GROUP, 1, 0);
-    else if (groups->y) dot_and_add_as(groups, is_float32, SR_GROUP, 0, 1);
+    if (groups->x && groups->y && groups->checks) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 1, 1, 1);
+    else if (groups->x && groups->y) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 1, 1, 0);
+    else if (groups->x && is_half) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 1, 0, 1);
+    else if (groups->y && is_half) dot_and_add_as(groups, is_float32, SR_GROUP / 2, 0, 1, 0);
+    else if (groups->x) dot_and_add_as(groups, is_float32, SR_GROUP, 1, 0, 1);
+    else if (groups->y) dot_and_add_as(groups, is_float32, SR_GROUP, 0, 1, 0);
 }
 
 static void dot_and_add(sr_row_groups *groups) {

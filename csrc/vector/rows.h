@@ -12,11 +12,12 @@
 typedef struct {
     ptrdiff_t n;
     int is_float32;
-    int count;                    /* rows in each group: SR_GROUP, or half that, as it must be for both at once */
+    int count;                    /* rows in each group: SR_GROUP, or half that and prefetched, as for both at once */
     const void *dotted[SR_GROUP]; /* dots[r] = dotted[r] . x */
     const double *x;
     double dots[SR_GROUP];
     double smallest;              /* lowered to the least entry of the dotted rows */
+    int checks;                   /* if 0, smallest may be left alone */
     const void *added[SR_GROUP];  /* y += sum of weights[r] * added[r] */
     double weights[SR_GROUP];
     double *y;

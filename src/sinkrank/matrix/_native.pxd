@@ -23,6 +23,7 @@ cdef extern from "vector/rows.h" nogil:
         const double* x
         double dots[8]
         double smallest
+        bint checks
         const void* added[8]
         double weights[8]
         double* y

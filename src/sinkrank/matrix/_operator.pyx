@@ -12,6 +12,7 @@ from sinkrank.matrix._native cimport GROUP, RowGroups, Rows, chunk_start, parall
 cdef enum:
     RUN = 256  # long sums are taken in runs, which keeps their rounding error near that of short ones
     MANY = 200_000  # entries that overflow the second cache
+    UNCACHED = 8_000_000  # and dense ones that overflow the last
 
 cdef double HALVES[256]  # quicker to look up than to convert
 HALVES[:] = [count / 2.0 for count in range(256)]
@@ -23,7 +24,7 @@ cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_
     cdef Py_ssize_t chunk, low = 0, high, middle
     split.nanoseconds, split.n_chunks = nanoseconds, 1 if nanoseconds < 40e3 else 2
     while split.n_chunks < MAX_CHUNKS and 100e3 * split.n_chunks <= nanoseconds:
-        if 32 * split.n_chunks * output_size > n_entries:
+        if (32 if split.n_chunks < 16 else 512) * split.n_chunks * output_size > n_entries:
             break
         split.n_chunks *= 2
     for chunk in range(split.n_chunks):
@@ -100,7 +101,7 @@ cdef double total(const double* x, Py_ssize_t n) noexcept nogil:
 
 cdef struct Sweep:
     const char* dense
-    bint is_float32
+    bint is_float32, is_uncached, checks
     const int64_t* indptr
     const int32_t* indices
     const double* data
@@ -139,7 +140,8 @@ cdef void _dense_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     cdef RowGroups groups
     memset(&groups, 0, sizeof(groups))
     groups.n, groups.is_float32, groups.x, groups.smallest = job.n_cols, job.is_float32, job.x, INFINITY
-    groups.count = GROUP // 2 if job.x != NULL and columns != NULL else GROUP
+    groups.count = GROUP // 2 if job.is_uncached or (job.x != NULL and columns != NULL) else GROUP
+    groups.checks = job.checks
     # A group takes one row from each of several runs, so that each of them is one unbroken stream from memory.
     cdef Py_ssize_t trip, i, run = (end - first + groups.count - 1) // groups.count
     for trip in range(run):
@@ -246,8 +248,8 @@ cdef void _packed_chunk(void* context, ptrdiff_t turn) noexcept nogil:
 cdef class Operator:
     """A ``Dense`` or ``Sparse`` matrix with rows and columns, plus ``constant`` everywhere and ``diagonal`` times I.
 
-    It holds scratch space, so each call of the library makes its own. Any product with a dense matrix leaves that
-    matrix's least entry in ``smallest``, which lets the first pass of an iteration double as the check of the input.
+    It holds scratch space, so each call of the library makes its own. The first product with a dense matrix leaves
+    that matrix's least entry in ``smallest``, so an iteration's first pass doubles as the check of the input.
     """
 
     def __init__(self, matrix, double constant=0, double diagonal=0):
@@ -317,9 +319,9 @@ cdef class Operator:
         cdef Addition addition
         cdef double offset = self.constant * total(x, self.n_cols) if self.constant != 0 and x != NULL else 0
         cdef Sweep job = Sweep(
-            self.dense, self.is_float32, self.indptr, self.indices, self.data, self.n_cols, &split.bounds[0], x,
-            targets, row_out, u, col_out, self.copies, &smallest[0], offset, self.diagonal,
-            self.order, split.n_chunks - 1 if self.is_backwards else 0, self.words)
+            self.dense, self.is_float32, self.n_entries > UNCACHED, self.smallest == INFINITY, self.indptr,
+            self.indices, self.data, self.n_cols, &split.bounds[0], x, targets, row_out, u, col_out, self.copies,
+            &smallest[0], offset, self.diagonal, self.order, (split.n_chunks - 1) * self.is_backwards, self.words)
         # Every other pass runs backwards through each thread's share, to begin with what the last left in the cache.
         cdef int n_threads = threads_for(split.nanoseconds)
         while n_threads > 1:
