@@ -5,6 +5,7 @@ from scipy import sparse
 from sinkrank.errors import InputError
 from sinkrank.matrix import Sparse, gate
 from sinkrank.matrix._operator import Operator
+from sinkrank.solve._maps import SinkhornMap
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"])
@@ -133,3 +134,27 @@ def test_both_products_with_a_constant_that_is_not_stored(rng, simd, shape):
             np.testing.assert_allclose(operator.products(x, None)[0], expected[0], rtol=1e-13)
             np.testing.assert_allclose(operator.products(None, u)[1], expected[1], rtol=1e-13)
             np.testing.assert_allclose(np.concatenate(operator.products(x, u)), np.concatenate(expected), rtol=1e-13)
+
+
+@pytest.mark.parametrize("last", [0.5, 127.5, 128, 0.25, 2.0**53, 1e-300])
+def test_arranging_for_many_passes_changes_no_product(rng, last):
+    """Counts are packed if all of them fit, and the last entry is the one that decides."""
+    shape = 20_000, 9000
+    places = rng.integers(shape, size=(250_000, 2)).T
+    A = sparse.csr_array((rng.integers(1, 20, 250_000) / 2, places), shape=shape)
+    A.data[-1] = last
+    plain, arranged = (Operator(gate.nonnegative(A), 0.25) for _ in range(2))
+    SinkhornMap(arranged, None, False)
+    x, u = rng.random(shape[1]), rng.random(shape[0])
+    np.testing.assert_array_equal(arranged.products(x, None)[0], plain.products(x, None)[0])
+    np.testing.assert_allclose(arranged.products(None, u)[1], u @ A + 0.25 * u.sum(), rtol=1e-13)
+    np.testing.assert_allclose(*(np.concatenate(each.products(x, u)) for each in (arranged, plain)), rtol=1e-13)
+
+
+def test_products_with_a_dense_matrix_beyond_the_cache(rng, simd):
+    A = rng.random((2851, 2833), np.float32)
+    x, u = rng.random(2833), rng.random(2851)
+    operator = Operator(gate.nonnegative(A, keep_float32=True))
+    np.testing.assert_allclose(operator.products(x, None)[0], A @ x, rtol=1e-13)
+    np.testing.assert_allclose(operator.products(None, u)[1], u @ A, rtol=1e-13)
+    assert operator.smallest == A.min()

@@ -288,7 +288,7 @@ cdef class Operator:
             self.copies, self.arrays = &copies[0], (matrix, copies)
 
     cdef int prepare_for_many_passes(self) except -1:
-        """Arrange a sparse matrix as ``_arranging`` describes. No product changes."""
+        """Arrange a sparse matrix as ``_arranging`` describes."""
         if self.dense != NULL or self.order != NULL:
             return 0
         cdef bint may_pack = self.n_entries >= MANY and self.n_cols <= 1 << 24 and are_small_counts(self.data, RUN)

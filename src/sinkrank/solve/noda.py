@@ -18,7 +18,7 @@ from sinkrank.solve._iteration import FunctionMap, Iteration
 from sinkrank.solve._ratios import scaled_ratios
 from sinkrank.solve.elimination import Plan
 from sinkrank.solve.options import Goal
-from sinkrank.solve.peak import FEWEST, LONG, PeakSearch
+from sinkrank.solve.peak import FEWEST, LONG, Estimate, PeakSearch
 from sinkrank.solve.wide import WideVector
 
 MAX_ELIMINATIONS = 500
@@ -111,8 +111,9 @@ class PerronSearch:
         scaled = self._matrix.with_data(self._scaled)
         goal = Goal(self._tol / 2, self._accuracy, self._max_steps - self.steps)
         exact = scaled if self._scaled.min() > 1e-300 else None
+        start = Estimate(np.ones(scaled.shape[0]), self.upper - self.spread, self.upper)
         with np.errstate(all="ignore"):
-            search = PeakSearch(Operator(scaled), False, exact, self.upper, goal)
+            search = PeakSearch(Operator(scaled), False, exact, start, goal)
             found = search.attempt(LONG)
         self.steps += search.passes
         if found:

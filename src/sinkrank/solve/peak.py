@@ -46,18 +46,18 @@ class Estimate(NamedTuple):
 
 
 class PeakSearch:
-    """``root`` is a rough one, to begin with. Tails may leave float64's range if ``arcs`` holds the matrix exactly.
+    """Improves on ``start``. Tails may leave float64's range if ``arcs`` holds the matrix exactly.
 
     Overflow merely makes an attempt fail, so callers silence NumPy's warnings.
     """
 
-    def __init__(self, matrix: Operator, is_left: bool, arcs: Sparse | None, root: float, goal: Goal) -> None:
+    def __init__(self, matrix: Operator, is_left: bool, arcs: Sparse | None, start: Estimate, goal: Goal) -> None:
         self._matrix, self._is_left, self._arcs = matrix, is_left, arcs
         self._tol, self._accuracy, self._max_passes = MARGIN * goal.tol, goal.accuracy, goal.max_steps - FEWEST
         self._exponents: Ints | None = None
         n_passes = 4 if matrix.n_entries <= 200 * matrix.n_rows else 1  # enough to outweigh the work on the basis
-        self._stride = Stride(matrix, is_left, n_passes, root)
-        x = np.ones(matrix.n_rows)
+        self._stride = Stride(matrix, is_left, n_passes, start.high)
+        x = start.x / start.x.max() + 1e-6  # in case the start has all but lost the right peak
         for _ in range(3):
             x = self._stride(x)
             self._stride.root *= x.max() ** (1 / n_passes)

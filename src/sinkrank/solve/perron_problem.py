@@ -27,6 +27,7 @@ MAX_SQUARED = 5000
 class Perron:
     """The Perron root and its positive eigenvector, which sums to 1. The root is within ``bounds``.
 
+    >>> from sinkrank import perron
     >>> found = perron([[1, 4], [1, 1]])
     >>> round(found.value, 9), found.vector.round(3).tolist()
     (3.0, [0.667, 0.333])
@@ -91,7 +92,7 @@ class PerronProblem:
         is_exact = isinstance(self._matrix, Sparse) and not self._is_log and not self._constant
         arcs = self._arcs if is_exact else None
         with np.errstate(all="ignore"):
-            search = PeakSearch(self._operator, self._is_left, arcs, estimate.high, goal.after(self._steps))
+            search = PeakSearch(self._operator, self._is_left, arcs, estimate, goal.after(self._steps))
             found = search.attempt(BRIEF) or (None if self._cheap_plan else search.attempt(LONG))
             self._ceiling = None if found else search.ceiling()
         self._steps += search.passes
