@@ -191,6 +191,24 @@ def test_crosstables(content):
     assert (games.players, wins(games)) == (("A", "B", "C"), [[0, 1.5, 2], [0.5, 0, 1], [0, 1, 0]])
 
 
+@pytest.mark.parametrize("names", [("Ann", "Sum", "Cy"), ("Ann", "Total", "Cy"), ("Fargo", "House", "Lost")])
+def test_a_player_in_a_crosstable_may_be_named_like_a_margin(names):
+    games = parse(",{0},{1},{2}\n{0},,1,2\n{1},3,,4\n{2},5,6,\n".format(*names))
+    assert (games.players, wins(games)) == (names, [[0, 1, 2], [3, 0, 4], [5, 6, 0]])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",Total,A,B,C\nTotal,,8,7,6\nA,3,,1,2\nB,7,3,,4\nC,11,5,6,\n",
+        ",A,B,C,Total\nA,,1,2,3\nB,3,,4,7\nTotal,3,1,6,10\nC,5,6,,11\n",
+        ",A,B,C,Won,Lost\nA,,1,2,3,8\nB,3,,4,7,7\nC,5,6,,11,6\nLost,8,7,6,,\n",
+    ],
+)
+def test_margins_may_stand_anywhere_in_a_crosstable(content):
+    assert wins(parse(content)) == [[0, 1, 2], [3, 0, 4], [5, 6, 0]]
+
+
 def test_a_crosstable_of_home_and_away_scores():
     games = parse("Home \\ Away,X,Y,Z\nX,\u2014,2\u20131,0-0\nY,3:0,\u2014,P-P\nZ,1-4,,\u2014\n")
     assert (wins(games), games.games.has_sides) == ([[0, 1, 1.5], [1, 0, 0], [0.5, 0, 0]], True)
@@ -421,6 +439,19 @@ def test_scores_that_float64_cannot_tell_apart_make_no_draw(form):
 def test_a_score_line_that_float64_cannot_tell_apart_is_no_draw():
     with pytest.raises(InputError, match="not a verdict"):
         parse(f"a,b,result\nx,y,2-1\nx,y,{2**53 + 1}-{2**53}\n")
+
+
+@pytest.mark.parametrize("row", [0, 150])
+def test_a_cell_may_hold_a_long_transcript(row, either_splitter):
+    limit, rows = csv.field_size_limit(), ["x,y,brief\n"] * 200
+    rows[row] = 'y,x,"' + "a line, or so\n" * 100_000 + '"\n'
+    assert wins(parse("".join(["winner,loser,transcript\n", *rows]))) == [[0, 199], [1, 0]]
+    assert csv.field_size_limit() == limit
+
+
+def test_only_the_spaces_after_a_closing_quotation_mark_are_padding(either_splitter):
+    assert parse('winner,loser\n"Al ""Ace"" , Jr",Bo\n').players == ('Al "Ace" , Jr', "Bo")
+    assert parse('winner,note,loser\n"Al ""Ace""" , "" ,"Bo" \n').players == ('Al "Ace"', "Bo")
 
 
 def test_a_wide_crosstable(rng):

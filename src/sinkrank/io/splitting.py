@@ -4,10 +4,11 @@ Arrow splits long runs of tidy rows. The ``csv`` module splits the others: it fo
 fault, and is done with a short file before Arrow could be imported.
 """
 
-import csv
+import importlib.util
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -23,13 +24,16 @@ Answer = TypeVar("Answer")
 QUOTE = ord('"')
 FEWEST_BULK_BYTES = 1 << 14
 _MOST_AHEAD = 4
+_MOST_CELL_CHARACTERS = 1 << 26  # so that an unclosed quotation mark cannot swallow a huge file
 _BYTES_PER_COLUMN = 1 << 13  # Arrow pays for each column of each block, so wide tables get large blocks
 
 
 def split_rows(lines: Iterable[str], separator: str, numbers: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with the next of the ``numbers``. A quoted cell may span lines, and have spaces around it."""
-    padded_quote = re.compile(rf'" +(?=[{separator}\r\n]|$)')
-    tidied = (padded_quote.sub('"', line) if '" ' in line else line for line in lines)
+    # A cell ends with an odd number of marks, or is two marks alone; other pairs stand for one mark inside it.
+    padded_quote = re.compile(rf'((?<!")"(?:"")*|(?<![^{separator} ])"") +(?=[{separator}\r\n]|$)')
+    tidied = (padded_quote.sub(r"\1", line) if '" ' in line else line for line in lines)
+    csv = _csv_for_long_cells()
     reader = csv.reader(tidied, delimiter=separator, skipinitialspace=True, strict=True)
     for number in numbers:
         try:
@@ -38,6 +42,15 @@ def split_rows(lines: Iterable[str], separator: str, numbers: Iterable[int]) -> 
         except csv.Error as error:
             raise InputError(f"row {number} cannot be split into cells ({error}); check its quotation marks") from None
         yield number, cells
+
+
+@cache
+def _csv_for_long_cells() -> Any:
+    """A private instance of the parser, because its limit of 128 KiB a cell is shared by all who use one instance."""
+    spec: Any = importlib.util.find_spec("_csv")
+    spec.loader.exec_module(csv := importlib.util.module_from_spec(spec))
+    csv.field_size_limit(_MOST_CELL_CHARACTERS)
+    return csv
 
 
 def split_bulk(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from sinkrank.ratings.tabular.headings import NAME_NOUNS, PLAYER_NOUNS, is_total
 from sinkrank.ratings.tabular.verdicts import score_line
 from sinkrank.results import Floats, Ints
 
-_MARGIN_ROWS = frozenset({"", "all", "losses", "lost", "against"})
+_LOSS_ROWS = frozenset({"losses", "lost", "against"})
 _MARGIN_COLUMNS = frozenset(
     {"", "all", "wins", "won", "draws", "losses", "lost", "games", "played", "points", "pts", "score"}
     | {"rank", "place", "pos", "no", "rating", "elo", "sb", "notes", "remarks"}
@@ -49,9 +50,7 @@ def label_column(header: Sequence[Any], rows: Sequence[Sequence[Any]], choices: 
 def crosstable(origin: Origin, table: Batch, label: int, choices: Choices) -> Found:
     """Read a table whose column ``label`` lists names. The others go by name, or by number as on a chess wall."""
     headings, labels = texts(origin.header), table.columns[label]
-    rows = [k for k, name in enumerate(labels) if not is_total(name)]
-    if rows and text(labels[rows[-1]]).casefold() in _MARGIN_ROWS:
-        rows.pop()
+    rows = _player_rows(texts(labels), headings)
     labels = [labels[k] for k in rows]
     columns, players = _columns(headings, texts(labels), label), tuple(texts(labels, origin.names_are_text))
     everything, by_column = factorize_jointly({f"column {k + 1}": table.columns[k] for k in columns})
@@ -71,6 +70,22 @@ def crosstable(origin: Origin, table: Batch, label: int, choices: Choices) -> Fo
     if unused := [heading for k, heading in enumerate(headings) if heading and k not in used]:
         return found._replace(reading=f"{found.reading}; {listing(unused)} not used")
     return found
+
+
+def _player_rows(names: list[str], headings: list[str]) -> list[int]:
+    """Leave out the margins. A player called Sum or Lost has the same neighbour in the columns as in the rows."""
+    rows = [k for k, name in enumerate(names) if not is_total(name)]
+    last = names[rows[-1]].casefold() if rows else None
+    if last in ("", "all") or (last in _LOSS_ROWS and headings[-2:] != names[-2:]):
+        rows.pop()
+    if not rows:
+        return rows
+    neighbours = set(pairwise(headings))
+    return [
+        k
+        for k in range(rows[0], rows[-1] + 1)
+        if not is_total(names[k]) or ((names[k], names[k + 1]) in neighbours and headings.count(names[k]) == 1)
+    ]
 
 
 def _of_points(players: Names, matrix: Floats) -> Found:
