@@ -19,11 +19,14 @@ class Witness:
     """An instance on which a method breaks an axiom or shows a paradox. Print it to see the whole story.
 
     ``check(method, axiom, data, **given)`` finds it again. ``players`` are the ones that ``reason`` is about, and
-    ``matrices`` and ``ratings`` hold everything that was compared, under the labels that ``reason`` uses.
+    ``matrices`` and ``ratings`` hold everything that was compared, under the labels that ``reason`` uses. Reading them
+    computes nothing.
 
     >>> witness = check("keener", "SYM", [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
     >>> witness.players, witness.ratings["A"].round(3)
     ((0, 1), array([0.414, 0.293, 0.293]))
+    >>> witness.method, witness.matrices["A"].shape
+    ('keener', (3, 3))
     """
 
     axiom: str

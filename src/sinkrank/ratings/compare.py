@@ -30,8 +30,8 @@ class Comparison:
     >>> both = compare([[0, 3], [1, 0]], ["score", "keener"])
     >>> both.methods, both.players, both.ranks.tolist()
     (('score', 'keener'), (0, 1), [[1, 1], [2, 2]])
-    >>> both.notes(), both.to_frame().shape
-    (['Ranks by 2 methods: 2 players, 4 games'], (2, 4))
+    >>> both.notes(), both.to_frame().shape, both.first.method
+    (['Ranks by 2 methods: 2 players, 4 games'], (2, 4), 'score')
     """
 
     ratings: dict[str, Ratings]

@@ -57,8 +57,8 @@ class Intervals:
     >>> found = rate([[0, 15], [5, 0]]).intervals()
     >>> found.low.round(2).tolist(), found.high.round(2).tolist(), found.rank_high.tolist()
     ([0.04, -1.06], [1.06, -0.04], [1, 2])
-    >>> found.notes()[1], len(found.to_frame())
-    ('95% intervals from the Fisher information', 2)
+    >>> found.players, found.notes()[1], len(found.to_frame())
+    ((0, 1), '95% intervals from the Fisher information', 2)
     """
 
     ratings: Leaderboard

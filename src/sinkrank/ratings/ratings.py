@@ -39,6 +39,18 @@ class Ratings(Leaderboard):
     (0.549, [2, 1], [1, 0], [4.0, 4.0])
     >>> r.notes(), r.to_frame().shape, round(r.log_likelihood, 3)
     (['Bradley-Terry ratings: 2 players, 4 games'], (2, 5), -2.249)
+    >>> r.players, r.values.round(3).tolist(), round(r.deviance, 6)
+    ((0, 1), [-0.549, 0.549], 0.0)
+
+    With effects:
+
+    >>> from sinkrank import Comparisons
+    >>> r = rate(Comparisons.from_scores(["Ann", "Bo"], ["Bo", "Ann"], [16, 10], [4, 10], "points"), advantage=True)
+    >>> r.has_advantage, round(r.advantage, 3), round(r.advantage_standard_error, 3)
+    (True, 0.693, 0.358)
+    >>> r = rate(Comparisons.from_games(["Ann"] * 2, ["Bo"] * 2, [0.8, 0.2], weight=50, covariates={"wind": [1, -1]}))
+    >>> round(r.coefficients["wind"], 3), round(r.coefficient_standard_errors["wind"], 3)
+    (1.386, 0.25)
     """
 
     @property
