@@ -9,6 +9,7 @@ from libc.string cimport memcpy
 from sinkrank.matrix._native cimport check_signals, hold_threads, release_threads, rows, signed_noise
 
 cdef double HIDDEN = 1e-4     # the chance that a given slow mode gets too little of a disturbance to be seen
+cdef double MAX_NUDGE = 0.05  # beyond this, a disturbance leaves the region where a map is nearly linear
 cdef double ROUNDING = 4e-16  # no residual shows less than this
 
 
@@ -155,18 +156,17 @@ cdef class Iteration:
         if not self.run(min(tol, max(accuracy / 30, 5 * ROUNDING)), max_steps, patience):
             return False
         cdef double gap = self.map.proven_gap(self.x, self.report)
-        cdef double probe_steps = 3 * self.steps + max(60, min(patience / 4, max_steps))
-        hold_threads()
-        try:
-            if gap > 1e-3 and accuracy * gap > 100 * ROUNDING:  # the proof asks for fewer steps than a probe takes
-                tol = accuracy * gap / 2
-            else:
-                tol = accuracy / self.amplification(accuracy, labels, max_steps, probe_steps)
-        finally:
-            release_threads()
+        if gap > 1e-3 and accuracy * gap > 100 * ROUNDING:  # the proof asks for fewer steps than a probe takes
+            tol = accuracy * gap / 2
+        else:
+            # At any looser accuracy, the slow part of the largest disturbance would pass for none.
+            accuracy = min(accuracy, MAX_NUDGE * HIDDEN / sqrt(self.map.n) / 2)
+            if accuracy < wanted_accuracy and not self.run(accuracy / 30, max_steps, patience):
+                return False
+            tol = accuracy / self.amplification(accuracy, labels, max_steps, patience)
         return tol >= ROUNDING and self.run(tol, max_steps, min(patience, 4 * self.steps + 20))
 
-    def amplification(self, double accuracy, const int32_t[::1] labels, double max_steps, double probe_steps):
+    def amplification(self, double accuracy, const int32_t[::1] labels, double max_steps, double patience):
         """Estimate the largest ratio of an error to its residual, by disturbing the point and watching it return.
 
         A nearly decomposable problem can have a tiny residual far from its answer. A random disturbance has a part
@@ -176,25 +176,29 @@ cdef class Iteration:
         cdef Iteration probe = Iteration(self.map, None, self.may_accelerate)
         cdef Py_ssize_t i, n = self.map.n
         cdef double distance = INFINITY, worst = 1, near = max(2 * accuracy, 1e-11)
-        cdef double last_step = self.steps + probe_steps
+        cdef double last_step = 4 * self.steps + max(60, min(patience / 4, max_steps))
         # As small as can be seen, for the map is linear only nearby, and the curvature would mask a small residual.
-        cdef double nudge = min(near * sqrt(n) / HIDDEN, 0.05)
+        cdef double nudge = min(near * sqrt(n) / HIDDEN, MAX_NUDGE)
         cdef double[:, ::1] ranges = np.empty((1 if labels is None else np.max(labels) + 1, 2))
         cdef const int32_t* label = NULL if labels is None else <int32_t*>&labels[0]
-        with nogil:
-            for i in range(n):
-                probe.x[i] = self.x[i] * (1 + nudge * signed_noise(i))
-            while distance > near and worst * ROUNDING <= accuracy:
-                if self.residual > probe.residual and self.steps < max_steps:
-                    self.step()
-                else:
-                    probe.step()
-                if probe.steps + self.steps > last_step or probe.is_lost() or self.is_lost():
-                    worst = INFINITY
-                elif probe.residual + self.residual < INFINITY:
-                    distance = _distance(probe.image, self.x, n, label, ranges)
-                    if distance > near:
-                        worst = max(worst, distance / max(probe.residual, self.residual, ROUNDING))
+        hold_threads()
+        try:
+            with nogil:
+                for i in range(n):
+                    probe.x[i] = self.x[i] * (1 + nudge * signed_noise(i))
+                while distance > near and worst * ROUNDING <= accuracy:
+                    if self.residual > probe.residual and self.steps < max_steps:
+                        self.step()
+                    else:
+                        probe.step()
+                    if probe.steps + self.steps > last_step or probe.is_lost() or self.is_lost():
+                        worst = INFINITY
+                    elif probe.residual + self.residual < INFINITY:
+                        distance = _distance(probe.image, self.x, n, label, ranges)
+                        if distance > near:
+                            worst = max(worst, distance / max(probe.residual, self.residual, ROUNDING))
+        finally:
+            release_threads()
         # Mixing needs about 6 sqrt(k) steps to do what plain steps do in 12 k.
         return 3 * max(worst, probe.steps * (probe.steps / 36.0 if probe.is_accelerated else 1 / 12.0))
 
