@@ -11,18 +11,21 @@ from scipy import sparse
 import sinkrank as sr
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from families import grid, heavy_tailed, random_arcs
+from families import band, grid, heavy_tailed, random_arcs
 
 
 def jobs(rng):
     mesh, arcs, dense = grid(rng, 700), random_arcs(rng, 2_000_000, 5), heavy_tailed(rng, 3000, 9)
     a, b = rng.integers(500_000, size=(2, 10_000_000))
+    cube, ring = grid(rng, 110, 2, dimensions=3), band(rng, 500_000, 2500, 20)
     return {
         "balance, dense": lambda: sr.balance(dense, converge="factors"),
         "balance, mesh": lambda: sr.balance(mesh + sparse.eye(700**2)),
         "perron, dense": lambda: sr.perron(dense, method="smith"),
         "perron, squaring": lambda: sr.perron(dense, method="squaring"),
         "perron, mesh": lambda: sr.perron(mesh),
+        "perron, uneven": lambda: sr.perron(cube),
+        "spectral_radius": lambda: sr.spectral_radius(ring),
         "stationary, mesh": lambda: sr.stationary(mesh - sparse.diags(mesh.sum(axis=1))),
         "stationary, random": lambda: sr.stationary(arcs - sparse.diags(arcs.sum(axis=1))),
         "assignment, dense": lambda: sr.assignment(np.outer(np.arange(3000.0), np.arange(3000.0))),

@@ -203,7 +203,9 @@ def minimum_degree(const int64_t[::1] indptr, const int32_t[::1] indices, double
                 break
             if graph.pool_size + graph.remaining > graph.pool.shape[0]:
                 with gil:
-                    graph.pool = np.resize(graph.pool, 2 * graph.pool.shape[0])
+                    larger = np.empty(2 * graph.pool.shape[0], np.int32)
+                    larger[:graph.pool_size] = graph.pool[:graph.pool_size]
+                    graph.pool = larger
             graph.form_clique(pivot, n_fronts)
             graph.update_lists(pivot, n_fronts)
             graph.merge_twins(pivot)
