@@ -88,3 +88,27 @@ def test_the_limit_on_steps_holds_in_the_search(rng, monkeypatch):
     with pytest.raises(sr.ConvergenceError) as caught:
         sr.perron(band(rng, 3000, 40), max_iter=100)
     assert caught.value.result.iterations <= 100
+
+
+def layers(rng, count, width):
+    """Each layer feeds the next, which puts ``count`` eigenvalues on the root's circle."""
+    n = count * width
+    tails, places = np.arange(n).repeat(4), rng.integers(width, size=(n, 4))
+    places[:, 0] = (np.arange(n) + (np.arange(n) < width)) % width
+    heads = (tails // width + 1) * width % n + places.ravel()
+    return sparse.csr_array((np.exp(0.3 * rng.normal(size=4 * n)), (tails, heads)))
+
+
+@pytest.mark.parametrize("max_iter", [120, 150, 180])
+def test_the_search_leaves_some_of_the_steps_for_eliminations(rng, max_iter):
+    A = layers(rng, 1000, 5)
+    found = sr.perron(A, max_iter=max_iter)
+    assert_eigenpair(A, found)
+    assert found.iterations <= max_iter
+
+
+def test_the_search_ends_once_elimination_would_have_been_quicker(rng):
+    A = layers(rng, 365, 100)
+    found = sr.perron(A)
+    assert_eigenpair(A, found)
+    assert found.iterations < 3500

@@ -157,6 +157,7 @@ def large_jobs(rng):
         lambda: sr.balance(mesh + sparse.eye(110**2)),
         lambda: sr.perron(dense, side="left"),
         lambda: sr.perron(arcs),
+        lambda: sr.perron(mesh),
         lambda: sr.stationary(mesh - sparse.diags(mesh.sum(axis=1))),
         lambda: sr.assignment(dense),
         lambda: sr.max_cycle_mean(dense),
@@ -220,11 +221,13 @@ def test_under_a_memory_cap_calls_finish_or_raise_memory_error():
         mesh = sparse.csr_array(sparse.kronsum(path, path))
         mesh.data = rng.uniform(0.5, 1, mesh.nnz)
         rates, dense = mesh - sparse.diags(mesh.sum(axis=1)), np.exp(9 * rng.normal(size=(500, 500)))
+        uneven = mesh.power(4)
         names = np.array([f"p{k}" for k in rng.integers(50_000, size=200_000)])
         jobs = [
             lambda: sr.stationary(rates), lambda: sr.rate(mesh), lambda: sr.balance(dense, method="smith"),
             lambda: sr.perron(dense, method="smith"), lambda: sr.assignment(mesh), lambda: sr.max_cycle_mean(mesh),
             lambda: sr.dulmage_mendelsohn(mesh), lambda: sr.Comparisons.from_games(names, names[::-1]).matrix(),
+            lambda: sr.perron(uneven), lambda: sr.perron(dense[:100, :100], method="squaring"),
         ]
         for spare in (1, 3, 8, 20, 50, 2000):
             for job in jobs:
@@ -241,7 +244,7 @@ def test_under_a_memory_cap_calls_finish_or_raise_memory_error():
                     print("refused")
     """)
     assert set(outcomes) == {"done", "exhausted", "refused"}
-    assert outcomes[-16:] == ["done", "refused"] * 8
+    assert outcomes[-20:] == ["done", "refused"] * 10
 
 
 @pytest.mark.no_sanitizer

@@ -1,12 +1,16 @@
-"""The user's two settings: how many threads, and which vector instructions."""
+"""What the library takes from the machine: threads, vector instructions, and the memory that BLAS works in."""
 
 import os
+from functools import cache
 from numbers import Integral
+
+import numpy as np
 
 from sinkrank.errors import InputError, check_choice
 from sinkrank.matrix import _native
 
 MAX_THREADS = 64
+BLAS_BYTES = 2**27 + 2**20  # OpenBLAS maps from 32 to 128 MB, as it was built
 SIMD_LEVELS = ("baseline", "avx2", "avx512")[: _native.best_target() + 1]
 
 
@@ -43,6 +47,13 @@ def set_simd(level: str) -> None:
 def get_simd() -> str:
     """Return the vector instructions in use."""
     return SIMD_LEVELS[_native.current_target()]
+
+
+@cache
+def reserve_blas_memory() -> None:
+    """Have BLAS take its working memory now, or raise ``MemoryError``. If OpenBLAS finds none, it ends the process."""
+    np.empty(BLAS_BYTES, np.uint8)
+    np.linalg.solve(np.eye(2), np.ones(2))
 
 
 if _threads := os.environ.get("SINKRANK_THREADS"):

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from sinkrank.matrix.machine import reserve_blas_memory
 from sinkrank.results import Floats
 from sinkrank.solve._krylov import Basis, Stride
 from sinkrank.solve._vectors import dot
@@ -19,6 +20,7 @@ class Arnoldi:
     """A basis V and the small matrix H with ``stride(V[:count]) = H' V[:count + 1]``. ``run`` may be called again."""
 
     def __init__(self, stride: Stride, start: Floats) -> None:
+        reserve_blas_memory()
         self._stride, self._basis = stride, Basis(SIZE + 1, stride.n)
         self._basis.vectors[0] = start / math.sqrt(dot(start, start))
         self._projected, self._count = np.zeros((SIZE + 1, SIZE)), 0

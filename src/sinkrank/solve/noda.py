@@ -13,12 +13,13 @@ from sinkrank.graph.cycle_mean import max_cycle_mean
 from sinkrank.graph.max_balance import max_balance
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.machine import reserve_blas_memory
 from sinkrank.results import Floats
 from sinkrank.solve._iteration import FunctionMap, Iteration
 from sinkrank.solve._ratios import scaled_ratios
 from sinkrank.solve.elimination import Plan
 from sinkrank.solve.options import Goal
-from sinkrank.solve.peak import FEWEST, LONG, Estimate, PeakSearch
+from sinkrank.solve.peak import FEWEST, Estimate, PeakSearch
 from sinkrank.solve.wide import WideVector
 
 MAX_ELIMINATIONS = 500
@@ -104,7 +105,7 @@ class PerronSearch:
             was_stuck = was_at_rounding
         return is_accurate and self._has_bounds()
 
-    def by_iteration(self) -> bool:
+    def by_iteration(self, patience: float) -> bool:
         """Search from the peak of the scaled matrix, for one that is dear to eliminate."""
         if self.steps + FEWEST >= self._max_steps:
             return False
@@ -114,7 +115,7 @@ class PerronSearch:
         start = Estimate(np.ones(scaled.shape[0]), self.upper - self.spread, self.upper)
         with np.errstate(all="ignore"):
             search = PeakSearch(Operator(scaled), False, exact, start, goal)
-            found = search.attempt(LONG)
+            found = search.attempt(patience)
         self.steps += search.passes
         if found:
             self.move_to(self.x.times(found.vector()))
@@ -125,6 +126,7 @@ class PerronSearch:
     def by_squaring(self) -> bool:
         """Smith 10.3: square B + I until its columns agree. The shift lets a periodic matrix converge too."""
         n = self._matrix.shape[0]
+        reserve_blas_memory()
         power = self._matrix.with_data(self._scaled).to_array() + self._scaled.max() * np.eye(n)
         while self.steps < min(self._max_steps, MAX_SQUARINGS):
             # In slices, so that Ctrl-C can land between them.

@@ -20,6 +20,7 @@ from sinkrank.solve.wide import WideVector
 
 BRIEF, LONG = 500, 20_000  # patience, in passes: about the cost of some cheap eliminations, and of dear ones
 FEWEST = 12  # passes that a search takes to begin, or may take beyond its limit
+RESERVED = 100  # steps of a limit, or half of it, that are left for eliminations
 NOISE = 2e-15  # Arnoldi's residual, beside the peak
 LIFT = 3e-14  # a term in every entry that covers the noise, and moves the root by only a few times as much
 SEEN = 1e-12  # entries above this have a correct digit or two
@@ -53,7 +54,8 @@ class PeakSearch:
 
     def __init__(self, matrix: Operator, is_left: bool, arcs: Sparse | None, start: Estimate, goal: Goal) -> None:
         self._matrix, self._is_left, self._arcs = matrix, is_left, arcs
-        self._tol, self._accuracy, self._max_passes = MARGIN * goal.tol, goal.accuracy, goal.max_steps - FEWEST
+        self._tol, self._accuracy = MARGIN * goal.tol, goal.accuracy
+        self._max_passes = goal.max_steps - max(FEWEST, min(goal.max_steps / 2, RESERVED))
         self._exponents: Ints | None = None
         n_passes = 4 if matrix.n_entries <= 200 * matrix.n_rows else 1  # enough to outweigh the work on the basis
         self._stride = Stride(matrix, is_left, n_passes, start.high)
@@ -92,7 +94,8 @@ class PeakSearch:
         """The peak with its tails lifted above the noise: a positive vector whose greatest ratio is nearly the root."""
         if self._peak is not None:
             self._stride.lift = LIFT / abs(self._peak).sum()
-            lifted = Arnoldi(self._stride, self._peak).run(NOISE, self._max_passes, 2 * self.passes + BRIEF)
+            max_passes = self._stride.passes_taken + self._max_passes - self.passes
+            lifted = Arnoldi(self._stride, self._peak).run(NOISE, max_passes, 2 * self.passes + BRIEF)
             self._stride.lift, self._peak = 0, None
             if lifted is not None and lifted.min() > SMALLEST:
                 is_tight = (self._product(lifted) < (1 + 1e-6) * self._stride.root * lifted).all()

@@ -21,6 +21,8 @@ from sinkrank.solve.scaling import MAX_FILLED, exponential, shifted
 from sinkrank.solve.wide import WideVector
 
 MAX_SQUARED = 5000
+FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
+FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much as a pass
 
 
 @result
@@ -69,7 +71,7 @@ class PerronProblem:
             return self._single_entry()
         if method in ("squaring", "smith"):
             return self._by_search(method, goal)
-        is_large = n**3 > 3000 * self._matrix.size + 1e9  # or else an elimination costs only a few passes
+        is_large = n**3 > 3000 * self._matrix.size + FREE_FLOPS  # or else an elimination costs only a few passes
         patience: float = 100 if is_large else min(40 + n, 300)
         if method == "power":
             is_lazy = not self.is_positive() and period(self._pattern()) > 1
@@ -93,7 +95,9 @@ class PerronProblem:
         arcs = self._arcs if is_exact else None
         with np.errstate(all="ignore"):
             search = PeakSearch(self._operator, self._is_left, arcs, estimate, goal.after(self._steps))
-            found = search.attempt(BRIEF) or (None if self._cheap_plan else search.attempt(LONG))
+            found = search.attempt(BRIEF)
+            if not found and (patience := self._patience()) > BRIEF:
+                found = search.attempt(patience)
             self._ceiling = None if found else search.ceiling()
         self._steps += search.passes
         return found
@@ -103,18 +107,16 @@ class PerronProblem:
         if method == "squaring" and n > MAX_SQUARED:
             raise InputError(f'method="squaring" takes at most {MAX_SQUARED:,} rows, not {n:,}; use method="auto"')
         search = PerronSearch(arcs, self._is_log, goal.after(self._steps))
-        plan = None if method == "squaring" else self._cheap_plan
-        if self._ceiling is not None:
-            search.start_from_ceiling(self._ceiling, plan)
-        elif method == "auto" and self._iteration.residual < 0.5:
-            search.move_to(WideVector.of(self._iteration.point))
-        else:
-            search.start_from_max_plus(is_balanced=plan is not None)
         if method == "squaring":
+            search.start_from_max_plus(is_balanced=False)
             has_converged = search.by_squaring()
         else:
-            has_converged = plan is None and search.by_iteration()
-            if not has_converged and (plan := plan or Plan.within(arcs)):
+            has_converged = False
+            if (patience := self._patience()) > BRIEF:
+                self._start(search, method, None)
+                has_converged = search.by_iteration(patience)
+            if not has_converged and (plan := self._plan or Plan.within(arcs)):
+                self._start(search, method, plan)
                 has_converged = search.by_noda(plan)
         lower, upper = (search.upper - search.spread) * (1 - 4e-16), search.upper * (1 + 4e-16)
         roots = WideVector.of(np.array([max(lower, 0), search.upper - search.spread / 2, upper]), search.unit)
@@ -122,6 +124,15 @@ class PerronProblem:
         vector, steps = search.x.normalised(), self._steps + search.steps
         found = Perron(value, float(roots.log()[1]), vector.floats(), vector.log(), (low, high), steps)
         return _finished(found, has_converged, method)
+
+    def _start(self, search: PerronSearch, method: str, plan: Plan | None) -> None:
+        """Take the best start at hand. Eliminations, if there is a plan for them, are worth a more careful one."""
+        if self._ceiling is not None:
+            search.start_from_ceiling(self._ceiling, plan)
+        elif method == "auto" and self._iteration.residual < 0.5:
+            search.move_to(WideVector.of(self._iteration.point))
+        else:
+            search.start_from_max_plus(is_balanced=plan is not None)
 
     def _can_be_stored(self) -> bool:
         return not self._constant or self._matrix.shape[0] <= MAX_FILLED
@@ -132,8 +143,17 @@ class PerronProblem:
         return (matrix.transposed() if self._is_left else matrix).to_sparse()
 
     @cached_property
-    def _cheap_plan(self) -> Plan | None:
-        return Plan.within(self._arcs, 1e9 + 6000 * self._arcs.size) if self._can_be_stored() else None
+    def _plan(self) -> Plan | None:
+        """A plan whose eliminations cost no more than the longest search."""
+        if not self._can_be_stored():
+            return None
+        return Plan.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * LONG * self._arcs.size)
+
+    def _patience(self) -> float:
+        """The passes that a search may take before eliminations would have been quicker."""
+        if self._plan is None:
+            return LONG
+        return (self._plan.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size) - self._steps
 
     def _result(self, estimate: Estimate, tol: float) -> Perron:
         x, low, high, exponents = estimate
