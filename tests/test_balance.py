@@ -232,3 +232,12 @@ def test_a_stack_takes_its_options_as_one_matrix_does():
     for options in ({"start": [-1, 2]}, {"row_sums": [[1, 2], [1]]}):
         with pytest.raises(sr.InputError, match=next(iter(options))):
             sr.balance(np.ones((2, 2, 3)), **options)
+
+
+def test_skip_empty_is_not_advised_to_those_who_gave_it():
+    A = [[1, 0, 0, 0], [1, 0, 0, 0], [1, 1, 1, 0], [0, 0, 0, 0]]
+    with pytest.raises(sr.NoSolutionError, match="skip_empty"):
+        sr.balance(A)
+    with pytest.raises(sr.NoSolutionError) as caught:
+        sr.balance(A, skip_empty=True)
+    assert "skip_empty" not in str(caught.value)

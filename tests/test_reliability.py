@@ -228,6 +228,7 @@ def test_under_a_memory_cap_calls_finish_or_raise_memory_error():
             lambda: sr.perron(dense, method="smith"), lambda: sr.assignment(mesh), lambda: sr.max_cycle_mean(mesh),
             lambda: sr.dulmage_mendelsohn(mesh), lambda: sr.Comparisons.from_games(names, names[::-1]).matrix(),
             lambda: sr.perron(uneven), lambda: sr.perron(dense[:100, :100], method="squaring"),
+            lambda: sr.rate(dense[:200, :200] > 1).intervals(), lambda: sr.compare(dense[:200, :200] > 1),
         ]
         for spare in (1, 3, 8, 20, 50, 2000):
             for job in jobs:
@@ -244,7 +245,7 @@ def test_under_a_memory_cap_calls_finish_or_raise_memory_error():
                     print("refused")
     """)
     assert set(outcomes) == {"done", "exhausted", "refused"}
-    assert outcomes[-20:] == ["done", "refused"] * 10
+    assert outcomes[-24:] == ["done", "refused"] * 12
 
 
 @pytest.mark.no_sanitizer

@@ -101,7 +101,7 @@ def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "aut
     ratings = {name: rate(usable_by(name, games), name, prior) for name in names}
     ranks = [rated.ranks[rated.groups == 0] for rated in ratings.values()]
     midranks = np.array([rank + (np.bincount(rank)[rank] - 1) / 2 - (len(rank) + 1) / 2 for rank in ranks])
-    products = midranks @ midranks.T
+    products = np.einsum("ap,bp->ab", midranks, midranks)
     with np.errstate(invalid="ignore"):
         correlations = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
     return Comparison(ratings, correlations, bool(games.games.covariate_names) and set(names) != {"bradley_terry"})

@@ -10,6 +10,7 @@ import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError
 from sinkrank.matrix import Dense, Sparse, gate
+from sinkrank.matrix.machine import reserve_blas_memory
 from sinkrank.ratings import _likelihood
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.design import design_of, log_odds_of, within_groups
@@ -52,6 +53,7 @@ class Likelihood:
     """
 
     def __init__(self, games: Games, labels: Ints, prior: float, advantage: bool, ridge: float = 0.0) -> None:
+        reserve_blas_memory()
         self.names = ["the advantage"] * advantage + [f"covariate {name!r}" for name in games.covariate_names]
         self.rated = np.flatnonzero(group_sizes(labels) > 1)
         self.groups = np.unique(labels[self.rated], return_inverse=True)[1]

@@ -136,7 +136,7 @@ def _balance(
     search, dropped = Scaling(part, log, sums, settings), NOTHING_DROPPED
     has_converged = search.try_quickly(log_start)
     if not has_converged:
-        blocks = _blocks(search, matrix, targets)
+        blocks = _blocks(search, matrix, targets, skip_empty)
         if blocks is not None and len(forced := _between_blocks(part.to_sparse(), blocks)):
             dropped = forced if targets is None else targets.original(forced)
             if not limit:
@@ -160,7 +160,7 @@ def _balance(
     return found
 
 
-def _blocks(search: Scaling, whole: Matrix, targets: Targets | None) -> ScalingBlocks | None:
+def _blocks(search: Scaling, whole: Matrix, targets: Targets | None, skip_empty: bool) -> ScalingBlocks | None:
     """The structure of the part with positive sums. A refusal is restated for the whole matrix."""
     try:
         return search.structure()
@@ -172,7 +172,7 @@ def _blocks(search: Scaling, whole: Matrix, targets: Targets | None) -> ScalingB
             np.bincount(rows, minlength=m) > 0,
             np.bincount(reached, minlength=n) > 0,
         )
-        if Targets.has_empty(whole):
+        if not skip_empty and Targets.has_empty(whole):
             refusal.args = (f"{refusal}; skip_empty=True leaves out empty rows and columns",)
         raise refusal from None
 

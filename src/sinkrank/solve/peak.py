@@ -18,7 +18,7 @@ from sinkrank.solve.arnoldi import Arnoldi
 from sinkrank.solve.options import MARGIN, Goal
 from sinkrank.solve.wide import WideVector
 
-BRIEF, LONG = 500, 20_000  # patience, in passes: about the cost of some cheap eliminations, and of dear ones
+BRIEF, MIDDLING, LONG = 500, 4000, 20_000  # patience, in passes
 FEWEST = 12  # passes that a search takes to begin, or may take beyond its limit
 RESERVED = 100  # steps of a limit, or half of it, that are left for eliminations
 NOISE = 2e-15  # Arnoldi's residual, beside the peak

@@ -16,7 +16,7 @@ from sinkrank.solve._maps import PowerMap
 from sinkrank.solve.elimination import Plan
 from sinkrank.solve.noda import PerronSearch
 from sinkrank.solve.options import MARGIN, Goal, plain_step_limit
-from sinkrank.solve.peak import BRIEF, FEWEST, LONG, Estimate, PeakSearch
+from sinkrank.solve.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
 from sinkrank.solve.scaling import MAX_FILLED, exponential, shifted
 from sinkrank.solve.wide import WideVector
 
@@ -52,6 +52,7 @@ class PerronProblem:
         self._matrix, self._is_left, self._is_log, self._constant = matrix, is_left, is_log, constant
         self._log_unit, self._steps = 0.0, 0
         self._ceiling: Floats | None = None
+        self._plan: Plan | None = None
         if is_log:
             zeros, self._log_unit = np.zeros(matrix.shape[0]), max(gate.extremes(matrix)[1], -1e300)
             matrix = exponential(shifted(matrix, zeros - self._log_unit, zeros))
@@ -90,14 +91,15 @@ class PerronProblem:
         return _finished(estimate and self._result(estimate, goal.tol), has_converged, method)
 
     def _from_peak(self, estimate: Estimate, goal: Goal) -> Estimate | None:
-        """Iterate briefly, and then at length unless elimination is cheap. Failing that, leave a good start for it."""
+        """Search for longer and longer, until eliminations would cost no more. Then leave a good start for them."""
         is_exact = isinstance(self._matrix, Sparse) and not self._is_log and not self._constant
         arcs = self._arcs if is_exact else None
         with np.errstate(all="ignore"):
             search = PeakSearch(self._operator, self._is_left, arcs, estimate, goal.after(self._steps))
             found = search.attempt(BRIEF)
-            if not found and (patience := self._patience()) > BRIEF:
-                found = search.attempt(patience)
+            for limit in MIDDLING, LONG:
+                if not found and (patience := self._patience(limit, search.passes)) > BRIEF:
+                    found = search.attempt(patience)
             self._ceiling = None if found else search.ceiling()
         self._steps += search.passes
         return found
@@ -112,7 +114,7 @@ class PerronProblem:
             has_converged = search.by_squaring()
         else:
             has_converged = False
-            if (patience := self._patience()) > BRIEF:
+            if (patience := self._patience(LONG, self._steps)) > BRIEF:
                 self._start(search, method, None)
                 has_converged = search.by_iteration(patience)
             if not has_converged and (plan := self._plan or Plan.within(arcs)):
@@ -142,18 +144,13 @@ class PerronProblem:
         matrix = Dense(self._matrix.to_array() + self._constant) if self._constant else self._matrix
         return (matrix.transposed() if self._is_left else matrix).to_sparse()
 
-    @cached_property
-    def _plan(self) -> Plan | None:
-        """A plan whose eliminations cost no more than the longest search."""
-        if not self._can_be_stored():
-            return None
-        return Plan.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * LONG * self._arcs.size)
-
-    def _patience(self) -> float:
-        """The passes that a search may take before eliminations would have been quicker."""
+    def _patience(self, limit: float, passes_taken: int) -> float:
+        """The passes left before eliminations would have been quicker. A higher limit takes longer to rule them out."""
+        if self._plan is None and self._can_be_stored():
+            self._plan = Plan.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * limit * self._arcs.size)
         if self._plan is None:
-            return LONG
-        return (self._plan.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size) - self._steps
+            return limit
+        return (self._plan.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size) - passes_taken
 
     def _result(self, estimate: Estimate, tol: float) -> Perron:
         x, low, high, exponents = estimate
