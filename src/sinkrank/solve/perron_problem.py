@@ -98,7 +98,7 @@ class PerronProblem:
             search = PeakSearch(self._operator, self._is_left, arcs, estimate, goal.after(self._steps))
             found = search.attempt(BRIEF)
             for limit in MIDDLING, LONG:
-                if not found and (patience := self._patience(limit, search.passes)) > BRIEF:
+                if not (found or self._plan) and (patience := self._patience(limit, search.passes)) > BRIEF:
                     found = search.attempt(patience)
             self._ceiling = None if found else search.ceiling()
         self._steps += search.passes
@@ -145,12 +145,13 @@ class PerronProblem:
         return (matrix.transposed() if self._is_left else matrix).to_sparse()
 
     def _patience(self, limit: float, passes_taken: int) -> float:
-        """The passes left before eliminations would have been quicker. A higher limit takes longer to rule them out."""
+        """For a search to end before eliminations would have. A higher limit takes longer to rule them out."""
         if self._plan is None and self._can_be_stored():
             self._plan = Plan.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * limit * self._arcs.size)
         if self._plan is None:
             return limit
-        return (self._plan.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size) - passes_taken
+        passes = (self._plan.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size)
+        return (passes - passes_taken) / 2  # an attempt that has found the peak has the tails still to do
 
     def _result(self, estimate: Estimate, tol: float) -> Perron:
         x, low, high, exponents = estimate
