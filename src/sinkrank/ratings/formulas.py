@@ -90,7 +90,8 @@ def row_sum(wins: Sparse, epsilon: float | None = None) -> Floats:
     By default e is 1 / (h (n - 2)). The identity is a spring of stiffness 1 / e from each player to a hub,
     which settles at the mean, 0.
     """
-    n, most = wins.shape[0], gate.extremes(wins + wins.transposed())[1]
+    n, ends = wins.shape[0], (wins.entry_rows(), wins.indices)
+    most = gate.extremes(Sparse.from_triples(np.minimum(*ends), np.maximum(*ends), wins.data, wins.shape))[1]
     wins = wins.with_data(wins.data / most)
     stiffness = max(n - 2, 1) if epsilon is None else min(max(1 / epsilon / most, 1e-100), 1e100)
     unit = matches(wins).max() / (n - 1)
