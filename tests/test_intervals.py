@@ -323,6 +323,16 @@ def test_a_dask_cluster(rng):
     assert_array_equal(found.low, ratings.intervals(method="bootstrap").low)
 
 
+def test_ratings_that_arrive_at_odd_addresses_are_realigned(rng):
+    ratings, buffers = sr.rate(from_games(*league(rng)[1])), []
+    header = pickle.dumps(ratings, 5, buffer_callback=buffers.append)
+    arrived = pickle.loads(header, buffers=[memoryview(bytearray(1) + buffer.raw())[1:] for buffer in buffers])
+    assert arrived.levels.flags.aligned
+    assert arrived.comparisons.games.a.flags.aligned
+    for method in ("sandwich", "bootstrap"):
+        assert_array_equal(arrived.intervals(method=method).low, ratings.intervals(method=method).low)
+
+
 def test_progress(capsys):
     ratings, calls = sr.rate([[0, 40], [30, 0]], "score"), []
     ratings.intervals(resamples=25, progress=lambda *call: calls.append(call))

@@ -25,6 +25,12 @@ def max_by(labels: Ints, values: Floats, count: int) -> Floats:
     return greatest
 
 
+def restore_aligned(self: object, state: Any) -> None:
+    """A ``__setstate__``. Arrays that were pickled out of band, as Dask sends them, may lie at any address."""
+    for name, value in (state[1] if isinstance(state, tuple) else state).items():  # a tuple holds slots
+        object.__setattr__(self, name, np.require(value, requirements="A") if isinstance(value, np.ndarray) else value)
+
+
 def _brief(value: object) -> str:
     if isinstance(value, np.ndarray):
         if value.ndim == 1 and value.size <= 6:
@@ -45,4 +51,5 @@ def result(cls: type[_Class]) -> type[_Class]:
     """Make a frozen dataclass whose ``repr`` abbreviates arrays, unless the class has its own."""
     if "__repr__" not in vars(cls):
         cls.__repr__ = _short_repr  # type: ignore[method-assign]
+    cls.__setstate__ = restore_aligned  # type: ignore[attr-defined]
     return dataclass(frozen=True, eq=False, repr=False)(cls)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sinkrank.matrix import _assemble, _entries
-from sinkrank.results import Bools, Floats, Ints
+from sinkrank.results import Bools, Floats, Ints, restore_aligned
 
 
 class Dense:
@@ -58,6 +58,7 @@ class Sparse:
     """
 
     __slots__ = ("data", "indices", "indptr", "shape")
+    __setstate__ = restore_aligned
 
     def __init__(self, indptr: Ints, indices: Ints, data: Floats, n_cols: int) -> None:
         self.indptr, self.indices, self.data = indptr, indices, data

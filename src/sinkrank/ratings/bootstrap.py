@@ -1,5 +1,6 @@
 """Refit the ratings to units drawn with replacement. Resample k depends only on the data, the seed and k."""
 
+import pickle
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -67,6 +68,13 @@ class Resampler:
         # Only what a refit needs is kept, since an executor may have to send this object to other machines.
         bare = replace(data, names=(), games=self.games.select(self.units[:0]))
         self.fitted = replace(Fitted(*(getattr(fitted, item.name) for item in fields(Fitted))), comparisons=bare)
+
+    def __getstate__(self) -> bytes:
+        """In one piece, since an executor that sent the arrays separately might not keep them aligned."""
+        return pickle.dumps(vars(self))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
 
     @property
     def batch_size(self) -> int:
