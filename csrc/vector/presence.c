@@ -4,17 +4,6 @@
 
 #define ALL_LANES ((1u << LANES) - 1)
 
-/* Lanes beyond the end of a row are absent. */
-INLINE vec load(const void *entries, int is_float32, ptrdiff_t at, ptrdiff_t width, double absent) {
-    const float *floats = entries;
-    const double *doubles = entries;
-    if (width == LANES) return is_float32 ? v_load_floats(floats + at) : v_load(doubles + at);
-    if (!is_float32) return v_load_part(doubles + at, width, v_set(absent));
-    double widened[LANES];
-    for (int l = 0; l < LANES; l++) widened[l] = l < width ? floats[at + l] : absent;
-    return v_load(widened);
-}
-
 /* One bit for each of up to LANES entries. */
 INLINE uint64_t present(vec entries, double absent, vec *nans) {
     *nans = v_select(v_equal(entries, entries), *nans, entries);
@@ -28,8 +17,8 @@ INLINE int pack_as(const void *rows, int is_float32, ptrdiff_t n_rows, ptrdiff_t
             ptrdiff_t width = at_most(end - start, 64), j = 0;
             uint64_t word = 0;
             for (; j + LANES <= width; j += LANES)
-                word |= present(load(rows, is_float32, start + j, LANES, absent), absent, &nans) << j;
-            if (j < width) word |= present(load(rows, is_float32, start + j, width - j, absent), absent, &nans) << j;
+                word |= present(load_row(rows, is_float32, start + j, LANES, absent), absent, &nans) << j;
+            if (j < width) word |= present(load_row(rows, is_float32, start + j, width - j, absent), absent, &nans) << j;
             *out++ = word;
         }
     return m_bits(v_equal(nans, nans)) != ALL_LANES;

@@ -2,16 +2,6 @@
 
 #include "vector/lanes.h"
 
-/* Elements j to j + width of a row of either precision; the other lanes hold fill. */
-INLINE vec load_row(const void *row, int is_float32, ptrdiff_t j, ptrdiff_t width, double fill) {
-    if (!is_float32)
-        return width == LANES ? v_load((const double *)row + j) : v_load_part((const double *)row + j, width, v_set(fill));
-    if (width == LANES) return v_load_floats((const float *)row + j);
-    double tail[LANES];
-    for (int l = 0; l < LANES; l++) tail[l] = l < width ? ((const float *)row)[j + l] : fill;
-    return v_load(tail);
-}
-
 INLINE void store_row(double *row, ptrdiff_t j, ptrdiff_t width, vec a) {
     if (width == LANES) v_store(row + j, a);
     else v_store_part(row + j, width, a);
