@@ -100,7 +100,8 @@ class PerronProblem:
             for limit in MIDDLING, LONG:
                 if not (found or self._plan) and (patience := self._patience(limit, search.passes)) > BRIEF:
                     found = search.attempt(patience)
-            self._ceiling = None if found else search.ceiling()
+            if not found and self._can_be_stored():
+                self._ceiling = search.ceiling()
         self._steps += search.passes
         return found
 
