@@ -7,7 +7,7 @@ import numpy as np
 from sinkrank.errors import InputError, NoSolutionError, SinkrankError
 from sinkrank.graph import _assignment
 from sinkrank.graph.matching import reaching_only
-from sinkrank.graph.rounding import EXACT_BELOW, refuse_rounded
+from sinkrank.graph.rounding import refuse_rounded
 from sinkrank.matrix import _entries, gate
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Floats, Ints, result
@@ -75,7 +75,7 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
             raise
     best = _solve_converted(C, maximize)
     # The duals prove the answer for the integers as given, unless they are large enough to come near a rounded one.
-    if _largest(best.row_duals) + _largest(best.col_duals) >= EXACT_BELOW / 2:
+    if _largest(best.row_duals) + _largest(best.col_duals) >= gate.EXACT_BELOW / 2:
         refuse_rounded(C, "C")
     return best
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.graph import _pricing
-from sinkrank.graph.rounding import EXACT_BELOW, refuse_rounded
+from sinkrank.graph.rounding import refuse_rounded
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.results import Floats, Ints
 
@@ -34,7 +34,7 @@ def admit(W: Any) -> tuple[Matrix, float, int]:
     if least == -np.inf:
         least = _pricing.least_finite(values.ravel())
     size = max(-least, greatest)
-    if size >= EXACT_BELOW:
+    if size >= gate.EXACT_BELOW:
         refuse_rounded(W, "W")
     if size == 0 or 2.0**-_SAFE_EXPONENT < size < 2.0**_SAFE_EXPONENT:
         return matrix, greatest, 0

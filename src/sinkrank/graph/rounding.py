@@ -7,7 +7,6 @@ import numpy as np
 from sinkrank.errors import InputError
 from sinkrank.matrix import gate
 
-EXACT_BELOW = 2.0**53
 _DWARFING = 2**26
 
 
@@ -23,11 +22,11 @@ def refuse_rounded(A: Any, name: str) -> None:
     if values.dtype.kind not in "iuO" or not values.ndim:  # no axes: a matrix of this package's own
         return
     sizes = np.abs(values.astype(np.float64)).ravel()
-    places = np.flatnonzero((sizes >= EXACT_BELOW) & (sizes < np.inf))
+    places = np.flatnonzero((sizes >= gate.EXACT_BELOW) & (sizes < np.inf))
     huge = values.ravel()[places]
     if huge.dtype.kind == "O":
         huge = np.array([int(value) for value in huge], object)
-    is_rounded = abs(huge // (huge & -huge)) >= int(EXACT_BELOW)  # what is left without the trailing zero bits
+    is_rounded = abs(huge // (huge & -huge)) >= int(gate.EXACT_BELOW)  # what is left without the trailing zero bits
     if not is_rounded.any():
         return
     first = int(is_rounded.argmax())

@@ -16,6 +16,7 @@ from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Bools, Ints
 
 MAX_SIDE = 500_000_000  # rows and columns together, and a few sentinels, must fit a 32-bit index
+EXACT_BELOW = 2.0**53  # from here on, float64 may round two integers to one
 MAX_LOG = 1e12  # beyond this, rounding leaves an entry fewer than four digits
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)

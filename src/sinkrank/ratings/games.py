@@ -203,7 +203,7 @@ def _higher_wins(score_a: Any, score_b: Any, n_rows: int) -> Floats:
     is_level = first == second
     shares: Floats = (first > second) + 0.5 * is_level
     # Rounding to float64 never reverses an order, but it can make a tie of two large integers.
-    if max(-first.min(initial=0), first.max(initial=0)) >= 2**53 and is_level.any():
+    if max(-first.min(initial=0), first.max(initial=0)) >= gate.EXACT_BELOW and is_level.any():
         ours, theirs = (np.broadcast_to(np.array(s, object), len(shares))[is_level] for s in (score_a, score_b))
         shares[is_level] = (ours > theirs) + 0.5 * (ours == theirs)
     return shares

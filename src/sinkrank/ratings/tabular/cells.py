@@ -13,7 +13,6 @@ from sinkrank.ratings.names import Coded, factorize, is_missing
 from sinkrank.ratings.tabular.choices import option
 from sinkrank.results import Floats
 
-EXACT_INTEGERS = 2.0**53  # from here on, float64 may round two integers to one
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
 NOT_PLAYED = frozenset(
     {"*", "tbd", "tba", "p", "pp", "p-p", "postponed", "cancelled", "canceled", "abandoned", "scheduled", "unplayed"}

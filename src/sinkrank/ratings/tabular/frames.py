@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError
+from sinkrank.matrix.gate import EXACT_BELOW
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import EXACT_INTEGERS, text
+from sinkrank.ratings.tabular.cells import text
 from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.crosstable import crosstable, label_column
 from sinkrank.ratings.tabular.headings import RESULT_COLUMNS, key
@@ -107,7 +108,7 @@ def _grouped(frame: Any, layout: Layout) -> Batch:
         tests += [column.is_null(), column.is_finite()] + ([column >= 0] if position in added else [])
     if compared:
         first, second = (nw.col(name[position]) for position in compared)
-        tests += [first > second, first < second, first.abs() < EXACT_INTEGERS]
+        tests += [first > second, first < second, first.abs() < EXACT_BELOW]
         tests += [first == 0] if "status" in roles else []
     if added and not layout.counts_wins and layout.choices.weight is None:
         tests.append(nw.col(name[added[0]]) % 1 == 0)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, counted
+from sinkrank.matrix.gate import EXACT_BELOW
 from sinkrank.ratings import _games
 from sinkrank.ratings.games import Games
 from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular import headings, verdicts
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import EXACT_INTEGERS, NO_VALUE, Numbers, evident_numbers, text, texts
+from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, evident_numbers, text, texts
 from sinkrank.ratings.tabular.choices import declined, option
 from sinkrank.ratings.tabular.columns import Columns
 from sinkrank.ratings.tabular.doubts import with_doubts
@@ -131,7 +132,7 @@ class _Reader:
         if layout.counts_wins:
             return self._counted_wins(cells, rows, scores)
         if scores:
-            is_exact = (scores[0] != scores[1]) | (np.abs(scores[0]) < EXACT_INTEGERS)
+            is_exact = (scores[0] != scores[1]) | (np.abs(scores[0]) < EXACT_BELOW)
             advice = "but level scores of 2^53 or more may differ in digits that float64 drops; give results instead"
             cells.require(is_exact, roles["score_a"], advice)
         if layout.scores_mark_draws:

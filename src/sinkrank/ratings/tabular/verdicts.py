@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError
+from sinkrank.matrix.gate import EXACT_BELOW
 from sinkrank.ratings.names import used_codes
 from sinkrank.ratings.tabular import headings
-from sinkrank.ratings.tabular.cells import EXACT_INTEGERS, NO_VALUE, NOT_PLAYED, number, text
+from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, number, text
 from sinkrank.ratings.tabular.choices import option
 from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.results import Floats, Ints
@@ -47,7 +48,7 @@ def score_line(cell: Any) -> tuple[float, float] | None:
     if not (line := _SCORE_LINE.fullmatch(word(cell))):
         return None
     first, second = (number(side, ".") for side in line.groups())
-    if first is None or second is None or first == second >= EXACT_INTEGERS:
+    if first is None or second is None or first == second >= EXACT_BELOW:
         return None
     return first, second
 
