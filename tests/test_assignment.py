@@ -133,6 +133,14 @@ def test_answer_is_independent_of_threads_and_instructions(rng, family):
         machine.set_simd(machine.SIMD_LEVELS[-1])
 
 
+@pytest.mark.parametrize("n", [3, 5, 9, 17, 65])
+def test_ties_in_small_squares_fall_alike_with_every_instruction_set(rng, simd, n):
+    stack = rng.integers(3, size=(200, n, n))
+    found = assignment(stack)
+    machine.set_simd(machine.SIMD_LEVELS[0])
+    assert_same(found, assignment(stack))
+
+
 def test_cheapest_columns_at_a_regular_stride(rng):
     C = rng.random((640, 640)) + (np.arange(640) % 32 > 0) * (1 + rng.random((640, 1)))
     check_assignment(C, assignment(C))

@@ -76,9 +76,13 @@ static ptrdiff_t cheapest(const sr_cost_row *given, double *margin) {
     double least = v_lowest(best);
     mask is_least = v_equal(best, v_set(least));
     unsigned lanes = m_bits(is_least);
+    if (lanes & (lanes - 1)) { /* the first column wins a tie, whichever lane it is in */
+        *margin = 0;
+        return (ptrdiff_t)v_lowest(v_select(is_least, best_at, v_set(INFINITY)));
+    }
     double positions[LANES];
     v_store(positions, best_at);
-    *margin = lanes & (lanes - 1) ? 0 : v_lowest(v_select(is_least, second, best)) - least;
+    *margin = v_lowest(v_select(is_least, second, best)) - least;
     return (ptrdiff_t)positions[sr_lowest_bit(lanes | 1u << (LANES - 1))];
 }
 

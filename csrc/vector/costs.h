@@ -23,7 +23,7 @@ typedef struct {
                      double ceiling, double *least, double *column_least);
     /* A column in the set whose reduced cost is 0, looking first near column start; -1 if there is none. */
     ptrdiff_t (*find_tight)(const sr_cost_row *row, const uint64_t *set, ptrdiff_t start);
-    /* A column of least reduced cost, and the margin by which it beats the next: 0 for a tie. */
+    /* The first column of least reduced cost, and the margin by which it beats the next: 0 for a tie. */
     ptrdiff_t (*cheapest)(const sr_cost_row *row, double *margin);
     /* One step of Dijkstra's search. Closes a column by making its distance NaN; lowers the other distances to
      * reduced cost + offset, but not below reached, noting label in labels. Returns the nearest open column, one
