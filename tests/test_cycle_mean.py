@@ -142,6 +142,12 @@ def test_huge_weights_off_the_best_cycle_hide_nothing(rng, method, huge, n):
             assert max_cycle_mean(W, method=method).mean == pytest.approx(expected, abs=1e-13)
 
 
+def test_huge_weights_hide_nothing_in_a_component_that_leads_to_another(method):
+    W = [[-3, NO, -1e30, NO], [NO, -2, NO, NO], [-1e30, -3, -3, -3], [NO, NO, 1, NO]]
+    found = max_cycle_mean(W, method=method)
+    assert (found.mean, found.cycle.tolist()) == (-1, [2, 3])
+
+
 def test_potentials_that_overflow():
     with pytest.raises(InputError, match="overflow"):
         max_cycle_mean(path(np.full(5, 1e308), np.full(5, -1e308)))

@@ -5,7 +5,7 @@ Heights are *feasible* at a level if no arc then weighs more than the level. Eve
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from sinkrank.graph._adjacency cimport POLL_MASK, borrow
@@ -66,22 +66,22 @@ def eigenvector(reverse, const int32_t[::1] cycle, double mean, const double[::1
 
 
 def from_lowest_node(cycle, heights):
-    """Return the cycle from its lowest node, how far each node lies below that one, and the greatest such depth."""
+    """Return the cycle from its lowest node, how far each node lies below that one, and the farthest either way."""
     cdef Py_ssize_t k, first = 0, length = len(cycle), n = len(heights)
     turned, depths = new_array(length, INTP), new_array(n, FLOAT64)
     cdef const int32_t* nodes = int32s(cycle)
     cdef Py_ssize_t* out_nodes = <Py_ssize_t*>elements(turned, sizeof(Py_ssize_t))
     cdef const double* x = doubles(heights)
     cdef double* out_depths = doubles(depths)
-    cdef double deepest = 0
+    cdef double farthest = 0
     for k in range(length):
         first = k if nodes[k] < nodes[first] else first
     for k in range(length):
         out_nodes[k] = nodes[first + k if first + k < length else first + k - length]
     for k in range(n):
         out_depths[k] = x[nodes[first]] - x[k]
-        deepest = max(deepest, out_depths[k])
-    return turned, depths, deepest
+        farthest = max(farthest, fabs(out_depths[k]))  # lifting a component to clear its deep nodes raises the rest
+    return turned, depths, farthest
 
 
 def lift_components(graph, components, Py_ssize_t n_components, double level, heights):
