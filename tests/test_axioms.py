@@ -217,3 +217,55 @@ def test_a_bad_list_of_players_is_explained(order, fault):
 def test_methods_without_something_that_is_no_axiom():
     with pytest.raises(InputError, match="unknown"):
         axioms.methods_with(without=5)
+
+
+@pytest.mark.parametrize("weight", [1e-200, 1e-12, 1e200])
+def test_the_weight_of_the_games_makes_no_witness(weight):
+    A, B = (MATRICES[name] * weight for name in ("gd-6.2-A", "gd-6.2-Aprime"))
+    assert axioms.check("net_score", "PRB", A, A_prime=B) is None
+    assert axioms.check("net_score", "HOM", MATRICES["gd-6.3"], k=weight) is None
+    assert axioms.check("net_score", "ANO", B) is None
+    assert axioms.check("net_score", "BPI", B)
+    assert (
+        axioms.check("score", "OP", MATRICES["gd-4.3-A"] * weight, A_prime=MATRICES["gd-4.3-Aprime"] * weight) is None
+    )
+
+
+def test_a_busy_pair_does_not_turn_the_games_of_others_into_rounding():
+    A = np.array([[0, 0, 3, 0], [0, 0, 1, 0], [1, 1, 0, 1e14], [0, 0, 1e14, 0]])
+    assert axioms.check("bradley_terry", "SCM", A) is None
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_results_that_overflow_are_refused():
+    for axiom, given in (("HOM", {"k": 1e308}), ("NRL", {"factors": [1, 1, 1e308]})):
+        with pytest.raises(InputError, match="takes none above"):
+            axioms.check("keener", axiom, CYCLE, **given)
+
+
+def test_data_without_ratings_is_refused_by_name_with_advice_that_works():
+    games = Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"])
+    with pytest.raises(NoSolutionError, match="players 'Ann' and 'Cy' in A; give a positive prior") as refusal:
+        axioms.check("bradley_terry", "INV", games)
+    assert refusal.value.players == ["Ann", "Cy"]
+
+
+def test_a_series_is_read_by_its_index():
+    pandas = pytest.importorskip("pandas")
+    assert not axioms.find_violation(lambda A: pandas.Series(A.sum(axis=1)).sort_values(), "ANO", trials=50)
+
+
+def test_a_witness_prints_names_as_aligned_text():
+    games = Comparisons.from_matrix([[0, 1, 1], [1, 0, 0], [1, 0, 0]], ["\x1b[2J\n", "東京", "rating"])
+    witness = axioms.check("keener", "SYM", games)
+    lines = str(witness).replace("東京", "wide").split("\n")
+    assert all(line.isprintable() for line in [repr(witness), *lines])
+    assert len(set(map(len, lines[3:]))) == 1
+
+
+def test_a_witness_outlives_its_arguments():
+    A = np.array([[0, 1, 0], [1, 0, 3], [0, 1, 0.0]])
+    witness = axioms.check("score", "BPI", A, side=iter([1, 0]))
+    A[:] = 1
+    assert witness.recheck()
+    assert witness.names == {"A": [0, 1, 2], "one side alone": [0, 1]}

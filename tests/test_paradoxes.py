@@ -61,6 +61,18 @@ def test_dark_horse(method):
     assert_allclose(last_matrix(witness), MATRICES["smith-21"])
 
 
+def test_a_candidate_who_wins_anyway_is_no_dark_horse():
+    votes = election(DA=2, AD=3, DB=4, BD=5)
+    assert check("keener", "condorcet_loser", votes).players == ("D",)
+    assert check("keener", "dark_horse", votes) is None
+
+
+def test_clones_do_not_inherit_the_diagonal_as_games_with_each_other():
+    A = MATRICES["smith-32-left"]
+    witness = check("keener", "clones", A + 5 * np.eye(3), candidate=2, among=A)
+    assert_allclose(last_matrix(witness), MATRICES["smith-32-right"] + 5 * np.eye(5))
+
+
 def test_condorcet_paradoxes():
     assert check("keener", "condorcet_winner", MATRICES["smith-22"]).players == (0, 1)
     assert check("sinkhorn_add_one", "condorcet_winner", MATRICES["smith-22"]).players == (0, 1)

@@ -33,7 +33,7 @@ def anonymity(rate: Rater, case: Instance, order: Any = None) -> Finding:
         after = rate(case.A[np.ix_(order, order)], "A in another order")
         back = np.argsort(order)
         label = f"A with its rows and columns handed over in the order {order}"
-        return _same_order(case, before, Ranking(label, case.A, after.ratings[back], after.heights[back], rate.tol))
+        return _same_order(case, before, after.reordered(back, label))
 
     return nearest(map(judge, orders))
 
@@ -59,8 +59,8 @@ def flatness_preservation(rate: Rater, case: Instance, A_prime: Any) -> Finding:
 def order_preservation(rate: Rater, case: Instance, A_prime: Any) -> Finding:
     B = case.other(A_prime)
     first, second = rate(case.A), rate(B, "A'")
-    cross = np.outer(_matches(case.A).sum(axis=1), _matches(B).sum(axis=1))
-    premise = _equal(cross, cross.T) & first.above & second.above
+    growth = _matches(B).sum(axis=1) / _matches(case.A).sum(axis=1)
+    premise = _equal(growth[:, None], growth) & first.above & second.above
     if not premise.any():
         return Finding()
     both = rate(case.A + B, "A + A'")
@@ -233,7 +233,7 @@ def self_consistent_monotonicity(rate: Rater, case: Instance) -> Finding:
     A = case.A - np.diag(case.A.diagonal())
     order = np.argsort(-ranking.heights)
     steps = ranking.gaps[order[:-1], order[1:]]
-    slack = ROUNDING * A.sum()
+    played = _matches(A).sum(axis=1)
     sorted_wins, sorted_losses = A[:, order], A.T[:, order]
 
     def judge(i: int) -> Finding:
@@ -243,6 +243,7 @@ def self_consistent_monotonicity(rate: Rater, case: Instance) -> Finding:
         # Column t is i's surplus on either side of the cut below place t; the last columns hold the totals.
         surplus = np.hstack([wins[:, :-1], losses[:, 1:], wins[:, -1:], losses[:, :1], (A[i] - A[:, i])[:, None]])
         cuts = np.concatenate([steps, steps, [np.inf] * 3])
+        slack = ROUNDING * (played[i] + played)[:, None]
         dominates = (surplus[:, cuts > 1] >= -slack).all(axis=1)
         strictly = dominates & (surplus[:, cuts > CLEAR_LEAD] > 1e6 * slack).any(axis=1)
         broken = (dominates & ranking.above[:, i]) | (strictly & (ranking.gaps[i] <= NO_LEAD))

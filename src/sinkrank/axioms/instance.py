@@ -10,6 +10,7 @@ from sinkrank.errors import InputError, counted
 from sinkrank.matrix import gate
 from sinkrank.ratings.ballots import Ballots
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
+from sinkrank.ratings.table import printable
 from sinkrank.results import Floats, result, sum_by
 
 MAX_PLAYERS = 2000  # every pair of players is compared, in dense tables
@@ -50,11 +51,11 @@ class Instance:
 
     def name(self, player: int) -> str:
         name = self.names[player]
-        return name if isinstance(name, str) else f"player {name!r}"
+        return printable(name if isinstance(name, str) else f"player {name!r}")
 
     def require_ballots(self, purpose: str) -> None:
         if not len(self.counts):
-            raise InputError(f"{purpose} needs ballots; build the data with Comparisons.from_ballots")
+            raise InputError(f"{purpose} needs ballots, from a PrefLib file or Comparisons.from_ballots")
 
     def blocs(self) -> Iterable[tuple[Floats, float]]:
         """Each distinct ballot, with the number of voters who cast it."""
@@ -63,7 +64,7 @@ class Instance:
     def spelled(self, places: Floats) -> str:
         """Write a ballot as ``A > B = C``."""
         tiers = (np.flatnonzero(places == place).tolist() for place in np.unique(places[places != UNSEEN]))
-        return " > ".join(" = ".join(str(self.names[player]) for player in tier) for tier in tiers)
+        return " > ".join(" = ".join(printable(self.names[player]) for player in tier) for tier in tiers)
 
     def indices(self, players: Any, argument: str) -> list[int]:
         """Read a list of distinct names."""

@@ -62,6 +62,8 @@ def dark_horse(rate: Rater, case: Instance) -> Finding:
         return Finding()
     if after.winner() != horse:
         return Finding(_nearness_to_winning(after, horse))
+    if (before := rate.attempt(case.A, "A")) and before.winner() == horse:  # the tactics changed nothing
+        return Finding(-1)
     reason = (
         f"{case.name(horse)} loses to every other candidate head to head, but wins if the voters move that "
         "candidate up to second place, to bury their favourites' rivals"
@@ -165,7 +167,7 @@ def clones(rate: Rater, case: Instance, candidate: Any = None, among: Any = None
         rows = [*range(n), *[original] * (len(results) - 1)]
         copies = np.flatnonzero(np.equal(rows, original))
         A = case.A[np.ix_(rows, rows)]
-        A[np.ix_(copies, copies)] += results
+        A[np.ix_(copies, copies)] = results + case.A[original, original] * np.eye(len(results))
         if (after := rate.attempt(A, "A with the clones")) is None:
             return Finding()
         after.rows = rows
@@ -197,7 +199,7 @@ def _over_turnouts(judge: Callable[..., Finding], rate: Rater, case: Instance, b
         return judge(places, _voters(case, places, count), rate(case.A), present)
     if count is not None:
         raise InputError("count is the number of voters who cast ballot, so give ballot too")
-    case.require_ballots("without ballot=, this paradox")
+    case.require_ballots("letting voters stay at home")
     present = rate(case.A)
     return nearest(
         judge(places, _voters(case, places, size), absent, present)

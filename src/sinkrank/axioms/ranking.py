@@ -1,36 +1,47 @@
 """A method's ratings read as an order, in which rounding error makes neither a tie nor a lead."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sinkrank.axioms import statuses
-from sinkrank.errors import InputError, NoSolutionError, check_choice
+from sinkrank.errors import InputError, NoSolutionError, check_choice, named
 from sinkrank.graph.components import strong_components
 from sinkrank.matrix import gate
 from sinkrank.ratings.methods import METHODS, rate_matrix
-from sinkrank.results import Bools, Floats, result
+from sinkrank.results import Bools, Floats, Ints, result
 
 Method = str | Callable[[Floats], Any]
 
 TOLERANCE = 1e-9
+MOST_GAMES = 1e290  # in one entry, so that no sum of them overflows
 CLEAR_LEAD = 1000  # in tolerances; a gap between one tolerance and this is too close to call, and proves nothing
 
 
 class Ranking:
     """The ratings of one matrix. ``gaps[i, j]`` is i's lead over j, in tolerances.
 
-    ``rows`` gives the player of the instance behind each row; a player and its clones share one.
+    ``rows`` gives the player of the instance behind each row; a player and its clones share one. The tolerance is
+    relative to the largest height, or to ``floor`` if that is more, since ratings near zero are mostly rounding.
     """
 
-    def __init__(self, label: str, matrix: Floats, ratings: Floats, heights: Floats, tol: float) -> None:
+    def __init__(
+        self, label: str, matrix: Floats, ratings: Floats, heights: Floats, tol: float, floor: float = 1.0
+    ) -> None:
         self.label, self.matrix, self.ratings, self.heights = label, matrix, ratings, heights
+        self.tol, self.floor = tol, floor
         self.rows: Sequence[int] = range(len(matrix))
-        self.unit = tol * max(1.0, *map(abs, heights.tolist()))
+        self.unit = max(float(tol) * max(floor, *map(abs, heights.tolist())), math.ulp(0))
         self.gaps: Floats = (heights[:, None] - heights) / self.unit
         self.above: Bools = self.gaps > CLEAR_LEAD
         self.at_most: Bools = self.gaps <= 1
+
+    def reordered(self, order: Ints, label: str) -> "Ranking":
+        matrix = self.matrix[np.ix_(order, order)]
+        return Ranking(label, matrix, self.ratings[order], self.heights[order], self.tol, self.floor)
 
     def is_flat(self) -> bool:
         return bool(self.at_most.all())
@@ -69,13 +80,17 @@ def nearest(findings: Iterable[Finding]) -> Finding:
 
 @result
 class Rater:
-    """A method with its options. With ``irreducible_only`` it declines matrices outside the papers' domain."""
+    """A method with its options. With ``irreducible_only`` it declines matrices outside the papers' domain.
+
+    A refusal calls the players by their ``names``, if there is one for each row.
+    """
 
     method: Method
     prior: float | str = 0
     epsilon: float | None = None
     tol: float = TOLERANCE
     irreducible_only: bool = False
+    names: Sequence[Hashable] = ()
 
     def __post_init__(self) -> None:
         if not callable(self.method):
@@ -83,10 +98,10 @@ class Rater:
         if self.prior != 0 and (callable(self.method) or self.method.endswith("_add_one")):
             raise InputError(f"prior={self.prior!r} does not apply to {self.name}, which brings its own")
         if self.prior == "auto":
-            raise InputError("prior='auto' could differ between the matrices compared; give a number")
+            raise InputError('prior="auto" could differ between the matrices compared; give a number')
         if self.epsilon is not None and self.method != "row_sum":
             raise InputError(f"epsilon applies to row_sum, not to {self.name}")
-        if not (isinstance(self.tol, float) and 0 < self.tol < 1 / CLEAR_LEAD):
+        if not (isinstance(self.tol, Real) and 0 < float(self.tol) < 1 / CLEAR_LEAD):
             raise InputError(f"tol={self.tol!r} must be a number between 0 and {1 / CLEAR_LEAD}")
 
     @property
@@ -94,17 +109,30 @@ class Rater:
         return self.method if isinstance(self.method, str) else getattr(self.method, "__name__", "the method")
 
     def __call__(self, A: Floats, label: str = "A") -> Ranking:
+        if not A.max() <= MOST_GAMES:
+            raise InputError(f"{label} has an entry of {A.max():g}, but a check takes none above {MOST_GAMES:g}")
         if strong_components(A if self.irreducible_only else A + A.T).count > 1:
             raise NoSolutionError(f"some players of {label} are linked by no chain of games; check each group alone")
         if callable(self.method):
-            ratings = heights = self._checked(self.method(A.copy()), A)
-        else:
-            method = self.method.removesuffix("_add_one")
+            ratings = self._checked(self.method(A.copy()), A)
+            return Ranking(label, A, ratings, ratings, self.tol)
+        method = self.method.removesuffix("_add_one")
+        try:
             ratings = rate_matrix(A, method, self.prior if method == self.method else "laplace", self.epsilon)
-            if METHODS[method].is_log and not ratings.all():
-                raise InputError(f"the {method} ratings of {label} are too far apart for a float; give a prior")
-            heights = np.log(ratings) if METHODS[method].is_log else ratings
-        return Ranking(label, A, ratings, heights, self.tol)
+        except NoSolutionError as error:  # which gives rows for names, and advises the prior "auto"
+            if error.players is None:
+                raise
+            players = [self.names[row] for row in error.players] if len(self.names) == len(A) else error.players
+            raise type(error)(
+                f"without a prior, {method} cannot rate {named('player', players)} in {label}; give a positive prior",
+                players=players,
+            ) from None
+        if not METHODS[method].is_log:
+            floor = min(1.0, A.max()) if method == "net_score" else 1.0  # it alone shrinks with the games' weights
+            return Ranking(label, A, ratings, ratings, self.tol, floor)
+        if not 0 < ratings.min() <= ratings.max() < np.inf:
+            raise InputError(f"the {method} ratings of {label} are too far apart for a float; give a prior")
+        return Ranking(label, A, ratings, np.log(ratings), self.tol)
 
     def attempt(self, A: Floats, label: str) -> Ranking | None:
         """Rank a variation on the data, or return ``None`` if it has no ratings."""
@@ -116,6 +144,8 @@ class Rater:
     def _checked(self, answer: Any, A: Floats) -> Floats:
         if isinstance(answer, dict) or answer is None:
             raise InputError(f"{self.name} must return one rating for each row, not {type(answer).__name__}")
+        if hasattr(answer, "sort_index") and set(answer.index) == set(range(len(A))):
+            answer = answer.sort_index()  # a pandas Series, which often comes best first
         ratings = np.array(gate.real_array(getattr(answer, "values", answer), f"the result of {self.name}"))
         if ratings.shape != (len(A),) or not np.isfinite(ratings).all():
             raise InputError(

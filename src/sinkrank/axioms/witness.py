@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from string import ascii_lowercase
 from typing import Any
 
 from sinkrank.axioms.catalogue import look_up
 from sinkrank.axioms.instance import Instance
 from sinkrank.axioms.ranking import TOLERANCE, Method, Ranking, Rater
 from sinkrank.errors import NoSolutionError, counted, listing
+from sinkrank.ratings.table import aligned
 from sinkrank.results import Floats, result
 
 MOST_PRINTED = 12  # players or ballots
@@ -19,8 +21,8 @@ class Witness:
     """An instance on which a method breaks an axiom or shows a paradox. Print it to see the whole story.
 
     ``check(method, axiom, data, **given)`` finds it again. ``players`` are the ones that ``reason`` is about, and
-    ``matrices`` and ``ratings`` hold everything that was compared, under the labels that ``reason`` uses. Reading them
-    computes nothing.
+    ``matrices``, ``ratings`` and ``names`` hold everything that was compared, under the labels that ``reason`` uses.
+    Reading them computes nothing.
 
     >>> witness = check("keener", "SYM", [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
     >>> witness.players, witness.ratings["A"].round(3)
@@ -53,10 +55,15 @@ class Witness:
         """The ratings of each of the ``matrices``, under the same labels."""
         return {ranking.label: ranking.ratings for ranking in self._rankings}
 
+    @property
+    def names(self) -> dict[str, list[Hashable]]:
+        """The player in each row of the ``matrices``, under the same labels. Clones share their original's name."""
+        return {ranking.label: [self._case.names[row] for row in ranking.rows] for ranking in self._rankings}
+
     def recheck(self, method: Method | None = None) -> bool:
         """Rate the instance afresh, by the same method or another, and say whether the violation is there.
 
-        It costs one ``check``.
+        Another method gets no prior, and the answer is false if it has no ratings here. It costs one ``check``.
 
         >>> witness = check("keener", "SYM", [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
         >>> witness.recheck(), witness.recheck("score")
@@ -64,7 +71,7 @@ class Witness:
         """
         rater = self._rater if method is None else replace(self._rater, method=method, prior=0, epsilon=None)
         try:
-            return judged(rater, self.axiom, self.data, self.given) is not None
+            return bool(look_up(self.axiom).judge(rater, self._case, **self.given).reason)
         except NoSolutionError:
             return False
 
@@ -81,9 +88,9 @@ class Witness:
             lines += [ranking.label, *self._rows(ranking)]
         return "\n".join(lines)
 
-    def _rows(self, ranking: Ranking) -> Iterator[str]:
+    def _rows(self, ranking: Ranking) -> list[str]:
         """A matrix beside its ratings or, if it is large, only the ratings that matter."""
-        names = [self._case.names[row] for row in ranking.rows]
+        names = self.names[ranking.label]
         is_small = len(names) <= MOST_PRINTED
         cells = [["", *(map(str, names) if is_small else ()), "rating"]]
         for name, results, rating, height in zip(names, ranking.matrix, ranking.ratings, ranking.heights, strict=True):
@@ -91,9 +98,9 @@ class Witness:
                 is_noise = rating == height and abs(rating) < ranking.unit / 1000
                 scores = [f"{entry:g}" for entry in results] if is_small else []
                 cells.append([str(name), *scores, "0" if is_noise else f"{rating:.7g}"])
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        for row in cells:
-            yield "".join(cell.rjust(width + 2) for cell, width in zip(row, widths, strict=True))
+        # Names may repeat, so they are the first row, under a letter for each column that is then left off.
+        columns = dict(zip(ascii_lowercase, zip(*cells, strict=True), strict=False))
+        return [f"  {line}" for line in aligned(columns)[1:]]
 
 
 def check(
@@ -125,12 +132,13 @@ def check(
         raise TypeError(f"{axiom} takes no {listing(unknown)}; its own arguments are {listing(accepted)}")
     if missing := [item.name for item in parameters if item.default is item.empty and item.name not in given]:
         raise TypeError(f"{axiom} also needs {listing(missing)}")
+    given = {name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()}
     return judged(Rater(method, prior, epsilon, tol), axiom, data, given)
 
 
 def judged(rater: Rater, axiom: str, data: Any, given: dict[str, Any]) -> Witness | None:
     case = Instance.of_data(data)
-    finding = look_up(axiom).judge(rater, case, **given)
+    finding = look_up(axiom).judge(replace(rater, names=case.names), case, **given)
     if not finding.reason:
         return None
     players = tuple(case.names[player] for player in finding.players)
