@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -37,6 +38,65 @@ def test_the_leaderboard_draws_the_intervals_best_first():
     assert ends.T.tolist() == [intervals.low[best].tolist(), intervals.high[best].tolist()]
     with pytest.raises(sr.InputError, match="their own scale"):
         plot.leaderboard(intervals, anchor="Alder Quay")
+
+
+@pytest.mark.parametrize(("method", "lowest"), [("bradley_terry", -np.inf), ("keener", 0)])
+def test_endless_and_missing_intervals_do_not_look_like_exact_ratings(method, lowest):
+    intervals = sr.rate([[0, 1e6, 1e6], [1, 0, 9], [1, 1, 0]], method).intervals(resamples=20)
+    low, high = np.array([intervals.values[0], np.nan, lowest]), np.array([np.inf, np.nan, intervals.values[2]])
+    (ax,) = plot.leaderboard(replace(intervals, low=low, high=high)).axes
+    ax.figure.savefig(io.BytesIO())
+    (left, right), (_, *marks) = ax.get_xlim(), ax.lines
+    expected = [("<", [[left, 2]]), (">", [[right, 0]]), ("o", [[intervals.values[1], 1]])]
+    assert [(mark.get_marker(), mark.get_xydata().tolist()) for mark in marks] == expected
+    first, _, last = ax.collections[0].get_segments()
+    assert (first[1, 0], last[0, 0]) == (right, left)
+    assert "hollow" in ax.get_xlabel()
+
+
+def test_close_ratings_are_labelled_in_full():
+    figure = plot.leaderboard([[0, 1e6], [1e6 + 30, 0]])
+    figure.draw_without_rendering()
+    assert all(abs(float(label.get_text()) - 1500) < 1 for label in figure.axes[0].get_xticklabels())
+
+
+@pytest.mark.parametrize("draw", [plot.leaderboard, plot.head_to_head, plot.ranks])
+def test_any_result_can_be_drawn_and_bad_arguments_are_named(draw):
+    ratings = sr.rate(LEAGUE)
+    for data in (ratings, ratings.intervals(), sr.compare(LEAGUE)):
+        assert names(draw(data)) == names(draw(LEAGUE))
+    for options, message in (({"ax": Figure()}, "not on a Figure"), ({"min_games": "5"}, "min_games must")):
+        with pytest.raises(sr.InputError, match=message):
+            draw(ratings, **options)
+
+
+def test_what_cannot_be_drawn_is_refused():
+    with pytest.raises(sr.InputError, match="no place on the scale"):
+        plot.leaderboard(LEAGUE, anchor=("Alder Quay", 1e308))
+    with pytest.raises(sr.InputError, match="result of balance"):
+        plot.balancing(np.eye(2), np.eye(2))
+
+
+@pytest.mark.parametrize("players", [["a", "b"], ["W" * 60, "M" * 60]])
+@pytest.mark.parametrize("draw", [plot.leaderboard, plot.head_to_head, plot.ranks])
+def test_the_figure_holds_all_its_text(draw, players):
+    figure = draw(sr.Comparisons.from_matrix([[0, 2], [1, 0]], players))
+    figure.draw_without_rendering()
+    drawn, (width, height) = figure.get_tightbbox(), figure.get_size_inches()
+    assert 0 <= drawn.x0 < drawn.x1 <= width
+    assert 0 <= drawn.y0 < drawn.y1 <= height
+    assert figure.axes[0].bbox.width > 2 * figure.dpi
+
+
+def test_long_names_keep_what_tells_them_apart():
+    models = [f"some-laboratory/long-model-{size}-instruct-quantised-v2" for size in ("8B", "70B")]
+    first, second = names(plot.head_to_head(sr.Comparisons.from_matrix([[0, 2], [1, 0]], models)))
+    assert ("-8B-" in first, "-70B-" in second, len(first)) == (True, True, plot.ratings.LONGEST_NAME)
+
+
+def test_only_a_clean_sweep_reads_100_percent():
+    texts = plot.head_to_head([[0, 999, 5], [1, 0, 0], [0, 0, 0]]).axes[0].texts[:4]
+    assert {text.get_text() for text in texts} == {">99%\nof 1k", "<1%\nof 1k", "100%\nof 5", "0%\nof 5"}
 
 
 def test_groups_never_share_a_scale(two_groups):
@@ -101,7 +161,9 @@ def test_a_lone_entry_of_a_huge_matrix_stays_visible():
 
 def test_block_form_marks_the_entries_between_blocks():
     (ax,) = plot.block_form([[1, 0, 0], [1, 1, 1], [0, 1, -1]]).axes
-    np.testing.assert_array_equal(cells(ax), [[1, 1, 0], [1, 1, np.nan], [np.nan, np.nan, 1]])
+    np.testing.assert_array_equal(cells(ax), [[0, 0, 1], [0, 0, np.nan], [np.nan, np.nan, 0]])
+    lone = sparse.eye(5000) + sparse.coo_matrix(([1], ([0], [1])), (5000, 5000))
+    assert np.nansum(cells(plot.block_form(lone).axes[0])) == 1
     plot.block_form(np.zeros((2, 9))).savefig(io.BytesIO())
     with pytest.raises(sr.InputError, match="nothing to draw"):
         plot.block_form(np.zeros((0, 0)))

@@ -21,8 +21,10 @@ def matplotlib(module: str) -> Any:
 def axes_for(given: Any, width: float, height: float, count: int = 1) -> list[Any]:
     """The caller's axes, or those of a new figure of this size in inches."""
     if given is None:
-        given = matplotlib("figure").Figure((width, height), layout="constrained").subplots(1, count)
+        given = matplotlib("figure").Figure((width, height), layout="compressed").subplots(1, count)
     axes = np.ravel(given).tolist()
+    if strays := [type(ax).__name__ for ax in axes if not isinstance(ax, matplotlib("axes").Axes)]:
+        raise InputError(f"a picture is drawn on matplotlib axes, not on a {strays[0]}")
     if len(axes) != count:
         raise InputError(f"this picture needs {count} axes, not {len(axes)}")
     return list(axes)

@@ -27,6 +27,8 @@ def balancing(A: Any, balanced: Balance | None = None, *, log: bool = False, axe
     >>> [ax.get_title("left") for ax in balancing([[1, 4], [1, 1]]).axes]
     ['Before', 'After balancing']
     """
+    if not isinstance(balanced, Balance | None):
+        raise InputError(f"balanced must be the result of balance, not {type(balanced).__name__}")
     before = (gate.logs(A) if log else gate.nonnegative(A)).to_sparse()
     after = gate.nonnegative((balanced or balance(A, log=log)).matrix()).to_sparse()
     if after.shape != before.shape:
@@ -47,7 +49,8 @@ def balancing(A: Any, balanced: Balance | None = None, *, log: bool = False, axe
 def block_form(A: Any, *, ax: Any = None) -> "Figure":
     """Draw the pattern of ``A`` in block triangular form, at the cost of ``dulmage_mendelsohn``.
 
-    Entries outside the diagonal blocks, which balancing would send to zero, have a colour of their own.
+    Entries outside the diagonal blocks, which balancing would send to zero, have a colour of their own, as has any
+    cell that covers one.
 
     >>> block_form([[1, 0], [1, 1]]).axes[0].get_title("left")
     'Block triangular form: 2 blocks'
@@ -56,8 +59,8 @@ def block_form(A: Any, *, ax: Any = None) -> "Figure":
     form, (ax,) = dulmage_mendelsohn(matrix), axes_for(ax, 6, 6.2)
     rows, cols = form.row_order.argsort()[matrix.entry_rows()], form.col_order.argsort()[matrix.indices]
     is_inside = form.row_bounds.searchsorted(rows, "right") == form.col_bounds.searchsorted(cols, "right")
-    ordered = Sparse.from_triples(rows, cols, is_inside.astype(float), matrix.shape)
-    colours = matplotlib("colors").ListedColormap([ACCENT, INK])
+    ordered = Sparse.from_triples(rows, cols, (~is_inside).astype(float), matrix.shape)
+    colours = matplotlib("colors").ListedColormap([INK, ACCENT])
     _draw_matrix(ax, _pooled(ordered, ordered.data), matrix.shape, cmap=colours, vmin=0, vmax=1)
     heights, widths, patches = np.diff(form.row_bounds), np.diff(form.col_bounds), matplotlib("patches")
     for k in np.flatnonzero(np.maximum(heights, widths) >= max(matrix.shape) / 60):

@@ -1,7 +1,8 @@
 """Pictures of ratings and results."""
 
 from collections.abc import Sequence
-from numbers import Integral
+from itertools import zip_longest
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from sinkrank.ratings.leaderboard import Leaderboard
 from sinkrank.ratings.methods import METHODS
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import printable
-from sinkrank.results import Ints
+from sinkrank.results import Floats, Ints
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_PLAYERS = 200
 LONGEST_NAME = 36
+FARTHEST = 1e200  # matplotlib's margins and ticks overflow well before float64 does
 
 
 def leaderboard(
@@ -50,14 +52,14 @@ def leaderboard(
             raise InputError("intervals bring their own scale; give elo, anchor and scale to Ratings.intervals")
         ratings, values, elo, anchored = data.ratings, data.values, data.elo, data.anchor
     else:
-        ratings = data if isinstance(data, Ratings) else rate(data)
+        ratings = _ratings(data)
         elo = anchor is not None or (elo and METHODS[ratings.method].gives_odds)
         values = ratings.elo(anchor, scale) if elo else ratings.values
         anchored = anchor_of(ratings, anchor)[0]
     if group is None and anchored is not None:
         group = int(ratings.groups[anchored])
     shown, caption = _leaders(ratings, top, min_games, group)
-    if not np.isfinite(values[shown]).all():
+    if not (abs(values[shown]) <= FARTHEST).all():
         raise InputError("these ratings have no place on the scale: they overflow, or the anchor is in another group")
     method, names, rows = METHODS[ratings.method], _names(ratings, shown), np.arange(len(shown))
     (ax,) = axes_for(ax, _inches(names) + 5.6, 0.24 * len(shown) + 1.3)
@@ -66,10 +68,15 @@ def leaderboard(
     )
     if method.is_log and not elo and 0 < 100 * values[shown].min() < values[shown].max():
         ax.set_xscale("log")
-    if isinstance(data, Intervals):
-        ax.hlines(rows, data.low[shown], data.high[shown], color=INK, alpha=0.35, linewidth=5)
-        label += f", with {100 * data.level:.10g}% intervals"
+    else:
+        ax.ticklabel_format(axis="x", useOffset=False)
     ax.plot(values[shown], rows, "o", color=INK, markersize=5.5)
+    if isinstance(data, Intervals):
+        label += f", with {100 * data.level:.10g}% intervals"
+        _draw_intervals(ax, data.low[shown], data.high[shown])
+        if (is_missing := np.isnan(data.low[shown]) | np.isnan(data.high[shown])).any():
+            ax.plot(values[shown][is_missing], rows[is_missing], "o", color="white", markersize=3)
+            label += "; hollow if there is none"
     ax.set_yticks(
         rows,
         [f"{rank}. {name}" for rank, name in zip(ratings.ranks[shown], names, strict=True)],
@@ -95,7 +102,7 @@ def head_to_head(
     >>> head_to_head([[0, 3], [1, 0]]).axes[0].images[0].get_array().tolist()
     [[None, 75.0], [25.0, None]]
     """
-    ratings = data if isinstance(data, Ratings) else rate(data)
+    ratings = _ratings(data)
     shown, caption = _leaders(ratings, top, min_games, group)
     n, place = len(shown), shown.argsort().argsort()
     wins = wins_of(ratings.comparisons).take(shown, np.sort(shown)).to_array()[:, place]
@@ -110,9 +117,9 @@ def head_to_head(
     _label_grid(ax, names, names)
     if n <= 20:
         for i, j in np.argwhere(shares == shares):
-            text = f"{shares[i, j]:.0%}\nof {_rounded(wins[i, j] + wins[j, i])}"
+            text = f"{_percentage(wins[i, j], wins[j, i])}\nof {_rounded(wins[i, j] + wins[j, i])}"
             _write_in_cell(ax, i, j, text, abs(shares[i, j] - 0.5) > 0.3, 8 if n <= 16 else 6)
-    colour_bar(ax, image, "Row's share of the points (%); hatched if they never met")
+    colour_bar(ax, image, "Row's share of the points (%);\nhatched if they never met")
     return titled(ax, "Head to head", caption)
 
 
@@ -124,6 +131,8 @@ def ranks(data: Any, *, top: int = 20, min_games: float = 0, group: int | None =
     >>> [text.get_text() for text in ranks(compare([[0, 3], [1, 0]], ["score", "keener"])).axes[0].texts][:4]
     ['1', '1', '2', '2']
     """
+    if isinstance(data, Ratings | Intervals):
+        data = _ratings(data).comparisons
     comparison = data if isinstance(data, Comparison) else compare(data)
     shown, caption = _leaders(comparison.first, top, min_games, group)
     table, names = comparison.ranks[shown], _names(comparison.first, shown)
@@ -139,10 +148,31 @@ def ranks(data: Any, *, top: int = 20, min_games: float = 0, group: int | None =
     return titled(ax, "Ranks by method", caption)
 
 
+def _ratings(data: Any) -> Leaderboard:
+    if isinstance(data, Intervals | Comparison):
+        return data.ratings if isinstance(data, Intervals) else data.first
+    return data if isinstance(data, Ratings) else rate(data)
+
+
+def _draw_intervals(ax: Any, low: Floats, high: Floats) -> None:
+    """An end that the scale cannot hold, such as an infinite one, is an arrow at its edge."""
+    rows, ends = np.arange(len(low)), np.concatenate([low, high])
+    fits = (abs(ends) <= FARTHEST) & ((ends >= 1 / FARTHEST) | (ax.get_xscale() != "log"))
+    ax.update_datalim([(end, 0) for end in ends[fits]])
+    ax.autoscale_view()
+    left, right = ax.set_xlim(ax.get_xlim())
+    ax.hlines(rows, low.clip(left, right), high.clip(left, right), color=INK, alpha=0.35, linewidth=5, zorder=1)
+    for edge, beyond, arrow in ((left, rows[low < left], "<"), (right, rows[high > right], ">")):
+        if len(beyond):
+            ax.plot(np.full(len(beyond), edge), beyond, arrow, color=INK, clip_on=False)
+
+
 def _leaders(ratings: Leaderboard, top: int, min_games: float, group: int | None) -> tuple[Ints, str]:
     """The players to draw, and a caption that says who they are. One scale can hold only one group."""
     if not (isinstance(top, Integral) and 1 <= top <= MOST_PLAYERS):
         raise InputError(f"top must be a whole number from 1 to {MOST_PLAYERS} for a picture, not {top!r}")
+    if not isinstance(min_games, Real):
+        raise InputError(f"min_games must be a number, not {min_games!r}")
     sizes = np.bincount(ratings.groups[ratings.groups >= 0])
     if len(sizes) == 0:
         raise InputError("nobody has played a game, so there is nothing to draw")
@@ -152,7 +182,7 @@ def _leaders(ratings: Leaderboard, top: int, min_games: float, group: int | None
     listed = order[(ratings.groups[order] == chosen) & (ratings.games[order] >= min_games)]
     if len(listed) == 0:
         raise InputError(f"nobody in the group has {counted(min_games, 'game')}, so there is nothing to draw")
-    caption = f"Top {top} of " * (len(listed) > top) + counted(len(listed), "player")
+    caption = f"Top {top:d} of " * (len(listed) > top) + counted(len(listed), "player")
     caption += f" with {counted(min_games, 'game')} or more" * bool(len(listed) < sizes[chosen])
     if len(sizes) > 1:
         kind = "leagues" if ratings.by_league else "groups"
@@ -161,13 +191,31 @@ def _leaders(ratings: Leaderboard, top: int, min_games: float, group: int | None
 
 
 def _names(ratings: Leaderboard, shown: Ints | list[int]) -> list[str]:
-    """A long name loses its middle, since versions of one engine or model differ at the end."""
-    names, half = [printable(ratings.players[k]) for k in shown], LONGEST_NAME // 2
-    return [name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}" for name in names]
+    names = [printable(ratings.players[k]) for k in shown]
+    return [name if len(name) <= LONGEST_NAME else _shortened(name, names) for name in names]
+
+
+def _shortened(name: str, names: Sequence[str]) -> str:
+    """Drop the middle, since versions of one engine or model differ at the end, unless only it tells two apart."""
+    half, quarter = LONGEST_NAME // 2, LONGEST_NAME // 4
+    head, tail = name[: half - 1], name[-half:]
+    alike = {other for other in names if other.startswith(head) and other.endswith(tail)}
+    if len(alike) == 1:
+        return f"{head}…{tail}"
+    start = [len(set(letters)) > 1 for letters in zip_longest(*alike)].index(True) - 4
+    return f"{name[: quarter - 1]}…{name[start : start + half]}…{name[1 - quarter :]}"
 
 
 def _inches(names: Sequence[str]) -> float:
-    return 0.3 + 0.07 * max(map(len, names))
+    font = matplotlib("font_manager").FontProperties(size=9)
+    measure = matplotlib("textpath").text_to_path.get_text_width_height_descent
+    return 0.3 + max(float(measure(name, font, ismath=False)[0]) for name in names) / 72
+
+
+def _percentage(won: float, lost: float) -> str:
+    """Only a clean sweep reads 100% or 0%."""
+    text = f"{won / (won + lost):.0%}"
+    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if won and lost else text
 
 
 def _rounded(games: float) -> str:
