@@ -123,3 +123,9 @@ def test_public_matrices(data):
     assert (column(found, "state"), column(found, "probability")) == ([6], pytest.approx([0.27779525], abs=1e-8))
     found = report("balance", data / "matrices/duan.SC.10000.raw_sub.matrix", "--symmetric", "--skip-empty", "--limit")
     assert column(found, "factor").count(0) == 12
+
+
+def test_normalising_neither_overflows_nor_loses_a_transition(tmp_path):
+    found = report("stationary", written(tmp_path, "1e308,1e308\n1,1\n"), "--normalise")
+    assert column(found, "probability") == pytest.approx([0.5, 0.5])
+    assert "row 0 are too far apart" in refusal("stationary", written(tmp_path, "1e300,1e-300\n1,1\n"), "--normalise")

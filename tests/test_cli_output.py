@@ -280,3 +280,15 @@ def test_the_advice_of_the_library_comes_out_as_flags(tmp_path, command, text, a
     complaint = run(name, written(tmp_path, text), *flags).err
     assert advice in complaint
     assert not re.search(r'=(True|"| )', complaint)
+
+
+@pytest.mark.parametrize("name", ["list.xlsx", "list.HTML", "list.tsv", "list.csv.gz", "list.png"])
+def test_a_plain_table_is_not_written_under_another_format_s_name(tmp_path, name):
+    assert "give --format" in refusal("rate", LEAGUE, "-o", tmp_path / name)
+    assert not (tmp_path / name).exists()
+    assert run("rate", LEAGUE, "-o", tmp_path / name, "--format", "csv").status == 0
+
+
+@pytest.mark.parametrize("name", ["x limit=True", "O'Neil limit=True", "stationary_classes"])
+def test_a_name_is_never_reworded_as_a_flag(name):
+    assert repr(name) in refusal("predict", LEAGUE, name)

@@ -230,3 +230,11 @@ def test_unranked_candidates(data):
     assert report("rate", path)["notes"][-1].endswith("unless --unranked is 'last'")
     completed = report("rate", path.with_suffix(".toc"))
     assert column(report("rate", path, "--unranked", "last"), "rating") == pytest.approx(column(completed, "rating"))
+
+
+def test_axioms_names_the_rows_and_ignores_no_flag(tmp_path):
+    path = games_file(tmp_path, ("b", "a"), ("a", "b"), ("b", "c"), ("c", "b"))
+    found = report("axioms", "keener", "SYM", "--data", path)
+    assert max(zip(found["ratings"]["A"], found["names"]["A"], strict=True))[1] == "b"
+    assert "--weight is for reading results" in refusal("axioms", "keener", "INV", "--weight", "w")
+    assert "did you mean 'keener'" in refusal("axioms", "kener", "INV", "--data", tmp_path / "absent.csv")

@@ -6,8 +6,9 @@ from sinkrank.axioms import AXIOMS, PARADOXES, Witness, check, methods_with, sea
 from sinkrank.cli.arguments import Arguments, add_command, add_output, count, given, identifier, prior, whole_number
 from sinkrank.cli.messages import Progress
 from sinkrank.cli.report import Column, Report
-from sinkrank.cli.results_files import add_reading, read_games
+from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
 from sinkrank.errors import InputError, check_choice
+from sinkrank.ratings.tabular.choices import flag
 
 TITLES = {**AXIOMS, **PARADOXES, "L-SOL": "solvable as a linear system"}
 NEED_MORE_THAN_GAMES = ("FP", "OP", "IIM", "PRB", "NNRB", "NRL")
@@ -36,6 +37,10 @@ def axioms(args: Arguments, progress: Progress) -> Report:
     """Show which methods satisfy which axioms, or look for a violation or a voting paradox."""
     if args.having and args.method:
         raise InputError("--having chooses among the methods, so it takes no METHOD")
+    if not args.files and (unused := given(args, *KEYWORDS, "input_format")):
+        raise InputError(f"{flag(next(iter(unused)))} is for reading results, so it needs --data")
+    if args.method is not None:
+        check_choice("method", args.method, table())
     if args.axiom is not None:
         return _on_data(args, progress) if args.files else _by_search(args, progress)
     if args.files or given(args, "prior", "trials", "seed"):
@@ -54,7 +59,6 @@ def _of_all_methods(wanted: Any) -> Report:
 
 
 def _of_one_method(method: str) -> Report:
-    check_choice("method", method, table())
     holds = table()[method]
     columns = [
         Column("axiom", "Axiom", list(holds)),
@@ -87,6 +91,7 @@ def _verdict(args: Arguments, witness: Witness | None, notes: list[str], story: 
     facts["reason"] = witness and witness.reason
     columns = [Column(key, None, [value]) for key, value in facts.items()]
     if witness is not None:
+        facts["names"] = witness.names
         facts["matrices"] = {label: matrix.tolist() for label, matrix in witness.matrices.items()}
         facts["ratings"] = {label: ratings.tolist() for label, ratings in witness.ratings.items()}
     return Report(notes, columns, facts, lines=story.split("\n"))

@@ -12,13 +12,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sinkrank.cli.arguments import suffix_of
+from sinkrank.cli.arguments import PICTURE_SUFFIXES, suffix_of
 from sinkrank.cli.messages import say
 from sinkrank.cli.report import WRITERS, FileWriter, Report, as_table
 from sinkrank.errors import InputError
 from sinkrank.extras import require
 
 FORMAT_BY_SUFFIX = {"csv": "csv", "json": "json", "md": "markdown", "markdown": "markdown"}
+# Under these names a plain table would be unreadable, or its names would be taken for markup or formulas.
+OTHER_FORMATS = (
+    "htm", "html", "xml", "tsv", "xls", "xlsx", "ods", "jsonl", "parquet", "gz", "mtx", "npy", "npz", *PICTURE_SUFFIXES,
+)  # fmt: skip
 
 
 def picture(path: str | None, draw: Callable[[], Any]) -> dict[str, FileWriter]:
@@ -47,6 +51,8 @@ def check_destinations(args: Namespace) -> None:
             raise InputError(f"--{name} {path}: there is no directory {os.path.dirname(target)}")
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+    if args.format is None and (suffix := suffix_of(args.output or "")) in OTHER_FORMATS:
+        raise InputError(f"--output cannot write .{suffix}; end the name in .csv, .json, .md or .txt, or give --format")
 
 
 def deliver(report: Report, args: Namespace) -> None:

@@ -17,7 +17,7 @@ from sinkrank.cli.report import Column, Report
 from sinkrank.errors import InputError, NoSolutionError, counted, listing
 from sinkrank.io.entries import MatrixFile
 from sinkrank.matrix import Sparse, gate
-from sinkrank.results import Floats, Ints, sum_by
+from sinkrank.results import Floats, Ints, max_by, sum_by
 from sinkrank.solve.balance import METHODS as BALANCE_METHODS
 from sinkrank.solve.perron import METHODS as PERRON_METHODS
 
@@ -210,10 +210,15 @@ def _with_diagonal(found: MatrixFile) -> Any:
 
 def _normalised(found: MatrixFile) -> Any:
     counts = gate.nonnegative(found.matrix, square=True).to_sparse()
-    sums = _row_sums(counts)
-    if empty := [labels(found.row_names, len(sums))[row] for row in np.flatnonzero(sums == 0).tolist()]:
+    rows, names = counts.entry_rows(), labels(found.row_names, counts.shape[0])
+    peaks = max_by(rows, counts.data, len(names))
+    if empty := [names[row] for row in np.flatnonzero(peaks <= 0).tolist()]:
         raise InputError(f"--normalise needs an entry in every row, but there is none for {listing(empty)}")
-    return counts.with_data(counts.data / sums[counts.entry_rows()])
+    counts = counts.with_data(np.ldexp(counts.data, -np.frexp(peaks)[1][rows]))  # exact, and now no sum overflows
+    shares = counts.data / _row_sums(counts)[rows]
+    if shares.min(initial=1) < np.finfo(float).tiny:  # a share that is lost could cut the chain in two
+        raise InputError(f"the counts of row {names[rows[shares.argmin()]]!r} are too far apart to --normalise")
+    return counts.with_data(shares)
 
 
 def _row_sums(matrix: Sparse) -> Floats:

@@ -22,6 +22,7 @@ SHELL_WORDS = {
 }
 KEYWORDS_THEN_FLAGS = re.compile(r"\w+=(?:True|False)?(?: and \w+=)* \((--[\w-]+(?:, --[\w-]+)*)\)")
 KEYWORD = re.compile(r'(?<!\S)([a-z_]+)=(?:True\b|"(\w+)")')
+QUOTED = re.compile(r"""(?<![\w=])('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")  # a name or a cell of the user's
 
 
 def say(message: str) -> None:
@@ -36,7 +37,13 @@ def explained(problem: BaseException | str) -> str:
         return problem.strerror if problem.filename is None else f"{os.fsdecode(problem.filename)}: {problem.strerror}"
     if isinstance(problem, Warning) and re.match(r"Glyph \d+ .* missing from", str(problem)):
         return "the picture's font lacks some letters of the names; set font.family in a matplotlibrc"
-    message = KEYWORDS_THEN_FLAGS.sub(lambda found: found[1].replace(", ", " and "), str(problem))
+    parts = QUOTED.split(str(problem))
+    parts[::2] = map(_with_flags, parts[::2])
+    return "".join(parts)
+
+
+def _with_flags(message: str) -> str:
+    message = KEYWORDS_THEN_FLAGS.sub(lambda found: found[1].replace(", ", " and "), message)
     for python, shell in SHELL_WORDS.items():
         message = message.replace(python, shell)
     return KEYWORD.sub(lambda found: f"{flag(found[1])} {found[2] or ''}".rstrip(), message)
