@@ -186,6 +186,18 @@ def test_unneeded_big_m_acts_as_forbidden(rng, form, big, n):
 
 
 @forms
+@pytest.mark.parametrize("shape", [(6, 6), (30, 25), (420, 420), (400, 420)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_tiniest_costs_keep_their_digits_beside_the_greatest_penalty(rng, form, shape, sign):
+    C = np.floor(1000 * DENSE["geometric"](rng, 420))[: shape[0], : shape[1]]
+    is_big, tiny = rng.random(shape) < 0.5, 5e-324
+    np.fill_diagonal(is_big, False)
+    best = assignment(form(sign * np.where(is_big, np.finfo(float).max, tiny * C)), maximize=sign < 0)
+    least = C[linear_sum_assignment(np.where(is_big, INF, C))].sum()
+    assert (C[best.rows, best.cols].sum(), best.total) == (least, sign * tiny * least)
+
+
+@forms
 @pytest.mark.parametrize("big", [1e18, -1e18, 1e300])
 def test_chosen_big_m_does_not_swamp_the_rest(rng, form, big):
     for _ in range(40):

@@ -4,7 +4,7 @@ Reduce the rows and columns and assign greedily; search whole rows; search short
 auction and search again. Every stage leaves the assigned rows tight, so whichever assigns the last row is optimal.
 """
 
-from libc.float cimport DBL_MAX
+from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
@@ -130,15 +130,31 @@ cdef int run_stages(Market* market) except -1 nogil:
     return _solve_from_auction(market)
 
 
+cdef bint _was_shrunk_in_vain(const Market* market, double headroom) noexcept nogil:
+    """Whether the chosen costs are so small that shrinking took digits from them, and the huge ones are penalties."""
+    cdef Py_ssize_t i
+    for i in range(market.n_rows):
+        if fabs(market.paid[i]) > DBL_MIN / DBL_EPSILON or market.least[i] < -headroom * fabs(market.factor):
+            return False
+    return True
+
+
 cdef int solve(Market* market, bint maximize) except -1 nogil:
     """Solve the problem that the market describes, which has at least one row, and return the ``Outcome``."""
     cdef double headroom = DBL_MAX / 2.0**17 / market.n_cols  # a dual adds up the costs along a path, or many bids
-    market.factor, market.work, market.next_poll = -1 if maximize else 1, 0, 1e6
+    cdef double sign = -1 if maximize else 1
+    cdef int outcome
+    market.factor, market.work, market.next_poll = sign, 0, 1e6
     reduce(market)
     if market.largest != market.largest:
         return INVALID
     if market.largest > headroom:
         while market.largest > headroom:
             market.factor, market.largest = market.factor / 2, market.largest / 2
+        reduce(market)
+        outcome = run_stages(market)
+        if outcome != SOLVED or not _was_shrunk_in_vain(market, headroom):
+            return outcome
+        market.factor = sign  # a penalty that is not needed may overflow, which only forbids it
         reduce(market)
     return run_stages(market)
