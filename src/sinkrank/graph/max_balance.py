@@ -34,7 +34,7 @@ def max_balance(W: Any) -> MaxBalance:
 
     ``W[i, j]`` is the weight of the arc from i to j. An absent arc is ``-inf``, or an entry that a sparse matrix does
     not store; zero is a weight, and the diagonal plays no part. The potentials are unique up to a constant if the
-    graph is strongly connected. Otherwise ``NoSolutionError`` is raised, with the components.
+    graph is strongly connected. Otherwise ``NotUniqueError`` is raised, with the components.
 
     This is Schneider and Schneider's contraction of best cycles, carried out by parametric longest paths. For n
     nodes and m arcs the time is typically that of a few dozen passes over the arcs, and at worst polynomial.
