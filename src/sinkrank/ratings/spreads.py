@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sinkrank.ratings.covariance import Covariance, Information, Sandwich
+from sinkrank.ratings.covariance import Covariance, Information, Sandwich, WithDraws
+from sinkrank.ratings.design import has_draws
 from sinkrank.ratings.evidence import FEW_UNITS, Evidence, is_clustered
 from sinkrank.ratings.fitted import Fitted, against
 from sinkrank.ratings.groups import group_sizes
@@ -45,8 +46,8 @@ class Spreads(Protocol):
 class FisherSpreads:
     in_doubt = concentrated = 0
 
-    def __init__(self, information: Information) -> None:
-        self.covariance = Covariance(information)
+    def __init__(self, fitted: Fitted) -> None:
+        self.covariance = WithDraws(fitted) if has_draws(fitted.comparisons) else Covariance(Information(fitted))
 
     def of_levels(self, level: float, anchor: int | None, seed: int) -> Spread:
         variances, accuracy = self.covariance.of_levels(anchor, seed)
@@ -60,7 +61,7 @@ class FisherSpreads:
 
 
 class SandwichSpreads:
-    """A share with mean p has a variance of at most p (1 - p), so independent games need no widening past Fisher's."""
+    """A share with mean p has a variance of at most p (1 - p), so independent games need no widening past that."""
 
     def __init__(self, fitted: Fitted) -> None:
         self._fitted, self._sandwich = fitted, Sandwich(fitted)
