@@ -191,10 +191,63 @@ def test_crosstables(content):
     assert (games.players, wins(games)) == (("A", "B", "C"), [[0, 1.5, 2], [0.5, 0, 1], [0, 1, 0]])
 
 
-@pytest.mark.parametrize("names", [("Ann", "Sum", "Cy"), ("Ann", "Total", "Cy"), ("Fargo", "House", "Lost")])
-def test_a_player_in_a_crosstable_may_be_named_like_a_margin(names):
-    games = parse(",{0},{1},{2}\n{0},,1,2\n{1},3,,4\n{2},5,6,\n".format(*names))
-    assert (games.players, wins(games)) == (names, [[0, 1, 2], [3, 0, 4], [5, 6, 0]])
+@pytest.mark.parametrize("name", ["Sum", "Total", "All", "Lost", "Row sum"])
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize("totals", ["none", "column", "both", "numbered"])
+def test_a_player_in_a_crosstable_may_be_named_like_a_margin(name, place, totals):
+    names, points = ["Ann", "Cy"], [[0, 1, 2], [3, 0, 4], [5, 6, 0]]
+    names.insert(place, name)
+    frame = pd.DataFrame(points, names, [1, 2, 3] if totals == "numbered" else names).rename_axis("Name")
+    if totals != "none":
+        frame["Totals"] = frame.sum(axis=1)
+    if totals in ("both", "numbered"):
+        frame.loc["Totals"] = frame.sum()
+    for games in (parse(frame.to_csv()), Comparisons.from_frame(frame.reset_index())):
+        assert (games.players, wins(games)) == (tuple(names), points)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (",A,B,Sum\nA,,1,1\nB,1,,1\nSum,1,1,\n", "could as well be a player's"),
+        (",A,B,C,All\nA,,1,2,3\nB,3,,4,7\nC,5,6,,12\nAll,8,7,6,\n", "only in part"),
+        (",A,B,C,Total\nA,,1,2,9\nB,3,,4,9\nC,5,6,,9\nTotal,9,9,9,27\n", "meet in a number"),
+    ],
+)
+def test_a_line_that_is_both_or_neither_of_player_and_total_is_refused(content, cause):
+    with pytest.raises(InputError, match=f"{cause}.*delete them if they are totals, or rename"):
+        parse(content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",A,B,C,Total\nA,,1,2,9\nB,3,,4,21\nC,5,6,,33\nTotal,24,21,18,\n",
+        ",A,B,C,Summe\nA,,1,2,3\nB,3,,4,7\nC,5,6,,11\nSumme,8,7,6,\n",
+    ],
+)
+def test_a_player_as_large_as_a_total_is_doubted(content):
+    with pytest.warns(UserWarning, match="is taken for a player"):
+        assert len(parse(content).players) == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "fault"),
+    [(",A,B,Sum\nA,,3,1\nB,2,,4\n", "no row for 'Sum'"), (",A,B\nA,,3\nB,2,\nAll,1,4\n", "no column for 'All'")],
+)
+def test_half_a_player_named_like_a_margin_is_doubted(content, fault):
+    with pytest.warns(UserWarning, match=fault):
+        assert parse(content).players == ("A", "B")
+
+
+@pytest.mark.parametrize(
+    ("margin", "players"),
+    [(["3", "1", "0", "0,1,3,4"], "ABC"), (["3-1", "2-3", "1-2", "1-3,3-2,2-1,"], "ABC"),
+     (["1-1", "0-2", "1-0", "1-1,2-0,0-1,"], ["A", "B", "C", "Total"])],
+)  # fmt: skip
+def test_totals_in_a_crosstable_of_scores(margin, players):
+    content = ",A,B,C,Total\nA,,2-1,1-0,{}\nB,1-2,,1-1,{}\nC,0-1,1-1,,{}\nTotal,{}\n".format(*margin)
+    assert parse(content, rule="result").players == tuple(players)
 
 
 @pytest.mark.parametrize(

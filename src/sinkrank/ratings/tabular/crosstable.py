@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from contextlib import suppress
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,11 @@ from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, BadCellError, N
 from sinkrank.ratings.tabular.choices import Choices, option
 from sinkrank.ratings.tabular.doubts import with_doubts
 from sinkrank.ratings.tabular.headings import NAME_NOUNS, PLAYER_NOUNS, is_total, key
+from sinkrank.ratings.tabular.margins import may_be_total, players_among
 from sinkrank.ratings.tabular.verdicts import score_line
-from sinkrank.results import Floats, Ints
+from sinkrank.results import Bools, Floats, Ints
 
-_LOSS_ROWS = frozenset({"losses", "lost", "against"})
+_NAMES_OR_TOTALS = frozenset({"sum", "total", "all"})
 _MARGIN_COLUMNS = frozenset(
     {"", "all", "wins", "won", "draws", "losses", "lost", "games", "played", "points", "pts", "score"}
     | {"rank", "place", "pos", "no", "rating", "elo", "sb", "notes", "remarks"}
@@ -57,43 +59,75 @@ def crosstable(origin: Origin, table: Batch, label: int, choices: Choices) -> Fo
     chosen = np.array(by_column, np.int32).reshape(len(columns), len(table.rows)).T[rows]
     ((codes, cells),) = factorize({"the crosstable": Coded(chosen.ravel(), everything)})
     codes = codes.reshape(len(rows), len(rows))
+    is_line = np.array([isinstance(c, str) and bool(_MAY_BE_SCORES.search(c) and score_line(c)) for c in cells], bool)
+    is_read = _may_hold_scores(players, is_line.take(codes)) if is_line.any() else np.ones(len(rows), bool)
     try:
-        if any(isinstance(cell, str) and _MAY_BE_SCORES.search(cell) and score_line(cell) for cell in cells):
-            found = _of_score_lines(players, codes, cells, choices)
+        if is_line.any():
+            numbers = np.full((len(cells), 2), np.nan)
+            for code in np.unique(codes[np.ix_(is_read, is_read)]).tolist():
+                numbers[code] = _scores(code, cells[code])
         else:
-            found = _of_points(players, _points(cells, origin, choices).take(codes))
+            numbers = _points(cells, origin, choices)[:, None]
     except BadCellError as bad:
         i, j = np.argwhere(codes == bad.code)[0]
         cell, place = text(cells[bad.code]), origin.place(int(table.rows[rows[i]]))
         raise InputError(f"{place}: {headings[columns[j]]!r} is {cell!r}, {bad.reason}") from None
-    used = {label, *columns[: len(found.players)]}
-    if unused := [heading for k, heading in enumerate(headings) if heading and k not in used]:
-        return found._replace(reading=f"{found.reading}; {listing(unused)} not used")
-    return found
+    numbers = numbers.take(codes, axis=0)
+    is_player, doubts = players_among(players, np.nan_to_num(numbers), is_read)
+    players, kept = tuple(compress(players, is_player)), np.ix_(is_player, is_player)
+    if is_line.any():
+        found = _of_score_lines(players, numbers[kept], codes[kept], cells, choices)
+    else:
+        found = _of_points(players, numbers[..., 0][kept])
+        points = numbers[..., 0] * np.outer(is_player, is_player)
+        doubts += _lone_margins(origin, table, label, rows, columns, points, choices)
+    used = {label, *compress(columns, is_player)}
+    unused = [heading for k, heading in enumerate(headings) if heading and k not in used]
+    reading = f"{found.reading}; {listing(unused)} not used" if unused else found.reading
+    return found._replace(reading=with_doubts(reading, (), *doubts))
 
 
 def _player_rows(names: list[str], headings: list[str]) -> list[int]:
-    """Leave out the margins. A player called Sum or Lost has the same neighbour in the columns as in the rows."""
-    rows = [k for k, name in enumerate(names) if not is_total(name)]
-    last = names[rows[-1]].casefold() if rows else None
-    if last in ("", "all") or (last in _LOSS_ROWS and headings[-2:] != names[-2:]):
+    """Leave out the rows that are named like totals and have no column, by name or by number."""
+    rows = [k for k, name in enumerate(names) if not may_be_total(name)]
+    if rows and not names[rows[-1]]:
         rows.pop()
-    if not rows:
-        return rows
-    neighbours = set(pairwise(headings))
-    return [
-        k
-        for k in range(rows[0], rows[-1] + 1)
-        if not is_total(names[k]) or ((names[k], names[k + 1]) in neighbours and headings.count(names[k]) == 1)
+    present = {heading.casefold() for heading in headings}
+    suspects = [k for k, name in enumerate(names) if may_be_total(name)]
+    if "1" in present and not all(names[k].casefold() in present for k in rows):
+        n_numbered = next(k for k in count() if str(k + 1) not in present)
+        return sorted(rows + suspects[: max(n_numbered - len(rows), 0)])
+    return sorted(rows + [k for k in suspects if names[k].casefold() in present])
+
+
+def _lone_margins(
+    origin: Origin, table: Batch, label: int, rows: list[int], columns: list[int], points: Floats, choices: Choices
+) -> list[str]:
+    """Doubt a row or a column, left out for its name, that has less than the sum somewhere. It may be half a player."""
+    headings, names, doubts = texts(origin.header), texts(table.columns[label]), []
+    lines = [
+        ("column", name, [table.columns[j][k] for j in columns], points.sum(axis=0))
+        for k, name in enumerate(names)
+        if key(name) in _NAMES_OR_TOTALS and k not in rows
+    ] + [
+        ("row", name, [table.columns[k][i] for i in rows], points.sum(axis=1))
+        for k, name in enumerate(headings)
+        if key(name) in _NAMES_OR_TOTALS and k not in (label, *columns)
     ]
+    for missing, name, cells, sums in lines:
+        with suppress(BadCellError):
+            if (_points(cells, origin, choices) < sums * (1 - 1e-9)).any():
+                doubts.append(f"there is no {missing} for {name!r}, so it is taken for totals, but it does not add up")
+    return doubts
+
+
+def _may_hold_scores(names: Names, is_line: Bools) -> Bools:
+    """Among cells such as 2-1, a row and column named like totals that hold no such cell are no player's."""
+    is_suspect = np.array(list(map(may_be_total, names)))
+    return np.asarray(~is_suspect | is_line.any(axis=0) | is_line.any(axis=1))
 
 
 def _of_points(players: Names, matrix: Floats) -> Found:
-    """A last row and column that add up the others, down to the corner, are totals whatever they are called."""
-    inner = matrix[:-1, :-1]
-    sums = np.concatenate([inner.sum(axis=0), inner.sum(axis=1), [inner.sum()]])
-    if len(inner) > 1 and inner.any() and np.allclose(sums, np.append(matrix[-1, :-1], matrix[:, -1]), 1e-9, 0):
-        players, matrix = players[:-1], inner
     diagonal = matrix.diagonal().copy()
     np.fill_diagonal(matrix, 0)
     games = games_of(gate.unchecked(matrix, "the crosstable").to_sparse())
@@ -101,9 +135,8 @@ def _of_points(players: Names, matrix: Floats) -> Found:
     return Found(players, games, reading, diagonal=diagonal if diagonal.any() else None)
 
 
-def _of_score_lines(players: Names, codes: Ints, cells: Sequence[Any], choices: Choices) -> Found:
+def _of_score_lines(players: Names, scores: Floats, codes: Ints, cells: Sequence[Any], choices: Choices) -> Found:
     """Each cell is a game with the row at home, unless the two halves of the table tell of the same games."""
-    scores = np.array([_scores(code, cell) for code, cell in enumerate(cells)])[codes]
     is_played = ~np.isnan(scores[..., 0]) & ~np.eye(len(players), dtype=bool)
     is_mirrored = is_played & (scores == scores.transpose(1, 0, 2)[..., ::-1]).all(axis=2)
     rule = choices.rule or "result"
@@ -137,7 +170,7 @@ def _columns(headings: list[str], names: list[str], label: int) -> list[int]:
     listed = set(map(fold, wanted))
     first = min((positions[name] for name in listed & positions.keys()), default=0) if is_numbered else 0
     faults = {
-        "more than one row for": [name for name, count in Counter(names).items() if count > 1],
+        "more than one row for": [name for name, times in Counter(names).items() if times > 1],
         "more than one column for": [
             name for k, name in others.items() if fold(name) in listed and positions[fold(name)] != k
         ],
