@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from sinkrank.errors import InputError
-from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.ratings.comparisons import Comparisons, as_comparisons
 
 NAMES = ["", "a", "bc", "def", "four", "seven 7", "eight 88", "twelve bytes", "thirteen byte", "Curaçao"]
 NAMES = [*NAMES[1:], *(f"same head {k} and the same tail" for k in range(700))]
@@ -170,3 +170,20 @@ def test_floats_as_names(other):
 def test_a_list_of_integers_may_end_with_any_name():
     for last in (2**70, True, "x"):
         assert last in Comparisons.from_games([5, 6, last], [6, 5, 5]).players
+
+
+@pytest.mark.parametrize(("rows", "columns"), [("AB", "BA"), ("AB", "BC"), ([1, 0], [0, 1])])
+def test_a_matrix_whose_labels_are_out_of_line_is_refused(rows, columns):
+    with pytest.raises(InputError, match=r"row 0 of A is labelled .*from_frame"):
+        Comparisons.from_matrix(pd.DataFrame([[3, 0], [0, 1]], list(rows), list(columns)))
+
+
+@pytest.mark.parametrize(("rows", "columns"), [("AB", "AB"), ("AB", "xy"), ([0, 1], [1, 2])])
+def test_a_matrix_whose_labels_do_not_conflict_goes_by_position(rows, columns):
+    frame = pd.DataFrame([[0, 3], [1, 0]], list(rows), list(columns))
+    assert dense(Comparisons.from_matrix(frame)).tolist() == [[0, 3], [1, 0]]
+
+
+def test_a_list_of_games_in_place_of_a_matrix_is_pointed_to_from_games():
+    with pytest.raises(InputError, match=r"a list is taken for a matrix.*from_games"):
+        as_comparisons([("Ann", "Bo"), ("Bo", "Cy")])

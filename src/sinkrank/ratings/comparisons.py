@@ -97,6 +97,8 @@ class Comparisons:
         ('Ann', 'Bo')
         """
         matrix = gate.nonnegative(A, square=True).to_sparse()
+        if hasattr(A, "iloc"):
+            _check_aligned(A.index.tolist(), A.columns.tolist())
         n, diagonal = matrix.shape[0], matrix.diagonal()
         names = range(n) if players is None else _one_name_each(players, n)
         wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
@@ -241,7 +243,17 @@ def as_comparisons(data: Any) -> Comparisons:
     """Interpret the first argument of ``rate`` and its kin. The file readers register paths here."""
     if isinstance(data, Comparisons):
         return data
-    return Comparisons.from_frame(data) if is_frame(data) else Comparisons.from_matrix(data)
+    if is_frame(data):
+        return Comparisons.from_frame(data)
+    try:
+        return Comparisons.from_matrix(data)
+    except InputError as error:
+        if not isinstance(data, list | tuple | dict):
+            raise
+        raise InputError(
+            f"a {type(data).__name__} is taken for a matrix A in which row beats column, and {error}. "
+            "For a list of games, use Comparisons.from_games(winners, losers)"
+        ) from None
 
 
 def wins_of(comparisons: Comparisons) -> Sparse:
@@ -266,6 +278,19 @@ def _in_range(wins: Sparse) -> Sparse:
     if gate.extremes(wins)[1] * wins.size > 1e300:
         raise InputError("the games add up to more than 1e300; divide the weights by a common factor")
     return wins
+
+
+def _check_aligned(rows: list[Any], columns: list[Any]) -> None:
+    """A matrix is read by position, so a frame's labels must not say otherwise. 0, 1, 2 beside others are no labels."""
+    shared = set(rows) & set(columns)
+    if len(shared) < len(rows) and list(range(len(rows))) in (rows, columns):
+        return
+    for k, (row, column) in enumerate(zip(rows, columns, strict=True)):
+        if row != column and (row in shared or column in shared):
+            raise InputError(
+                f"row {k} of A is labelled {row!r} but column {k} is {column!r}; use Comparisons.from_frame to match "
+                "them by name, or A.to_numpy() to go by position"
+            )
 
 
 def _one_name_each(players: Any, n: int) -> Names:
