@@ -221,3 +221,22 @@ def test_what_is_not_a_frame_or_not_a_keyword():
 
 def test_a_game_between_players_numbered_like_their_columns_is_no_header():
     assert Comparisons.from_frame(pd.DataFrame([[0, 1], [1, 2]]), winner=0, loser=1).n_games == 2
+
+
+def test_a_crosstable_whose_players_are_named_like_columns_of_games(make):
+    names, points = ["A", "B", "Score"], [[0, 1, 1], [1, 0, 0], [0, 1, 0]]
+    labelled = make({"name": names} | dict(zip(names, np.transpose(points), strict=True)))
+    for frame in (labelled, pd.DataFrame(points, names, names)):
+        games = Comparisons.from_frame(frame)
+        assert (games.players, wins(games)) == (tuple(names), points)
+
+
+def test_a_number_and_its_text_as_two_players_are_doubted():
+    with pytest.warns(UserWarning, match="1 and '1' are taken for different players"):
+        games_of({"winner": [1, 2], "loser": ["2", "1"]})
+
+
+@pytest.mark.parametrize(("covariates", "names"), [(False, ()), (7, ("7",)), ([7, 7], ("7",))])
+def test_covariates_may_be_declined_or_be_one_column_of_any_name(covariates, names):
+    games = games_of({"winner": FIRST, "loser": SECOND, 7: [1, 2, 3]}, covariates=covariates)
+    assert games.games.covariate_names == names

@@ -4,13 +4,19 @@ import unicodedata
 import warnings
 
 from sinkrank.ratings.names import Names
+from sinkrank.ratings.tabular.cells import text
 
 _PLACEHOLDERS = frozenset({"bye", "(bye)", "tbd", "tba", "draw", "tie", "-", "--", "?", "n/a", "#n/a", "#ref!"})
 
 
 def with_doubts(reading: str, names: Names, *doubts: str) -> str:
     """Warn of these doubts and of names that look alike or like no name, and add them to ``reading``."""
-    all_doubts = [*doubts, *_odd_names([name for name in names if isinstance(name, str)])]
+    words = [name for name in names if isinstance(name, str)]
+    all_doubts = [*doubts, *_odd_names(words)]
+    if 0 < len(words) < len(names):
+        spelt = set(words)
+        twins = [name for name in names if not isinstance(name, str) and text(name) in spelt]
+        all_doubts += [f"{name!r} and {text(name)!r} are taken for different players" for name in twins[:1]]
     for doubt in all_doubts:
         warnings.warn(doubt, stacklevel=3)
     return "; ".join([reading, *all_doubts])

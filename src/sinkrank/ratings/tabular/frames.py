@@ -41,6 +41,9 @@ def read_frame(native: Any, choices: Choices) -> Found:
         )
     header = frame.collect_schema().names() if isinstance(frame, nw.LazyFrame) else frame.columns
     origin = Origin(header, "row {} (counting from 0)".format, names_are_text=False)
+    # Players called A, B and Score would pass for the header of a list.
+    if isinstance(frame, nw.DataFrame) and _is_square(frame) and (found := _crosstable(frame, origin, choices)):
+        return found
     try:
         layout = find_layout(header, choices)
     except NoLayoutError:
@@ -129,6 +132,17 @@ def _grouped(frame: Any, layout: Layout) -> Batch:
         least = columns[position]
         columns[position] = np.where(least >= 0, _cells(table[f"total_{position}"]), least)
     return Batch(columns, np.arange(len(table)), table["repeats"].to_numpy().astype(np.float64), summed=bool(added))
+
+
+def _is_square(frame: Any) -> bool:
+    """Whether three names or more head the columns and, in the index or the first column, the rows."""
+    import narwhals as nw
+
+    header = frame.columns
+    if len(frame) < 3 or len(header) - len(frame) not in (0, 1):
+        return False
+    down = frame.get_column(header[0]).to_list() if len(header) > len(frame) else nw.maybe_get_index(frame)
+    return down is not None and set(map(text, down)) == set(map(text, header[-len(frame) :]))
 
 
 def _crosstable(frame: Any, origin: Origin, choices: Choices) -> Found | None:

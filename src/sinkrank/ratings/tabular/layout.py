@@ -92,10 +92,10 @@ class _Finder:
             for keyword, name in wanted.items()
             if name is not None and name is not False
         }
-        covariates = [choices.covariates] if isinstance(choices.covariates, str) else choices.covariates
-        self.layout.covariates = [
-            self._position("covariates", name) for name in ([] if covariates is None else covariates)
-        ]
+        given: Any = choices.covariates
+        if given is not None and given is not False:
+            names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+            self.layout.covariates = list(dict.fromkeys(self._position("covariates", name) for name in names))
         for first, second in (("a", "b"), ("score_a", "score_b")):
             if (first in self.chosen) != (second in self.chosen):
                 raise InputError(f"{option(first, second)} go together; give both or neither")

@@ -241,7 +241,7 @@ class _Reader:
         extras: Rows = {name: rows[name] for name in ("neutral", "covariates", "cluster") if name in rows}
         if "cluster" in rows:
             extras["cluster_names"] = self.clusters.sort(rows["cluster"])
-        extras["covariate_names"] = tuple(text(layout.header[k]) for k in dict.fromkeys(layout.covariates))
+        extras["covariate_names"] = tuple(text(layout.header[k]) for k in layout.covariates)
         games = Games(rows["a"], rows["b"], rows["share"], rows["weight"], has_sides=has_sides, **extras)
         strays = f"; {counted(self.strays, 'row')} with neither two players nor a result left out" * bool(self.strays)
         return Found(players, games, layout.describe(meaning) + strays, self.unplayed)
