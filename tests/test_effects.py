@@ -259,3 +259,8 @@ def test_evaluate_finds_the_home_advantage_and_the_better_prior(data):
     games = sr.read(data / "games" / "international_results.csv")
     assert sr.evaluate(games, priors=1, advantage=True).log_loss[0] < sr.evaluate(games, priors=1).log_loss[0] - 0.01
     assert sr.evaluate(games, "sinkhorn", [1, "laplace"]).best == ("sinkhorn", 1)
+
+
+def test_a_prediction_is_on_neutral_ground_or_not(rng):
+    with pytest.raises(sr.InputError, match="True or False"):
+        sr.rate(from_games(**season(rng)), advantage=True).win_probability(0, 1, neutral=0.5)

@@ -12,7 +12,7 @@ import numpy as np
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings import design
 from sinkrank.ratings.comparisons import Comparisons, wins_of
-from sinkrank.ratings.games import Games, finite, games_of, named_columns, numbers
+from sinkrank.ratings.games import Games, finite, flags, games_of, named_columns
 from sinkrank.ratings.methods import METHODS, Prior
 from sinkrank.ratings.names import Names, factorize
 from sinkrank.results import Floats, Ints, result
@@ -87,7 +87,7 @@ class Fitted:
         columns = {} if covariates is None else named_columns(covariates)
         sizes = [np.size(given) for given in (first, neutral, *columns.values()) if np.ndim(given)]
         n_rows = sizes[0] if sizes else 1
-        at_home = 1 - numbers(neutral, "neutral", n_rows, 0, 1, "True or False")
+        at_home = ~flags(neutral, "neutral", n_rows)
         log_odds = levels[first] - levels[second] + (self.advantage or 0) * at_home
         for name, column in columns.items():
             if name not in self.coefficients:

@@ -125,10 +125,7 @@ def checked_games(
         extras["cluster_names"] = tuple(cluster_names)
         _check_length("cluster", len(extras["cluster"]), n_rows)
     if neutral is not None:
-        flags = numbers(neutral, "neutral", n_rows, 0, 1, "True or False")
-        if (is_partial := (flags > 0) & (flags < 1)).any():
-            raise InputError(f"neutral[{is_partial.argmax()}] is {flags[is_partial][0]}, but it must be True or False")
-        extras["neutral"] = np.broadcast_to(flags, n_rows) != 0
+        extras["neutral"] = flags(neutral, "neutral", n_rows)
     if covariates is not None and (columns := named_columns(covariates)):
         table = np.empty((len(columns), n_rows))
         for (name, column), out in zip(columns.items(), table, strict=True):
@@ -153,6 +150,14 @@ def with_scores(games: Games, score_a: Any, score_b: Any, rule: str) -> Games:
 
 def finite(values: Any, name: str, n_rows: int, out: Floats | None = None) -> Floats:
     return numbers(values, name, n_rows, -LARGEST, LARGEST, "finite", out)
+
+
+def flags(values: Any, name: str, n_rows: int) -> Bools:
+    column = numbers(values, name, n_rows, 0, 1, "True or False")
+    if (is_partial := (column > 0) & (column < 1)).any():
+        raise InputError(f"{name}[{is_partial.argmax()}] is {column[is_partial][0]}, but it must be True or False")
+    is_set: Bools = np.broadcast_to(column, n_rows) != 0
+    return is_set
 
 
 def amounts(values: Any, name: str, n_rows: int) -> Floats:
