@@ -7,6 +7,7 @@ import os
 import sys
 from pathlib import Path
 
+import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -30,8 +31,8 @@ def extension(name: str, sources: list[str]) -> Extension:
     return Extension(
         name,
         sources,
-        include_dirs=["csrc"],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        include_dirs=["csrc", numpy.get_include()],
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         py_limited_api=True,
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
@@ -69,6 +70,7 @@ if __name__ == "__main__":
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "binding": False,
             "show_performance_hints": False,
         },
     )

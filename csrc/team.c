@@ -99,7 +99,11 @@ static void wait_a_little(int n_waits) {
 }
 static long long milliseconds(void) {
     struct timespec now;
+#ifdef CLOCK_MONOTONIC_COARSE /* good to 10 ms, and several times cheaper to read */
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+#else
     clock_gettime(CLOCK_MONOTONIC, &now);
+#endif
     return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 

@@ -3,9 +3,6 @@
 
 import numpy as np
 
-from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-from cpython.object cimport PyObject_GenericSetAttr
-from cpython.type cimport PyType_GenericNew
 from libc.math cimport isfinite
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uintptr_t
@@ -14,7 +11,9 @@ from libc.stdlib cimport free, malloc
 from sinkrank.graph._big_costs cimport refine
 from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
 from sinkrank.graph._market cimport Costs, Market
-from sinkrank.matrix._arrays cimport FLOAT64, INT32, INTP, doubles, elements, int32s, new_array
+from sinkrank.matrix._arrays cimport (
+    FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_result, new_table,
+)
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for, two_sum
 
 
@@ -25,6 +24,8 @@ cdef extern from "vector/costs.h" nogil:
 cdef enum:
     TILE = 32
     STACK_CHUNKS = 16
+    ALONE = -1  # the length of the stack, for a matrix that is in none
+    BRIEF_SIDE = 32  # up to here a solve takes microseconds, and keeps the GIL
 
 
 class Failure(Exception):
@@ -59,9 +60,14 @@ cdef struct Problem:
     bint is_transposed  # whether the market's rows are the caller's columns
 
 
-cdef tuple _new_answer(Answer* answer, pairs_shape, rows_shape, cols_shape):
-    rows, cols = new_array(pairs_shape, INTP), new_array(pairs_shape, INTP)
-    row_duals, col_duals = new_array(rows_shape, FLOAT64), new_array(cols_shape, FLOAT64)
+cdef inline object _new_field(Py_ssize_t count, Py_ssize_t n, Kind kind):
+    return new_array(n, kind) if count == ALONE else new_table(count, n, kind)
+
+
+cdef tuple _new_answer(Answer* answer, const Problem* problem, Py_ssize_t count):
+    cdef Py_ssize_t n_pairs = min(problem.shape[0], problem.shape[1])
+    rows, cols = _new_field(count, n_pairs, INTP), _new_field(count, n_pairs, INTP)
+    row_duals, col_duals = _new_field(count, problem.shape[0], FLOAT64), _new_field(count, problem.shape[1], FLOAT64)
     answer.rows = <Py_ssize_t*>elements(rows, sizeof(Py_ssize_t))
     answer.cols = <Py_ssize_t*>elements(cols, sizeof(Py_ssize_t))
     answer.row_duals, answer.col_duals = doubles(row_duals), doubles(col_duals)
@@ -69,14 +75,7 @@ cdef tuple _new_answer(Answer* answer, pairs_shape, rows_shape, cols_shape):
 
 
 cdef object _result(result_type, tuple arrays, total):
-    """Fill in a frozen result as its ``__init__`` would, in a fraction of the time."""
-    made = PyType_GenericNew(result_type, (), None)
-    PyObject_GenericSetAttr(made, "rows", arrays[0])
-    PyObject_GenericSetAttr(made, "cols", arrays[1])
-    PyObject_GenericSetAttr(made, "total", total)
-    PyObject_GenericSetAttr(made, "row_duals", arrays[2])
-    PyObject_GenericSetAttr(made, "col_duals", arrays[3])
-    return made
+    return new_result(result_type, (arrays[0], arrays[1], total, arrays[2], arrays[3]))
 
 
 cdef char* _open_market(Market* market, const Problem* problem, bint is_dense, size_t n_extra) noexcept nogil:
@@ -137,14 +136,14 @@ cdef int _raise_for(int outcome, const Market* market, const Problem* problem) e
     raise Invalid if outcome == INVALID else OutOfRange if outcome == OUT_OF_RANGE else MemoryError
 
 
-cdef Problem _dense_problem(const Py_buffer* view, bint maximize) noexcept:
-    """The first matrix in a buffer. A square one is read in whichever direction is contiguous."""
+cdef Problem _dense_problem(const Grid* grid, bint maximize) noexcept:
+    """The first matrix in an array. A square one is read in whichever direction is contiguous."""
     cdef Problem problem
     cdef int axis
-    problem.entries, problem.maximize = <const char*>view.buf, maximize
+    problem.entries, problem.maximize = grid.entries, maximize
     for axis in range(2):
-        problem.shape[axis] = view.shape[view.ndim - 2 + axis]
-        problem.strides[axis] = view.strides[view.ndim - 2 + axis]
+        problem.shape[axis] = grid.shape[grid.n_axes - 2 + axis]
+        problem.strides[axis] = grid.strides[grid.n_axes - 2 + axis]
     problem.is_transposed = problem.shape[0] > problem.shape[1] or (
         problem.shape[0] == problem.shape[1] and problem.strides[0] == 8 and problem.strides[1] != 8)
     return problem
@@ -178,30 +177,28 @@ cdef int _solve_dense(Market* market, const Problem* problem, const Answer* answ
 
 
 def dense(costs, bint maximize, result_type):
-    """Solve an aligned float64 matrix with any strides. Returns None for any other array."""
-    cdef Py_buffer view
+    """Solve an aligned float64 matrix with any strides. Returns None for anything else."""
+    cdef Grid grid = grid_of(costs)
+    if grid.n_axes != 2 or grid.item_size != sizeof(double):
+        return None
     cdef Market market
     cdef Answer answer
-    cdef Problem problem
+    cdef Problem problem = _dense_problem(&grid, maximize)
     cdef double total = 0
     cdef int outcome = OUT_OF_MEMORY
-    cdef char* memory = NULL
-    PyObject_GetBuffer(costs, &view, PyBUF_STRIDES)
+    arrays = _new_answer(&answer, &problem, ALONE)
+    answer.total = &total
+    cdef char* memory = _open_dense_market(&market, &problem)
     try:
-        if view.ndim != 2 or (<uintptr_t>view.buf | view.strides[0] | view.strides[1]) % 8:
-            return None
-        problem = _dense_problem(&view, maximize)
-        arrays = _new_answer(&answer, min(problem.shape[0], problem.shape[1]), problem.shape[0], problem.shape[1])
-        answer.total = &total
-        memory = _open_dense_market(&market, &problem)
-        if memory:
+        if memory and market.n_cols <= BRIEF_SIDE:
+            outcome = _solve_dense(&market, &problem, &answer)
+        elif memory:
             with nogil:
                 outcome = _solve_dense(&market, &problem, &answer)
         if outcome != SOLVED:
             _raise_for(outcome, &market, &problem)
     finally:
         free(memory)
-        PyBuffer_Release(&view)
     return _result(result_type, arrays, total)
 
 
@@ -241,29 +238,27 @@ cdef void _solve_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
 
 def stacked(costs, bint maximize, result_type):
     """Return the result for a stack of matrices, and which of them ``dense`` would raise for."""
-    cdef Py_buffer view
+    cdef Grid grid = grid_of(costs)
     cdef Stack stack
     cdef Py_ssize_t count, n_rows, n_cols, batch
     count, n_rows, n_cols = costs.shape
-    arrays = _new_answer(&stack.answers, (count, min(n_rows, n_cols)), (count, n_rows), (count, n_cols))
+    if grid.n_axes != 3 or grid.item_size != sizeof(double):
+        raise TypeError("expected a plain stack of aligned float64")
+    stack.first, stack.stride, stack.end = _dense_problem(&grid, maximize), grid.strides[0], 0
+    arrays = _new_answer(&stack.answers, &stack.first, count)
     totals, outcomes = new_array(count, FLOAT64), new_array(count, INT32)
     stack.answers.total, stack.outcomes = doubles(totals), int32s(outcomes)
     # A team cannot be interrupted, so it takes a batch of at most a few tens of milliseconds' work at a time.
     cdef double usual = 100 + 2.0 * n_rows * n_cols, worst = usual * (1 + min(n_rows, n_cols) / 16.0)
     batch = <Py_ssize_t>(1e8 / worst) + 1
-    PyObject_GetBuffer(costs, &view, PyBUF_STRIDES)
-    try:
-        stack.first, stack.stride, stack.end = _dense_problem(&view, maximize), view.strides[0], 0
-        with nogil:
-            while stack.end < count:
-                stack.begin, stack.end = stack.end, min(stack.end + batch, count)
-                if stack.end - stack.begin > 1 and threads_for(usual * (stack.end - stack.begin)) > 1:
-                    parallel(_solve_chunk, &stack, STACK_CHUNKS, usual * (stack.end - stack.begin))
-                else:
-                    _solve_range(&stack, stack.begin, stack.end)
-                check_signals()
-    finally:
-        PyBuffer_Release(&view)
+    with nogil:
+        while stack.end < count:
+            stack.begin, stack.end = stack.end, min(stack.end + batch, count)
+            if stack.end - stack.begin > 1 and threads_for(usual * (stack.end - stack.begin)) > 1:
+                parallel(_solve_chunk, &stack, STACK_CHUNKS, usual * (stack.end - stack.begin))
+            else:
+                _solve_range(&stack, stack.begin, stack.end)
+            check_signals()
     return _result(result_type, arrays, totals), np.flatnonzero(outcomes)
 
 
@@ -278,7 +273,7 @@ def sparse(costs, bint maximize, bint is_transposed, result_type):
     problem.shape[<int>is_transposed], problem.shape[1 - is_transposed] = costs.shape
     market.begin = <int64_t*>elements(costs.indptr, sizeof(int64_t))
     market.end, market.columns, market.entries = market.begin + 1, int32s(costs.indices), doubles(costs.data)
-    arrays = _new_answer(&answer, costs.shape[0], problem.shape[0], problem.shape[1])
+    arrays = _new_answer(&answer, &problem, ALONE)
     answer.total = &total
     cdef char* memory = _open_market(&market, &problem, False, 0)
     try:

@@ -7,7 +7,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from sinkrank.graph._adjacency cimport borrow_zeros, insert, words_for
-from sinkrank.matrix._arrays cimport UINT64, chunks_for, elements, new_array
+from sinkrank.matrix._arrays cimport UINT64, Grid, chunks_for, elements, grid_of, new_table
 from sinkrank.matrix._native cimport check_signals, chunk_start, lowest_bit, parallel, scramble, target
 
 
@@ -42,15 +42,21 @@ cdef void _pack_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
 
 
 def pack(dense, double absent):
-    """Return the bits of the entries that differ from ``absent``, and whether any is NaN. No side is empty."""
+    """Return the bits of the entries that differ from ``absent``, and whether any is NaN.
+
+    Returns None unless ``dense`` is a plain C-ordered matrix of floats. No side is empty.
+    """
+    cdef Grid grid = grid_of(dense)
+    if grid.n_axes != 2 or not grid.is_c_ordered:
+        return None
     cdef Packing job
     cdef bint has_nan = False
     cdef int chunk
-    job.n_rows, job.n_cols = dense.shape
-    job.item_size, job.absent = dense.itemsize, absent
+    job.entries, job.n_rows, job.n_cols = grid.entries, grid.shape[0], grid.shape[1]
+    job.item_size, job.absent = grid.item_size, absent
     job.n_chunks = chunks_for(job.n_rows * job.n_cols, CHUNKS)
-    bits = new_array((job.n_rows, words_for(job.n_cols)), UINT64)
-    job.entries, job.out = <const char*>elements(dense, job.item_size), <uint64_t*>elements(bits, sizeof(uint64_t))
+    bits = new_table(job.n_rows, words_for(job.n_cols), UINT64)
+    job.out = <uint64_t*>elements(bits, sizeof(uint64_t))
     with nogil:
         parallel(_pack_chunk, &job, job.n_chunks, 0.2 * job.n_rows * job.n_cols)
     for chunk in range(job.n_chunks):

@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, borrow_zeros, lists_of
 from sinkrank.graph._karp_sipser cimport karp_sipser
-from sinkrank.matrix._arrays cimport INT32, UINT8, elements, int32s, new_array
+from sinkrank.matrix._arrays cimport INT32, UINT8, elements, int32s, new_array, new_result, new_table
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 from sinkrank.graph._lists import transpose
@@ -337,13 +337,28 @@ def alternating_reach(indptr, indices, row_mates, col_mates):
     return marks
 
 
+cdef object _count_up(Py_ssize_t n):
+    numbers = new_array(n, INT32)
+    cdef int32_t* out = int32s(numbers)
+    cdef int32_t k
+    for k in range(<int32_t>n):
+        out[k] = k
+    return numbers
+
+
+def of_every_row(row_mates, result_type):
+    """Return the result for a matching that leaves out no row. The rows are then a cover."""
+    cdef Py_ssize_t n = len(row_mates)
+    return new_result(result_type, (n, _count_up(n), row_mates, _count_up(n), _count_up(0)))
+
+
 def certificate(const int32_t[::1] row_mates, const uint8_t[::1] is_reached):
     """Return a maximum matching's size, rows and columns, then a cover with one end of each pair.
 
     That end is the column if an alternating path from an unmatched row reaches it, and otherwise the row.
     """
     cdef Py_ssize_t row, col, size = 0, n_cover_rows = 0, n_cover_cols = 0
-    lines = new_array((4, min(row_mates.shape[0], is_reached.shape[0]) + 1), INT32)
+    lines = new_table(4, min(row_mates.shape[0], is_reached.shape[0]) + 1, INT32)
     cdef int32_t[:, ::1] out = lines
     with nogil:
         for row in range(row_mates.shape[0] if is_reached.shape[0] else 0):

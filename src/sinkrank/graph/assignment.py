@@ -64,15 +64,14 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
     >>> float(best.row_duals.sum() + best.col_duals.sum())
     8.0
     """
-    if type(C) is np.ndarray and C.dtype is _FLOAT64:  # the kernel checks such a matrix as it reads it
-        try:
-            if best := _assignment.dense(C, maximize, Assignment):
-                return best
-        except _assignment.Failure as failure:
-            raise _explained(failure, C, maximize, "C") from None
-        except MemoryError:
-            gate.check_shape(C.shape, "C", False)
-            raise
+    try:  # the kernel checks a plain float64 matrix as it reads it
+        if (best := _assignment.dense(C, maximize, Assignment)) is not None:
+            return best
+    except _assignment.Failure as failure:
+        raise _explained(failure, C, maximize, "C") from None
+    except MemoryError:
+        gate.check_shape(C.shape, "C", False)
+        raise
     best = _solve_converted(C, maximize)
     # The duals prove the answer for the integers as given, unless they are large enough to come near a rounded one.
     if _largest(best.row_duals) + _largest(best.col_duals) >= gate.EXACT_BELOW / 2:

@@ -40,8 +40,7 @@ def max_matching(A: Any) -> Matching:
     row_mates, is_complete = pattern.match()
     if is_complete:
         del pattern  # so that the result can reuse its memory
-        rows = np.arange(len(row_mates), dtype=np.int32)
-        return Matching(len(rows), rows, row_mates, rows.copy(), rows[:0])
+        return _matching.of_every_row(row_mates, Matching)
     col_mates = _matching.inverse(row_mates, pattern.shape[1])
     return Matching(*_matching.certificate(row_mates, pattern.alternating_reach(row_mates, col_mates)))
 

@@ -16,8 +16,6 @@ from sinkrank.results import Bools, Ints
 
 Words = NDArray[np.uint64]
 
-_FLOAT_TYPES = np.dtype(np.float64), np.dtype(np.float32)
-
 
 class Lists:
     """The columns of each row, in increasing order."""
@@ -145,13 +143,10 @@ def pattern_or_transpose(A: Any) -> tuple[Pattern, bool]:
 
 def _packed(array: NDArray[Any]) -> Words | None:
     """The bits of an array, or ``None`` if it needs the gate to convert or to refuse it."""
-    flags = array.flags
-    if not (flags.c_contiguous and flags.aligned):
-        return None
-    if array.dtype in _FLOAT_TYPES:
-        bits, has_nan = _bit_rows.pack(array, 0.0)
+    if packed := _bit_rows.pack(array, 0.0):
+        bits, has_nan = packed
         return None if has_nan else bits
-    if array.dtype.kind not in "biu":
+    if array.dtype.kind not in "biu" or not array.flags.c_contiguous:
         return None
     n_rows, n_cols = array.shape
     words = np.zeros((n_rows, (n_cols + 63) // 64), "<u8")

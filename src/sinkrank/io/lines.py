@@ -117,9 +117,10 @@ class Cells(NamedTuple):
         if k in self.bulk_texts and (distinct := parsed(self.bulk_texts[k].names, np.int64)) is not None:
             values = np.concatenate([values, distinct[self.bulk_texts[k].codes]])
         elif self.bulk:
-            if self.bulk[k].type != "int64" or self.bulk[k].null_count:
+            if self.bulk[k].type != "uint64" or self.bulk[k].null_count:
                 raise UntidyError
-            values = np.concatenate([values, *map(np.from_dlpack, self.bulk[k].chunks)])  # to_numpy imports pandas
+            chunks = map(np.from_dlpack, self.bulk[k].chunks)  # to_numpy imports pandas
+            values = np.concatenate([values, *(chunk.view(np.int64) for chunk in chunks)])
         if values.min(initial=first) < first or values.max(initial=first - 1) >= first + count:
             raise self._bad(int(((values < first) | (values >= first + count)).argmax()), column, rule)
         values -= first

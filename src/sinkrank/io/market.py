@@ -39,7 +39,7 @@ def _matrix(lines: Lines, absent: float) -> MatrixFile:
     is_skew = symmetry == "skew-symmetric"
     promised = stated[0] if is_sparse else m * n if symmetry == "general" else n * (n + 1) // 2 - is_skew * n
     width = 2 * is_sparse + (field != "pattern" or not is_sparse)
-    cells = cells_of(lines.after(1), None, width, {0: "int64", 1: "int64"} if is_sparse else {})
+    cells = cells_of(lines.after(1), None, width, {0: "uint64", 1: "uint64"} if is_sparse else {})
     if promised != cells.n_rows:
         raise InputError(f"the header promises {promised:,} entries, but the file holds {cells.n_rows:,}")
     check_shape((m, n), promised)

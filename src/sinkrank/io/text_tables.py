@@ -72,7 +72,7 @@ def text_table(lines: Lines, suffix: str) -> TextTable:
 def _bulk_types(first: list[str], later: list[str], bulk: bytes | memoryview) -> dict[int, str]:
     """The first two columns may hold names, whose spelling must be kept, unless fractions show that they do not."""
     if len(later) <= 3 and are_whole(later[:2]) and not _has_leading_zero(bulk):
-        return {0: "int64", 1: "int64"}
+        return {0: "uint64", 1: "uint64"}
     leading = first[:2] + later[:2]
     n_named = 2 if parsed(leading) is None or any(map(str.isdigit, leading)) else 0
     return {k: "string" for k, cell in enumerate(later) if k < n_named or are_words([cell])}

@@ -5,8 +5,19 @@ cdef enum Kind:
     FLOAT64, INT32, INT64, INTP, UINT8, UINT64
 
 
-cdef object new_array(shape, Kind kind)
+cdef struct Grid:
+    const char* entries
+    const Py_ssize_t* shape
+    const Py_ssize_t* strides  # in bytes
+    int n_axes, item_size
+    bint is_c_ordered
+
+
+cdef object new_array(Py_ssize_t n, Kind kind)
+cdef object new_table(Py_ssize_t n_rows, Py_ssize_t n_cols, Kind kind)
 cdef void* elements(array, Py_ssize_t item_size) except NULL
+cdef Grid grid_of(array) noexcept
+cdef object new_result(result_type, tuple values)
 
 
 cdef inline double* doubles(array) except NULL:

@@ -1,25 +1,59 @@
-"""Making NumPy arrays and reaching their elements, for kernels whose work can cost less than a few memoryviews."""
+"""Making arrays and results and reaching into arrays, for kernels whose work can cost less than one memoryview.
 
-import numpy as np
+This is the only module that uses NumPy's C interface.
+"""
 
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+cimport numpy as cnp
 
-cdef object empty = np.empty
-cdef tuple dtypes = tuple(map(np.dtype, (np.float64, np.int32, np.int64, np.intp, np.uint8, np.uint64)))
+from cpython.object cimport PyObject_GenericSetAttr
+
+cnp.import_array()
+
+cdef int[6] TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_INT32, cnp.NPY_INT64, cnp.NPY_INTP, cnp.NPY_UINT8, cnp.NPY_UINT64]
 
 
-cdef object new_array(shape, Kind kind):
+cdef extern from "Python.h":
+    ctypedef object (*newfunc)(type cls, object arguments, void* keywords)
+    enum:
+        Py_tp_new
+    void* PyType_GetSlot(type cls, int slot)
+
+
+cdef object new_array(Py_ssize_t n, Kind kind):
     """An array that is not filled in."""
-    return empty(shape) if kind == FLOAT64 else empty(shape, dtypes[kind])
+    return cnp.PyArray_SimpleNew(1, <cnp.npy_intp*>&n, TYPE_NUMBERS[<int>kind])
+
+
+cdef object new_table(Py_ssize_t n_rows, Py_ssize_t n_cols, Kind kind):
+    cdef cnp.npy_intp[2] shape = [n_rows, n_cols]
+    return cnp.PyArray_SimpleNew(2, shape, TYPE_NUMBERS[<int>kind])
 
 
 cdef void* elements(array, Py_ssize_t item_size) except NULL:
     """Where a C-ordered array begins, even if it is empty. The caller keeps the array alive."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
-    cdef void* address = view.buf
-    cdef Py_ssize_t actual_size = view.itemsize
-    PyBuffer_Release(&view)
-    if actual_size != item_size:
-        raise TypeError(f"expected items of {item_size} bytes, not {actual_size}")
-    return address
+    cdef cnp.ndarray checked = <cnp.ndarray?>array
+    if not cnp.PyArray_IS_C_CONTIGUOUS(checked) or cnp.PyArray_ITEMSIZE(checked) != item_size:
+        raise TypeError(f"expected contiguous items of {item_size} bytes, not {checked.dtype} at {array.strides}")
+    return cnp.PyArray_DATA(checked)
+
+
+cdef Grid grid_of(array) noexcept:
+    """Describe a plain array of aligned native floats. Anything else gets no axes."""
+    cdef Grid grid = Grid(NULL, NULL, NULL, 0, 0, False)
+    cdef cnp.ndarray plain = <cnp.ndarray>array
+    if (cnp.PyArray_CheckExact(array) and cnp.PyArray_ISBEHAVED_RO(plain)
+            and cnp.PyArray_TYPE(plain) in (cnp.NPY_FLOAT64, cnp.NPY_FLOAT32)):
+        grid.entries, grid.n_axes = cnp.PyArray_BYTES(plain), cnp.PyArray_NDIM(plain)
+        grid.shape, grid.strides = <Py_ssize_t*>cnp.PyArray_DIMS(plain), <Py_ssize_t*>cnp.PyArray_STRIDES(plain)
+        grid.item_size, grid.is_c_ordered = cnp.PyArray_ITEMSIZE(plain), cnp.PyArray_IS_C_CONTIGUOUS(plain)
+    return grid
+
+
+cdef object new_result(result_type, tuple values):
+    """Fill in a frozen result as its ``__init__`` would, in a fraction of the time."""
+    cdef tuple names = result_type.__match_args__
+    cdef Py_ssize_t k
+    made = (<newfunc>PyType_GetSlot(<type?>result_type, Py_tp_new))(<type>result_type, (), NULL)
+    for k in range(len(names)):
+        PyObject_GenericSetAttr(made, names[k], values[k])
+    return made
