@@ -158,6 +158,13 @@ def test_any_scale(rng, form, n):
         assert_array_equal(best.cols, usual.cols)
 
 
+@pytest.mark.parametrize("convert", [csr_array.todia, lambda C: C.tobsr((2, 2))], ids=["dia", "bsr"])
+def test_zeros_that_may_be_padding_are_refused(convert):
+    assert assignment(convert(csr_array([[1, 2], [3, 5]]))).total == 5
+    with pytest.raises(InputError, match="padding"):
+        assignment(convert(csr_array([[1, 2], [3, 0]])))
+
+
 def test_ends_of_the_float_range():
     huge, tiny = np.finfo(float).max, 5e-324
     assert assignment([[-huge, huge], [0, huge]]).total == 0

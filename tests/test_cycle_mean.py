@@ -114,6 +114,10 @@ def test_near_tie_close_to_rounding(method, gap):
     assert found.cycle.tolist() == ([0, 1, 2] if gap > 0 else [0])
 
 
+def test_mean_of_weights_that_cancel(method):
+    assert max_cycle_mean(ring(np.array([1e16, 1, -1e16])), method=method).mean == 1 / 3
+
+
 def test_ties_blurred_by_rounding(rng, method):
     for n in (5, 30, 150):
         p = rng.standard_normal(n)
@@ -146,6 +150,20 @@ def test_huge_weights_hide_nothing_in_a_component_that_leads_to_another(method):
     W = [[-3, NO, -1e30, NO], [NO, -2, NO, NO], [-1e30, -3, -3, -3], [NO, NO, 1, NO]]
     found = max_cycle_mean(W, method=method)
     assert (found.mean, found.cycle.tolist()) == (-1, [2, 3])
+
+
+def test_a_huge_weight_that_leaves_the_policy_blurs_nothing(method):
+    rows = [
+        [0, -3],
+        [3, 3, -2],
+        [0, 2, 2, -2],
+        [0, 0, -3, 1],
+        [-2, -2, -1e30, -2, 1],
+        [1, -1e30, -3, 1, 3, -3, -2],
+        [2, 0, 3, -2, -1, -3, -3, -2],
+        [-1, -1, -3, -2, -2, -1e30, -2, 0],
+    ]
+    assert max_cycle_mean([row + [-1e30] * (8 - len(row)) for row in rows], method=method).mean == 3
 
 
 def test_potentials_that_overflow():

@@ -36,7 +36,6 @@ cdef struct Policy:
     int32_t* path
     int32_t root  # on the best cycle
     double mean
-    double blur  # what the rounding of the weights typically adds up to along a path
 
 
 cdef inline int poll(Py_ssize_t count) except -1 nogil:
@@ -74,12 +73,11 @@ cdef int find_best_cycle(Policy* policy) except -1 nogil:
     cdef uint8_t* state = policy.state
     cdef Py_ssize_t position, length, n_ordered = 0
     cdef int32_t i, old_root = policy.root
-    cdef double mean, total = 0
+    cdef double mean
     for position in range(policy.size):
         i = policy.members[position]
         state[i], policy.x[i] = UNSEEN, -INFINITY
-        total += fabs(policy.weight[i])
-    policy.mean, policy.blur = -INFINITY, DBL_EPSILON * total / sqrt(<double>policy.size)
+    policy.mean = -INFINITY
     for position in range(-1, policy.size):
         i = old_root if position < 0 else policy.members[position]
         if position + AHEAD < policy.size:
@@ -201,12 +199,15 @@ cdef Py_ssize_t improve(Policy* policy, bint is_backwards) except -1 nogil:
     cdef Py_ssize_t position, n_changed = 0
     cdef int32_t i, j
     cdef int64_t k
-    cdef double value, weight, rounding
+    cdef double value, weight, rounding, blur = 0
+    for position in range(policy.size):
+        blur += fabs(policy.weight[policy.members[position]])
+    blur *= DBL_EPSILON / sqrt(<double>policy.size)  # what the weights' rounding typically adds up to along a path
     for position in range(policy.size):
         i = policy.members[policy.size - 1 - position if is_backwards else position]
         k = best_arc(policy, i, &value)
         j, weight = policy.outgoing.other[k], policy.outgoing.weight[k]
-        rounding = policy.blur + 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
+        rounding = blur + 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
         if value - policy.mean > policy.x[i] + rounding:
             n_changed += j != policy.successor[i]
             follow(policy, i, j, weight)

@@ -4,6 +4,7 @@ Inside these modules an arc from i to j weighs ``W[i, j] + x[j] - x[i]`` under *
 eigenvector when every row's greatest weight is the same. The potentials that the user sees are -x.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -58,9 +59,10 @@ def in_given_units(potentials: Floats, power: int) -> Floats:
 
 
 def mean_of(weights: Floats) -> float:
-    """The mean, with a second pass to recover what the first rounded away."""
-    rough = float(weights.sum()) / len(weights)
-    return rough + float((weights - rough).sum()) / len(weights)
+    """The mean, from an exact sum. A second one recovers what the division rounded away."""
+    terms = weights.tolist()
+    rough = math.fsum(terms) / len(terms)
+    return rough + math.fsum(terms + [-rough] * len(terms)) / len(terms)
 
 
 def under_heights(graph: Sparse, tails: Ints, heights: Floats) -> Floats:

@@ -69,7 +69,13 @@ def unchecked(
         check_shape(A.shape, name, square)
         return A
     if is_sparse(A):
-        return _from_scipy(A, name, square)
+        matrix = _from_scipy(A, name, square)
+        if absent and A.format in ("dia", "bsr") and np.count_nonzero(matrix.data) < A.nnz:
+            raise InputError(
+                f"{name} has zeros in the {A.format} format, which cannot tell a weight of 0 from padding; "
+                "give a coo, csr or csc matrix that stores just the allowed entries"
+            )
+        return matrix
     return unchecked(real_array(A, name, keep_float32=keep_float32), name, square=square, absent=absent)
 
 
