@@ -78,8 +78,6 @@ def test_the_fit_and_its_errors_match_the_twin(rng):
     ratings = sr.rate(from_games(**games), advantage=True)
     found = [*ratings.values, ratings.advantage, *ratings.coefficients.values()]
     assert_allclose(found, reference.fit(8, rows_of(games)), atol=1e-9)
-    games["result"] = games["result"].round()  # the twin's variances are those of games without draws
-    ratings = sr.rate(from_games(**games), advantage=True)
     errors = [ratings.advantage_standard_error, *ratings.coefficient_standard_errors.values()]
     assert_allclose([*ratings.intervals().standard_error, *errors], np.sqrt(reference.variances(8, rows_of(games))))
 

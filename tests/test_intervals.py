@@ -42,54 +42,7 @@ def test_coverage(rng, kind, draws):
         truth, columns = league(rng, draws=draws)
         return truth, from_games(*columns)
 
-    assert 0.93 <= coverage(kind, simulate, 400) <= 0.97
-
-
-@pytest.mark.parametrize(("n_games", "draws", "most"), [(60, 0.3, 0.98), (400, 0.1, 0.97), (400, 0.6, 0.97)])
-def test_fisher_covers_at_any_rate_of_draws(rng, n_games, draws, most):
-    """The first player never draws, so a rate common to all would make that interval too narrow."""
-    truth, hits = np.linspace(-0.3, 0.3, 6), []
-    for _ in range(500):
-        a, b, _ = league(rng, m=n_games)[1]
-        chances, luck, half = 1 / (1 + np.exp(truth[b] - truth[a])), rng.random(n_games), draws / 2 * (a * b > 0)
-        found = sr.rate(from_games(a, b, ((luck < chances - half) * 1.0 + (luck < chances + half)) / 2)).intervals()
-        hits.append((found.low < truth) & (truth < found.high))
-    assert np.mean(hits, axis=0)[0] >= 0.93
-    assert 0.93 <= np.mean(hits) <= most
-
-
-@pytest.mark.parametrize("advantage", [False, True])
-def test_fisher_with_draws_meets_its_definition(rng, advantage):
-    (a, b, result), weight = league(rng, draws=0.3)[1], rng.integers(3, size=400)
-    ratings = sr.rate(from_games(a, b, result, weight=weight), advantage=advantage)
-    z = np.column_stack([np.eye(6)[a] - np.eye(6)[b], np.ones((400, int(advantage)))])
-    expected = 0.25 / np.cosh(z @ np.append(ratings.levels, ratings.effects) / 2) ** 2
-    inverse = np.linalg.pinv(z.T * weight * expected @ z, 1e-10)
-    kept = np.where(result == 0.5, expected * (z[:, :6] @ inverse[:6, :6] * z[:, :6]).sum(axis=1), 1)
-    errors = np.sqrt((inverse @ (z.T * weight * expected * kept @ z) @ inverse).diagonal())
-    assert_allclose([*ratings.intervals().standard_error, *[ratings.advantage_standard_error] * advantage], errors)
-
-
-@pytest.mark.parametrize(
-    ("result", "weight", "variance"),
-    [([0.5], [1], 4), ([0.5], [100], 4e-4), ([1, 0.5, 0], [12, 76, 12], 24.76 * 4e-4), ([1, 0.5, 0], [50, 0, 50], 0.04),
-     ([0.6, 0.5, 0.4], [12, 76, 12], 0.04)],
-    ids=["one draw", "only draws", "mostly draws", "draws of no weight", "rates of winning"],
-)  # fmt: skip
-def test_fisher_for_a_level_match(result, weight, variance):
-    games = from_games([0] * len(result), [1] * len(result), result, weight=weight)
-    assert sr.rate(games).intervals(anchor=1).standard_error[0] ** 2 == pytest.approx(variance)
-
-
-def test_fisher_with_draws_among_many_players(rng, monkeypatch):
-    """Two pools are linked by one draw, which must keep its variance when leverages are estimated."""
-    a, b, result = league(rng, n=30, m=900, draws=0.3)[1]
-    ratings = sr.rate(from_games([*a, *a + 30, 0], [*b, *b + 30, 30], [*result, *result, 0.5]))
-    exact = ratings.intervals(anchor=0).standard_error
-    monkeypatch.setattr(covariance, "MAX_EXACT", 0)
-    estimated = ratings.intervals(anchor=0).standard_error
-    assert exact[30] == pytest.approx(2)
-    assert_allclose(estimated, exact, rtol=0.08)
+    assert 0.93 <= coverage(kind, simulate, 400) <= (1 if draws and kind == "fisher" else 0.97)
 
 
 @pytest.mark.parametrize(("kind", "least", "most"), [("fisher", 0, 0.8), *((k, 0.93, 0.97) for k in KINDS[1:])])

@@ -1,14 +1,12 @@
 """The variances of a Bradley-Terry fit: H^-1 M H^-1, for the Hessian H and the covariance M of the gradient.
 
-Fisher's M is H, less the part that draws take from it. The sandwich's sums the squares of each unit's gradient. To that
-it adds what the model expects from the virtual games, and from half a unit more for each camp, in which its games
-against the others all go one way.
+Fisher's M is H. The sandwich's sums the squares of each unit's gradient. To that it adds what the model expects from
+the virtual games, and from half a unit more for each camp, in which its games against the others all go one way.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
@@ -16,7 +14,7 @@ from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
 from sinkrank.ratings import _units
-from sinkrank.ratings.design import all_games, chances_of, design_of, with_draws_apart, within_groups
+from sinkrank.ratings.design import all_games, chances_of, design_of, within_groups
 from sinkrank.ratings.evidence import Evidence, units_of
 from sinkrank.ratings.fitted import Fitted, fewest_rows, lead_in
 from sinkrank.ratings.formulas import matches
@@ -28,7 +26,6 @@ MAX_EXACT = 2500  # nodes for which the covariance matrix is formed
 PROBES_PER_ROUND = 16
 PROBE_BUDGET = 300_000_000  # games and nodes, summed over the probes
 WANTED_ACCURACY = 0.02
-LEVERAGE_PROBES = 32
 
 
 class Information:
@@ -112,17 +109,7 @@ class Covariance:
 
     @cached_property
     def _matrix(self) -> Floats:
-        inverse = self.information.inverse
-        if self._is_fisher:
-            return inverse
-        middle = self.model.curvature(self._game_variances)[1].to_array()
-        for scores in self._cluster_scores:
-            if scores.shape[0] * scores.shape[1] <= 8 * scores.size:
-                middle += (table := scores.to_array()).T @ table
-            else:
-                upper = _units.upper_gram(scores.indptr, scores.indices, scores.data, len(middle))
-                middle += upper + np.triu(upper, 1).T
-        return inverse @ middle @ inverse
+        return self.information.inverse
 
     @cached_property
     def _game_variances(self) -> Floats:
@@ -178,38 +165,6 @@ class Covariance:
             yield gradient
 
 
-class WithDraws(Covariance):
-    """Fisher's variances when only the decisive games vary.
-
-    A game with mean p that is drawn with chance d has the variance p (1 - p) - d / 4. Counting p (1 - p) for a decisive
-    game and nothing for a draw gives (1 - d) p (1 - p) on average, which is no less, however d differs between games.
-    A few draws do not show that the next game would be drawn, so each keeps the share that is its leverage:
-    all of it for a lone link between two pools, and one game in all for any run of draws between two players.
-    """
-
-    _is_fisher = False
-
-    def __init__(self, fitted: Fitted) -> None:
-        rows = all_games if len(fitted.effects) else with_draws_apart
-        super().__init__(Information(fitted, rows(fitted.comparisons)))
-
-    @cached_property
-    def _game_variances(self) -> Floats:
-        model, plain = self.model, Covariance(self.information)
-        games, variances = model.games.in_full(), plain._game_variances.copy()
-        drawn = np.flatnonzero(games.result[: model.n_real] == 0.5)
-        a, b = games.a.take(drawn), games.b.take(drawn)
-        if self._is_exact:
-            gap_variances = plain.of_gaps(model.rated.take(a), model.rated.take(b))
-        else:
-            responses = (model.solve(g, 1e-3) for g in islice(plain._random_gradients(0), LEVERAGE_PROBES))
-            squares = ((x.take(a) - x.take(b)) ** 2 for x in responses)
-            gap_variances = sum(squares, np.zeros(len(drawn))) / LEVERAGE_PROBES
-        leverages = variances[drawn] / games.weight[drawn] * gap_variances
-        variances[drawn] *= leverages.clip(0, 1)
-        return variances
-
-
 class Sandwich(Covariance):
     """The variances that the differences between units show."""
 
@@ -218,6 +173,17 @@ class Sandwich(Covariance):
     def __init__(self, fitted: Fitted) -> None:
         super().__init__(Information(fitted, all_games(fitted.comparisons)))
         self.evidence = Evidence(fitted.comparisons, fitted.groups)
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        middle = self.model.curvature(self._game_variances)[1].to_array()
+        for scores in self._cluster_scores:
+            if scores.shape[0] * scores.shape[1] <= 8 * scores.size:
+                middle += (table := scores.to_array()).T @ table
+            else:
+                upper = _units.upper_gram(scores.indptr, scores.indices, scores.data, len(middle))
+                middle += upper + np.triu(upper, 1).T
+        return self.information.inverse @ middle @ self.information.inverse
 
     @cached_property
     def _game_variances(self) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sinkrank.matrix import Sparse
 from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.games import ONE, Games, games_of
+from sinkrank.ratings.games import Games, games_of
 from sinkrank.results import Floats, Ints, sum_by
 
 
@@ -22,24 +22,6 @@ def all_games(data: Comparisons) -> Games:
     for ballots in data.ballots:
         games = with_wins(games, ballots.tally(len(data.players)))
     return games
-
-
-def has_draws(data: Comparisons) -> bool:
-    """Whether the games are wins, losses and some draws. Among other shares, a half may be the mean of many games."""
-    games = data.games
-    is_played, is_drawn = games.weight > 0, games.result == 0.5
-    if not (len(games) and (is_played & is_drawn).any()):
-        return False
-    return not (is_played & ~is_drawn & (games.result != 0) & (games.result != 1)).any()
-
-
-def with_draws_apart(data: Comparisons) -> Games:
-    """The sums by pair of the draws, and of all the other results."""
-    games, n = all_games(data), len(data.players)
-    is_drawn = np.broadcast_to(games.result == 0.5, len(games))
-    others = replace(games, weight=games.weight * ~is_drawn).tally(n)
-    draws = replace(lower_first(games.select(is_drawn)), result=ONE).tally(n)
-    return games_of(others).followed_by(replace(games_of(draws), result=ONE / 2))
 
 
 def usable_by(method: str, data: Comparisons) -> Comparisons:

@@ -11,6 +11,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.ratings.bootstrap import Progress, Resampler, resample
+from sinkrank.ratings.covariance import Information
 from sinkrank.ratings.evidence import Evidence, is_clustered
 from sinkrank.ratings.fitted import ELO_MEAN, Fitted, against, anchor_of, by_name, pair_indices
 from sinkrank.ratings.games import check_whole
@@ -227,7 +228,7 @@ def _checked_method(fitted: Fitted, method: str | None) -> str:
 
 
 def _by_formula(fitted: Fitted, method: str) -> Spreads:
-    return SandwichSpreads(fitted) if method == "sandwich" else FisherSpreads(fitted)
+    return SandwichSpreads(fitted) if method == "sandwich" else FisherSpreads(Information(fitted))
 
 
 def _effects(

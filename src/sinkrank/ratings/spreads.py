@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sinkrank.ratings.covariance import Covariance, Information, Sandwich, WithDraws
-from sinkrank.ratings.design import has_draws
+from sinkrank.ratings.covariance import Covariance, Information, Sandwich
 from sinkrank.ratings.evidence import FEW_UNITS, Evidence, is_clustered
 from sinkrank.ratings.fitted import Fitted, against
 from sinkrank.ratings.groups import group_sizes
@@ -46,8 +45,8 @@ class Spreads(Protocol):
 class FisherSpreads:
     in_doubt = concentrated = 0
 
-    def __init__(self, fitted: Fitted) -> None:
-        self.covariance = WithDraws(fitted) if has_draws(fitted.comparisons) else Covariance(Information(fitted))
+    def __init__(self, information: Information) -> None:
+        self.covariance = Covariance(information)
 
     def of_levels(self, level: float, anchor: int | None, seed: int) -> Spread:
         variances, accuracy = self.covariance.of_levels(anchor, seed)
@@ -61,7 +60,7 @@ class FisherSpreads:
 
 
 class SandwichSpreads:
-    """A share with mean p has a variance of at most p (1 - p), so independent games need no widening past that."""
+    """A share with mean p has a variance of at most p (1 - p), so independent games need no widening past Fisher's."""
 
     def __init__(self, fitted: Fitted) -> None:
         self._fitted, self._sandwich = fitted, Sandwich(fitted)
