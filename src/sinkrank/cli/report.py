@@ -66,15 +66,12 @@ def as_table(report: Report, encoding: str = "utf-8") -> str:
 
     lines = [legible(note) for note in report.notes]
     for table in report.tables():
-        last_text = next((column for column in reversed(table) if column.style is None), None)
-        columns = {}
+        columns, worded = {}, []
         for column in table:
-            texts = _escaped([str(column.heading), *column.cells()], legible)
-            if column.style is None and column is not last_text:  # aligned sets only one column flush left
-                width = max(map(len, texts))
-                texts = [text.ljust(width) for text in texts]
-            columns[texts[0]] = texts[1:]
-        lines += ["", *aligned(columns, left=str(last_text and last_text.heading))]
+            heading, *cells = _escaped([str(column.heading), *column.cells()], legible)
+            columns[heading] = cells
+            worded += [heading] * (column.style is None)
+        lines += ["", *aligned(columns, left=worded)]
     lines += ["", *map(legible, report.lines)] * bool(report.lines)
     return "\n".join(lines).lstrip("\n") + "\n"
 

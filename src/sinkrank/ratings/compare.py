@@ -77,7 +77,7 @@ class Comparison:
     def __str__(self) -> str:
         names = [f"{number:2} {name}" for number, name in enumerate(self.methods, 1)]
         cells = {str(k): [f"{value:.2f}" for value in column] for k, column in enumerate(self.correlations, 1)}
-        correlations = aligned({"Rank correlations": names, **cells}, left="Rank correlations")
+        correlations = aligned({"Rank correlations": names, **cells}, left=["Rank correlations"])
         return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), "", *correlations])
 
     def _repr_html_(self) -> str:

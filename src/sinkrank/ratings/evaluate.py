@@ -64,7 +64,7 @@ class Evaluation:
         return f"Evaluation({counted(len(self.methods), 'candidate')}, best={self.best!r})"
 
     def __str__(self) -> str:
-        return "\n".join([*self.notes(), *aligned(self._columns(), left="Method")])
+        return "\n".join([*self.notes(), *aligned(self._columns(), left=["Method"])])
 
     def _repr_html_(self) -> str:
         return as_html(self._columns(), self.notes())

@@ -31,6 +31,7 @@ from sinkrank.ratings.spreads import BootstrapSpreads, FisherSpreads, SandwichSp
 from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.results import Floats, Ints, result
 
+MAX_RESAMPLES, MAX_DRAWN = 10**7, 10**10  # the second counts players times resamples
 MIN_RESAMPLES = 10
 
 
@@ -183,6 +184,10 @@ def intervals_of(
         raise InputError("scale and an anchor's points are in Elo points; add elo=True, or leave them out")
     points, per_level = (ratings.elo(anchor, scale), scale / math.log(10)) if elo else (None, 1.0)
     if method == "bootstrap":
+        if resamples > (most := min(MAX_RESAMPLES, MAX_DRAWN // max(len(groups), 1))):
+            raise InputError(
+                f"resamples is {resamples:,}, but for {counted(len(groups), 'player')} the limit is {most:,}"
+            )
         evidence = Evidence(ratings.comparisons, groups)
         if not evidence.total_units:
             raise InputError("there are no games within a group to resample")

@@ -2,7 +2,7 @@
 
 import html
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 Columns = Mapping[str, Sequence[str]]
 
@@ -17,15 +17,15 @@ def printable(name: object) -> str:
     )
 
 
-def aligned(columns: Columns, left: str = "Player") -> list[str]:
-    """Return the header and the rows, with the column ``left`` flush left and the others flush right."""
+def aligned(columns: Columns, left: Collection[str] = ("Player",)) -> list[str]:
+    """Return the header and the rows, with the columns in ``left`` flush left and the others flush right."""
     padded = []
     for heading, cells in columns.items():
         texts = [printable(text) for text in (heading, *cells)]
         widths = [_width(text) for text in texts]
         widest = max(widths)
         gaps = [" " * (widest - width) for width in widths]
-        padded.append([text + gap if heading == left else gap + text for text, gap in zip(texts, gaps, strict=True)])
+        padded.append([text + gap if heading in left else gap + text for text, gap in zip(texts, gaps, strict=True)])
     return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
