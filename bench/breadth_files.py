@@ -37,6 +37,14 @@ def games(n, n_players=200):
     return pl.DataFrame({"id": rng.integers(10**9, size=n), "model_a": a, "model_b": b, "winner": winner})
 
 
+def with_covariates(n):
+    return games(n).with_columns(**dict(zip(XY, np.random.default_rng(0).normal(size=(2, n)), strict=True)))
+
+
+def with_prompts(n):
+    return games(n).with_columns(prompt=(pl.col("id") % (n // 3)).hash().cast(str) + "-q")
+
+
 def square(n):
     A = np.random.default_rng(0).random((int(n**0.5),) * 2)
     return A / A.sum(axis=1, keepdims=True)
@@ -91,18 +99,18 @@ def csv_parsers(separator=",", columns=None, has_header=True):
     return polars, lambda path: pyarrow.csv.read_csv(path, *options)
 
 
-def numbered(table, first, second):
-    """The distinct names of two columns, and each column's codes, by the library that holds the table."""
+def numbered(table, *columns):
+    """The distinct names of some columns, and each column's codes, by the library that holds the table."""
     if isinstance(table, pd.DataFrame):
-        codes, names = pd.concat([table[first], table[second]]).factorize()
-        return names.tolist(), *np.split(codes, 2)
+        codes, names = pd.concat([table[name] for name in columns]).factorize()
+        return names.tolist(), *np.split(codes, len(columns))
     if isinstance(table, pl.DataFrame):
         kind = pl.Categorical(pl.Categories.random())
-        coded = table.select(pl.col(first, second).cast(kind))
+        coded = table.select(pl.col(columns).cast(kind))
         return kind.categories.to_series().to_list(), *(column.to_physical().to_numpy() for column in coded)
-    coded = pa.chunked_array(table[first].chunks + table[second].chunks).dictionary_encode()
+    coded = pa.chunked_array([chunk for name in columns for chunk in table[name].chunks]).dictionary_encode()
     codes = np.concatenate([chunk.indices for chunk in coded.chunks])
-    return coded.chunks[-1].dictionary.to_pylist(), *np.split(codes, 2)
+    return coded.chunks[-1].dictionary.to_pylist(), *np.split(codes, len(columns))
 
 
 def to_games(table):
@@ -111,6 +119,14 @@ def to_games(table):
     else:
         shares = (table["winner"] == "a").to_numpy() + 0.5 * (table["winner"] == "tie").to_numpy()
     return numbered(table, "model_a", "model_b"), shares
+
+
+def to_covariates(table):
+    return to_games(table), np.column_stack([table[name].to_numpy() for name in XY])
+
+
+def to_clusters(table):
+    return to_games(table), numbered(table, "prompt")
 
 
 def to_array(table, first=0):
@@ -126,6 +142,10 @@ def to_csr(table):
     return sparse.csr_array((weights.to_numpy(), (tails.to_numpy(), heads.to_numpy())))
 
 
+def aligned_to_csr(table):
+    return sparse.csr_array((table[:, 2], table[:, :2].T.astype(np.int32)))
+
+
 def to_named_csr(table):
     names, *ends = numbered(table, "from", "to")
     return names, sparse.csr_array((table["weight"].to_numpy(), ends))
@@ -136,6 +156,8 @@ def as_is(parsed):
 
 
 USED, BARE = ["model_a", "model_b", "winner"], {"include_header": False}
+XY = ["x", "y"]
+OPTIONS = {"covariates.csv": {"covariates": XY}, "clusters.csv": {"cluster": "prompt"}}
 CSV, SPACED, LABELLED = csv_parsers(columns=USED), csv_parsers(" ", None, False), partial(to_array, first=1)
 LINES = (lambda path: pl.scan_ndjson(path).select(USED).collect(), pyarrow.json.read_json)
 PARQUET = [partial(read, columns=USED) for read in (pl.read_parquet, pyarrow.parquet.read_table)]
@@ -148,6 +170,21 @@ RESULTS = {  # name: writer, what a peer does after parsing, parsers
         as_text(lambda data: data + b"\n# end\n"),
         to_games,
         lambda path: CSV[0](path, comment_prefix="#")[:-1],
+    ),
+    "spaced.csv": (
+        as_text(lambda data: data.replace(b"\n", b"\n\n")),
+        to_games,
+        lambda path: CSV[0](path).drop_nulls(),
+    ),
+    "covariates.csv": (
+        lambda path, n: with_covariates(n).write_csv(path),
+        to_covariates,
+        *csv_parsers(columns=USED + XY),
+    ),
+    "clusters.csv": (
+        lambda path, n: with_prompts(n).write_csv(path),
+        to_clusters,
+        *csv_parsers(columns=[*USED, "prompt"]),
     ),
     "crowd.csv": (lambda path, n: games(n, n // 10).write_csv(path), to_games, *CSV),
     "games.csv.gz": (as_text(partial(gzip.compress, compresslevel=1)), to_games, *CSV),
@@ -168,6 +205,7 @@ MATRICES = {
     "grid.txt": (lambda path, n: np.savetxt(path, square(n)), to_array, *SPACED),
     "labelled.csv": (lambda path, n: labelled(n).to_csv(path), LABELLED, *csv_parsers()),
     "edges.txt": (lambda path, n: edges(n).write_csv(path, separator=" ", **BARE), to_csr, *SPACED),
+    "aligned.txt": (lambda path, n: np.savetxt(path, edges(n), "%8d %8d %24.16e"), aligned_to_csr, np.loadtxt),
     "named.csv": (lambda path, n: named_edges(n).write_csv(path), to_named_csr, *csv_parsers()),
     "sparse.mtx": (lambda path, n: scipy.io.mmwrite(path, arcs(n)), sparse.csr_array, scipy.io.mmread),
     "dense.mtx": (lambda path, n: scipy.io.mmwrite(path, square(n)), as_is, scipy.io.mmread),
@@ -200,7 +238,7 @@ def reader_times(name):
     for path in paths(name):
         jobs = (lambda parse=parse, path=path: finish(parse(path)) for parse in parsers)
         bare = min(seconds(partial(parse, path)) for parse in parsers)
-        yield seconds(partial(read, path)), min(map(seconds, jobs)), bare
+        yield seconds(partial(read, path, **OPTIONS.get(name, {}))), min(map(seconds, jobs)), bare
 
 
 def frame_times(convert):

@@ -415,7 +415,7 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
 
 def test_finely_graded_shares_survive_summing(monkeypatch, rng):
     monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 17)
-    a, b = rng.integers(5, size=(2, 90_000))
+    a, b = rng.integers(5, size=(2, 150_000))
     share = rng.integers(1001, size=len(a)) / 1000
     games = parse(pd.DataFrame({"a": a, "b": b, "result": share}).to_csv(index=False))
     assert len(games.games) < (a != b).sum()

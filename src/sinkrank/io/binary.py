@@ -12,11 +12,13 @@ from sinkrank.io import grids
 from sinkrank.io.sources import Source
 from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
+from sinkrank.ratings.tabular.cells import arrow_floats
 from sinkrank.ratings.tabular.choices import Choices, option
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
 from sinkrank.ratings.tabular.tally import tally
 
 _PARQUET_BATCH_ROWS = 1 << 18
+_SHORT_DICTIONARY = 1 << 14  # in bytes, as stored
 
 
 def read_parquet(source: Source, choices: Choices) -> Found:
@@ -30,11 +32,20 @@ def read_parquet(source: Source, choices: Choices) -> Found:
             if file.metadata.num_rows > len(origin.header):
                 raise
             return _parquet_crosstable(file, choices)
-        worded = [field.name for field in file.schema_arrow if field.type in (arrow.string(), arrow.large_string())]
-        coded = parquet.ParquetFile(stream, metadata=file.metadata, read_dictionary=worded)
+        worded = {field.name for field in file.schema_arrow if field.type in (arrow.string(), arrow.large_string())}
+        few = [name for name in _with_short_dictionaries(file.metadata) if name in worded]
+        coded = parquet.ParquetFile(stream, metadata=file.metadata, read_dictionary=few)
         return tally(layout, origin, _parquet_batches(coded, layout))
     except (arrow.ArrowException, OSError) as error:
         raise InputError(f"this is not a sound Parquet file ({error})") from None
+
+
+def _with_short_dictionaries(metadata: Any) -> Iterator[str]:
+    """The columns that are quicker to take as codes, going by the first group of rows."""
+    for k in range(metadata.num_columns if metadata.num_row_groups else 0):
+        column = metadata.row_group(0).column(k)
+        if column.has_dictionary_page and column.data_page_offset - column.dictionary_page_offset < _SHORT_DICTIONARY:
+            yield column.path_in_schema
 
 
 def _parquet_batches(file: Any, layout: Layout) -> Iterator[Batch]:
@@ -53,6 +64,8 @@ def arrow_cells(column: Any) -> Any:
     is_numeric = types.is_integer(column.type) or types.is_floating(column.type)
     if types.is_boolean(column.type) and not column.null_count:
         return np.from_dlpack(column.cast("uint8")).view(bool)
+    if types.is_floating(column.type) and column.null_count:
+        return arrow_floats(column)
     if types.is_boolean(column.type) or (is_numeric and column.null_count):
         return column.to_pylist()
     if types.is_dictionary(column.type) and not column.null_count:

@@ -3,12 +3,14 @@
 import io
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.io import grids, splitting
+from sinkrank.io._scan import end_of_rows
+from sinkrank.io.binary import arrow_cells
 from sinkrank.io.sources import Source, utf8_blocks
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import text
@@ -16,8 +18,18 @@ from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.crosstable import crosstable
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError
 from sinkrank.ratings.tabular.tally import tally
+from sinkrank.results import Ints
 
 SEPARATORS = ",;\t|"
+_FEWEST_HALVED_BYTES = 1 << 17
+
+
+class _Table(NamedTuple):
+    """Arrow's columns for some of ``n_rows`` rows, and the ``places`` of those among them."""
+
+    columns: Any
+    places: Ints
+    n_rows: int
 
 
 def read_delimited(source: Source, choices: Choices) -> Found:
@@ -39,7 +51,7 @@ def read_delimited(source: Source, choices: Choices) -> Found:
 
 def _tidy_crosstable(data: bytes, separator: str, header: grids.Header, label: int) -> Batch | None:
     """The rows as Arrow splits them, unless they are few or one may be ragged, blank or a comment."""
-    if len(data) <= splitting.FEWEST_BULK_BYTES or splitting.end_of_rows(data, separator) != len(data):
+    if len(data) <= splitting.FEWEST_BULK_BYTES or end_of_rows(data, separator) != len(data):
         return None
     types = dict.fromkeys(range(len(header.cells)), "string")
     table = splitting.split_bulk(data, separator, len(types), types, multiline=b'"' in data)
@@ -87,7 +99,7 @@ def _lines(block: io.BytesIO) -> Iterator[str]:
 
 
 def _lines_of(blocks: Iterable[bytes]) -> Iterator[str]:
-    return (line for block in blocks for line in io.StringIO(block.decode(), newline=""))
+    return chain.from_iterable(io.StringIO(block.decode(), newline="") for block in blocks)
 
 
 def _rows(lines: Iterable[str], separator: str, first_number: int) -> Iterator[grids.Row]:
@@ -100,23 +112,22 @@ def _batches(blocks: Iterator[bytes], separator: str, number: int, layout: Layou
         if is_text:
             numbers = count(number)
             yield from grids.batches(splitting.split_rows(_lines_of(pieces), separator, numbers), layout)
-            number = next(numbers) - 1  # the splitter drew one for the row that did not come
+            number = next(numbers)
             continue
-        for table in pieces:
-            columns = dict(zip(layout.positions(), table.columns, strict=True))
-            yield Batch(columns, np.arange(number, number + len(table)))
-            number += len(table)
+        for table, places, n_rows in pieces:
+            yield Batch({position: table[str(position)] for position in layout.positions()}, number + places)
+            number += n_rows
 
 
 def _all_pieces(blocks: Iterator[bytes], separator: str, layout: Layout) -> Iterator[Any]:
-    """After a stray quotation mark, only a full parse finds where rows end, so the rest is left as bytes."""
+    """After an untidy quoted cell, only a full parse finds where rows end, so the rest is left as bytes."""
     rest = b""
 
     def whole_rows() -> Iterator[bytes]:
         nonlocal rest
         for block in blocks:
             rest += block
-            if (end := splitting.end_of_rows(rest, separator)) is None:
+            if (end := end_of_rows(rest, separator)) is None:
                 return
             yield rest[:end]
             rest = rest[end:]
@@ -125,17 +136,36 @@ def _all_pieces(blocks: Iterator[bytes], separator: str, layout: Layout) -> Iter
     yield from chain([rest], blocks)
 
 
-def _pieces(block: bytes, separator: str, layout: Layout) -> Iterator[Any]:
-    """Arrow tables of the wanted columns. A part with a ragged or blank row is halved, and left as bytes once short."""
+def _pieces(block: bytes, separator: str, layout: Layout) -> Iterator[_Table | bytes]:
+    """A part with ragged rows or comments is halved, and left as bytes once short."""
     if len(block) <= splitting.FEWEST_BULK_BYTES:
         yield block
-        return
-    types = dict.fromkeys(layout.positions(), "string")
-    table = splitting.split_bulk(block, separator, len(layout.header), types, multiline=b'"' in block, threads=False)
-    if table is not None and not table[str(layout.roles["b"])].null_count:
+    elif table := _table(block, separator, layout):
         yield table
-    elif middle := splitting.end_of_rows(block[: block.rfind(b"\n", 0, len(block) // 2) + 1], separator):
+    elif len(block) > _FEWEST_HALVED_BYTES and (
+        middle := end_of_rows(block[: block.rfind(b"\n", 0, len(block) // 2) + 1], separator)
+    ):
         yield from _pieces(block[:middle], separator, layout)
         yield from _pieces(block[middle:], separator, layout)
     else:
         yield block
+
+
+def _table(block: bytes, separator: str, layout: Layout) -> _Table | None:
+    """The rows that are not blank, if all name a second player and have the header's cells, or an empty one more."""
+
+    def split(width: int, positions: Iterable[int]) -> Any:
+        types = dict.fromkeys(positions, "string")
+        return splitting.split_bulk(block, separator, width, types, multiline=b'"' in block, threads=False)
+
+    width, second = len(layout.header), str(layout.roles["b"])
+    if (table := split(width, layout.positions())) is None:
+        table, width = split(width + 1, [*layout.positions(), width]), width + 1
+        if table is None or table.columns[-1].null_count < len(table):
+            return None
+    if not table[second].null_count:
+        return _Table(table, np.arange(len(table)), len(table))
+    is_filled = table[second].is_valid()
+    if any(column.null_count < len(column) for column in split(width, range(width)).filter(table[second].is_null())):
+        return None
+    return _Table(table.filter(is_filled), np.flatnonzero(arrow_cells(is_filled.combine_chunks())), len(table))

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import text, texts
 from sinkrank.ratings.tabular.choices import Choices
-from sinkrank.ratings.tabular.crosstable import crosstable, label_column
-from sinkrank.ratings.tabular.headings import is_total
+from sinkrank.ratings.tabular.crosstable import crosstable, label_column, run_both_ways
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
 from sinkrank.ratings.tabular.tally import tally
 
@@ -39,7 +41,7 @@ def find_header(top: Sequence[Row], choices: Choices) -> Header:
     for k, (number, cells) in enumerate(filled):
         below = [row for _, row in filled[k + 1 :]]
         # Players called A and B under a corner that says "winner" would pass for the header of a list.
-        if _is_square(cells[1:], [row[0] for row in below]) and label_column(cells, below, choices) == 0:
+        if run_both_ways(cells[1:], [row[0] for row in below]) and label_column(cells, below, choices) == 0:
             return Header(number, cells, 0)
         try:
             return Header(number, cells, find_layout(cells, choices))
@@ -59,18 +61,18 @@ def read_rows(header: Header, rows: Iterable[Row], origin: Origin, choices: Choi
 
 
 def batches(rows: Iterable[Row], layout: Layout) -> Iterator[Batch]:
+    """Only the wanted cells are kept, in one list. Many rows alive at once would keep the garbage collector busy."""
     positions = layout.positions()
-    regular = _regular(rows, len(layout.header))
-    while some := list(islice(regular, BATCH_ROWS)):
-        yield Batch.of_rows(some, positions)
-
-
-def _is_square(across: Sequence[Any], down: Sequence[Any]) -> bool:
-    """Whether three names or more run both ways, with or without a total after them."""
-    if min(len(across), len(down)) < 3 or abs(len(across) - len(down)) > 1:
-        return False
-    first, second = (list(map(text, names[:-1] if is_total(names[-1]) else names)) for names in (across, down))
-    return first == second
+    regular, wanted = _regular(rows, len(layout.header)), itemgetter(*positions)
+    while True:
+        numbers: list[int] = []
+        flat: list[Any] = []
+        for number, cells in islice(regular, BATCH_ROWS):
+            numbers.append(number)
+            flat += wanted(cells)
+        if not numbers:
+            return
+        yield Batch({position: flat[k :: len(positions)] for k, position in enumerate(positions)}, np.array(numbers))
 
 
 def _width(cells: Sequence[Any]) -> int:
@@ -84,7 +86,8 @@ def _is_blank(cells: Sequence[Any]) -> bool:
 def _regular(rows: Iterable[Row], n_columns: int) -> Iterator[Row]:
     """Skip blank rows and comments, and pad short rows. A long row has slipped out of its columns."""
     for number, cells in rows:
-        if not cells or (text(cells[0])[:1] in ("", "#") and _is_blank(cells[1:])):
+        is_filled = len(cells) > 1 and type(second := cells[1]) is str and second[-1:].isalnum()  # a quick proof
+        if not is_filled and (not cells or (text(cells[0])[:1] in ("", "#") and _is_blank(cells[1:]))):
             continue
         if len(cells) > n_columns and not _is_blank(cells[n_columns:]):
             raise InputError(

@@ -150,10 +150,10 @@ class Values:
         self.line += self.text.count("\n", self.at, end)
         self.at = end
 
-    def _refill(self) -> bool:
-        """At least double what is left, so that a value of any length is parsed only a few times."""
+    def _refill(self, growth: int = 2) -> bool:
+        """Read on, until what is left has grown this many times."""
         parts = [self.text[self.at :]]
-        while sum(map(len, parts)) <= 2 * len(parts[0]) and (block := next(self.blocks, None)) is not None:
+        while sum(map(len, parts)) <= growth * len(parts[0]) and (block := next(self.blocks, None)) is not None:
             parts.append(block)
         self.text, self.at = "".join(parts), 0
         return len(parts) > 1
@@ -173,7 +173,7 @@ class Values:
             except json.JSONDecodeError as error:
                 line = self.line + self.text.count("\n", self.at, error.pos)
                 may_be_cut = error.msg.startswith("Unterminated") or len(self.text) - error.pos < 16
-                if not (may_be_cut and self._refill()):
+                if not (may_be_cut and self._refill(8)):  # so that a long value is parsed only a few times
                     raise InputError(f"line {line} is not valid JSON ({error.msg.removesuffix(' at')})") from None
             except (RecursionError, ValueError) as error:
                 raise InputError(f"line {self.line} is not usable JSON ({error})") from None

@@ -15,6 +15,7 @@ import numpy as np
 from sinkrank.errors import InputError, counted
 from sinkrank.extras import MissingExtraError
 from sinkrank.io import splitting
+from sinkrank.io._scan import end_of_rows, squeezed
 from sinkrank.io.sources import Source, utf8_whole
 from sinkrank.ratings.names import Coded, factorize, factorize_jointly
 from sinkrank.results import Floats, Ints
@@ -199,15 +200,14 @@ def cells_of(lines: Lines, separator: str | None, width: int, types: Mapping[int
 
 
 def _with_bulk(top: Cells, lines: Lines, separator: str | None, types: Mapping[int, str]) -> Cells:
-    """Add the bulk, unless it may hold a blank row, a comment, doubled spaces or a misplaced quotation mark."""
-    mark = separator or ("\t" if "\t" in "".join(lines.texts) else " ")
-    if splitting.QUOTE in np.frombuffer(lines.bulk, np.uint8):
-        ended = b"".join((lines.bulk, b"\n"))
-        if splitting.end_of_rows(ended, mark) != len(ended):
-            raise UntidyError
+    """Add the bulk, unless it may hold a row of empty cells, a comment or a misplaced quotation mark."""
     types = {k: types.get(k, "double") for k in range(top.width)}
-    bulk = splitting.split_bulk(lines.bulk, mark, top.width, types, multiline=False)
-    if bulk is None or any(column.null_count for column in (bulk.columns if separator is None else [bulk[0]])):
+    if separator:
+        bulk = _filled(lines.bulk, separator, types, range(1))
+    elif (bulk := _filled(lines.bulk, "\t" if "\t" in "".join(lines.texts) else " ", types, range(top.width))) is None:
+        is_quoted = b'"' in bytes(data := squeezed(lines.bulk))  # spaces between quotation marks are part of a name
+        bulk = None if is_quoted else _filled(data, " ", types, range(top.width))
+    if bulk is None:
         raise UntidyError
     worded = [k for k in types if types[k] == "string"]
     names, codes = factorize_jointly({str(k): bulk[k] for k in worded})
@@ -222,6 +222,14 @@ def _with_bulk(top: Cells, lines: Lines, separator: str | None, types: Mapping[i
     return top._replace(bulk=bulk, bulk_texts=texts)
 
 
+def _filled(data: bytes | memoryview, separator: str, types: Mapping[int, str], needed: range) -> Any:
+    """The table that Arrow makes of some lines, or ``None`` if it cannot or a needed column has an empty cell."""
+    if end_of_rows(data, separator) != len(data):
+        return None
+    table = splitting.split_bulk(data, separator, len(types), types, multiline=False)
+    return None if table is None or any(table[k].null_count for k in needed) else table
+
+
 def _lines(data: memoryview) -> Lines:
     """The lines that are not empty, whichever way they end."""
     texts = str(data, "utf-8").replace("\r\n", "\n").replace("\r", "\n").split("\n")
@@ -232,7 +240,7 @@ def _rows(lines: Lines, separator: str | None) -> list[tuple[str, ...]]:
     """Cut the lines at ``separator``, or else at runs of white space."""
     texts = lines.texts if separator else [text.strip().replace("\t", " ") for text in lines.texts]
     numbers = lines.numbers.tolist()
-    rows = [tuple(map(str.strip, cells)) for _, cells in splitting.split_rows(texts, separator or " ", numbers)]
+    rows = [tuple(map(str.strip, cells)) for _, cells in splitting.split_rows(texts, separator or " ", iter(numbers))]
     if len(rows) < len(texts):
         line = numbers[int(np.argmax([text.count('"') % 2 for text in texts]))]
         raise InputError(f"line {line} ends inside a cell; check its quotation marks")

@@ -28,6 +28,7 @@ _HEADINGS = tuple(
 )
 _Labels = tuple[str, ...] | None
 _MOST_TINY_ROWS, _MOST_TABLE_ROWS = 10, 100
+_TOTALS_ROUNDING = 0.03
 
 
 def read_plain(source: Source, absent: float) -> MatrixFile:
@@ -182,17 +183,28 @@ def _dense(text: TextTable, absent: float) -> MatrixFile:
     return _labelled(matrix, row_names, col_names, notes)
 
 
+def _check_totals(rows: Floats, line: str) -> str:
+    """The last row must add up the others, as nearly as printed totals do. Returns a note that it is left out."""
+    entries = np.where(np.isfinite(rows), rows, 0) / len(rows)
+    sums, sizes = entries[:-1].sum(axis=0), abs(entries[:-1]).sum(axis=0)
+    is_off = abs(entries[-1] - sums) > _TOTALS_ROUNDING * sizes
+    if is_off.any() and 2 * is_off.sum() >= np.count_nonzero(is_off | (sizes > 0)):
+        raise InputError(f"{line} does not add up the others; delete it if it holds totals, or else rename it")
+    return f"{line} left out"
+
+
 def _labelled(matrix: Floats, row_names: _Labels, col_names: _Labels, notes: list[str]) -> MatrixFile:
     """Leave out totals and, where rows and columns are the same nodes, put the columns in the rows' order."""
     for kind, found in (("row", row_names), ("column", col_names)):
         for name, count in Counter(found).most_common(1):
             if count > 1:
                 raise InputError(f"{count} {kind}s are named {name!r}, but each needs a name of its own")
+    has_row_totals = bool(col_names and len(col_names) > 1 and is_total(col_names[-1]))
     if row_names and len(row_names) > 1 and is_total(row_names[-1]):
-        notes.append(f"row {row_names[-1]!r} left out")
+        notes.append(_check_totals(matrix[:, : matrix.shape[1] - has_row_totals], f"row {row_names[-1]!r}"))
         matrix, row_names = matrix[:-1], row_names[:-1]
-    if col_names and len(col_names) > 1 and is_total(col_names[-1]):
-        notes.append(f"column {col_names[-1]!r} left out")
+    if col_names and has_row_totals:
+        notes.append(_check_totals(matrix.T, f"column {col_names[-1]!r}"))
         matrix, col_names = matrix[:, :-1].copy(), col_names[:-1]
     parts = [part for part, found in (("a header", col_names), ("row names", row_names)) if found]
     reading = "; ".join([f"a dense table, {size_of(matrix)}, with {' and '.join(parts) or 'no header'}", *notes])

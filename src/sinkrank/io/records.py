@@ -20,6 +20,7 @@ from sinkrank.ratings.tabular.tally import tally
 
 _TOP_RECORDS = 1 << 13  # whose fields make the header
 _TYPED_RECORDS = 1 << 10
+_CONTAINERS = frozenset({dict, list})
 _ARROW_TYPES: dict[str, set[type]] = {"string": {str}, "bool": {bool}, "int64": {int}, "double": {int, float}}
 
 
@@ -45,7 +46,7 @@ def read_json(source: Source, choices: Choices) -> Found:
 def _read_lists(runs: Iterable[Run], origin: Origin, choices: Choices) -> Found:
     """Each record is a row of cells, and one of the first is the header."""
     records = chain.from_iterable(zip(run.numbers.tolist(), run.records, strict=True) for run in runs)
-    rows = ((number, _cells(record, origin.place(number))) for number, record in records)
+    rows = ((number, _cells(record, origin, number)) for number, record in records)
     top = list(islice(rows, grids.TOP_ROWS))
     header = grids.find_header(top, choices)
     below = [row for row in top if row[0] > header.number]
@@ -106,15 +107,15 @@ def _column(cells: list[Any]) -> Any:
 
 def _cell(value: Any) -> Any:
     """An object with a name, as sports feeds give for a team, stands for that name."""
-    if isinstance(value, dict | list):
+    if type(value) in _CONTAINERS:
         return _cell(value["name"]) if isinstance(value, dict) and "name" in value else json.dumps(value)
     return value
 
 
-def _cells(record: Any, place: str) -> list[Any]:
+def _cells(record: Any, origin: Origin, number: int) -> list[Any]:
     if not isinstance(record, list):
-        raise InputError(f"{place} is {record!r:.40}, but the records before it are lists")
-    return [_cell(value) for value in record]
+        raise InputError(f"{origin.place(number)} is {record!r:.40}, but the records before it are lists")
+    return record if _CONTAINERS.isdisjoint(map(type, record)) else list(map(_cell, record))
 
 
 def _unwrapped(document: Any) -> list[Any] | None:

@@ -12,8 +12,6 @@ from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-import numpy as np
-
 from sinkrank.errors import InputError
 from sinkrank.extras import require
 from sinkrank.matrix import machine
@@ -21,27 +19,25 @@ from sinkrank.matrix import machine
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-QUOTE = ord('"')
 FEWEST_BULK_BYTES = 1 << 14
 _MOST_AHEAD = 4
 _MOST_CELL_CHARACTERS = 1 << 26  # so that an unclosed quotation mark cannot swallow a huge file
 _BYTES_PER_COLUMN = 1 << 13  # Arrow pays for each column of each block, so wide tables get large blocks
 
 
-def split_rows(lines: Iterable[str], separator: str, numbers: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
+def split_rows(lines: Iterable[str], separator: str, numbers: Iterator[int]) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with the next of the ``numbers``. A quoted cell may span lines, and have spaces around it."""
     # A cell ends with an odd number of marks, or is two marks alone; other pairs stand for one mark inside it.
     padded_quote = re.compile(rf'((?<!")"(?:"")*|(?<![^{separator} ])"") +(?=[{separator}\r\n]|$)')
     tidied = (padded_quote.sub(r"\1", line) if '" ' in line else line for line in lines)
     csv = _csv_for_long_cells()
     reader = csv.reader(tidied, delimiter=separator, skipinitialspace=True, strict=True)
-    for number in numbers:
-        try:
-            if (cells := next(reader, None)) is None:
-                return
-        except csv.Error as error:
-            raise InputError(f"row {number} cannot be split into cells ({error}); check its quotation marks") from None
-        yield number, cells
+    try:
+        for cells in reader:
+            yield next(numbers), cells
+    except csv.Error as error:
+        number = next(numbers)
+        raise InputError(f"row {number} cannot be split into cells ({error}); check its quotation marks") from None
 
 
 @cache
@@ -104,22 +100,3 @@ def ahead(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def end_of_rows(block: bytes, separator: str) -> int | None:
-    """Where the last whole row ends, or ``None`` if some quotation mark is not at the edge of a cell.
-
-    With every mark in its place they alternate, opening and closing, and a doubled mark closes and opens again.
-    """
-    if b'"' not in block:
-        return len(block)
-    data = np.frombuffer(block, np.uint8)
-    quotes = np.flatnonzero(data == QUOTE)
-    is_edge = np.zeros(256, bool)
-    is_edge[list(f'{separator}"\r\n'.encode())] = True
-    if not (is_edge.take(data.take(quotes[::2] - 1)).all() and is_edge.take(data.take(quotes[1::2] + 1)).all()):
-        return None
-    end = len(block)
-    while (n_before := int(np.searchsorted(quotes, end))) % 2:
-        end = block.rfind(b"\n", 0, quotes[n_before - 1]) + 1
-    return end or None

@@ -16,6 +16,7 @@ _NUMBERED_SUFFIXES = ("tra", "matrix")  # states and genomic bins exist whether 
 _WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
 _WITH_POINT = re.compile(r"(?<![0-9])[0-9]*\.[0-9]+")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
+_SPACED_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}( [0-9]{3})+(\.[0-9]+)?")
 
 
 class TextTable(NamedTuple):
@@ -52,8 +53,10 @@ def text_table(lines: Lines, suffix: str) -> TextTable:
         raise InputError("the file holds no entries")
     unquoted = [re.sub(r'"[^"]*"', "", text) for text in filled.texts[-2:]]
     separator = next((mark for mark in "\t;," if all(mark in text for text in unquoted)), None)
+    if separator == "\t" and _spaces_separate_too(filled.after(len(filled.texts) - len(unquoted))):
+        separator = None
     lines, notes = _trimmed(lines, filled, separator) if separator else (filled, [])
-    if lines.bulk and (notes or separator == ";" or len(lines.texts) < 3):
+    if lines.bulk and len(lines.texts) < 3:
         raise UntidyError
     width = len(split_line(lines, min(1, len(lines.texts) - 1), separator))
     n_nodes = promised = None
@@ -67,6 +70,19 @@ def text_table(lines: Lines, suffix: str) -> TextTable:
     if promised not in (None, 1 + rest.n_rows):
         raise InputError(f"the first line promises {promised:,} entries, but the file holds {1 + rest.n_rows:,}")
     return TextTable(first, lines.numbers[:1], rest, is_numbered, n_nodes, notes)
+
+
+def _spaces_separate_too(lines: Lines) -> bool:
+    """Whether lines of numbers alone have tabs between some and spaces between others."""
+    spaced = [[cell.strip() for cell in text.split("\t") if " " in cell.strip()] for text in lines.texts]
+    if not all(spaced) or parsed(" ".join(lines.texts).split()) is None:
+        return False
+    if all(_SPACED_THOUSANDS.fullmatch(cell) for cells in spaced for cell in cells):
+        raise InputError(
+            f"line {lines.numbers[0]} has {spaced[0][0]!r}, whose space may mark thousands or separate two cells; "
+            "leave out thousands marks, and separate all the cells in one way"
+        )
+    return True
 
 
 def _bulk_types(first: list[str], later: list[str], bulk: bytes | memoryview) -> dict[int, str]:
@@ -107,7 +123,10 @@ def _trimmed(lines: Lines, filled: Lines, separator: str) -> tuple[Lines, list[s
         n_titles += 1
     dropped = {"title line": n_titles, "empty row": len(lines.texts) - len(filled.texts)}
     lines = filled.after(n_titles)
-    if all(text.rstrip(" ").endswith(separator) for text in lines.texts):
+    has_empty_column = all(text.rstrip(" ").endswith(separator) for text in lines.texts)
+    if lines.bulk and (has_empty_column or dropped["empty row"]):
+        raise UntidyError
+    if has_empty_column:
         lines, dropped["empty column"] = lines._replace(texts=[text.rstrip(" ")[:-1] for text in lines.texts]), 1
     return lines, [f"{counted(count, what)} left out" for what, count in dropped.items() if count]
 
@@ -121,7 +140,10 @@ def _with_decimal_points(lines: Lines) -> Lines:
     """Between semicolons a comma is the decimal mark, unless the file has decimal points."""
     pointed = lines.where(lambda text: bool(_WITH_POINT.search(text)))
     if not pointed.texts:
-        return Lines([re.sub(r"(?<=[0-9]),(?=[0-9])", ".", text) for text in lines.texts], lines.numbers)
+        if b"." in bytes(lines.bulk):
+            raise UntidyError
+        top = str(_commas_as_points("\n".join(lines.texts).encode()), "utf-8")
+        return Lines(top.split("\n"), lines.numbers, _commas_as_points(lines.bulk))
     numbers = _WITH_POINT.findall(";".join(pointed.texts))
     if all(map(_GROUPED.fullmatch, numbers)):
         raise InputError(
@@ -129,3 +151,11 @@ def _with_decimal_points(lines: Lines) -> Lines:
             "leave out thousands marks, or separate the cells by commas"
         )
     return lines
+
+
+def _commas_as_points(text: bytes | memoryview) -> memoryview:
+    """Change each comma that stands between two digits."""
+    data = np.array(np.frombuffer(text, np.uint8))
+    commas = np.flatnonzero(data[1:-1] == ord(","))
+    data[commas[(data[commas] - np.uint8(ord("0")) < 10) & (data[commas + 2] - np.uint8(ord("0")) < 10)] + 1] = ord(".")
+    return data.data

@@ -171,6 +171,18 @@ cdef int32_t _insert(Known* known, const Key* key) except -1 nogil:
     return <int32_t>code
 
 
+cdef inline void _prefetch_texts(const Known* known, const Key* keys, Py_ssize_t n) noexcept nogil:
+    """A key that is longer than its head and tail must be compared with the text, two more reads away."""
+    cdef Py_ssize_t k
+    cdef int32_t numbers[GROUP]
+    if keys[0].length > 16:
+        for k in range(n):
+            numbers[k] = max(known.slots[keys[k].place & (known.n_slots - 1)].number - 1, 0)
+            prefetch(known.starts + numbers[k])
+        for k in range(n):
+            prefetch(known.text + known.starts[numbers[k]])
+
+
 cdef void _look_up(void* context, ptrdiff_t index) noexcept nogil:
     cdef Known known = (<Round*>context).known[0]
     cdef Segment segment = (<Round*>context).segments[index]
@@ -188,6 +200,7 @@ cdef void _look_up(void* context, ptrdiff_t index) noexcept nogil:
             for k in range(n):
                 _read(&segment, done + k, &keys[k])
                 prefetch(&known.slots[keys[k].place & (known.n_slots - 1)])
+            _prefetch_texts(&known, keys, n)
             for k in range(n):
                 segment.codes[done + k] = _find(&known, &keys[k]).number - 1
             done += n
@@ -318,9 +331,9 @@ cdef class Table:
             release_threads()
         return arrays
 
-    def joined(self):
-        """All the strings, end to end."""
-        return self.known.text[:self.known.starts[self.known.n_strings]]
+    def joined(self, Py_ssize_t first):
+        """The strings from code ``first`` on, end to end."""
+        return self.known.text[self.known.starts[first]:self.known.starts[self.known.n_strings]]
 
     def texts(self, Py_ssize_t first=0):
         """The text of each code from ``first`` on, with None for a null."""

@@ -57,26 +57,28 @@ def factorize_jointly(columns: Mapping[str, Any]) -> tuple[list[Any], list[Ints]
 class Lexicon:
     """Translates columns of cells into int32 codes, given the translation of a list of distinct cells.
 
-    What Arrow text stood for is remembered from one call to the next.
+    What Arrow text and the items of arrays stood for is remembered from one call to the next.
     """
 
     def __init__(self, translation: Callable[[list[Any]], Ints]) -> None:
-        self.translation, self.table = translation, _strings.Table()
-        self.meanings: Ints = np.empty(0, np.int32)
+        self.translation = translation
+        self.known: dict[str, tuple[_strings.Table, Ints]] = {}  # for each type of cell
 
     def translate(self, columns: Mapping[str, Any]) -> list[Ints]:
-        found = []
-        for label, column in columns.items():
-            if isinstance(plain := _plain(column, label), _strings.Strings):
-                (codes,) = self.table.add([plain])
-                if new := self.table.texts(len(self.meanings)):
-                    self.meanings = np.append(self.meanings, self.translation(new))
-                _names.renumber(codes, self.meanings)
-            else:
-                codes, cells = _factorized(plain, label)
-                _names.renumber(codes, self.translation(_as_list(cells)))
-            found.append(codes)
-        return found
+        return [self._translated(_plain(column, label), label) for label, column in columns.items()]
+
+    def _translated(self, column: Any, label: str) -> Ints:
+        if isinstance(column, list | Coded):
+            codes, cells = _factorized(column, label)
+            meanings = self.translation(_as_list(cells))
+        else:
+            kind = column.dtype.str if isinstance(column, np.ndarray) else "text"
+            table, meanings = self.known.get(kind) or (_strings.Table(), np.empty(0, np.int32))
+            codes, new = _added(table, column, len(meanings))
+            meanings = np.append(meanings, self.translation(_as_list(new))) if len(new) else meanings
+            self.known[kind] = table, meanings
+        _names.renumber(codes, meanings)
+        return codes
 
 
 def merge(groups: Sequence[Sequence[Any]]) -> tuple[Names, list[Ints]]:
@@ -91,7 +93,8 @@ def in_order(distinct: list[Any], codes: list[Ints]) -> Names:
     order: Ints = np.arange(len(distinct), dtype=np.int64)
     if len(distinct) > _FEWEST_TO_PRESORT:
         with suppress(TypeError, UnicodeError):
-            order = _names.leading_bytes(distinct).argsort()  # often in order, or near enough to sort quickly
+            keys = _names.leading_bytes(distinct) if (integers := _names.as_integers(distinct)) is None else integers
+            order = keys.argsort()  # often in order, or near enough to sort quickly
     ordered = _names.take(distinct, order)
     try:
         if not _names.are_increasing(ordered):
@@ -213,11 +216,15 @@ def _condensed(column: Any) -> tuple[Ints | None, Any]:
         return None, column
     if isinstance(column, Coded):
         return column
-    table = _strings.Table()
+    return _added(_strings.Table(), column, 0)
+
+
+def _added(table: _strings.Table, column: Any, n_known: int) -> tuple[Ints, Any]:
+    """The codes of Arrow text or of an array's items in a table, and the names that were new to it."""
     if isinstance(column, np.ndarray):
         (codes,) = table.add([_strings.Strings.from_cells(column.view(np.uint8).reshape(len(column), -1))])
-        return codes, np.frombuffer(table.joined(), column.dtype)
-    return table.add([column])[0], table.texts()
+        return codes, np.frombuffer(table.joined(n_known), column.dtype)
+    return table.add([column])[0], table.texts(n_known)
 
 
 def _union(groups: Sequence[Any], labels: Iterable[str]) -> tuple[list[Any], list[Ints]]:

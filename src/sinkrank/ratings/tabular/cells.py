@@ -2,16 +2,20 @@
 
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from sinkrank.extras import require
 from sinkrank.ratings.names import Coded, factorize, is_missing
 from sinkrank.ratings.tabular.choices import option
-from sinkrank.results import Floats
+from sinkrank.results import Bools, Floats
 
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
 NOT_PLAYED = frozenset(
@@ -29,6 +33,7 @@ _DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d{4,}|\d\d?))(e[+-]?\d+)?")
 _NUMBER_TYPES = (float, Decimal, np.floating)
 _TRUTH = {"true": 1.0, "false": 0.0}
 _OTHER_MARK = {".": ",", ",": "."}
+_SAMPLE = 128
 
 
 def text(cell: Any) -> str:
@@ -49,8 +54,8 @@ def texts(cells: Sequence[Any], as_text: bool = True) -> list[Any]:
         line = " ".join(["", *filter(None, cells), ""])
         if "  " not in line and line.isprintable() and unicodedata.is_normalized("NFC", line):
             return list(cells)
-    elif kinds == {int} and not as_text:
-        return list(cells)
+    elif kinds == {int}:
+        return list(map(str, cells) if as_text else cells)
     return [text(cell) if as_text or isinstance(cell, str) or is_missing(cell) else cell for cell in cells]
 
 
@@ -64,15 +69,40 @@ def evident_numbers(cells: Sequence[Any], points: bool = True) -> Floats:
     return np.fromiter(map(float, values), np.float64, len(values))
 
 
-def coded(columns: dict[str, Any]) -> list[Coded]:
-    """Number the distinct cells of each column. Floats go by their bits, which spares a Python object a row."""
-    is_float = [isinstance(column, np.ndarray) and column.dtype == np.float64 for column in columns.values()]
-    pairs = zip(columns.items(), is_float, strict=True)
-    found = factorize({label: column.view(np.int64) if by_bits else column for (label, column), by_bits in pairs})
-    return [
-        Coded(codes, np.array(names, np.int64).view(np.float64).tolist() if by_bits else names)
-        for (codes, names), by_bits in zip(found, is_float, strict=True)
-    ]
+def coded(label: str, column: Any) -> Coded:
+    """Number the distinct cells of a column. Floats go by their bits, which spares a Python object a row."""
+    if not (isinstance(column, np.ndarray) and column.dtype == np.float64):
+        return factorize({label: column})[0]
+    codes, bits = factorize({label: column.view(np.int64)})[0]
+    return Coded(codes, np.array(bits, np.int64).view(np.float64).tolist())
+
+
+def varied_numbers(column: Any) -> tuple[Floats, str | None] | None:
+    """The values in a column of Arrow text, with NaN for a null, and its decimal mark if it has one.
+
+    Returns ``None`` unless all are plain numbers and they seldom repeat, so that reading each distinct one is slow.
+    """
+    arrow = sys.modules.get("pyarrow")
+    is_text = arrow and isinstance(column, arrow.Array | arrow.ChunkedArray) and column.type == arrow.string()
+    if not (arrow and is_text) or len(set(column[:_SAMPLE].to_pylist())) < 0.75 * _SAMPLE:
+        return None
+    compute = require("pyarrow.compute", "files", "reading numbers")
+    characters = [bytes(chunk.buffers()[2] or b"") for chunk in getattr(column, "chunks", [column])]
+    marks = [mark for mark in _OTHER_MARK if any(mark.encode() in part for part in characters)]
+    try:
+        parsed = (compute.replace_substring(column, ",", ".") if marks == [","] else column).cast("double")
+    except arrow.ArrowInvalid:
+        return None
+    values = arrow_floats(parsed)
+    if len(values) - np.count_nonzero(np.isfinite(values)) != column.null_count:
+        return None
+    return values, marks[0] if marks else None
+
+
+def arrow_floats(column: Any) -> Floats:
+    """A column of Arrow floats, with NaN for a null. Arrow's ``to_numpy`` would import pandas."""
+    batches = sys.modules["pyarrow"].table([column.cast("double")], ["values"]).to_batches()
+    return np.concatenate([np.empty(0), *(batch.to_tensor(null_to_nan=True).to_numpy()[:, 0] for batch in batches)])
 
 
 def number(cell: str, decimal: str) -> float | None:
@@ -117,6 +147,15 @@ class Numbers:
         for code, word in words.items():
             values[code] = self._settle(code, word, readings[code])
         return values
+
+    def read_varied(self, column: Any, matters: Bools) -> Floats | None:
+        """As ``read``, for a whole column that ``varied_numbers`` takes and whose decimal mark is settled."""
+        if (found := varied_numbers(column)) is None:
+            return None
+        values, mark = found
+        with suppress(BadCellError):  # cells further down may yet settle it
+            self.read(list(compress(column[:_SAMPLE].to_pylist(), matters)))
+        return values if mark is None or self.marks == (mark,) or self.shown == {mark} else None
 
     def _readings(self, word: str) -> dict[str, float]:
         if word.isdecimal() or word.casefold() in _TRUTH:

@@ -1,6 +1,8 @@
 """The columns of one batch as numbers and flags."""
 
 import math
+from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,16 @@ import numpy as np
 from sinkrank.errors import InputError
 from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular.batch import Batch, Origin
-from sinkrank.ratings.tabular.cells import FLAGS, BadCellError, Numbers, coded, text, texts
+from sinkrank.ratings.tabular.cells import (
+    FLAGS,
+    BadCellError,
+    Numbers,
+    coded,
+    evident_numbers,
+    text,
+    texts,
+    varied_numbers,
+)
 from sinkrank.ratings.tabular.choices import declined
 from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.ratings.tabular.roster import RULE, Roster
@@ -16,52 +27,81 @@ from sinkrank.results import Bools, Floats
 
 
 class Columns:
-    """Only the rows in ``is_game`` are checked. An error names the first row at fault, and its cell."""
+    """Only the rows in ``is_game`` are checked. An error names the first row at fault, and its cell.
 
-    def __init__(self, batch: Batch, layout: Layout, origin: Origin, numbers: Numbers, players: Roster) -> None:
+    The columns that have ``rosters`` are numbered in those, and any other on its own when it is first needed.
+    """
+
+    def __init__(
+        self, batch: Batch, layout: Layout, origin: Origin, numbers: Numbers, rosters: Mapping[int, Roster]
+    ) -> None:
         self.batch, self.layout, self.place, self.parser = batch, layout, origin.place, numbers
-        labels = {position for role, position in layout.roles.items() if role not in ("score_a", "score_b", "weight")}
-        sides = [layout.roles["a"], layout.roles["b"]]
-        others = [
-            position
-            for position, column in batch.columns.items()
-            if position not in sides
-            and (position in labels or not (isinstance(column, np.ndarray) and column.dtype.kind in "biuf"))
-        ]
-        columns = [Coded(codes, players.names) for codes in players.add(self._labelled(sides))]
-        self.coded = dict(zip(sides + others, columns + coded(self._labelled(others)), strict=True))
-        self.is_header = self._repeats_header(others, players)
+        self._coded = {
+            position: Coded(roster.add({self._label(position): batch.columns[position]})[0], roster.names)
+            for position, roster in rosters.items()
+        }
+        self.is_header = self._repeats_header(rosters)
         self.is_game = ~self.is_header
 
-    def _labelled(self, positions: list[int]) -> dict[str, Any]:
-        return {f"column {k + 1}, {text(self.layout.header[k])}": self.batch.columns[k] for k in positions}
+    def _label(self, position: int) -> str:
+        return f"column {position + 1}, {text(self.layout.header[position])}"
 
-    def _repeats_header(self, others: list[int], players: Roster) -> Bools:
-        """Files joined end to end repeat their header, and a typed table may underline it."""
-        is_header = np.full(len(self.batch.rows), len(self.coded) == len(self.batch.columns))
-        for position, (codes, names) in sorted(self.coded.items(), key=lambda item: len(item[1].names)):
+    def coded(self, position: int) -> Coded:
+        if position not in self._coded:
+            self._coded[position] = coded(self._label(position), self.batch.columns[position])
+        return self._coded[position]
+
+    def _repeats_header(self, rosters: Mapping[int, Roster]) -> Bools:
+        """Files joined end to end repeat their header, and a typed table may underline it.
+
+        A header of numbers, such as pandas gives to unnamed columns, cannot be told from a game.
+        """
+        headings = {position: text(self.layout.header[position]) for position in [*rosters, *self.batch.columns]}
+        is_header = np.full(len(self.batch.rows), not any(map(_holds_numbers, self.batch.columns.values())))
+        is_worded = not all(map(str.isdecimal, headings.values()))
+        for position, heading in headings.items():
             if not is_header.any():
                 break
-            heading = text(self.layout.header[position])
-            if position in others:
-                marks = [k for k, word in enumerate(texts(names)) if word == heading or RULE.fullmatch(word)]
+            codes, names = self.coded(position)
+            if position in rosters:
+                marks = rosters[position].header_codes(heading if is_worded else None)
             else:
-                marks = players.header_codes(heading)
+                marks = [k for k, word in enumerate(texts(names)) if word == heading or RULE.fullmatch(word)]
             is_header &= np.isin(codes, marks) if marks else np.zeros_like(is_header)
         return is_header
 
     def numbers(self, position: int, advice: str = "") -> Floats:
-        if position not in self.coded:
-            return np.asarray(self.batch.columns[position], np.float64)
-        codes, names = self.coded[position]
+        if _holds_numbers(column := self.batch.columns[position]):
+            return np.asarray(column, np.float64)
+        if (values := self.parser.read_varied(column, self.is_game)) is not None:
+            return values
+        codes, names = self.coded(position)
         matters = np.bincount(codes[self.is_game], minlength=len(names)).tolist()
         cells = [name if used else None for name, used in zip(names, matters, strict=True)]
         try:
-            values = self.parser.read(cells)
+            return self.parser.read(cells).take(codes)
         except BadCellError as bad:
             raise self._error(codes == bad.code, position, bad.reason + advice) from None
-        column: Floats = values[codes]
-        return column
+
+    def set_grades_aside(self, position: int, players: Roster) -> Floats:
+        """Return shares such as 0.73, and 0 elsewhere. They may all differ, so the first stands in as their verdict."""
+        values = column = self.batch.columns[position]
+        if (found := varied_numbers(column)) and not ((found[0] < 0) | (found[0] > 1)).any():
+            values = found[0]
+        if isinstance(values, np.ndarray) and values.dtype == np.float64:
+            is_grade = _are_grades(values, players)
+            stand_in = values[is_grade.argmax()] if len(values) else 0
+            self._coded[position] = coded(self._label(position), np.where(is_grade, stand_in, values))
+            return np.where(is_grade, values, 0.0)
+        codes, names = self.coded(position)
+        is_grade = _are_grades(values := evident_numbers(names), players)
+        if is_grade.any():
+            is_kept, first = ~is_grade, is_grade.argmax()
+            is_kept[first] = True
+            new_code = is_kept.cumsum() - 1
+            new_code[is_grade] = new_code[first]
+            self._coded[position] = Coded(new_code[codes], list(compress(names, is_kept.tolist())))
+        return np.where(is_grade, values, 0.0).take(codes)
 
     def amounts(self, role: str, advice: str = "", blank: float = math.nan) -> Floats:
         values = self.numbers(self.layout.roles[role], advice)
@@ -72,7 +112,7 @@ class Columns:
 
     def flags(self, role: str) -> Bools:
         position = self.layout.roles[role]
-        codes, names = self.coded[position]
+        codes, names = self.coded(position)
         # Among blanks, a lone N may stand for "neutral" as well as for "no".
         words = [text(name).casefold() for name in names]
         meanings = FLAGS | {self.layout.heading(role).casefold(): 1.0}
@@ -89,7 +129,19 @@ class Columns:
 
     def _error(self, is_bad: Bools, position: int, reason: str) -> InputError:
         k = int((is_bad & self.is_game).argmax())
-        column = self.coded.get(position)
-        cell = text(column.names[column.codes[k]] if column else self.batch.columns[position][k].item())
+        codes, names = self.coded(position)
+        cell = text(names[codes[k]])
         heading, place = text(self.layout.header[position]), self.place(int(self.batch.rows[k]))
         return InputError(f"{place}: {heading!r} is {repr(cell) if cell else 'empty'}, {reason}")
+
+
+def _holds_numbers(column: Any) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+
+
+def _are_grades(values: Floats, players: Roster) -> Bools:
+    """Fractions other than a half, unless they are the names of players."""
+    is_grade: Bools = (values > 0) & (values < 1) & (values != 0.5)
+    if is_grade.any() and (namesakes := players.fractions()):
+        is_grade &= ~np.isin(values, namesakes)
+    return is_grade

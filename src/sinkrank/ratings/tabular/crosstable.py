@@ -32,6 +32,14 @@ _NO_GAME = re.compile(r"[x*\u00d7.\\/\s]+", re.IGNORECASE)
 _GAME = {"1": 1.0, "0": 0.0, "½": 0.5, "=": 0.5, "1/2": 0.5, "0.5": 0.5, "0,5": 0.5}
 
 
+def run_both_ways(across: Sequence[Any], down: Sequence[Any]) -> bool:
+    """Whether the same three names or more head the columns and the rows, with or without a total after them."""
+    if min(len(across), len(down)) < 3 or abs(len(across) - len(down)) > 1:
+        return False
+    first, second = (sorted(map(text, names[:-1] if is_total(names[-1]) else names)) for names in (across, down))
+    return first == second
+
+
 def label_column(header: Sequence[Any], rows: Sequence[Sequence[Any]], choices: Choices) -> int | None:
     """The column that names the rows, if these can be the header and the first rows of a crosstable."""
     if set(choices.given()) - {"decimal", "rule"}:

@@ -9,7 +9,7 @@ from sinkrank.matrix.gate import EXACT_BELOW
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
 from sinkrank.ratings.tabular.cells import text
 from sinkrank.ratings.tabular.choices import Choices
-from sinkrank.ratings.tabular.crosstable import crosstable, label_column
+from sinkrank.ratings.tabular.crosstable import crosstable, label_column, run_both_ways
 from sinkrank.ratings.tabular.headings import RESULT_COLUMNS, key
 from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
 from sinkrank.ratings.tabular.tally import tally
@@ -135,14 +135,14 @@ def _grouped(frame: Any, layout: Layout) -> Batch:
 
 
 def _is_square(frame: Any) -> bool:
-    """Whether three names or more head the columns and, in the index or the first column, the rows."""
+    """Whether the names of the columns are also in the index or the first column."""
     import narwhals as nw
 
     header = frame.columns
-    if len(frame) < 3 or len(header) - len(frame) not in (0, 1):
+    if len(header) - len(frame) not in (0, 1):
         return False
     down = frame.get_column(header[0]).to_list() if len(header) > len(frame) else nw.maybe_get_index(frame)
-    return down is not None and set(map(text, down)) == set(map(text, header[-len(frame) :]))
+    return down is not None and run_both_ways(header[len(header) - len(frame) :], list(down))
 
 
 def _crosstable(frame: Any, origin: Origin, choices: Choices) -> Found | None:

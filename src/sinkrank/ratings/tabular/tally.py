@@ -10,10 +10,9 @@ from sinkrank.errors import InputError, counted
 from sinkrank.matrix.gate import EXACT_BELOW
 from sinkrank.ratings import _games
 from sinkrank.ratings.games import Games
-from sinkrank.ratings.names import Coded
 from sinkrank.ratings.tabular import headings, verdicts
 from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, evident_numbers, text, texts
+from sinkrank.ratings.tabular.cells import NO_VALUE, Numbers, text, texts
 from sinkrank.ratings.tabular.choices import declined, option
 from sinkrank.ratings.tabular.columns import Columns
 from sinkrank.ratings.tabular.doubts import with_doubts
@@ -26,6 +25,7 @@ Rows = dict[str, Any]
 
 LOST, DRAWN, WON, NO_SCORE = range(4)
 _FEWEST_ROWS_TO_SUM, _MOST_ROWS_UNSUMMED = 1 << 16, 1 << 20
+_GRADES_SAMPLED = 256
 
 
 def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
@@ -34,8 +34,8 @@ def tally(layout: Layout, origin: Origin, batches: Iterable[Batch]) -> Found:
     parts: list[Rows] = []
     n_summed = 0
     for batch in batches:
-        # Few rows repeat until they outnumber the pairs. Waiting until they have doubled keeps the work linear.
-        patience = min(_FEWEST_ROWS_TO_SUM + 4 * len(reader.players.names) ** 2, _MOST_ROWS_UNSUMMED)
+        # Few rows repeat until they outnumber their kinds. Waiting until they have doubled keeps the work linear.
+        patience = min(_FEWEST_ROWS_TO_SUM + 4 * reader.n_kinds(), _MOST_ROWS_UNSUMMED)
         if sum(len(part["a"]) for part in parts) > 2 * n_summed + patience and not layout.covariates:
             parts = [_summed(parts)]
             n_summed = len(parts[0]["a"])
@@ -98,19 +98,27 @@ class _Reader:
         self.layout, self.roles, self.origin = layout, layout.roles, origin
         self.players, self.clusters = Roster(origin.names_are_text), Roster(origin.names_are_text)
         self.verdicts = Roster()
+        self.rosters = dict.fromkeys([self.roles["a"], self.roles["b"]], self.players)
+        if "cluster" in self.roles:
+            self.rosters.setdefault(self.roles["cluster"], self.clusters)
         self.numbers = Numbers(layout.choices.decimal, origin.commas_likely)
-        self.unplayed = self.strays = 0
+        self.unplayed = self.strays = self.n_grades = 0
         self.doubts: list[str] = []
+
+    def n_kinds(self) -> int:
+        """About how many different games the rows so far could have described."""
+        return len(self.players.names) ** 2 * len(self.clusters.names) * (1 + self.n_grades)
 
     def read(self, batch: Batch) -> list[Rows]:
         """Return the games of a batch: in one part, or in a part for each outcome if its rows count wins."""
         roles, layout = self.roles, self.layout
-        cells = Columns(batch, layout, self.origin, self.numbers, self.players)
-        rows: Rows = {side: cells.coded[roles[side]].codes for side in "ab"} | {"row": batch.rows}
+        cells = Columns(batch, layout, self.origin, self.numbers, self.rosters)
+        rows: Rows = {side: cells.coded(roles[side]).codes for side in "ab"} | {"row": batch.rows}
         if "verdict" in roles:
             if verdicts.may_be_graded(layout):
-                rows["grade"] = self._set_grades_aside(cells)
-            rows["verdict"] = self.verdicts.of(cells.coded[roles["verdict"]])
+                rows["grade"] = cells.set_grades_aside(roles["verdict"], self.players)
+                self.n_grades = max(self.n_grades, len(set(rows["grade"][:_GRADES_SAMPLED].tolist())) - 1)
+            rows["verdict"] = self.verdicts.of(cells.coded(roles["verdict"]))
         advice = f"; to ignore the scores, give {declined('draws')}" if layout.scores_mark_draws else ""
         scores = [cells.numbers(roles[side], advice) for side in ("score_a", "score_b") if side in roles]
         is_unplayed = self._unplayed(cells, rows, scores)
@@ -151,21 +159,6 @@ class _Reader:
             is_game = ~cells.is_header
         return [rows if is_game.all() else _selected(rows, is_game)]
 
-    def _set_grades_aside(self, cells: Columns) -> Floats:
-        """Return shares such as 0.73, and 0 elsewhere. They may all differ, so the first stands in as their verdict."""
-        position = self.roles["verdict"]
-        codes, names = cells.coded[position]
-        values = evident_numbers(names)
-        is_grade = (values > 0) & (values < 1) & (values != 0.5)
-        is_grade &= np.array([name not in self.players.codes for name in names], bool)
-        if is_grade.any():
-            is_kept, first = ~is_grade, is_grade.argmax()
-            is_kept[first] = True
-            new_code = is_kept.cumsum() - 1
-            new_code[is_grade] = new_code[first]
-            cells.coded[position] = Coded(new_code[codes], [names[code] for code in np.flatnonzero(is_kept).tolist()])
-        return np.where(is_grade, values, 0.0).take(codes)
-
     def _unplayed(self, cells: Columns, rows: Rows, scores: list[Floats]) -> Bools:
         layout = self.layout
         # A winner without a score has won by forfeit, unless the table lists fixtures under Winner/tie too.
@@ -175,7 +168,7 @@ class _Reader:
         if not layout.has_sides:
             return is_unplayed | self._called_off(cells, "verdict") if "verdict" in rows else is_unplayed
         is_unplayed &= rows["verdict"] == BLANK
-        codes, names = cells.coded[self.roles["verdict"]]
+        codes, names = cells.coded(self.roles["verdict"])
         for code, cell in enumerate(texts(names)):
             if verdicts.means_unplayed(cell, self.layout):
                 namesake = -1 if cell in (self.layout.choices.verdicts or ()) else self.players.codes.get(cell) or -1
@@ -183,7 +176,7 @@ class _Reader:
         return is_unplayed
 
     def _called_off(self, cells: Columns, role: str) -> Bools:
-        codes, names = cells.coded[self.roles[role]]
+        codes, names = cells.coded(self.roles[role])
         is_off: Bools = np.array([verdicts.means_called_off(text(name)) for name in names], bool)[codes]
         return is_off
 
@@ -201,7 +194,8 @@ class _Reader:
         if "neutral" in roles:
             extras["neutral"] = cells.flags("neutral")
         if "cluster" in roles:
-            extras["cluster"] = self.clusters.of(cells.coded[roles["cluster"]])
+            clusters = cells.coded(roles["cluster"])  # among the players, if the column is theirs too
+            extras["cluster"] = clusters.codes if clusters.names is self.clusters.names else self.clusters.of(clusters)
             cells.require(extras["cluster"] != BLANK, roles["cluster"], "but every game needs a cluster")
         if self.layout.covariates:
             columns = {position: cells.numbers(position) for position in self.layout.covariates}
