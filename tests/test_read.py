@@ -191,6 +191,7 @@ def test_crosstables(content):
     assert (games.players, wins(games)) == (("A", "B", "C"), [[0, 1.5, 2], [0.5, 0, 1], [0, 1, 0]])
 
 
+@pytest.mark.filterwarnings("ignore:.*is taken for a player")
 @pytest.mark.parametrize("name", ["Sum", "Total", "All", "Lost", "Row sum"])
 @pytest.mark.parametrize("place", range(3))
 @pytest.mark.parametrize("totals", ["none", "column", "both", "numbered"])
@@ -211,7 +212,7 @@ def test_a_player_in_a_crosstable_may_be_named_like_a_margin(name, place, totals
     [
         (",A,B,Sum\nA,,1,1\nB,1,,1\nSum,1,1,\n", "could as well be a player's"),
         (",A,B,C,All\nA,,1,2,3\nB,3,,4,7\nC,5,6,,12\nAll,8,7,6,\n", "only in part"),
-        (",A,B,C,Total\nA,,1,2,9\nB,3,,4,9\nC,5,6,,9\nTotal,9,9,9,27\n", "meet in a number"),
+        (",Total,A,B,C\nTotal,27,9,9,9\nA,9,,1,2\nB,9,3,,4\nC,9,5,6,\n", "meet in a number"),
     ],
 )
 def test_a_line_that_is_both_or_neither_of_player_and_total_is_refused(content, cause):
@@ -224,11 +225,30 @@ def test_a_line_that_is_both_or_neither_of_player_and_total_is_refused(content, 
     [
         ",A,B,C,Total\nA,,1,2,9\nB,3,,4,21\nC,5,6,,33\nTotal,24,21,18,\n",
         ",A,B,C,Summe\nA,,1,2,3\nB,3,,4,7\nC,5,6,,11\nSumme,8,7,6,\n",
+        ",A,B,C,All\nA,,1,2,1.5\nB,3,,4,3.5\nC,5,6,,5.5\nAll,4,3.5,3,\n",
     ],
 )
-def test_a_player_as_large_as_a_total_is_doubted(content):
+def test_a_player_that_looks_like_a_margin_is_doubted(content):
     with pytest.warns(UserWarning, match="is taken for a player"):
         assert len(parse(content).players) == 4
+
+
+def test_averages_that_meet_in_a_number_are_left_out():
+    games = pd.DataFrame({"a": [*"AABBCC"], "b": [*"BCACAB"], "points": range(1, 7)})
+    with pytest.warns(UserWarning, match="'All' does not add up, but is taken for totals"):
+        found = Comparisons.from_frame(games.pivot_table("points", "a", "b", margins=True))
+    assert wins(found) == [[0, 1, 2], [3, 0, 4], [5, 6, 0]]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("decimals", [2, 3, 6])
+@pytest.mark.parametrize("margins", ["column", "no corner", "both"])
+def test_totals_of_rounded_shares(rng, decimals, margins):
+    frame = pd.DataFrame(rng.random((8, 8)) * (1 - np.eye(8)), [*"ABCDEFGH"], [*"ABCDEFGH"])
+    frame["Total"] = frame.sum(axis=1)
+    if margins != "column":
+        frame.loc["Total"] = frame.sum() if margins == "both" else frame.sum()[:-1]
+    assert wins(parse(frame.round(decimals).to_csv())) == frame.round(decimals).to_numpy()[:8, :8].tolist()
 
 
 @pytest.mark.parametrize(
@@ -240,6 +260,7 @@ def test_half_a_player_named_like_a_margin_is_doubted(content, fault):
         assert parse(content).players == ("A", "B")
 
 
+@pytest.mark.filterwarnings("ignore:.*is taken for a player")
 @pytest.mark.parametrize(
     ("margin", "players"),
     [(["3", "1", "0", "0,1,3,4"], "ABC"), (["3-1", "2-3", "1-2", "1-3,3-2,2-1,"], "ABC"),
@@ -255,6 +276,7 @@ def test_totals_in_a_crosstable_of_scores(margin, players):
     [
         ",Total,A,B,C\nTotal,,8,7,6\nA,3,,1,2\nB,7,3,,4\nC,11,5,6,\n",
         ",A,B,C,Total\nA,,1,2,3\nB,3,,4,7\nTotal,3,1,6,10\nC,5,6,,11\n",
+        ",A,B,C,Total\nA,,1,2,11\nB,3,,4,14\nC,5,6,,17\nTotal,11,14,17,\n",
         ",A,B,C,Won,Lost\nA,,1,2,3,8\nB,3,,4,7,7\nC,5,6,,11,6\nLost,8,7,6,,\n",
     ],
 )

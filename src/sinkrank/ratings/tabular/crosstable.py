@@ -18,7 +18,7 @@ from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, BadCellError, N
 from sinkrank.ratings.tabular.choices import Choices, option
 from sinkrank.ratings.tabular.doubts import with_doubts
 from sinkrank.ratings.tabular.headings import NAME_NOUNS, PLAYER_NOUNS, is_total, key
-from sinkrank.ratings.tabular.margins import may_be_total, players_among
+from sinkrank.ratings.tabular.margins import are_sums, may_be_total, players_among
 from sinkrank.ratings.tabular.verdicts import score_line
 from sinkrank.results import Bools, Floats, Ints
 
@@ -124,7 +124,8 @@ def _lone_margins(
     ]
     for missing, name, cells, sums in lines:
         with suppress(BadCellError):
-            if (_points(cells, origin, choices) < sums * (1 - 1e-9)).any():
+            values = _points(cells, origin, choices)
+            if ((values < sums) & ~are_sums(values, sums, points)).any():
                 doubts.append(f"there is no {missing} for {name!r}, so it is taken for totals, but it does not add up")
     return doubts
 

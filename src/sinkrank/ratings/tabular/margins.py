@@ -10,6 +10,7 @@ from sinkrank.ratings.tabular.headings import is_total, key
 from sinkrank.results import Bools, Floats
 
 _LOSSES = frozenset({"losses", "lost", "against"})
+_SAMPLE = 1 << 12
 
 
 def may_be_total(name: Any) -> bool:
@@ -24,13 +25,17 @@ def players_among(names: Names, table: Floats, may_play: Bools) -> tuple[Bools, 
         line = _Line(table, k, is_player, names[k])
         if is_suspect[k] and not line.adds_up and (plain := _Line(table, k, ~is_suspect, names[k])).adds_up:
             line = plain
+        is_at_end, is_odd = is_suspect[k:].all(), False
         if not is_suspect[k]:
             is_player[k] = not (line.adds_up and line.has_grand_total)
-            is_odd = is_player[k] and line.adds_up and not line.is_modest
+            is_odd = line.adds_up and not line.is_modest
+        elif is_at_end and line.plays_itself and not line.adds_up:  # averages, say
+            is_player[k] = False
+            doubts.append(f"{names[k]!r} does not add up, but is taken for totals; if it is a player, rename it")
         else:
             is_player[k] = line.is_player()
-            is_odd = is_player[k] and line.outweighs_the_rest
-        if is_odd:
+            is_odd = bool(is_at_end) or line.outweighs_the_rest
+        if is_odd and is_player[k]:
             doubts.append(f"{names[k]!r} is taken for a player; if its row and column are totals, delete them")
     return is_player, doubts
 
@@ -42,15 +47,16 @@ class _Line:
         others = np.flatnonzero(among & (np.arange(len(among)) != k))
         inner, row, column, corner = table[others][:, others], table[k, others], table[others, k], table[k, k]
         won, lost, lost_above = inner.sum(axis=1), inner.sum(axis=0), inner[others < k].sum(axis=0)
-        is_subtotal = lost_above.any() and _same(row, lost_above).all()
+        is_subtotal = lost_above.any() and are_sums(row, lost_above, inner).all()
         counts_losses = key(name).endswith(tuple(_LOSSES))
         cells = np.array([row, column])
         sums = np.array([lost_above if is_subtotal else lost, lost if counts_losses else won])
-        agrees, has_games = _same(cells, sums), len(others) > 1 and bool(inner.any())
+        agrees, has_games = are_sums(cells, sums, inner), len(others) > 1 and bool(inner.any())
         self.name = name
-        self.adds_up = has_games and bool(agrees.all())
-        self.half_adds_up = has_games and 2 * agrees[sums > 0].sum() >= np.count_nonzero(sums)
-        self.has_grand_total = bool(_same(corner, won.sum(axis=0)).all())
+        counts_games = are_sums(cells, won + lost, inner).all()
+        self.adds_up = has_games and bool(agrees.all() or counts_games)
+        self.half_adds_up = self.adds_up or (has_games and 2 * agrees[sums > 0].sum() >= np.count_nonzero(sums))
+        self.has_grand_total = bool(are_sums(corner, won.sum(axis=0), inner).all())
         self.plays_itself = bool(corner.max() > inner.diagonal().max(initial=0) * len(others))
         self.is_modest = bool(cells.max(initial=0) <= inner.max(initial=0))
         self.outweighs_the_rest = has_games and len(others) > 2 and cells.sum() > 1.5 * inner.sum()
@@ -74,5 +80,15 @@ class _Line:
         )
 
 
-def _same(cells: Floats, sums: Floats) -> Bools:
-    return np.isclose(cells, sums, 1e-9, 0)
+def are_sums(cells: Floats, sums: Floats, table: Floats) -> Bools:
+    """Whether the cells equal these sums over a table, but for the rounding of each number when it was printed."""
+    slack = np.minimum(_rounding(cells) + len(table) * _rounding(table), sums / 4)
+    return np.isclose(cells, sums, 1e-9, slack)
+
+
+def _rounding(numbers: Floats) -> float:
+    """Half a unit of the last decimal place in use. Whole numbers and halves are exact."""
+    fractions = np.modf(numbers.flat[:_SAMPLE])[0]
+    if np.isin(fractions, (0, 0.5)).all():
+        return 0
+    return next((0.5 / 10**n for n in range(1, 10) if np.allclose(fractions, fractions.round(n), 0, 1e-11)), 0)
