@@ -55,6 +55,7 @@ HABITS = {
     "blank lines": lambda row, k: row + "\n" * (k % 3),
     "doubled returns": lambda row, k: row + "\r\r",
     "empty rows": lambda row, k: row + "\n,," * (k % 50 == 0),
+    "padded empty rows": lambda row, k: row + "\n      ,      ,   \n# note,    ,   " * (k % 200 == 0),
     "comments": lambda row, k: row + "\n# note,," * (k % 200 == 0),
     "one more separator": lambda row, k: row + ",",
     "some more separators": lambda row, k: row + "," * (k % 2),
@@ -139,6 +140,14 @@ def test_untidy_edges(both_ways, rng, line, late):
     both_ways(read_matrix, "Title\n" + "\n".join(rows).replace(".", ","), format="edges")
 
 
+@pytest.mark.parametrize("separator", ";,\t ")
+@pytest.mark.parametrize("name", ["007", "0x7"])
+def test_a_late_node_keeps_its_spelling(both_ways, separator, name):
+    rows = [f"{1 + k % 60} {1 + k // 60} 2" for k in range(N_ROWS)]
+    rows[500] = f"5 {name} 2"
+    assert name in both_ways(read_matrix, "\n".join(rows).replace(" ", separator))[0]
+
+
 def test_a_space_in_a_number_between_tabs_is_ambiguous():
     with pytest.raises(InputError, match="line 1 has '2 100', whose space may mark thousands"):
         read_matrix(io.BytesIO(b"1\t2 100\n2\t1 250\n"))
@@ -148,6 +157,11 @@ def test_a_space_in_a_number_between_tabs_is_ambiguous():
 def test_a_total_that_does_not_add_up_is_not_dropped(text):
     with pytest.raises(InputError, match="does not add up the others"):
         read_matrix(io.BytesIO(text.encode()))
+
+
+@pytest.mark.parametrize(("last", "names"), [("2,1,3", ("x", "y")), ("2,1,0", ("x", "y", "All"))])
+def test_all_is_a_node_unless_it_adds_up(last, names):
+    assert read_matrix(io.BytesIO(f",x,y,All\nx,0,1,1\ny,2,0,2\nAll,{last}\n".encode())).names == names
 
 
 def test_rounded_totals_are_dropped():

@@ -183,14 +183,26 @@ def _dense(text: TextTable, absent: float) -> MatrixFile:
     return _labelled(matrix, row_names, col_names, notes)
 
 
-def _check_totals(rows: Floats, line: str) -> str:
-    """The last row must add up the others, as nearly as printed totals do. Returns a note that it is left out."""
+def _share_off(rows: Floats) -> float:
+    """The share of the last row that does not add up the others, as nearly as printed totals do."""
     entries = np.where(np.isfinite(rows), rows, 0) / len(rows)
     sums, sizes = entries[:-1].sum(axis=0), abs(entries[:-1]).sum(axis=0)
     is_off = abs(entries[-1] - sums) > _TOTALS_ROUNDING * sizes
-    if is_off.any() and 2 * is_off.sum() >= np.count_nonzero(is_off | (sizes > 0)):
-        raise InputError(f"{line} does not add up the others; delete it if it holds totals, or else rename it")
-    return f"{line} left out"
+    return float(is_off.sum() / max(np.count_nonzero(is_off | (sizes > 0)), 1))
+
+
+def _totals(matrix: Floats, row_names: _Labels, col_names: _Labels) -> dict[str, str]:
+    """The names of the last "row" and "column", where they are totals. ``All``, as pandas writes, may be a node."""
+    ends = {kind: names[-1] for kind, names in (("row", row_names), ("column", col_names)) if names and len(names) > 1}
+    lines = {"row": matrix, "column": matrix.T}
+    all_adds_up = not any(_share_off(lines[kind]) for kind, name in ends.items() if name == "All")
+    totals = {kind: name for kind, name in ends.items() if is_total(name) or (name == "All" and all_adds_up)}
+    for kind, name in totals.items():
+        if _share_off(lines[kind][:, :-1] if len(totals) == 2 else lines[kind]) >= 0.5:
+            raise InputError(
+                f"{kind} {name!r} does not add up the others; delete it if it holds totals, or else rename it"
+            )
+    return totals
 
 
 def _labelled(matrix: Floats, row_names: _Labels, col_names: _Labels, notes: list[str]) -> MatrixFile:
@@ -199,12 +211,11 @@ def _labelled(matrix: Floats, row_names: _Labels, col_names: _Labels, notes: lis
         for name, count in Counter(found).most_common(1):
             if count > 1:
                 raise InputError(f"{count} {kind}s are named {name!r}, but each needs a name of its own")
-    has_row_totals = bool(col_names and len(col_names) > 1 and is_total(col_names[-1]))
-    if row_names and len(row_names) > 1 and is_total(row_names[-1]):
-        notes.append(_check_totals(matrix[:, : matrix.shape[1] - has_row_totals], f"row {row_names[-1]!r}"))
+    totals = _totals(matrix, row_names, col_names)
+    notes += [f"{kind} {name!r} left out" for kind, name in totals.items()]
+    if row_names and "row" in totals:
         matrix, row_names = matrix[:-1], row_names[:-1]
-    if col_names and has_row_totals:
-        notes.append(_check_totals(matrix.T, f"column {col_names[-1]!r}"))
+    if col_names and "column" in totals:
         matrix, col_names = matrix[:, :-1].copy(), col_names[:-1]
     parts = [part for part, found in (("a header", col_names), ("row names", row_names)) if found]
     reading = "; ".join([f"a dense table, {size_of(matrix)}, with {' and '.join(parts) or 'no header'}", *notes])

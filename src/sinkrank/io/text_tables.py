@@ -95,13 +95,15 @@ def _bulk_types(first: list[str], later: list[str], bulk: bytes | memoryview) ->
 
 
 def _has_leading_zero(bulk: bytes | memoryview) -> bool:
-    """Whether a cell starts as ``007`` does. In ASCII, white space and the comma come before the minus sign."""
+    """Whether a cell starts as ``007`` or ``0x7`` does. White space and the comma come before the minus sign."""
     data, step = np.frombuffer(bulk, np.uint8), 1 << 18
     parts = [np.append(np.uint8(0), data[:2]), *(data[start : start + step + 2] for start in range(0, len(data), step))]
-    return any(
-        ((part[:-2] < ord("-")) & (part[:-2] != ord("+")) & (part[1:-1] == ord("0")) & (part[2:] >= ord("0"))).any()
-        for part in parts
-    )
+    for part in parts:
+        before, after = part[:-2], part[2:]
+        is_first = (before < ord("-")) & (before != ord("+")) | (before == ord(";"))
+        if (is_first & (part[1:-1] == ord("0")) & (after >= ord("0")) & (after != ord(";"))).any():
+            return True
+    return False
 
 
 def are_whole(cells: Sequence[str]) -> bool:
