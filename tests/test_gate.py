@@ -158,3 +158,9 @@ def test_products_with_a_dense_matrix_beyond_the_cache(rng, simd):
     np.testing.assert_allclose(operator.products(x, None)[0], A @ x, rtol=1e-13)
     np.testing.assert_allclose(operator.products(None, u)[1], u @ A, rtol=1e-13)
     assert operator.smallest == A.min()
+
+
+def test_sparse_indices_of_an_ndarray_subclass_become_plain():
+    A = sparse.csr_array(np.ones((2, 3)))
+    A.indices = np.ma.array(A.indices)
+    assert type(gate.nonnegative(A).indices) is np.ndarray

@@ -61,3 +61,25 @@ def test_one_big_m_may_be_rounded(big):
     W = [[-big, 3, -big], [1, -big, 0], [-big, 2, -big]]
     assert max_cycle_mean(W).mean == 2
     np.testing.assert_allclose(np.diff(max_balance(W).potentials), [1, -1])
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+@pytest.mark.parametrize("function", [assignment, max_cycle_mean, max_balance])
+def test_frames_that_mix_integers_with_floats(function, library):
+    module = pytest.importorskip(library)
+    frame = module.table if library == "pyarrow" else module.DataFrame
+    with pytest.raises(InputError, match=rf"\[1, 0\] is {2**60 + 1}, which float64 cannot hold"):
+        function(frame({"a": [2**60, 2**60 + 1], "b": [2.0**60, 2.0**60]}))
+    function(frame({"a": [2**60, 2**59], "b": [2.0**60, 2.0**60]}))
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+@pytest.mark.parametrize("function", [assignment, max_cycle_mean, max_balance])
+def test_repeated_integers_add_up_before_they_are_rounded(function, layout):
+    def with_repeat(first, second, others):
+        A = sparse.csr_array(([first, second, others, others, others], [0, 0, 1, 0, 1], [0, 3, 5]))
+        return A.T if layout == "csc" else A.asformat(layout)
+
+    with pytest.raises(InputError, match=rf"\[0, 0\] is {2**53 + 1}, which float64 cannot hold"):
+        function(with_repeat(2**52, 2**52 + 1, 2**53))
+    assert repr(function(with_repeat(2**60 + 3, -(2**60), 1))) == repr(function(with_repeat(2, 1, 1)))

@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sinkrank.errors import InputError
 from sinkrank.matrix import gate
+from sinkrank.results import Ints
 
 _DWARFING = 2**26
 
@@ -16,9 +18,7 @@ def refuse_rounded(A: Any, name: str) -> None:
     A "big M" such as ``sys.maxsize`` is let through. While one magnitude dwarfs all the others, its last digits do
     not affect which sum is the greatest.
     """
-    entries = A.tocoo() if gate.is_sparse(A) else None
-    # NumPy would round a list that mixes integers with infinities.
-    values = np.asarray(A if entries is None else entries.data, object if isinstance(A, list | tuple) else None)
+    values, coordinates = _sparse_values(A.tocoo()) if gate.is_sparse(A) else (_dense_values(A), None)
     if values.dtype.kind not in "iuO" or not values.ndim:  # no axes: a matrix of this package's own
         return
     sizes = np.abs(values.astype(np.float64)).ravel()
@@ -38,8 +38,30 @@ def refuse_rounded(A: Any, name: str) -> None:
     if sizes.max(where=sizes < np.inf, initial=0) * _DWARFING <= abs(value):
         return
     place = places[first]
-    position = np.unravel_index(place, values.shape) if entries is None else (entries.row[place], entries.col[place])
+    position = np.unravel_index(place, values.shape) if coordinates is None else [axis[place] for axis in coordinates]
     raise InputError(
         f"{name}[{', '.join(map(str, position))}] is {value}, which float64 cannot hold exactly, and rounding it could "
         f"change the answer; subtract a common offset, or convert {name} to float to accept the rounding"
     )
+
+
+def _dense_values(A: Any) -> NDArray[Any]:
+    """NumPy would round a list, or a frame, that mixes integers with floats."""
+    if not hasattr(A, "columns"):
+        return np.asarray(A, object if isinstance(A, list | tuple) else None)
+    if hasattr(A, "iloc"):  # pandas, where names may repeat
+        columns = [np.asarray(column) for _, column in A.items()]
+    else:
+        columns = [np.asarray(A[name]) for name in getattr(A, "column_names", A.columns)]
+    is_mixed = len({column.dtype.kind for column in columns}) > 1
+    return np.stack([column.astype(object) if is_mixed else column for column in columns], axis=1)
+
+
+def _sparse_values(entries: Any) -> tuple[NDArray[Any], tuple[Ints, Ints]]:
+    """The stored values, with repeated integers added up exactly, and their rows and columns."""
+    if entries.dtype.kind in "iu" and entries.dtype.itemsize == 8:
+        high, low = gate.summed_halves(entries.row, entries.col, entries.data, entries.shape)
+        if high.size < entries.nnz:
+            sums = [int(a) + int(b) for a, b in zip(high.data.tolist(), low.data.tolist(), strict=True)]
+            return np.array(sums, object), (high.entry_rows(), high.indices)
+    return entries.data, (entries.row, entries.col)

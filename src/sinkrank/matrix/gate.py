@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sinkrank.errors import InputError
 from sinkrank.matrix import _entries, _layout
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
-from sinkrank.results import Bools, Ints
+from sinkrank.results import Bools, Floats, Ints
 
 MAX_SIDE = 500_000_000  # rows and columns together, and a few sentinels, must fit a 32-bit index
 EXACT_BELOW = 2.0**53  # from here on, float64 may round two integers to one
@@ -185,7 +185,7 @@ def _from_scipy(A: Any, name: str, square: bool) -> Sparse:
     data = real_array(A.data, name)
     if not (data.ndim == 1 and data.shape == A.row.shape == A.col.shape):
         raise _malformed(name, "its coordinates and its values differ in length")
-    return Sparse.from_triples(_in_range(A.row, n_rows, name), _in_range(A.col, n_cols, name), data, (n_rows, n_cols))
+    return _summed(_in_range(A.row, n_rows, name), _in_range(A.col, n_cols, name), data, A.data, (n_rows, n_cols))
 
 
 def _from_compressed(A: Any, name: str, n_rows: int, n_cols: int) -> Sparse:
@@ -203,11 +203,28 @@ def _from_compressed(A: Any, name: str, n_rows: int, n_cols: int) -> Sparse:
     if not is_in_range:
         _in_range(columns, n_cols, name)
     matrix = Sparse(indptr, indices, data, n_cols)
-    return matrix if is_sorted else Sparse.from_triples(matrix.entry_rows(), indices, data, matrix.shape)
+    return matrix if is_sorted else _summed(matrix.entry_rows(), indices, data, A.data[:size], matrix.shape)
+
+
+def _summed(rows: Ints, cols: Ints, data: Floats, given: NDArray[Any], shape: tuple[int, int]) -> Sparse:
+    """Add up the repeats in ``data``, which is ``given`` as float64. Integers are rounded only after adding."""
+    matrix = Sparse.from_triples(rows, cols, data, shape)
+    has_integer_repeats = matrix.size < len(data) and given.dtype.kind in "iu" and given.itemsize == 8
+    if has_integer_repeats and max(map(abs, _entries.extremes(data))) * (len(data) - matrix.size + 1) >= EXACT_BELOW:
+        high, low = summed_halves(rows, cols, given, shape)
+        return high.with_data(high.data + low.data)
+    return matrix
+
+
+def summed_halves(rows: Ints, cols: Ints, integers: Ints, shape: tuple[int, int]) -> tuple[Sparse, Sparse]:
+    """Two matrices of one pattern that add up to the 64-bit entries exactly, for up to 2**21 repeats of each."""
+    high, low = (integers >> 32) * 2.0**32, (integers & 0xFFFFFFFF) * 1.0
+    return Sparse.from_triples(rows, cols, high, shape), Sparse.from_triples(rows, cols, low, shape)
 
 
 def _index_array(array: Ints, name: str) -> Ints:
     """The same numbers as contiguous, aligned int32 or int64."""
+    array = np.asarray(array)
     flags = array.flags
     if array.dtype in _INDEX_TYPES and array.ndim == 1 and flags.c_contiguous and flags.aligned:
         return array
