@@ -45,11 +45,12 @@ class Balance:
 
     def matrix(self) -> Any:
         """Return the scaled matrix, as an array or a ``csr_array``, in one pass. It reads the input again."""
-        A, is_log = self._source
+        with np.errstate(divide="ignore", under="ignore"):
+            return self._scaled(*self._source)
+
+    def _scaled(self, A: Any, is_log: bool) -> Any:
         if self.row.ndim == 2:
-            with np.errstate(divide="ignore"):
-                logs = A if is_log else np.log(A)
-            logs = logs + (self.log_row[:, :, None] + self.log_col[:, None, :])
+            logs = (A if is_log else np.log(A)) + (self.log_row[:, :, None] + self.log_col[:, None, :])
             logs[tuple(self.dropped.T)] = -np.inf
             return np.exp(logs)
         matrix = _without(gate.logs(A) if is_log else gate.nonnegative(A, keep_float32=True), self.dropped)
@@ -147,8 +148,7 @@ def _balance(
 
     factors: Factors = search.factors() if targets is None else targets.spread(search.factors())
     residual = search.iteration.residual + (0 if targets is None else targets.mismatch)
-    history = None if search.iteration.history is None else np.array(search.iteration.history)
-    found = Balance(*factors, residual, search.steps, dropped, history, (A, log))
+    found = Balance(*factors, residual, search.steps, dropped, search.history, (A, log))
     if not has_converged:
         wanted = "factors" if settings.for_factors else "sums"
         advice = "" if settings.method == "auto" else '; method="auto" is made for hard matrices'
@@ -239,7 +239,7 @@ def _balance_stack(
         and not (skip_empty and row_sums is not None and col_sums is not None)  # their totals need not agree
     ):
         targets = checked_targets(Dense(np.ones((m, n))), row_sums, col_sums, False, settings.tol)
-        if (len(targets.rows), len(targets.cols)) == (m, n):
+        if (len(targets.rows), len(targets.cols)) == (m, n) and not targets.power:
             with np.errstate(over="ignore", under="ignore"):
                 stack = np.exp(A) if log else A
             step = SinkhornMap(Operator(Dense(stack[0])), targets.sums, False)

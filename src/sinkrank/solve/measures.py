@@ -41,7 +41,7 @@ def kl_divergence(p: Any, q: Any) -> float:
         raise InputError("p and q must each have a positive entry, to be scaled to sum to 1")
     if not second.all():
         return math.inf
-    shares = first / first.max()
+    shares = _shares_of_largest(first)
     mean_log_ratio = dot(shares, _log_ratios(first, second)) / float(shares.sum())
     return max(mean_log_ratio - _log_total(first) + _log_total(everywhere), 0.0)
 
@@ -91,7 +91,8 @@ def permanent_bounds(A: Any) -> tuple[float, float]:
     deficit = sum(
         count * (size * math.log(size) - math.lgamma(size + 1)) for size, count in zip(sizes, counts, strict=True)
     )
-    doubt = matrix.shape[0] * (2 * scaling.residual + 4e-16 * float(abs(scaling.log_row).max() + 1))
+    log_size = float(abs(scaling.log_row).max() + abs(scaling.log_col).max())
+    doubt = matrix.shape[0] * (2 * scaling.residual + 1e-15 * (log_size + 1))
     return float(upper - deficit - doubt), upper + doubt
 
 
@@ -136,4 +137,10 @@ def _log_ratios(first: Floats, second: Floats) -> Floats:
 
 
 def _log_total(values: Floats) -> float:
-    return math.log(values.max()) + math.log((values / values.max()).sum())
+    return math.log(values.max()) + math.log(_shares_of_largest(values).sum())
+
+
+def _shares_of_largest(values: Floats) -> Floats:
+    with np.errstate(under="ignore"):
+        shares: Floats = values / values.max()
+    return shares

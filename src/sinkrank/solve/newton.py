@@ -142,7 +142,8 @@ class Network:
 
 def solve_network(network: Objective, start: Floats, accuracy: float) -> Floats:
     """``minimize``, raising if it does not get there."""
-    x, steps, has_converged = minimize(network, start, accuracy)
+    with np.errstate(under="ignore"):
+        x, steps, has_converged = minimize(network, start, accuracy)
     if not has_converged:
         raise ConvergenceError(f"Newton's method did not reach an accuracy of {accuracy:g} in {steps:,} steps")
     return x

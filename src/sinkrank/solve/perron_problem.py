@@ -110,23 +110,27 @@ class PerronProblem:
         if method == "squaring" and n > MAX_SQUARED:
             raise InputError(f'method="squaring" takes at most {MAX_SQUARED:,} rows, not {n:,}; use method="auto"')
         search = PerronSearch(arcs, self._is_log, goal.after(self._steps))
-        if method == "squaring":
-            search.start_from_max_plus(is_balanced=False)
-            has_converged = search.by_squaring()
-        else:
-            has_converged = False
-            if (patience := self._patience(LONG, self._steps)) > BRIEF:
-                self._start(search, method, None)
-                has_converged = search.by_iteration(patience)
-            if not has_converged and (plan := self._plan or Plan.within(arcs)):
-                self._start(search, method, plan)
-                has_converged = search.by_noda(plan)
+        with np.errstate(under="ignore"):
+            has_converged = self._converge(search, method)
         lower, upper = (search.upper - search.spread) * (1 - 4e-16), search.upper * (1 + 4e-16)
         roots = WideVector.of(np.array([max(lower, 0), search.upper - search.spread / 2, upper]), search.unit)
         low, value, high = roots.floats().tolist()
         vector, steps = search.x.normalised(), self._steps + search.steps
         found = Perron(value, float(roots.log()[1]), vector.floats(), vector.log(), (low, high), steps)
         return _finished(found, has_converged, method)
+
+    def _converge(self, search: PerronSearch, method: str) -> bool:
+        if method == "squaring":
+            search.start_from_max_plus(is_balanced=False)
+            return search.by_squaring()
+        if (patience := self._patience(LONG, self._steps)) > BRIEF:
+            self._start(search, method, None)
+            if search.by_iteration(patience):
+                return True
+        if plan := self._plan or Plan.within(self._arcs):
+            self._start(search, method, plan)
+            return search.by_noda(plan)
+        return False
 
     def _start(self, search: PerronSearch, method: str, plan: Plan | None) -> None:
         """Take the best start at hand. Eliminations, if there is a plan for them, are worth a more careful one."""
@@ -163,7 +167,9 @@ class PerronProblem:
             wide = estimate.vector().normalised()
             vector, log_vector = wide.floats(), wide.log()
         log_value = math.log((low + high) / 2) + self._log_unit
-        rounding = min(2e-16 * (2 + math.sqrt(len(vector)) + abs(self._log_unit)), 0.14 * tol)
+        # Taking the unit from a log rounds it by a share of their difference.
+        log_size = abs(self._log_unit) + abs(log_value - self._log_unit) * self._is_log
+        rounding = min(2e-16 * (2 + math.sqrt(len(vector)) + log_size), 0.14 * tol)
         roots = [low * (1 - rounding), (low + high) / 2, high * (1 + rounding)]
         if self._is_log:
             roots = WideVector.of(np.array(roots)).times(WideVector.exp(np.array(self._log_unit))).floats().tolist()
@@ -173,7 +179,7 @@ class PerronProblem:
         entry = (
             self._matrix.diagonal() if self._matrix.to_sparse().size else np.array([-np.inf if self._is_log else 0.0])
         )
-        with np.errstate(divide="ignore", over="ignore"):
+        with np.errstate(all="ignore"):
             value, log_value = (np.exp(entry), entry) if self._is_log else (entry, np.log(entry))
         return Perron(value.item(), log_value.item(), np.ones(1), np.zeros(1), (value.item(), value.item()), 0)
 
@@ -189,6 +195,12 @@ def _finished(found: Perron | None, has_converged: bool, method: str) -> Perron:
     if found is None:
         raise ConvergenceError(f"the vector left the range of float64{advice}")
     low, high = found.bounds
+    if not 0 < high < math.inf:
+        raise ConvergenceError(
+            f"after {counted(found.iterations, 'step')} the log of the root is about {found.log_value:.15g}, but the"
+            f" root or its vector is not yet accurate{advice}",
+            result=found,
+        )
     cause = "the matrix is so nearly reducible that they do not settle the vector" if high - low <= 1e-12 * high else ""
     raise ConvergenceError(
         f"after {counted(found.iterations, 'step')} the bounds on the root are {low:.15g} and {high:.15g}"

@@ -13,10 +13,11 @@ from sinkrank.results import Floats, max_by
 from sinkrank.solve._iteration import Iteration
 from sinkrank.solve._maps import SinkhornMap
 from sinkrank.solve.options import MARGIN
-from sinkrank.solve.scaling_newton import NewtonScaling
+from sinkrank.solve.scaling_newton import NewtonScaling, step_in_logs
 
 FIRST_LOOK = 40  # if more steps than this seem to remain, it is worth making sure that there is an answer
 MAX_FILLED = 3000  # rows of a sparse matrix to which a constant may be added explicitly
+MAX_ABSORPTIONS = 1000  # times that the plain iteration may leave the range of float64
 
 Factors = tuple[Floats, Floats, Floats, Floats]  # row, col, log_row, log_col
 
@@ -48,11 +49,17 @@ class Scaling:
         self._constant, self._diagonal = constant, diagonal
         self._offsets: tuple[Floats, Floats] | None = None  # logs of the factors already in the iterated matrix
         self._earlier_steps = 0
+        self._earlier_residuals: list[float] = []
         self._is_symmetric = (sums is None or np.array_equal(*sums)) and matrix.is_symmetric()
 
     @property
     def steps(self) -> int:
         return self._earlier_steps + self.iteration.steps
+
+    @property
+    def history(self) -> Floats | None:
+        """The residual at each step, for the plain iteration."""
+        return None if self.iteration.history is None else np.array(self._earlier_residuals + self.iteration.history)
 
     def try_quickly(self, log_start: Floats | None = None) -> bool:
         """Take a few steps, and say whether they have both converged and shown that every entry can be positive."""
@@ -79,20 +86,24 @@ class Scaling:
 
     def finish(self, blocks: ScalingBlocks | None) -> bool:
         """Converge, if the limit on steps and the precision allow it. The factors are known to exist."""
+        with np.errstate(under="ignore"):
+            return self._finish(blocks)
+
+    def _finish(self, blocks: ScalingBlocks | None) -> bool:
         tol, for_factors, method, max_steps = self._settings
-        m, n = self._matrix.shape
         if method != "smith":
-            can_escalate = method == "auto" and (self._constant == 0 or m <= MAX_FILLED)
+            can_escalate = method == "auto" and (self._constant == 0 or self._matrix.shape[0] <= MAX_FILLED)
             patience = self._patience() if can_escalate else np.inf if method == "sinkhorn" else 20_000
-            if self.iteration.residual == np.inf and method == "sinkhorn":
-                self._absorb(self._logs(), None, np.zeros(n), is_final=False)
+            if method == "sinkhorn":
+                self._run_absorbing()
+            steps_left = max_steps - self._earlier_steps
             if not for_factors:
-                has_converged = self.iteration.run(MARGIN * tol, max_steps, patience)
+                has_converged = self.iteration.run(MARGIN * tol, steps_left, patience)
             else:
                 labels = None if blocks is None else blocks.col_labels.astype(np.int32, copy=False)
-                has_converged = self.iteration.settle(MARGIN * tol, tol, max_steps, patience, labels)
+                has_converged = self.iteration.settle(MARGIN * tol, tol, steps_left, patience, labels)
             if has_converged and for_factors and self._is_symmetric:
-                return self._polish(self._logs() if self._is_log else None, *self.factors()[2:])
+                return self._polish(None if self._offsets is None else self._logs(), *self.factors()[2:])
             if has_converged or not can_escalate or self.steps + 1 >= max_steps:
                 return has_converged
         return self._by_newton()
@@ -107,7 +118,7 @@ class Scaling:
             return factors
         log_row, log_col = factors[2] + self._offsets[0], factors[3] + self._offsets[1]
         shift = (log_col.mean() - log_row.mean()) / 2
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", under="ignore"):
             return np.exp(log_row + shift), np.exp(log_col - shift), log_row + shift, log_col - shift
 
     def _begin(self, matrix: Matrix, start: Floats | None, *, is_final: bool) -> None:
@@ -128,16 +139,28 @@ class Scaling:
         self._offsets = log_row, log_col
         self._begin(exponential(shifted(logs, log_row, log_col)), None, is_final=is_final)
 
+    def _run_absorbing(self) -> None:
+        """Take plain steps. One that leaves the range of float64 is taken again in logs, and its factors absorbed."""
+        for _ in range(MAX_ABSORPTIONS):
+            self.iteration.run(MARGIN * self._settings.tol, self._settings.max_steps - self._earlier_steps)
+            if self.iteration.residual < np.inf:
+                return
+            logs, log_col = self._logs(), np.log(self.iteration.point.clip(1e-300, 1e300))
+            if self._offsets is not None:
+                log_col += self._offsets[1]
+            self._earlier_steps = self.steps - 1
+            self._earlier_residuals += (self.iteration.history or [])[:-1]
+            self._absorb(logs, *step_in_logs(logs.to_sparse(), *self._full_sums(), log_col), is_final=False)
+
     def _polish(self, logs: Matrix | None, log_row: Floats, log_col: Floats) -> bool:
         """Measure the residual of the given factors, taking the few steps that making them symmetric may call for."""
-        self._earlier_steps, history = self.steps, self.iteration.history
+        self._earlier_steps = self.steps
+        self._earlier_residuals += self.iteration.history or []
         if logs is None:
             self._offsets = None
             self._begin(self._matrix, np.exp((log_row + log_col) / 2), is_final=True)
         else:
             self._absorb(logs, log_row, log_col, is_final=True)
-        if self.iteration.history is not None:
-            self.iteration.history.extend(history or ())
         steps_left = max(1, self._settings.max_steps - self._earlier_steps)
         return self.iteration.run(MARGIN * self._settings.tol, steps_left, 100)
 

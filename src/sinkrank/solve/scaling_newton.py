@@ -4,6 +4,8 @@ Rows and columns are the nodes of a graph and the entries its arcs. With the pot
 the scaling minimises the sum of ``exp(log A[i, j] + x[i] - x[j])`` less the sums times x (Smith's theorem 3, VI).
 """
 
+import math
+
 import numpy as np
 
 from sinkrank.graph.assignment import hungarian_scaling
@@ -17,6 +19,16 @@ from sinkrank.solve.newton import Network, minimize
 
 MAX_STEPS = 1000
 MILD_SPREAD = 30.0  # logs that span no more than this need no special start
+SAFE_SUM = 1e240  # from its inverse to this, a sum is not affected by terms that underflow
+
+
+def power_for_sums(least: float, greatest: float) -> int:
+    """The power of two that brings the greatest sum near 1, or as much higher as the least one needs to be safe.
+
+    Sums too far apart for that are centred on 1.
+    """
+    bottom, top, safe = (math.frexp(value)[1] for value in (least, greatest, SAFE_SUM))
+    return min(max(-top, -safe - bottom), -(top + bottom) // 2)
 
 
 class NewtonScaling:
@@ -29,7 +41,8 @@ class NewtonScaling:
         given = row_sums[0]
         if self._is_even:
             row_sums, col_sums = np.full(m, float(n)), np.full(n, float(m))
-        self._sums = np.ldexp(np.concatenate([row_sums, col_sums]), -np.frexp(row_sums.max())[1])
+        sums = np.concatenate([row_sums, col_sums])
+        self._sums = np.ldexp(sums, power_for_sums(sums.min(), row_sums.max()))
         self._log_unit = np.log(given) - np.log(self._sums[0])
         self._supplies = np.concatenate([self._sums[:m], -self._sums[m:]])
         self._graph = logs.bipartite()
@@ -112,11 +125,16 @@ class NewtonScaling:
         return downhill
 
     def _normalise(self, logs: Floats) -> None:
-        """A Sinkhorn step in logs, which cannot overflow."""
-        m, n = self._logs.shape
-        rows, cols = self._logs.entry_rows(), self._logs.indices
-        self.x[:m] = np.log(self._sums[:m]) - _log_sums(logs - self.x[m:][cols], rows, m)
-        self.x[m:] = _log_sums(logs + self.x[rows], cols, n) - np.log(self._sums[m:])
+        m = self._logs.shape[0]
+        log_row, log_col = step_in_logs(self._logs.with_data(logs), self._sums[:m], self._sums[m:], -self.x[m:])
+        self.x[:m], self.x[m:] = log_row, -log_col
+
+
+def step_in_logs(logs: Sparse, row_sums: Floats, col_sums: Floats, log_col: Floats) -> tuple[Floats, Floats]:
+    """The log factors after one Sinkhorn step from the given ones, which cannot overflow."""
+    (m, n), rows, cols = logs.shape, logs.entry_rows(), logs.indices
+    log_row = np.log(row_sums) - _log_sums(logs.data + log_col[cols], rows, m)
+    return log_row, np.log(col_sums) - _log_sums(logs.data + log_row[rows], cols, n)
 
 
 def _log_sums(logs: Floats, labels: Ints, count: int) -> Floats:

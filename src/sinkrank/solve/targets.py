@@ -9,6 +9,7 @@ from sinkrank.matrix import Dense, Matrix, gate
 from sinkrank.results import Bools, Floats, Ints
 from sinkrank.solve.options import MARGIN
 from sinkrank.solve.scaling import Factors
+from sinkrank.solve.scaling_newton import SAFE_SUM, power_for_sums
 
 
 class Targets(NamedTuple):
@@ -17,6 +18,7 @@ class Targets(NamedTuple):
     cols: Ints
     sums: tuple[Floats, Floats] | None  # of those rows and columns; None stands for 1 and m / n
     mismatch: float  # the relative amount by which the column sums were changed, to make the totals agree
+    power: int  # of two, by which ``sums`` have been multiplied to keep them away from the ends of float64's range
 
     @staticmethod
     def has_empty(matrix: Matrix) -> bool:
@@ -29,8 +31,12 @@ class Targets(NamedTuple):
         return np.stack([self.rows[entries[:, 0]], self.cols[entries[:, 1]]], axis=1)
 
     def spread(self, factors: Factors) -> Factors:
-        """Give the other rows and columns a factor of 0."""
+        """Undo the ``power``, and give the other rows and columns a factor of 0."""
         (m, n), (row, col, log_row, log_col) = self.shape, factors
+        if self.power:
+            log_row, log_col = log_row - self.power * np.log(2) / 2, log_col - self.power * np.log(2) / 2
+            with np.errstate(over="ignore", under="ignore"):
+                row, col = np.exp(log_row), np.exp(log_col)
         full = np.zeros(m), np.zeros(n), np.full(m, -np.inf), np.full(n, -np.inf)
         full[0][self.rows], full[1][self.cols], full[2][self.rows], full[3][self.cols] = row, col, log_row, log_col
         return full
@@ -58,11 +64,15 @@ def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, skip_empty: bo
             f"the row sums total {row_total:.15g} and the column sums {col_total:.15g}{skipped}, but the totals must"
             " be equal; rescale one side in float64"
         )
-    if mismatch > 4e-16:
-        cols = cols * (row_total / col_total)
     kept_rows, kept_cols = np.flatnonzero(rows), np.flatnonzero(cols)
-    sums = None if is_default else (rows[kept_rows], cols[kept_cols])
-    return Targets((m, n), kept_rows, kept_cols, sums, mismatch if mismatch > 4e-16 else 0.0)
+    rows, cols = rows[kept_rows], cols[kept_cols]
+    least, greatest = gate.extremes(Dense(np.concatenate([rows, cols])[None]))
+    if power := 0 if least > 1 / SAFE_SUM and greatest < SAFE_SUM else power_for_sums(least, greatest):
+        rows, cols = np.ldexp(rows, power), np.ldexp(cols, power)
+    if mismatch > 4e-16:
+        cols *= row_total / col_total
+    sums = None if is_default else (rows, cols)
+    return Targets((m, n), kept_rows, kept_cols, sums, mismatch if mismatch > 4e-16 else 0.0, power)
 
 
 def _share(sums: Floats, count: int) -> float:
