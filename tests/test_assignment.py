@@ -113,6 +113,11 @@ def test_dense_families(rng, family, n):
     check_assignment(C, assignment(stored(C)))
 
 
+def test_stragglers_whose_searches_would_cover_the_graph():
+    C = SPARSE["neighbours"](np.random.default_rng(0), 100_000)
+    check_assignment(C, assignment(C))
+
+
 @pytest.mark.parametrize("family", SPARSE)
 def test_sparse_families(rng, family):
     C = SPARSE[family](rng, 6000)

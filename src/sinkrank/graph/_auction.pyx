@@ -30,6 +30,7 @@ cdef struct Choice:
 cdef struct Auction:
     double step
     double cap  # on a bid, lest a row whose second choice is forbidden or huge swamp the digits of a dual
+    Py_ssize_t n_stragglers  # free rows that are few enough to leave to the searches
     Py_ssize_t n_idle  # the rows of zeros that would make the matrix square, and that hold no column
 
 
@@ -90,7 +91,7 @@ cdef int _bid(Market* market, Auction* auction, double n_bids) except -1 nogil:
 
     The last few rows can wander for long, so they get one bid for each column.
     """
-    cdef Py_ssize_t i, j, turn = 0, n_left = market.n_rows // 500
+    cdef Py_ssize_t i, j, turn = 0, n_left = auction.n_stragglers
     cdef Choice choice
     while market.n_free + auction.n_idle:
         n_bids -= 1
@@ -209,7 +210,7 @@ cdef int _first_phase(Market* market, Auction* auction) except -1 nogil:
     return False
 
 
-cdef int run_auction(Market* market, double step) except -1 nogil:
+cdef int run_auction(Market* market, double step, Py_ssize_t n_stragglers) except -1 nogil:
     """Improve the duals, leaving only tight rows assigned. Returns False if a search finds that no solution exists.
 
     Searches finish any phase that the bids do not, which bounds its cost and exposes an infeasible problem early.
@@ -220,7 +221,7 @@ cdef int run_auction(Market* market, double step) except -1 nogil:
     # Searching whole rows would finish within this much work, so the auction is worth no more.
     cdef double deadline = market.work + 0.5 * market.n_free * market.n_rows * pass_work(market)
     auction.step = ldexp(1, ilogb(min(step, market.largest))) if step > 0 else 0
-    auction.n_idle = market.n_cols - market.n_rows
+    auction.n_idle, auction.n_stragglers = market.n_cols - market.n_rows, n_stragglers
     for phase in range(MAX_PHASES):
         if auction.n_idle:
             _heap_columns(market)

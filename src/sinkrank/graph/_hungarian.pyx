@@ -90,11 +90,19 @@ cdef bint _has_inflated_duals(const Market* market) noexcept nogil:
 
 
 cdef int _solve_from_auction(Market* market) except -1 nogil:
-    if not run_auction(market, market.typical_length / 4):
+    cdef double step = market.typical_length / 4, before = market.work
+    cdef Py_ssize_t n_stragglers = market.n_rows // 500
+    cdef int outcome
+    if not run_auction(market, step, n_stragglers):
         return INFEASIBLE
     if market.dense and market.n_rows == market.n_cols and market.n_free > market.n_rows // 8:
         raise_free_duals(market)
-    if _search_lists(market, INFINITY) == INFEASIBLE:
+    outcome = _search_lists(market, INFINITY if market.dense else 2 * (market.work - before))
+    # If each straggler searches most of the graph, a second auction that leaves hardly any costs less.
+    if outcome == UNFINISHED and market.n_free <= 4 * n_stragglers:
+        if not run_auction(market, step, n_stragglers // 40):
+            return INFEASIBLE
+    if (_search_lists(market, INFINITY) if outcome == UNFINISHED else outcome) == INFEASIBLE:
         return INFEASIBLE
     if market.n_rows < market.n_cols:
         settle_spares(market)
