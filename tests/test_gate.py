@@ -56,6 +56,7 @@ def test_a_bad_entry_is_located(simd, bad, convert):
         ([[object()]], "real numbers"),
         ([[10**400]], "range"),
         (np.ma.masked_equal([[1, 2]], 2), "masked"),
+        (list(np.ma.masked_equal([[1, 3], [1, 2]], 2)), "masked"),
         (sparse.coo_array((10**9, 2)), "limit"),
     ],
 )

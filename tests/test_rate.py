@@ -292,3 +292,8 @@ def test_the_hub_agrees_with_a_stored_constant(rng):
         rough = sr.balance(A + constant, tol=0.1)
         log_col = log_factors_by_hub(matrix, constant, rough.log_row, rough.log_col, 1e-9)[1]
         assert np.ptp(log_col - sr.balance(A + constant, converge="factors").log_col) < 1e-9
+
+
+def test_results_too_far_apart_to_scale_are_refused():
+    with pytest.raises(sr.InputError, match="from 1e-250 to 1e\\+250, too wide"):
+        sr.rate(np.array([[0, 1e250], [1e-250, 0]]))

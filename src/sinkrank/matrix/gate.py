@@ -39,7 +39,10 @@ def is_column_major(A: Any) -> bool:
 def real_array(values: Any, name: str, *, keep_float32: bool = False) -> NDArray[Any]:
     """Return an aligned C-ordered float64 array of any shape, refusing what would lose meaning on the way."""
     if type(values) is not np.ndarray:
-        if hasattr(values, "_mask") and isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        parts = values if isinstance(values, list | tuple) and values and hasattr(values[0], "shape") else [values]
+        if any(
+            hasattr(part, "_mask") and isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts
+        ):
             raise InputError(f"{name} has masked entries; say what they stand for with {name}.filled(value)")
         try:
             values = np.asarray(values)

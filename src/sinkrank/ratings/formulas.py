@@ -3,9 +3,11 @@
 With A the results, M = A + A' counts the matches, m its row sums, and C = diag(m) - M is their Laplacian.
 """
 
+import math
+
 import numpy as np
 
-from sinkrank.errors import ConvergenceError
+from sinkrank.errors import ConvergenceError, InputError
 from sinkrank.graph.components import connected_labels
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
@@ -143,5 +145,10 @@ def _quickest(matrix: Sparse) -> Matrix:
 
 def _near_one(wins: Sparse) -> Sparse:
     """Take out a common power of two that would push products of the results out of range."""
-    greatest = gate.extremes(wins)[1]
-    return wins if 1e-20 < greatest < 1e20 else wins.with_data(np.ldexp(wins.data, -np.frexp(greatest)[1] + 30))
+    least, greatest = gate.extremes(wins)
+    if 1e-20 < greatest < 1e20:
+        return wins
+    power = 30 - math.frexp(greatest)[1]
+    if math.ldexp(least, power) == 0:
+        raise InputError(f"the results run from {least:.3g} to {greatest:.3g}, too wide a range for this method")
+    return wins.with_data(np.ldexp(wins.data, power))
