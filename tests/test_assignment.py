@@ -113,6 +113,16 @@ def test_dense_families(rng, family, n):
     check_assignment(C, assignment(stored(C)))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", ">i4", "uint64", "float16", "float32"])
+@pytest.mark.parametrize("shape", [(1, 3), (7, 5), (300, 300)])
+def test_every_type_gives_the_answer_of_float64(rng, dtype, shape):
+    C = rng.integers(100, size=shape).astype(dtype)
+    for part in C, C.T, C[::-2]:
+        found = assignment(part)
+        assert found.total == assignment(part.astype(float)).total
+        check_assignment(part.astype(float), found)
+
+
 def test_stragglers_whose_searches_would_cover_the_graph():
     C = SPARSE["neighbours"](np.random.default_rng(0), 100_000)
     check_assignment(C, assignment(C))

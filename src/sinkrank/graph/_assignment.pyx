@@ -12,9 +12,11 @@ from sinkrank.graph._big_costs cimport refine
 from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
 from sinkrank.graph._market cimport Costs, Market
 from sinkrank.matrix._arrays cimport (
-    FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_result, new_table,
+    FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_result, new_table, widened,
 )
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for, two_sum
+
+from sinkrank.matrix import gate
 
 
 cdef extern from "vector/costs.h" nogil:
@@ -25,7 +27,10 @@ cdef enum:
     TILE = 32
     STACK_CHUNKS = 16
     ALONE = -1  # the length of the stack, for a matrix that is in none
+    MOST_WIDENED = 65536  # entries; for more, the way through the gate costs as little
     BRIEF_SIDE = 32  # up to here a solve takes microseconds, and keeps the GIL
+
+cdef double EXACT_BELOW = gate.EXACT_BELOW
 
 
 class Failure(Exception):
@@ -177,8 +182,12 @@ cdef int _solve_dense(Market* market, const Problem* problem, const Answer* answ
 
 
 def dense(costs, bint maximize, result_type):
-    """Solve an aligned float64 matrix with any strides. Returns None for anything else."""
-    cdef Grid grid = grid_of(costs)
+    """Solve an aligned float64 matrix with any strides, or a small one whose numbers float64 holds exactly.
+
+    Returns None for anything else.
+    """
+    copy = widened(costs, MOST_WIDENED)
+    cdef Grid grid = grid_of(costs if copy is None else copy)
     if grid.n_axes != 2 or grid.item_size != sizeof(double):
         return None
     cdef Market market
@@ -186,6 +195,7 @@ def dense(costs, bint maximize, result_type):
     cdef Problem problem = _dense_problem(&grid, maximize)
     cdef double total = 0
     cdef int outcome = OUT_OF_MEMORY
+    market.largest = 0
     arrays = _new_answer(&answer, &problem, ALONE)
     answer.total = &total
     cdef char* memory = _open_dense_market(&market, &problem)
@@ -199,7 +209,7 @@ def dense(costs, bint maximize, result_type):
             _raise_for(outcome, &market, &problem)
     finally:
         free(memory)
-    return _result(result_type, arrays, total)
+    return None if copy is not None and market.largest >= EXACT_BELOW else _result(result_type, arrays, total)
 
 
 cdef struct Stack:

@@ -64,7 +64,7 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
     >>> float(best.row_duals.sum() + best.col_duals.sum())
     8.0
     """
-    try:  # the kernel checks a plain float64 matrix as it reads it
+    try:  # the kernel checks a plain matrix as it reads it
         if (best := _assignment.dense(C, maximize, Assignment)) is not None:
             return best
     except _assignment.Failure as failure:

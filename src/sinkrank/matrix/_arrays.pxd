@@ -17,6 +17,7 @@ cdef object new_array(Py_ssize_t n, Kind kind)
 cdef object new_table(Py_ssize_t n_rows, Py_ssize_t n_cols, Kind kind)
 cdef void* elements(array, Py_ssize_t item_size) except NULL
 cdef Grid grid_of(array) noexcept
+cdef object widened(array, Py_ssize_t most)
 cdef object new_result(result_type, tuple values)
 
 

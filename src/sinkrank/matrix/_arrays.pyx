@@ -49,6 +49,16 @@ cdef Grid grid_of(array) noexcept:
     return grid
 
 
+cdef object widened(array, Py_ssize_t most):
+    """A float64 copy of a plain array of at most so many integers, truth values or float32. Otherwise None."""
+    cdef cnp.ndarray plain = <cnp.ndarray>array
+    if not cnp.PyArray_CheckExact(array) or cnp.PyArray_SIZE(plain) > most:
+        return None
+    if cnp.PyArray_ISINTEGER(plain) or cnp.PyArray_TYPE(plain) in (cnp.NPY_BOOL, cnp.NPY_FLOAT32):
+        return cnp.PyArray_Cast(plain, cnp.NPY_FLOAT64)
+    return None
+
+
 cdef object new_result(result_type, tuple values):
     """Fill in a frozen result as its ``__init__`` would, in a fraction of the time."""
     cdef tuple names = result_type.__match_args__

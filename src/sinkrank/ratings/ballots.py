@@ -103,7 +103,8 @@ def checked_ballots(ballots: Any, counts: Any, unranked: str, players: Any) -> t
     if isinstance(ballots, np.ndarray) and ballots.ndim == 2 and ballots.dtype.kind in "iu":
         starts, listed, levels = _flatten_array(ballots)
     else:
-        starts, listed, levels = _flatten_lists(ballots)
+        is_worded = isinstance(ballots, np.ndarray) and ballots.dtype.kind in "UO"
+        starts, listed, levels = _flatten_lists(ballots.tolist() if is_worded else ballots)
     names, (choices,) = encode({"ballots": listed})
     if players is not None:
         names, (new_code, _) = merge([names, encode({"players": players})[0]])

@@ -60,13 +60,16 @@ def texts(cells: Sequence[Any], as_text: bool = True) -> list[Any]:
 
 
 def evident_numbers(cells: Sequence[Any], points: bool = True) -> Floats:
-    """The cells that are floats already or, with ``points``, can only be decimals with a point; NaN for the rest."""
+    """The cells that are numbers already or, with ``points``, can only be decimals with a point; NaN for the rest."""
     is_decimal = _DECIMAL.fullmatch
     values = [
-        cell if (points and is_decimal(cell) if type(cell) is str else isinstance(cell, _NUMBER_TYPES)) else math.nan
-        for cell in cells
+        cell if (points and is_decimal(cell) if type(cell) is str else _is_number(cell)) else math.nan for cell in cells
     ]
     return np.fromiter(map(float, values), np.float64, len(values))
+
+
+def _is_number(cell: Any) -> bool:
+    return abs(cell) < 1e300 if type(cell) is int else isinstance(cell, _NUMBER_TYPES)
 
 
 def coded(label: str, column: Any) -> Coded:
