@@ -186,3 +186,7 @@ def test_arrow_is_given_only_rows_that_it_splits_as_the_csv_module_does(rng):
             assert [[cell or "" for cell in row.values()] for row in table.to_pylist()] == [row for _, row in by_csv]
             n_given += 1
     assert n_given > 100
+
+
+def test_an_unfinished_row_of_many_quoted_lines_is_scanned_once():
+    assert _scan.end_of_rows(b"a,b\n" + b'"c\nd",' * 500_000 + b'"e\n', ",") == 4

@@ -5,7 +5,7 @@ import numpy as np
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr
 
-from sinkrank.matrix._native cimport lowest_bit
+from sinkrank.matrix._native cimport check_signals, lowest_bit
 
 cdef enum:
     QUOTE = 34
@@ -13,6 +13,7 @@ cdef enum:
     TAB = 9
     LINE_FEED = 10
     RETURN = 13
+    POLL_MASK = 0xFFFFF
 
 
 cdef inline bint _is_line_end(uint8_t byte) noexcept nogil:
@@ -36,8 +37,8 @@ cdef inline uint64_t _quotes_among(const uint8_t* text, Py_ssize_t count) noexce
     return bits
 
 
-cdef Py_ssize_t _end_of_rows(const uint8_t* text, Py_ssize_t n, uint8_t separator) noexcept nogil:
-    cdef Py_ssize_t start, at, before, opened = 0, closed = -2
+cdef Py_ssize_t _end_of_rows(const uint8_t* text, Py_ssize_t n, uint8_t separator) except -1 nogil:
+    cdef Py_ssize_t start, at, before, row_start = 0, closed = -1
     cdef bint is_inside = False
     cdef uint64_t quotes
     cdef bint is_edge[256]
@@ -46,15 +47,20 @@ cdef Py_ssize_t _end_of_rows(const uint8_t* text, Py_ssize_t n, uint8_t separato
     for at in range(256):
         is_edge[at] = at == separator or _is_line_end(at)
     for start in range(0, n, 64):
+        if start & POLL_MASK == 0:
+            check_signals()
         quotes = _quotes_among(text + start, n - start)
         while quotes:
             at, quotes = start + lowest_bit(quotes), quotes & (quotes - 1)
             if is_inside:
                 if at + 1 < n and not is_edge[text[at + 1]] and text[at + 1] != QUOTE:
-                    return -1
+                    return 0
                 is_inside, closed = False, at
             elif at == 0 or is_edge[text[at - 1]]:
-                is_inside, opened = True, at
+                is_inside, before = True, at - 1
+                while before > closed and text[before] != LINE_FEED:
+                    before -= 1
+                row_start = before + 1 if before > closed else row_start
             elif closed == at - 1:  # a doubled mark closes and opens again
                 is_inside = True
             else:  # a plain character, unless only padding stands between it and the edge
@@ -62,22 +68,19 @@ cdef Py_ssize_t _end_of_rows(const uint8_t* text, Py_ssize_t n, uint8_t separato
                 while before >= 0 and text[before] == SPACE:
                     before -= 1
                 if before < 0 or is_edge[text[before]]:
-                    return -1
-    if not is_inside:
-        return n
-    while opened and text[opened - 1] != LINE_FEED:
-        opened -= 1
-    return opened
+                    return 0
+    return row_start if is_inside else n
 
 
 def end_of_rows(const uint8_t[::1] block, str separator):
     """Where the last whole row of some lines ends. Returns None if there is none, or a quoted cell is not tidy."""
-    cdef Py_ssize_t end = block.shape[0], earlier = -1
+    cdef Py_ssize_t end
     cdef uint8_t mark = ord(separator)
+    if block.shape[0] == 0:
+        return 0
     with nogil:
-        while end > 0 and end != earlier:  # the line on which an unfinished cell opens may begin inside another
-            earlier, end = end, _end_of_rows(&block[0], end, mark)
-    return end if end > 0 or block.shape[0] == 0 else None
+        end = _end_of_rows(&block[0], block.shape[0], mark)
+    return end or None
 
 
 def squeezed(const uint8_t[::1] text):
@@ -88,6 +91,8 @@ def squeezed(const uint8_t[::1] text):
     cdef uint8_t byte, gap = 0
     with nogil:
         for k in range(text.shape[0]):
+            if k & POLL_MASK == 0:
+                check_signals()
             byte = text[k]
             if byte <= SPACE and (byte == SPACE or byte == TAB or _is_line_end(byte)):
                 gap = LINE_FEED if gap == LINE_FEED or _is_line_end(byte) else SPACE
