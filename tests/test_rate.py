@@ -297,3 +297,25 @@ def test_the_hub_agrees_with_a_stored_constant(rng):
 def test_results_too_far_apart_to_scale_are_refused():
     with pytest.raises(sr.InputError, match="from 1e-250 to 1e\\+250, too wide"):
         sr.rate(np.array([[0, 1e250], [1e-250, 0]]))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_underflow_is_not_an_error_whatever_numpy_was_told(method):
+    def everything(games):
+        ratings = sr.rate(games, method)
+        intervals = ratings.intervals(resamples=10, method="bootstrap")
+        found = [ratings.values, intervals.high, intervals.probability_better(0, [1, 2])]
+        if METHODS[method].gives_odds:
+            found += [ratings.elo(), ratings.win_probability(0, [1, 2]), ratings.log_likelihood, ratings.deviance]
+        return np.hstack([*found, sr.evaluate(games, method, 1).accuracy])
+
+    faint = sr.Comparisons.from_games([0, 1, 2, 0], [1, 2, 0, 2], [0.3, 0.5, 1e-200, 0.5], weight=[9, 9, 1e-200, 9])
+    for games in faint, sr.Comparisons.from_matrix(line(800 if method in ("keener", "fair_bets") else 3, 100)):
+        with np.errstate(all="raise"):
+            strict = everything(games)
+        np.testing.assert_array_equal(strict, everything(games))
+
+
+def test_the_deviance_survives_a_share_that_underflows():
+    ratings = sr.rate([[0, 1e-180], [1e150, 0]], "recursive_performance", prior=1e150)
+    assert ratings.deviance == pytest.approx(-2 * ratings.log_likelihood)

@@ -11,6 +11,7 @@ from sinkrank.matrix import Dense, Sparse
 from sinkrank.ratings import _ballots
 from sinkrank.ratings.games import Games, numbers
 from sinkrank.ratings.names import Coded, Names, encode, factorize, is_missing, merge
+from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import Floats, Ints, result
 
 MAX_PAIRS = 200_000_000  # distinct pairs of candidates that ballots may compare
@@ -34,6 +35,7 @@ class Ballots:
     def renumbered(self, new_code: Ints) -> "Ballots":
         return replace(self, candidates=new_code[self.candidates])
 
+    @allow_underflow
     def tally(self, n_players: int) -> Sparse:
         """The results matrix: entry (i, j) counts the voters who prefer i to j, and half of those who tie them."""
         n, lengths = len(self.candidates), np.diff(self.starts).astype(float)

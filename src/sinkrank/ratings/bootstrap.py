@@ -22,6 +22,7 @@ from sinkrank.ratings.games import Games
 from sinkrank.ratings.groups import Groups, wins_within
 from sinkrank.ratings.likelihood import Likelihood, fit_effects
 from sinkrank.ratings.methods import checked_method, fit
+from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import Bools, Floats, Ints
 
 Progress = Callable[[int, int], object] | bool | None
@@ -82,6 +83,7 @@ class Resampler:
         work += 0 if self._tickets is None else len(self._tickets) // 20
         return int(np.clip(BATCH_WORK // (work + 1), 2, 100 if self._shortcut else 10))
 
+    @allow_underflow
     def run(self, first: int, last: int) -> Draws:
         return _joined([self._batch(k, min(k + self.batch_size, last)) for k in range(first, last, self.batch_size)])
 

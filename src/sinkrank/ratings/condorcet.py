@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
+from sinkrank.ratings.underflow import allow_underflow
 
 ROUNDING = 1e-12  # a lead this small, relative to the games of the pair, comes from adding fractional weights
 
@@ -30,6 +31,7 @@ def condorcet_loser(data: Any) -> Hashable | None:
     return _sweeper(as_comparisons(data), -1)
 
 
+@allow_underflow
 def _sweeper(comparisons: Comparisons, sign: int) -> Hashable | None:
     """The player whose margin against every other has this sign."""
     n, wins = len(comparisons.players), wins_of(comparisons)

@@ -94,7 +94,8 @@ def least_log_loss(games: Games, n_players: int) -> float:
         games = lower_first(games)
     kind = _kinds(games, n_players, list(design_of(games, games.has_sides)))[1]
     sides = np.array([np.bincount(kind, games.weight * share) for share in (games.result, 1 - games.result)])
-    return float(-(sides * np.log(np.where(sides > 0, sides / sides.sum(axis=0), 1))).sum())
+    shares = sides / sides.sum(axis=0)
+    return float(-(sides * np.log(np.where(shares > 0, shares, 1))).sum())
 
 
 def _kinds(games: Games, n_players: int, columns: list[Floats]) -> tuple[Ints, Ints]:

@@ -15,6 +15,7 @@ from sinkrank.ratings.leaderboard import ACCURACY, frame_of
 from sinkrank.ratings.methods import METHODS, Prior, checked_method, method_names
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html
+from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import Floats, Ints, result
 
 
@@ -75,6 +76,7 @@ class Evaluation:
         return {"Method": list(self.methods), "Prior": [str(prior) for prior in self.priors], **cells}
 
 
+@allow_underflow
 def evaluate(
     data: Any,
     methods: str | Iterable[str] = "bradley_terry",

@@ -15,6 +15,7 @@ from sinkrank.ratings.comparisons import Comparisons, wins_of
 from sinkrank.ratings.games import Games, finite, flags, games_of, named_columns
 from sinkrank.ratings.methods import METHODS, Prior
 from sinkrank.ratings.names import Names, factorize
+from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import Floats, Ints, result
 
 ELO_MEAN = 1500.0
@@ -57,6 +58,7 @@ class Fitted:
         return by_name(self, self.effects.tolist())[1]
 
     @cached_property
+    @allow_underflow
     def log_likelihood(self) -> float:
         """The log of the chance of the games within groups, a draw being half of each result. The prior is left out."""
         _check_odds(self)
@@ -64,6 +66,7 @@ class Fitted:
         return -float((games.weight * design.log_losses(games.result, lead_in(self, games))).sum())
 
     @cached_property
+    @allow_underflow
     def deviance(self) -> float:
         """Twice the log-likelihood lost against a separate chance for each pairing, venue and set of covariates."""
         games = design.within_groups(design.all_games(self.comparisons), self.groups)
@@ -73,6 +76,7 @@ class Fitted:
         """Return a player's position in ``players``; ``KeyError`` if there is none."""
         return self._positions[player]
 
+    @allow_underflow
     def win_probability(self, a: Any, b: Any, *, neutral: Any = False, covariates: Any = None) -> Any:
         """Return a's expected share of a game with b, for two names or two sequences of them; NaN across groups.
 
@@ -96,6 +100,7 @@ class Fitted:
         chances = np.where(self.groups[first] == self.groups[second], design.chances_of(log_odds), np.nan)
         return chances if sizes else float(chances[0])
 
+    @allow_underflow
     def elo(self, anchor: Any = None, scale: float = 400) -> Floats:
         """Return the ratings in Elo points, of which ``scale`` are a factor of ten in the odds, in linear time.
 

@@ -140,7 +140,7 @@ def with_scores(games: Games, score_a: Any, score_b: Any, rule: str) -> Games:
     if rule == "result":
         return replace(games, result=_higher_wins(_sized(score_a), _sized(score_b), n_rows))
     points = [amounts(score_a, "score_a", n_rows), amounts(score_b, "score_b", n_rows)]
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", under="ignore"):
         weights = np.concatenate([np.broadcast_to(side * games.weight, n_rows) for side in points])
     if (overflowed := np.flatnonzero(weights == np.inf)).size:
         raise InputError(f"in row {overflowed[0] % n_rows}, a score times the weight is beyond the range of float64")

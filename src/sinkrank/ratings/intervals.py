@@ -29,6 +29,7 @@ from sinkrank.ratings.methods import METHODS
 from sinkrank.ratings.names import Names
 from sinkrank.ratings.spreads import BootstrapSpreads, FisherSpreads, SandwichSpreads, Spreads
 from sinkrank.ratings.table import aligned, as_html, printable
+from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import Floats, Ints, result
 
 MAX_RESAMPLES, MAX_DRAWN = 10**7, 10**10  # the second counts players times resamples
@@ -87,6 +88,7 @@ class Intervals:
         """The names, with which each array is aligned."""
         return self.ratings.players
 
+    @allow_underflow
     def probability_better(self, a: Any, b: Any) -> Any:
         """Return the confidence that a's true rating is above b's, for names or sequences of them; NaN across groups.
 
@@ -162,6 +164,7 @@ class Intervals:
         return BootstrapSpreads(self.ratings, evidence, self._draws, self.elo)
 
 
+@allow_underflow
 def intervals_of(
     ratings: Leaderboard,
     level: float,
@@ -215,6 +218,7 @@ def intervals_of(
     )  # fmt: skip
 
 
+@allow_underflow
 def errors_of_effects(fitted: Fitted) -> Floats:
     """The effects' standard errors by the default method, without the work for the players'."""
     if not len(fitted.effects):

@@ -13,6 +13,7 @@ from sinkrank.matrix import Dense, Sparse
 from sinkrank.ratings import existence, formulas
 from sinkrank.ratings.existence import Obstacle
 from sinkrank.ratings.groups import Groups, connected_groups, group_sizes
+from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import Floats
 
 Prior = float | str
@@ -49,7 +50,7 @@ class Method(NamedTuple):
     def values(self, levels: Floats) -> Floats:
         if not self.is_log:
             return levels
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", under="ignore"):
             return np.exp(levels)
 
 
@@ -163,6 +164,7 @@ def _fit_group(method: Method, wins: Sparse, prior: Any) -> Floats:
     return method.normalise(levels)
 
 
+@allow_underflow
 def rate_matrix(A: Floats, method: str, prior: Prior = 0, epsilon: float | None = None) -> Floats:
     """The values alone, for a small array of valid results: the short way round for searches over many matrices."""
     chosen, matrix = checked_method(method, prior, epsilon), Dense(np.ascontiguousarray(A, np.float64))

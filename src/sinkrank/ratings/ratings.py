@@ -18,6 +18,7 @@ from sinkrank.ratings.leaderboard import Leaderboard, footer, format_points, for
 from sinkrank.ratings.likelihood import count_effects, fit_effects
 from sinkrank.ratings.methods import METHODS, Prior, checked_method, choose_prior, fit
 from sinkrank.ratings.table import aligned, as_html, printable
+from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import result
 
 
@@ -126,6 +127,7 @@ class Ratings(Leaderboard):
         return by_name(self, errors_of_effects(self).tolist())
 
 
+@allow_underflow
 def rate(
     data: Any,
     method: str = "bradley_terry",
