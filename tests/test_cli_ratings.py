@@ -194,7 +194,7 @@ def test_compare(tmp_path):
 def test_inspect_results(tmp_path):
     found = report("inspect", games_file(tmp_path, "AB", "BC", "CB", "XY", "ZZ"))
     assert found["groups"] == [["A", "B", "C"], ["X", "Y"]]
-    assert found["leagues"] == [["A"], ["B", "C"], ["X"], ["Y"], ["Z"]]
+    assert found["leagues"] == [["A"], ["B", "C"], ["X"], ["Y"]]
     assert (found["never_lost"], found["never_won"], found["without_games"]) == (["A", "X"], ["Y"], ["Z"])
     assert (found["bridge_players"], found["against_oneself"]) == (["B"], 1)
     assert "bradley_terry" in found["need_a_prior"]

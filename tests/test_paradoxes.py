@@ -34,7 +34,7 @@ def test_condorcet_winner_and_loser_by_definition(rng):
     for n in rng.integers(1, 5, size=300):
         A = rng.integers(3, size=(n, n))
         for find, beats in ((condorcet_winner, A > A.T), (condorcet_loser, A < A.T)):
-            assert find(A) == next((i for i in range(n) if beats[i].sum() == n - 1), None)
+            assert find(A) == next((i for i in range(n) if beats[i].sum() == n - 1 > 0), None)
 
 
 def test_condorcet_ignores_rounding_and_stays_sparse():

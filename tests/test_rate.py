@@ -186,7 +186,7 @@ def test_bradley_terry_equations_on_large_schedules(rng, width):
 
 def test_leagues_and_bridges():
     games = wins(("A", "B", 2, 1), "BC", ("C", "D", 1, 1), "EA", "FF")
-    assert sr.leagues(games) == [["E"], ["A", "B"], ["C", "D"], ["F"]]
+    assert sr.leagues(games) == [["E"], ["A", "B"], ["C", "D"]]
     assert sr.bridge_players(games) == ["A", "B", "C"]
     rated = sr.rate(games, by_league=True)
     assert (rated.prior, rated.groups.tolist(), rated.ranks.tolist()) == (0, [1, 1, 2, 2, 0, -1], [1, 2, 1, 1, 1, 0])
@@ -319,3 +319,9 @@ def test_underflow_is_not_an_error_whatever_numpy_was_told(method):
 def test_the_deviance_survives_a_share_that_underflows():
     ratings = sr.rate([[0, 1e-180], [1e150, 0]], "recursive_performance", prior=1e150)
     assert ratings.deviance == pytest.approx(-2 * ratings.log_likelihood)
+
+
+@pytest.mark.parametrize("games", [wins("AA"), wins("AA", "BB"), wins(("A", "B", 0, 0)), [[3]]])
+def test_players_without_games_are_in_no_league_and_sweep_nobody(games):
+    assert (sr.leagues(games), sr.condorcet_winner(games), sr.condorcet_loser(games)) == ([], None, None)
+    assert (sr.rate(games, by_league=True).groups == -1).all()

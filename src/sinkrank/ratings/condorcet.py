@@ -14,7 +14,7 @@ ROUNDING = 1e-12  # a lead this small, relative to the games of the pair, comes 
 def condorcet_winner(data: Any) -> Hashable | None:
     """Return the player with a winning record against every other, or ``None``. Takes time linear in the games.
 
-    A level record is not a winning one, and nor is never having met.
+    A level record is not a winning one, and nor is never having met. A lone player is no winner.
 
     >>> condorcet_winner(Comparisons.from_ballots([["A", "B", "C"], ["B", "C", "A"]], counts=[3, 2]))
     'A'
@@ -35,7 +35,7 @@ def condorcet_loser(data: Any) -> Hashable | None:
 def _sweeper(comparisons: Comparisons, sign: int) -> Hashable | None:
     """The player whose margin against every other has this sign."""
     n, wins = len(comparisons.players), wins_of(comparisons)
-    if (np.diff(wins.indptr) if sign > 0 else np.bincount(wins.indices)).max(initial=0) < n - 1:
+    if (np.diff(wins.indptr) if sign > 0 else np.bincount(wins.indices)).max(initial=0) < max(n - 1, 1):
         return None
     ours, theirs = (wins, wins.transposed())[::sign]
     leads = ours + theirs.with_data(-(1 + 2 * ROUNDING) * theirs.data)

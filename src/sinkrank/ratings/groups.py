@@ -50,15 +50,15 @@ def leagues(data: Any) -> list[list[Any]]:
     """Split the players into Slutzki and Volij's leagues, in order of dominance, in linear time.
 
     Within a league everyone has scored against everyone, directly or through a chain. Nobody has scored against an
-    earlier league. A player with no games is a league alone, at the end.
+    earlier league. A player with no games is in no league, as they are in no group.
 
     >>> leagues([[0, 1, 0], [1, 0, 0], [2, 0, 0]])
     [[2], [0, 1]]
     """
     games = as_comparisons(data)
-    count, labels, _ = league_groups(wins_of(games))
-    labels[labels < 0] = count + np.arange(np.count_nonzero(labels < 0))
-    return [[games.players[index] for index in league.tolist()] for league in members(labels)]
+    labels = league_groups(wins_of(games)).labels
+    played = np.flatnonzero(labels >= 0)
+    return [[games.players[index] for index in played[league].tolist()] for league in members(labels[played])]
 
 
 def bridge_players(data: Any) -> list[Any]:
