@@ -325,3 +325,22 @@ def test_the_deviance_survives_a_share_that_underflows():
 def test_players_without_games_are_in_no_league_and_sweep_nobody(games):
     assert (sr.leagues(games), sr.condorcet_winner(games), sr.condorcet_loser(games)) == ([], None, None)
     assert (sr.rate(games, by_league=True).groups == -1).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rounding_does_not_order_candidates_who_always_tie(rng, method):
+    for _ in range(5):
+        ballots = [[[{"a", "b"}, "c", "d", "e"][k] for k in rng.permutation(4)] for _ in range(50)]
+        intervals = sr.rate(sr.Comparisons.from_ballots(ballots), method).intervals(resamples=10)
+        assert intervals.probability_better("a", "b") == 0.5
+
+
+def test_rounding_does_not_split_rank_ranges(rng):
+    for won in rng.integers(2, 30, 20):
+        intervals = sr.rate([[0, won], [7, 0]], "buchholz", prior=1e-9).intervals(resamples=10)  # all 1, always
+        assert (intervals.rank_low.tolist(), intervals.rank_high.tolist()) == ([1, 1], [2, 2])
+
+
+def test_evaluate_finds_the_favourite_on_the_scale_of_the_ranks():
+    games = sr.Comparisons.from_games([0] * 10, [1] * 10, weight=1e-12, cluster=range(10))
+    assert sr.evaluate(games, "net_score", 0).accuracy == pytest.approx([1])

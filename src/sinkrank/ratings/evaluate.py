@@ -11,7 +11,7 @@ from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
 from sinkrank.ratings.design import all_games, apart, chances_of, log_losses, usable_by, within_groups
 from sinkrank.ratings.fitted import lead_in
 from sinkrank.ratings.games import Games, check_whole
-from sinkrank.ratings.leaderboard import ACCURACY, frame_of
+from sinkrank.ratings.leaderboard import frame_of, tie_tolerance
 from sinkrank.ratings.methods import METHODS, Prior, checked_method, method_names
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html
@@ -170,7 +170,7 @@ def _scores(ratings: Ratings, games: Games) -> tuple[Floats, float]:
     gives_odds, groups = METHODS[ratings.method].gives_odds, ratings.groups
     is_rated = ((first := groups.take(games.a)) == groups.take(games.b)) & (first >= 0)
     lead = lead_in(ratings, games)
-    lead = np.where(is_rated & (abs(lead) > ACCURACY), lead, 0)
+    lead = np.where(is_rated & (abs(lead) > tie_tolerance(ratings)), lead, 0)
     hits = 0.5 + np.sign(lead) * (games.result - 0.5)
     terms = np.array([log_losses(games.result, lead), (games.result - chances_of(lead)) ** 2, hits])
     totals = (terms * games.weight).sum(axis=1)

@@ -24,6 +24,7 @@ from sinkrank.ratings.leaderboard import (
     heading,
     players_frame,
     printed,
+    tie_tolerance,
 )
 from sinkrank.ratings.methods import METHODS
 from sinkrank.ratings.names import Names
@@ -101,7 +102,8 @@ class Intervals:
         (first, second), groups = pair_indices(self.ratings, a, b), self.ratings.groups
         is_comparable = (groups[first] == groups[second]) & (groups[first] >= 0)
         chances = np.where(is_comparable, 0.5, np.nan)
-        if (is_open := is_comparable & (first != second)).any():
+        # Players who always tie have a gap and a standard error that are both rounding, in any ratio.
+        if (is_open := is_comparable & (self.ratings.ranks[first] != self.ratings.ranks[second])).any():
             chances[is_open] = self._spreads.confidence(first[is_open], second[is_open])
         return chances if chances.ndim else float(chances)
 
@@ -200,7 +202,7 @@ def intervals_of(
         draws, needed_prior, spreads = None, np.empty(0, bool), _by_formula(ratings, method)
     spread = spreads.of_levels(level, None, int(seed))
     centre = against(ratings.levels, groups, None) if elo else ratings.levels
-    ranks = _rank_ranges(centre - spread.below, centre + spread.above, groups)
+    ranks = _rank_ranges(centre - spread.below, centre + spread.above + tie_tolerance(ratings), groups)
     if player is not None:
         spread, centre = spreads.of_levels(level, player, int(seed)), against(ratings.levels, groups, player)
     if points is not None:

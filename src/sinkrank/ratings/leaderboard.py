@@ -33,11 +33,11 @@ class Leaderboard(Fitted):
 
     @cached_property
     def ranks(self) -> Ints:
-        """One more than the number of players in the group who are better by more than the ratings' accuracy."""
+        """Places within the group. A player within the ratings' accuracy of the next one up shares that one's rank."""
         order = np.lexsort((-self.levels, self.groups))
         groups, position = self.groups[order], np.arange(len(order))
         starts_group = np.diff(groups, prepend=-2) != 0
-        starts_rank = starts_group | (-np.diff(self.levels[order], prepend=np.inf) > self._tie_tolerance())
+        starts_rank = starts_group | (-np.diff(self.levels[order], prepend=np.inf) > tie_tolerance(self))
         ranks = np.empty(len(order), np.intp)
         ranks[order] = (
             np.maximum.accumulate(position * starts_rank) - np.maximum.accumulate(position * starts_group) + 1
@@ -64,12 +64,14 @@ class Leaderboard(Fitted):
     def __len__(self) -> int:
         return len(self.players)
 
-    def _tie_tolerance(self) -> Floats | float:
-        if self.method == "net_score":  # sums of results, on their scale and exact but for rounding
-            return 1e-14 * float(self.games.max(initial=0))
-        if self.method == "row_sum":  # these shrink as the schedule thins
-            return ACCURACY * min(1.0, max(float(np.nanmax(abs(self.levels), initial=0)), 1 / max(len(self), 1)))
-        return ACCURACY
+
+def tie_tolerance(board: Leaderboard) -> float:
+    """The gap between levels below which players are level."""
+    if board.method == "net_score":  # sums of results, on their scale and exact but for rounding
+        return 1e-14 * float(board.games.max(initial=0))
+    if board.method == "row_sum":  # these shrink as the schedule thins
+        return ACCURACY * min(1.0, max(float(np.nanmax(abs(board.levels), initial=0)), 1 / max(len(board), 1)))
+    return ACCURACY
 
 
 def heading(board: Leaderboard) -> list[str]:
