@@ -344,3 +344,15 @@ def test_rounding_does_not_split_rank_ranges(rng):
 def test_evaluate_finds_the_favourite_on_the_scale_of_the_ranks():
     games = sr.Comparisons.from_games([0] * 10, [1] * 10, weight=1e-12, cluster=range(10))
     assert sr.evaluate(games, "net_score", 0).accuracy == pytest.approx([1])
+
+
+@pytest.mark.parametrize("kind", [tuple, frozenset, bytes, lambda pair: range(*pair)])
+def test_names_that_can_be_iterated_are_still_names(kind):
+    one, other = kind([1, 2]), kind([3, 5])
+    ratings = sr.rate(wins((one, other, 3, 1)))
+    assert ratings.win_probability(one, other) == pytest.approx(0.75)
+    assert ratings.win_probability([one, other], other) == pytest.approx([0.75, 0.5])
+    assert ratings.elo(one)[ratings.index(one)] == ratings.elo((one, 1500))[ratings.index(one)] == 1500
+    assert ratings.intervals().probability_better(one, other) > 0.5
+    with pytest.raises(sr.InputError):
+        ratings.win_probability((one, [other]), other)

@@ -167,7 +167,7 @@ def anchor_of(fitted: Fitted, anchor: Any) -> tuple[int | None, float]:
         return None, ELO_MEAN
     if isinstance(anchor, Mapping) and len(anchor) == 1:
         (anchor,) = anchor.items()
-    is_pair = isinstance(anchor, tuple) and len(anchor) == 2 and anchor not in fitted
+    is_pair = isinstance(anchor, tuple) and len(anchor) == 2 and not _is_player(fitted, anchor)
     player, points = anchor if is_pair else (anchor, ELO_MEAN)
     position = _indices(fitted, player, "anchor")
     if np.ndim(position) or not (isinstance(points, int | float | np.number) and math.isfinite(points)):
@@ -178,12 +178,19 @@ def anchor_of(fitted: Fitted, anchor: Any) -> tuple[int | None, float]:
 def _indices(fitted: Fitted, names: Any, label: str) -> Any:
     """The position of one player, or of each in a sequence."""
     try:
-        if isinstance(names, str) or not hasattr(names, "__iter__") or (isinstance(names, tuple) and names in fitted):
+        if isinstance(names, str | bytes | frozenset) or not hasattr(names, "__iter__") or _is_player(fitted, names):
             return fitted.index(names)
         ((codes, distinct),) = factorize({label: names})
         return np.fromiter(map(fitted.index, distinct), np.intp, len(distinct)).take(codes)
     except KeyError as error:
         raise InputError(f"{label} names {error.args[0]!r}, who is not among the players") from None
+
+
+def _is_player(fitted: Fitted, candidate: Any) -> bool:
+    try:
+        return candidate in fitted
+    except TypeError:  # unhashable
+        return False
 
 
 def _check_odds(fitted: Fitted) -> None:
