@@ -171,8 +171,10 @@ def test_separated_effects_are_named(rng, prior):
 def test_an_effect_that_separates_only_with_the_ratings_yields_to_a_prior():
     games = from_games(list("AABB"), list("BBAA"), [1, 1, 1, 0])
     with pytest.raises(sr.NoSolutionError, match="give a prior"):
-        sr.rate(games, advantage=True)
-    assert 0 < sr.rate(games, prior=1, advantage=True).advantage < 2
+        sr.rate(games, prior=0, advantage=True)
+    chosen = sr.rate(games, advantage=True)
+    assert 0 < chosen.advantage == sr.rate(games, prior=1, advantage=True).advantage < 2
+    assert (chosen.prior, chosen.reason) == (1, "the ratings and the effects together predict some games perfectly")
 
 
 def test_methods_are_compared_on_games_with_covariates(rng):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError, counted
+from sinkrank.errors import InputError, NoSolutionError, NotUniqueError, counted
 from sinkrank.ratings.bootstrap import Progress
 from sinkrank.ratings.comparisons import as_comparisons, wins_of
 from sinkrank.ratings.design import all_games
@@ -161,8 +161,17 @@ def rate(
         raise InputError("there are no games to rate")
     n_effects = count_effects(games, method, advantage)
     groups = league_groups(wins_of(games)) if by_league else connected_groups(wins_of(games))
-    prior, reason = choose_prior(chosen, prior, groups, games.diagonal, games.names)
-    levels, effects = fit(chosen, groups, games.diagonal, prior), np.zeros(n_effects)
-    if n_effects:
-        levels, effects = fit_effects(all_games(games), groups.labels, float(prior), bool(advantage), (levels, effects))
-    return Ratings(method, prior, reason, levels, groups.labels, games, by_league, epsilon, effects)
+
+    def rated(prior: Prior, reason: str) -> Ratings:
+        found = fit(chosen, groups, games.diagonal, prior), np.zeros(n_effects)
+        if n_effects:
+            found = fit_effects(all_games(games), groups.labels, float(prior), bool(advantage), found)
+        return Ratings(method, prior, reason, found[0], groups.labels, games, by_league, epsilon, found[1])
+
+    first_choice, reason = choose_prior(chosen, prior, groups, games.diagonal, games.names)
+    try:
+        return rated(first_choice, reason)
+    except NoSolutionError as error:  # only the fit shows whether the ratings run away together with an effect
+        if prior != "auto" or first_choice or isinstance(error, NotUniqueError):
+            raise
+    return rated(1, "the ratings and the effects together predict some games perfectly")
