@@ -356,3 +356,10 @@ def test_names_that_can_be_iterated_are_still_names(kind):
     assert ratings.intervals().probability_better(one, other) > 0.5
     with pytest.raises(sr.InputError):
         ratings.win_probability((one, [other]), other)
+
+
+@pytest.mark.parametrize(("method", "gap"), [("least_squares", 1), ("recursive_buchholz", 0.5)])
+def test_each_win_on_a_chain_is_one_gap_however_uneven_the_weights(rng, method, gap):
+    A = np.diag(10 ** rng.uniform(-12, 12, 9), 1)
+    for values in sr.rate(A, method).values, reference.rate(A.tolist(), method):
+        np.testing.assert_allclose(np.diff(values), -gap, rtol=1e-9)

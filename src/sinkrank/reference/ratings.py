@@ -4,7 +4,15 @@ import math
 from collections.abc import Callable, Iterable
 
 from sinkrank.reference.balance import balance, newton_step
-from sinkrank.reference.elimination import Matrix, centred, log_equilibrium, shares, solve_dominant, solve_laplacian
+from sinkrank.reference.elimination import (
+    Matrix,
+    centred,
+    log_equilibrium,
+    shares,
+    solve_dominant,
+    solve_flows,
+    solve_laplacian,
+)
 from sinkrank.reference.perron import perron, require_irreducible
 from sinkrank.reference.stationary import reachable
 
@@ -115,26 +123,22 @@ def _log_fair_bets(A: Matrix) -> list[float]:
 
 
 def _least_squares(A: Matrix) -> list[float]:
-    return solve_laplacian(_matches(A), _net_score(A))
-
-
-def _recursive(A: Matrix, merits: list[float]) -> list[float]:
-    """Solve: a rating is the mean of the opponents' ratings, plus the player's merit above the mean merit."""
-    matches = _matches(A)
-    played = [sum(row) for row in matches]
-    mean = sum(games * merit for games, merit in zip(played, merits, strict=True)) / sum(played)
-    return solve_laplacian(matches, [games * (merit - mean) for games, merit in zip(played, merits, strict=True)])
+    return solve_flows(_matches(A), [[A[i][j] - A[j][i] for j in range(len(A))] for i in range(len(A))])
 
 
 def _recursive_buchholz(A: Matrix) -> list[float]:
-    return _recursive(A, _score(A))
+    """Times the player's games, "the opponents' mean rating plus the score less a half" is least squares, halved."""
+    return [rating / 2 for rating in _least_squares(A)]
 
 
 def _recursive_performance(A: Matrix) -> list[float]:
+    """Solve: a rating is the mean of the opponents' ratings, plus the player's log-odds above their mean."""
     wins, losses = [sum(row) for row in A], [sum(column) for column in zip(*A, strict=True)]
     if not all(wins + losses):
         raise ValueError("a player never won or never lost")
-    return _recursive(A, [math.log(won / lost) for won, lost in zip(wins, losses, strict=True)])
+    records = [(won + lost, math.log(won / lost)) for won, lost in zip(wins, losses, strict=True)]
+    mean = sum(games * log_odds for games, log_odds in records) / (2 * sum(wins))
+    return solve_laplacian(_matches(A), [games * (log_odds - mean) for games, log_odds in records])
 
 
 def _row_sum(A: Matrix, epsilon: float | None) -> list[float]:
