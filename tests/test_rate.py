@@ -363,3 +363,11 @@ def test_each_win_on_a_chain_is_one_gap_however_uneven_the_weights(rng, method, 
     A = np.diag(10 ** rng.uniform(-12, 12, 9), 1)
     for values in sr.rate(A, method).values, reference.rate(A.tolist(), method):
         np.testing.assert_allclose(np.diff(values), -gap, rtol=1e-9)
+
+
+def test_recursive_performance_across_a_weak_link_whatever_the_unit(rng):
+    for _ in range(10):
+        A = np.kron(np.eye(2), 1 - np.eye(3)) * rng.uniform(1, 1.001, (6, 6))
+        A[0, 3] = A[3, 0] = 3e-6
+        small, large = (sr.rate(unit * A, "recursive_performance").values for unit in (1, 2.0**60))
+        np.testing.assert_allclose(large, small, rtol=0, atol=1e-10)

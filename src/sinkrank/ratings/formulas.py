@@ -77,7 +77,8 @@ def recursive_performance(wins: Sparse) -> Floats:
     """x = M x / m + c, where c is the log-odds of the score less its mean over matches; that is, C x = m c."""
     wins = _near_one(wins)
     won, lost = Operator(wins).sums()
-    played, log_odds = won + lost, np.log(won) - np.log(lost)
+    fractions, powers = np.frexp([won, lost])  # the ratio could overflow, and large logs would cancel
+    played, log_odds = won + lost, np.log(fractions[0] / fractions[1]) + math.log(2) * (powers[0] - powers[1])
     network = Network(SPRING, wins, played, played * (log_odds - (played * log_odds).sum() / played.sum()))
     x = solve_network(network, np.zeros(len(played)), ACCURACY)
     least, greatest = gate.extremes(wins)
