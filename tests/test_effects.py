@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import brentq
 
 import sinkrank as sr
 from sinkrank.ratings import _likelihood
@@ -264,3 +265,26 @@ def test_evaluate_finds_the_home_advantage_and_the_better_prior(data):
 def test_a_prediction_is_on_neutral_ground_or_not(rng):
     with pytest.raises(sr.InputError, match="True or False"):
         sr.rate(from_games(**season(rng)), advantage=True).win_probability(0, 1, neutral=0.5)
+
+
+def two_leagues(rng, size):
+    a = np.arange(2 * size).repeat(30)
+    return a, a // size * size + rng.integers(size, size=len(a)), 1.0 * (rng.random(len(a)) < 0.6)
+
+
+@pytest.mark.parametrize("size", [4, 200])
+@pytest.mark.parametrize("link", [1e-6, 1e-10, 1e-14, 1e-20, 1e-100])
+def test_the_only_game_between_two_leagues_is_fitted_exactly_however_light(rng, size, link):
+    a, b, result = two_leagues(rng, size)
+    extras = {"weight": np.append(np.ones(len(a)), link), "covariates": {"x": np.append(rng.normal(size=len(a)), 2)}}
+    ratings = sr.rate(from_games([*a, size], [*b, 0], [*result, 0.75], **extras), advantage=True)
+    assert ratings.win_probability(size, 0, covariates={"x": 2}) == pytest.approx(0.75, abs=1e-9)
+
+
+@pytest.mark.parametrize("prior", [1e-6, 1e-9, 1e-12])
+def test_a_faint_prior_holds_an_unbeaten_league_where_it_balances_the_win(rng, prior):
+    a, b, result = two_leagues(rng, 4)
+    ratings = sr.rate(from_games([*a, 0], [*b, 4], [*result, 1]), prior=prior, advantage=True)
+    hub = brentq(lambda level: np.tanh((ratings.levels - level) / 2).sum(), -50, 50)
+    pull = prior * np.tanh((ratings.levels[:4] - hub) / 2).sum()
+    assert ratings.levels[0] - ratings.levels[4] + ratings.advantage == pytest.approx(np.log(1 / pull - 1), abs=1e-8)

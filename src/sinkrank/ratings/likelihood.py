@@ -13,13 +13,13 @@ from sinkrank.matrix import Dense, Sparse, gate
 from sinkrank.matrix.machine import reserve_blas_memory
 from sinkrank.ratings import _likelihood
 from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.design import design_of, log_odds_of, within_groups
+from sinkrank.ratings.design import chances_of, design_of, log_odds_of, within_groups
 from sinkrank.ratings.formulas import ACCURACY, matches
 from sinkrank.ratings.games import Games
 from sinkrank.ratings.groups import connected_groups, group_sizes
-from sinkrank.results import Floats, Ints
+from sinkrank.results import Floats, Ints, sum_by
 from sinkrank.solve.laplacian import Laplacian
-from sinkrank.solve.newton import minimize
+from sinkrank.solve.newton import is_swamped, minimize
 
 MAX_STEPS = 300
 USUAL_STEPS = 8  # a fit that takes more may be running away
@@ -58,6 +58,7 @@ class Likelihood:
         self.rated = np.flatnonzero(group_sizes(labels) > 1)
         self.groups = np.unique(labels[self.rated], return_inverse=True)[1]
         self.n_players, self.ridge, self._steps = len(self.rated), ridge, 0
+        self._needs_flows, self._judged_at = False, np.full(1, np.inf)
         games = within_groups(games, labels)
         self.design, self.n_real = design_of(games, advantage), len(games)
         ends = (gate.extremes(Dense(row[None])) for row in self.design)
@@ -122,28 +123,42 @@ class Likelihood:
         self._x, (self._downhill, self.hessian) = x, self.curvature(self.games.weight, x)
         self._downhill[self.n_nodes :] -= self.ridge * x[self.n_nodes :]
         self._schur: tuple[Floats, Floats] | None = None
+        self._is_weighted = False
         return self._downhill
 
     def solve(self, b: Floats, reduction: float = REDUCTION) -> Floats:
         """Solve with the Hessian at the current point, for a b whose nodes sum to zero in each group."""
-        responses, schur = self.schur_complement()
-        effects = np.linalg.solve(schur, b[self.n_nodes :] - np.einsum("en,n", responses, b[: self.n_nodes]))
-        nodes = self._laplacian.solve(b[: self.n_nodes], reduction)
-        return np.append(nodes - np.einsum("e,en", effects, responses), effects)
+        return self._with_effects(b, self._laplacian.solve(b[: self.n_nodes], reduction))
 
     def schur_complement(self) -> tuple[Floats, Floats]:
         """How the levels would imitate each effect, and the curvature that is left for the effects."""
         if self._schur is None:
-            pairs, border, corner = self.hessian
-            self._laplacian.set_weights(pairs.data, matches(pairs))
-            responses = np.reshape([self._laplacian.solve(row, REDUCTION) for row in border], border.shape)
+            _, border, corner = self.hessian
+            if self._needs_flows:
+                scaled = self.design / self.units[:, None]
+                solved = list(map(self._solve_flows, scaled * self.variances(self._x, n_observed=0)))
+            else:
+                solved = [self._laplacian.solve(row, REDUCTION) for row in border]
+            responses = np.reshape(solved, border.shape)
             self._schur = responses, corner - np.einsum("en,fn", border, responses) + self.ridge * np.eye(len(corner))
         return self._schur
 
+    def judge_links(self) -> None:
+        """Before solving at a point, see whether sums at the nodes would bury the games across some weak link."""
+        if not self._needs_flows and abs(self._x - self._judged_at).max() > 1:
+            self._needs_flows, self._judged_at = is_swamped(self._laplacian.conditioning()[1], ACCURACY), self._x
+
     def newton_step(self, accuracy: float) -> tuple[Floats, float]:
+        self.judge_links()
         if self.ridge == 0 and (flat := self.flat_direction()) is not None:
             raise self._separation(flat) if self._steps else self.collinearity(flat)
-        step, self._steps = self.solve(self._downhill), self._steps + 1
+        if self._needs_flows:
+            games, log_odds = self.games, self.log_odds(self._x)
+            surprises = games.result * chances_of(-log_odds) - (1 - games.result) * chances_of(log_odds)
+            step = self._with_effects(self._downhill, self._solve_flows(games.weight * surprises))
+        else:
+            step = self.solve(self._downhill)
+        self._steps += 1
         if self.ridge == 0 and self._steps > USUAL_STEPS:
             for direction in (step, self._x):
                 if self._separates(direction):
@@ -178,6 +193,18 @@ class Likelihood:
             cause = "it is zero in every game that counts" if len(names) == 1 else "one is a combination of the others"
         return NotUniqueError(f"the games cannot identify {' and '.join(names)}: {cause}. Leave one effect out")
 
+    def _with_effects(self, b: Floats, nodes: Floats) -> Floats:
+        """The solution for b, from the one in which the effects are held still."""
+        responses, schur = self.schur_complement()
+        effects = np.linalg.solve(schur, b[self.n_nodes :] - np.einsum("en,n", responses, b[: self.n_nodes]))
+        return np.append(nodes - np.einsum("e,en", effects, responses), effects)
+
+    def _solve_flows(self, flows: Floats) -> Floats:
+        """The nodes' response to a flow from a to b in each game."""
+        pairs, places = self.pairing
+        upward = sum_by(places, np.where(self.games.a < self.games.b, flows, -flows), pairs.size)
+        return self._laplacian.solve_flows(self.hessian.pairs.data, upward)
+
     def _separation(self, direction: Floats) -> NoSolutionError:
         names, moves_players = self._involved(direction)
         return NoSolutionError(
@@ -198,8 +225,16 @@ class Likelihood:
         harm = np.maximum(-change * (self.games.result > 0), change * (self.games.result < 1))
         return bool(harm.max() < NEGLIGIBLE * abs(change).max())
 
-    @cached_property
+    @property
     def _laplacian(self) -> Laplacian:
+        """The nodes' part of the Hessian at the current point."""
+        if not self._is_weighted:
+            self._solver.set_weights(self.hessian.pairs.data, matches(self.hessian.pairs))
+            self._is_weighted = True
+        return self._solver
+
+    @cached_property
+    def _solver(self) -> Laplacian:
         pairs = self.pairing[0]
         return Laplacian(pairs, matches(pairs), self.labels if self.labels.any() else None)
 
@@ -249,5 +284,6 @@ def _check_identified(games: Games, n_players: int, advantage: bool) -> None:
     if not model.n_players:
         raise NotUniqueError(f"no games within a group bear on {' and '.join(model.names)}")
     model.move_to(np.zeros(model.size))
+    model.judge_links()
     if (flat := model.flat_direction()) is not None:
         raise model.collinearity(flat)

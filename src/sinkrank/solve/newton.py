@@ -64,6 +64,11 @@ def minimize(
     return x, steps, False
 
 
+def is_swamped(noise_growth: float, accuracy: float) -> bool:
+    """Whether rounding in sums at the nodes could spoil the accuracy, so that each arc's flow must be kept apart."""
+    return not 4 * ROUNDING * noise_growth < accuracy
+
+
 class Network:
     """The sum over arcs of a cost of ``x[tail] - x[head]`` (see ``_arcs``), less ``supplies @ x``.
 
@@ -108,7 +113,7 @@ class Network:
                 return step, np.inf
         if not self._is_gap_current():
             self._point_of_gap, (self._gap, self.noise_growth) = self._x, self.laplacian.conditioning()
-            if not 4 * ROUNDING * self.noise_growth < accuracy:
+            if is_swamped(self.noise_growth, accuracy):
                 self._flows = np.empty(self.graph.size)
                 self.move_to(self._x)
                 return self.newton_step(accuracy)
