@@ -288,3 +288,16 @@ def test_a_faint_prior_holds_an_unbeaten_league_where_it_balances_the_win(rng, p
     hub = brentq(lambda level: np.tanh((ratings.levels - level) / 2).sum(), -50, 50)
     pull = prior * np.tanh((ratings.levels[:4] - hub) / 2).sum()
     assert ratings.levels[0] - ratings.levels[4] + ratings.advantage == pytest.approx(np.log(1 / pull - 1), abs=1e-8)
+
+
+@pytest.mark.parametrize("method", ["fisher", "sandwich"])
+@pytest.mark.parametrize("link", [1e-6, 1e-9])
+def test_errors_within_a_league_do_not_depend_on_its_link_to_another(rng, method, link):
+    a, b, result = two_leagues(rng, 20)
+
+    def errors(weight):
+        weights = [1] * len(a) + [3 * weight, weight]
+        ratings = sr.rate(from_games([*a, 0, 0], [*b, 20, 20], [*result, 1, 0], weight=weights))
+        return [ratings.intervals(method=method, anchor=k).standard_error[k : k + 20] for k in (0, 20)]
+
+    np.testing.assert_allclose(errors(link), errors(1e-2), rtol=1e-4)

@@ -183,7 +183,9 @@ class Sandwich(Covariance):
             else:
                 upper = _units.upper_gram(scores.indptr, scores.indices, scores.data, len(middle))
                 middle += upper + np.triu(upper, 1).T
-        return self.information.inverse @ middle @ self.information.inverse
+        # Beyond a weak link, entries (i, j) and (j, i) carry large errors. Only their sum cancels in a gap's variance.
+        product = self.information.inverse @ middle @ self.information.inverse
+        return (product + product.T) / 2
 
     @cached_property
     def _game_variances(self) -> Floats:
