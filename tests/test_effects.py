@@ -301,3 +301,12 @@ def test_errors_within_a_league_do_not_depend_on_its_link_to_another(rng, method
         return [ratings.intervals(method=method, anchor=k).standard_error[k : k + 20] for k in (0, 20)]
 
     np.testing.assert_allclose(errors(link), errors(1e-2), rtol=1e-4)
+
+
+def test_a_link_that_only_the_effect_makes_weak(rng):
+    a, b, _ = two_leagues(rng, 4)
+    x = rng.normal(size=len(a))
+    result = 1.0 * (rng.random(len(a)) < 1 / (1 + np.exp(-2 * x)))
+    ratings = sr.rate(from_games([*a, 0, 0], [*b, 4, 4], [*result, 1, 0], covariates={"x": [*x, 12, -11]}))
+    # The two foregone games pull equally when the gap lies half-way between them.
+    assert ratings[0] - ratings[4] == pytest.approx(-ratings.coefficients["x"] / 2, abs=1e-8)

@@ -25,6 +25,7 @@ MAX_STEPS = 300
 USUAL_STEPS = 8  # a fit that takes more may be running away
 MODEST = 4  # a step that is bound to reach no further is not measured game by game
 CERTAIN = 40  # log-odds at which a chance rounds to 1
+SETTLING = 1e-3  # a step longer than this is never the last
 NEGLIGIBLE = 1e-10
 REDUCTION = 1e-9
 
@@ -143,22 +144,23 @@ class Likelihood:
             self._schur = responses, corner - np.einsum("en,fn", border, responses) + self.ridge * np.eye(len(corner))
         return self._schur
 
-    def judge_links(self) -> None:
-        """Before solving at a point, see whether sums at the nodes would bury the games across some weak link."""
-        if not self._needs_flows and abs(self._x - self._judged_at).max() > 1:
-            self._needs_flows, self._judged_at = is_swamped(self._laplacian.conditioning()[1], ACCURACY), self._x
+    def find_weak_links(self) -> bool:
+        """Whether sums at the nodes turn out to bury the games across some link. If so, later solves use flows."""
+        if self._needs_flows or abs(self._x - self._judged_at).max() <= 1:
+            return False
+        self._needs_flows, self._judged_at = is_swamped(self._laplacian.conditioning()[1], ACCURACY), self._x
+        self._schur = None if self._needs_flows else self._schur
+        return self._needs_flows
 
     def newton_step(self, accuracy: float) -> tuple[Floats, float]:
-        self.judge_links()
+        # Links are judged at the start and near the end. In between, a fit that is running away makes them all weak.
+        if not self._steps:
+            self.find_weak_links()
         if self.ridge == 0 and (flat := self.flat_direction()) is not None:
             raise self._separation(flat) if self._steps else self.collinearity(flat)
-        if self._needs_flows:
-            games, log_odds = self.games, self.log_odds(self._x)
-            surprises = games.result * chances_of(-log_odds) - (1 - games.result) * chances_of(log_odds)
-            step = self._with_effects(self._downhill, self._solve_flows(games.weight * surprises))
-        else:
-            step = self.solve(self._downhill)
-        self._steps += 1
+        step, self._steps = self._step(), self._steps + 1
+        if abs(step).max() < SETTLING and self.find_weak_links():
+            step = self._step()
         if self.ridge == 0 and self._steps > USUAL_STEPS:
             for direction in (step, self._x):
                 if self._separates(direction):
@@ -192,6 +194,13 @@ class Likelihood:
         else:
             cause = "it is zero in every game that counts" if len(names) == 1 else "one is a combination of the others"
         return NotUniqueError(f"the games cannot identify {' and '.join(names)}: {cause}. Leave one effect out")
+
+    def _step(self) -> Floats:
+        if not self._needs_flows:
+            return self.solve(self._downhill)
+        games, log_odds = self.games, self.log_odds(self._x)
+        surprises = games.result * chances_of(-log_odds) - (1 - games.result) * chances_of(log_odds)
+        return self._with_effects(self._downhill, self._solve_flows(games.weight * surprises))
 
     def _with_effects(self, b: Floats, nodes: Floats) -> Floats:
         """The solution for b, from the one in which the effects are held still."""
@@ -284,6 +293,6 @@ def _check_identified(games: Games, n_players: int, advantage: bool) -> None:
     if not model.n_players:
         raise NotUniqueError(f"no games within a group bear on {' and '.join(model.names)}")
     model.move_to(np.zeros(model.size))
-    model.judge_links()
+    model.find_weak_links()
     if (flat := model.flat_direction()) is not None:
         raise model.collinearity(flat)
