@@ -81,6 +81,7 @@ cdef struct Search:
     Py_ssize_t root, n_heap, n_closed, sink
     double reached  # the distance of the columns being closed
     double bound  # the distance of the sink, the nearest free column so far
+    double deadline  # in work
 
 
 cdef void prepare_listed(Market* market) noexcept nogil:
@@ -150,7 +151,10 @@ cdef inline void _scan(Market* market, Search* search, Py_ssize_t node) noexcept
 
 
 cdef int _explore(Market* market, Search* search) except -1 nogil:
-    """Close columns until none is nearer than the sink. ``closed`` is also the queue of those yet to be scanned."""
+    """Close columns until none is nearer than the sink, and return whether that was before the deadline.
+
+    ``closed`` is also the queue of those yet to be scanned.
+    """
     cdef Py_ssize_t node, n_scanned = 0
     while search.reached < search.bound:
         if n_scanned < search.n_closed:
@@ -171,7 +175,9 @@ cdef int _explore(Market* market, Search* search) except -1 nogil:
         _scan(market, search, node)
         if market.work > market.next_poll:
             poll(market)
-    return 0
+        if market.work > search.deadline:
+            return False
+    return True
 
 
 cdef Py_ssize_t _finish(Market* market, Search* search) noexcept nogil:
@@ -200,15 +206,18 @@ cdef Py_ssize_t _finish(Market* market, Search* search) noexcept nogil:
 cdef inline Search _new_search(Py_ssize_t root) noexcept nogil:
     cdef Search search
     search.root, search.n_heap, search.n_closed, search.sink = root, 0, 0, NONE
-    search.reached, search.bound = -INFINITY, INFINITY
+    search.reached, search.bound, search.deadline = -INFINITY, INFINITY, INFINITY
     return search
 
 
-cdef int _augment_listed(Market* market) except -1 nogil:
-    """Assign the top free row, reading lists. Returns whether that was possible."""
+cdef int _augment_listed(Market* market, double budget) except -1 nogil:
+    """Assign the top free row, reading lists or, past the budget, whole rows. Returns whether that was possible."""
     cdef Search search = _new_search(market.free_rows[market.n_free - 1])
+    search.deadline = market.work + budget
     _scan(market, &search, market.n_cols)
-    _explore(market, &search)
+    if not _explore(market, &search):
+        prepare_dense(market)
+        return _augment_dense(market)
     market.n_closed = search.n_closed
     if search.sink == NONE:
         return False
@@ -224,7 +233,7 @@ cdef int augment(Market* market) except -1 nogil:
     poll(market)
     if market.reads_whole_rows:
         return _augment_dense(market)
-    is_assigned = _augment_listed(market)
+    is_assigned = _augment_listed(market, 4 * allowance if market.dense else INFINITY)
     if market.dense:
         market.saving += (market.n_closed + 1) * pass_work(market) - (market.work - before)
         market.saving = min(market.saving, allowance)
