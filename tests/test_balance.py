@@ -241,3 +241,20 @@ def test_skip_empty_is_not_advised_to_those_who_gave_it():
     with pytest.raises(sr.NoSolutionError) as caught:
         sr.balance(A, skip_empty=True)
     assert "skip_empty" not in str(caught.value)
+
+
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sparse.csr_array, lambda A: np.array([A, A])])
+def test_thin_rows_and_columns_can_be_left_out(form):
+    """Line 2 has one entry and would take all of line 0. Line 3 has two, but only in lines that go."""
+    A = np.zeros((6, 6))
+    A[:2, :2] = [[1, 2], [2, 1]]
+    A[[0, 2, 3, 4, 3, 5], [2, 0, 4, 3, 5, 3]] = 1
+    expected = np.zeros((6, 6))
+    expected[:2, :2] = A[:2, :2] / 3
+    found = sr.balance(form(A), min_entries=2)
+    scaled = found.matrix()
+    np.testing.assert_allclose(scaled.toarray() if sparse.issparse(scaled) else scaled.reshape(-1, 6, 6)[0], expected)
+    assert not len(found.dropped)
+    assert not sr.balance(form(np.ones((2, 2)) + np.tri(2)), min_entries=3).row.any()
+    with pytest.raises(sr.InputError, match="min_entries"):
+        sr.balance(A, min_entries=1.5)

@@ -123,6 +123,10 @@ def test_public_matrices(data):
     assert (column(found, "state"), column(found, "probability")) == ([6], pytest.approx([0.27779525], abs=1e-8))
     found = report("balance", data / "matrices/duan.SC.10000.raw_sub.matrix", "--symmetric", "--skip-empty", "--limit")
     assert column(found, "factor").count(0) == 12
+    found = report("balance", data / "matrices/duan.SC.10000.raw_sub.matrix", "--symmetric", "--min-entries", 10)
+    factors = column(found, "factor")
+    assert (found["dropped"], factors[139]) == ([], 0)  # a bin with one contact
+    assert factors[150] > 0  # and its partner
 
 
 def test_normalising_neither_overflows_nor_loses_a_transition(tmp_path):

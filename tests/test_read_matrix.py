@@ -9,7 +9,7 @@ import scipy.io
 from fuzz_formats import saved, try_matrix
 from scipy import sparse
 
-from sinkrank import InputError, read_matrix
+from sinkrank import InputError, balance, read_matrix
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
@@ -216,3 +216,8 @@ def test_errors(text, message):
 def test_damaged_files_are_read_or_refused():
     source = random.Random(0)
     assert 20 < sum(try_matrix(source) is not None for _ in range(500)) < 480
+
+
+def test_a_file_given_in_place_of_its_matrix():
+    with pytest.raises(InputError, match="not a MatrixFile; give its matrix"):
+        balance(parse("1.5,2\n3,4\n"))

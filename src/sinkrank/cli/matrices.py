@@ -28,7 +28,7 @@ def add_commands(commands: Any) -> None:
     parser = add_command(
         commands, balance, "FILE",
         "examples/trips.csv --row-sums 500,300,200 --col-sums 400,350,250 --scaled forecast.csv",
-        "contacts.matrix --symmetric --skip-empty --limit --plot before-after.png",
+        "contacts.matrix --symmetric --min-entries 10 --plot before-after.png",
         "stiffness.mtx --abs --limit -o factors.csv",
     )  # fmt: skip
     option = parser.add_argument
@@ -36,6 +36,7 @@ def add_commands(commands: Any) -> None:
     option("--col-sums", metavar="SUMS", help="likewise (default: equal shares of the rows' total)")
     option("--limit", action="store_true", help="drop the entries that would have to vanish")
     option("--skip-empty", action="store_true", help="give empty rows and columns a factor of 0")
+    option("--min-entries", type=count, metavar="N", help="likewise those with fewer entries, as Hi-C maps need")
     option("--converge", choices=("sums", "factors"), help="what --tol applies to (default: sums)")
     _add_solver(parser, "1e-10", BALANCE_METHODS)
     add_output(parser, "the matrix before and after").add_argument(
@@ -66,7 +67,7 @@ def balance(args: Arguments, progress: Progress) -> Report:
     row_sums = read_sums("--row-sums", args.row_sums, found.row_names)
     col_sums = read_sums("--col-sums", args.col_sums, found.col_names)
     write_matrix = args.scaled and matrix_writer(args.scaled, found)
-    options = given(args, "tol", "converge", "method", "log", "limit", "skip_empty", "max_iter")
+    options = given(args, "tol", "converge", "method", "log", "limit", "skip_empty", "min_entries", "max_iter")
     is_half = not args.log and _is_triangle(found.matrix)
     advice = "; if this triangle is half of a symmetric matrix, give --symmetric" * is_half
     with _solving(found, progress, advice):

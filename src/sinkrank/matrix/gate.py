@@ -51,6 +51,8 @@ def real_array(values: Any, name: str, *, keep_float32: bool = False) -> NDArray
     array: NDArray[Any] = values
     if array.dtype == _FLOAT64 or (keep_float32 and array.dtype == _FLOAT32):
         return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+    if not array.ndim and hasattr(values := array.item(), "matrix"):
+        raise InputError(f"{name} must hold real numbers, not a {type(values).__name__}; give its matrix")
     if array.dtype.kind not in "biufO":
         kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, str(array.dtype))
         raise InputError(f"{name} must hold real numbers, not {kind}")

@@ -1,6 +1,7 @@
 """``balance``: scale the rows and columns of a nonnegative matrix to given sums (Smith, sections 4 and 10.8)."""
 
 from dataclasses import field
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,7 @@ def balance(
     log: bool = False,
     limit: bool = False,
     skip_empty: bool = False,
+    min_entries: int = 0,
     start: Any = None,
     max_iter: int | None = None,
 ) -> Balance:
@@ -85,7 +87,8 @@ def balance(
     then Newton). An easy matrix costs a few passes over its entries, and a hard one a few dozen Laplacian solves.
 
     Impossible sums raise ``NoSolutionError`` with the proof. So do entries that would have to vanish, unless
-    ``limit=True`` drops them. ``skip_empty=True`` gives empty rows and columns a sum and a factor of 0.
+    ``limit=True`` drops them. ``skip_empty=True`` gives empty rows and columns a sum and a factor of 0, and
+    ``min_entries=k`` does so too for those with fewer than k entries.
 
     >>> balance([[1, 4], [1, 1]]).matrix().round(4)
     array([[0.3333, 0.6667],
@@ -97,33 +100,36 @@ def balance(
     check_choice("method", method, METHODS)
     check_choice("converge", converge, ("sums", "factors"))
     settings = Settings(tol, converge == "factors", method, step_limit(max_iter))
+    if not ((type(min_entries) is int or isinstance(min_entries, Integral)) and min_entries >= 0):
+        raise InputError(f"min_entries must be a whole number, at least 0, not {min_entries!r}")
+    fewest = min_entries or bool(skip_empty)
     if type(A) is not np.ndarray and not (isinstance(A, Matrix) or gate.is_sparse(A)):
         A = gate.real_array(A, "A", keep_float32=True)
     start = None if start is None else _logs_of_start(start)
     if isinstance(A, np.ndarray) and A.ndim == 3:
-        return _balance_stack(gate.real_array(A, "A"), row_sums, col_sums, settings, log, limit, skip_empty, start)
+        return _balance_stack(gate.real_array(A, "A"), row_sums, col_sums, settings, log, limit, fewest, start)
     if row_sums is None and col_sums is None and start is None and gate.is_column_major(A) and A.shape[0] == A.shape[1]:
         try:
-            other = _balance(A.T, None, None, settings, log, limit, skip_empty, None)
+            other = _balance(A.T, None, None, settings, log, limit, fewest, None)
         except SinkrankError:
             pass  # the second attempt raises it again, with rows and columns the right way round
         else:
             # The default sums favour the rows, unless what is left without the empty ones is still square.
-            if not skip_empty or np.isfinite(other.log_row).sum() == np.isfinite(other.log_col).sum():
+            if not fewest or np.isfinite(other.log_row).sum() == np.isfinite(other.log_col).sum():
                 flipped = other.col, other.row, other.log_col, other.log_row
                 dropped = other.dropped[np.lexsort(other.dropped.T), ::-1]
                 return Balance(*flipped, other.residual, other.iterations, dropped, other.history, (A, log))
-    return _balance(A, row_sums, col_sums, settings, log, limit, skip_empty, start)
+    return _balance(A, row_sums, col_sums, settings, log, limit, fewest, start)
 
 
 def _balance(
-    A: Any, row_sums: Any, col_sums: Any, settings: Settings, log: bool, limit: bool, skip_empty: bool, start: Any
+    A: Any, row_sums: Any, col_sums: Any, settings: Settings, log: bool, limit: bool, fewest: int, start: Any
 ) -> Balance:
-    is_plain = row_sums is None and col_sums is None and not skip_empty and 0 not in A.shape
+    is_plain = row_sums is None and col_sums is None and not fewest and 0 not in A.shape
     matrix = gate.logs(A) if log else gate.deferred(A) if is_plain else gate.nonnegative(A, keep_float32=True)
     if settings.method == "sinkhorn" and settings.max_steps == np.inf:
         settings = settings._replace(max_steps=plain_step_limit(matrix.size))
-    targets = None if is_plain else checked_targets(matrix, row_sums, col_sums, skip_empty, settings.tol)
+    targets = None if is_plain else checked_targets(matrix, row_sums, col_sums, fewest, settings.tol)
     log_start = None if start is None else _checked_start(start, matrix.shape[1])
     if targets is None:
         part, sums = matrix, None
@@ -137,7 +143,7 @@ def _balance(
     search, dropped = Scaling(part, log, sums, settings), NOTHING_DROPPED
     has_converged = search.try_quickly(log_start)
     if not has_converged:
-        blocks = _blocks(search, matrix, targets, skip_empty)
+        blocks = _blocks(search, matrix, targets, fewest)
         if blocks is not None and len(forced := _between_blocks(part.to_sparse(), blocks)):
             dropped = forced if targets is None else targets.original(forced)
             if not limit:
@@ -160,7 +166,7 @@ def _balance(
     return found
 
 
-def _blocks(search: Scaling, whole: Matrix, targets: Targets | None, skip_empty: bool) -> ScalingBlocks | None:
+def _blocks(search: Scaling, whole: Matrix, targets: Targets | None, fewest: int) -> ScalingBlocks | None:
     """The structure of the part with positive sums. A refusal is restated for the whole matrix."""
     try:
         return search.structure()
@@ -172,7 +178,7 @@ def _blocks(search: Scaling, whole: Matrix, targets: Targets | None, skip_empty:
             np.bincount(rows, minlength=m) > 0,
             np.bincount(reached, minlength=n) > 0,
         )
-        if not skip_empty and Targets.has_empty(whole):
+        if not fewest and Targets.has_empty(whole):
             refusal.args = (f"{refusal}; skip_empty=True leaves out empty rows and columns",)
         raise refusal from None
 
@@ -220,7 +226,7 @@ def _checked_start(logs: Floats, n_cols: int) -> Floats:
 
 
 def _balance_stack(
-    A: Floats, row_sums: Any, col_sums: Any, settings: Settings, log: bool, limit: bool, skip_empty: bool, start: Any
+    A: Floats, row_sums: Any, col_sums: Any, settings: Settings, log: bool, limit: bool, fewest: int, start: Any
 ) -> Balance:
     """One compiled loop takes the positive matrices that plain steps suit, and the others go one at a time."""
     count, m, n = A.shape
@@ -236,7 +242,8 @@ def _balance_stack(
         and not settings.for_factors
         and start is None
         and all(np.ndim(values) < 2 for values in given)
-        and not (skip_empty and row_sums is not None and col_sums is not None)  # their totals need not agree
+        and fewest <= min(m, n)
+        and not (fewest and row_sums is not None and col_sums is not None)  # their totals need not agree
     ):
         targets = checked_targets(Dense(np.ones((m, n))), row_sums, col_sums, False, settings.tol)
         if (len(targets.rows), len(targets.cols)) == (m, n) and not targets.power:
@@ -251,7 +258,7 @@ def _balance_stack(
     for k in np.flatnonzero(fields[4] == np.inf).tolist():
         rows, cols, first = (values[k] if np.ndim(values) == 2 else values for values in given)
         try:
-            one = _balance(A[k], rows, cols, settings, log, limit, skip_empty, first)
+            one = _balance(A[k], rows, cols, settings, log, limit, fewest, first)
         except SinkrankError as error:
             error.args = (f"in matrix {k} of the stack, {error}",)
             raise

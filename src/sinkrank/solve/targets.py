@@ -22,7 +22,7 @@ class Targets(NamedTuple):
 
     @staticmethod
     def has_empty(matrix: Matrix) -> bool:
-        return not all(side.all() for side in _occupied(matrix))
+        return not all(side.all() for side in _entry_counts(matrix))
 
     def restrict(self, matrix: Matrix) -> Matrix:
         return matrix if (len(self.rows), len(self.cols)) == self.shape else matrix.take(self.rows, self.cols)
@@ -42,10 +42,10 @@ class Targets(NamedTuple):
         return full
 
 
-def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, skip_empty: bool, tol: float) -> Targets:
-    """A side that is not given shares the other's total equally."""
+def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, fewest: int, tol: float) -> Targets:
+    """A side that is not given shares the other's total equally. Lines with under ``fewest`` entries get none."""
     m, n = matrix.shape
-    in_rows, in_cols = _occupied(matrix) if skip_empty else (np.ones(m, bool), np.ones(n, bool))
+    in_rows, in_cols = _well_filled(matrix, fewest) if fewest else (np.ones(m, bool), np.ones(n, bool))
     is_default = row_sums is None and col_sums is None
     rows = None if row_sums is None else _sums(row_sums, "row_sums", m) * in_rows
     cols = None if col_sums is None else _sums(col_sums, "col_sums", n) * in_cols
@@ -59,7 +59,7 @@ def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, skip_empty: bo
         raise NoSolutionError(f"A has no columns for {named('row', wanting)}", rows=wanting, cols=wanting[:0])
     mismatch = abs(row_total - col_total) / max(row_total, col_total, 1e-320)
     if mismatch > max((1 - MARGIN) / 2 * tol, 4e-16):
-        skipped = " without the empty ones" if skip_empty else ""
+        skipped = " without those left out" if fewest else ""
         raise InputError(
             f"the row sums total {row_total:.15g} and the column sums {col_total:.15g}{skipped}, but the totals must"
             " be equal; rescale one side in float64"
@@ -93,10 +93,17 @@ def _sums(values: Any, name: str, length: int) -> Floats:
     return sums
 
 
-def _occupied(matrix: Matrix) -> tuple[Bools, Bools]:
+def _well_filled(matrix: Matrix, fewest: int) -> tuple[Bools, Bools]:
+    """The rows and columns that have at least this many entries, and still have one when the others are left out."""
+    in_rows, in_cols = (counts >= fewest for counts in _entry_counts(matrix))
+    if fewest > 1:
+        rows, cols = np.flatnonzero(in_rows), np.flatnonzero(in_cols)
+        in_rows[rows], in_cols[cols] = _entry_counts(matrix.take(rows, cols))
+    return in_rows, in_cols
+
+
+def _entry_counts(matrix: Matrix) -> tuple[Ints, Ints]:
     if isinstance(matrix, Dense):
         is_present = matrix.array != matrix.absent
-        return is_present.any(axis=1), is_present.any(axis=0)
-    in_cols = np.zeros(matrix.shape[1], bool)
-    in_cols[matrix.indices] = True
-    return np.diff(matrix.indptr) > 0, in_cols
+        return is_present.sum(axis=1, dtype=np.int32), is_present.sum(axis=0, dtype=np.int32)
+    return np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=matrix.shape[1])
