@@ -81,7 +81,6 @@ cdef struct Search:
     Py_ssize_t root, n_heap, n_closed, sink
     double reached  # the distance of the columns being closed
     double bound  # the distance of the sink, the nearest free column so far
-    double deadline  # in work
 
 
 cdef void prepare_listed(Market* market) noexcept nogil:
@@ -122,19 +121,19 @@ cdef inline void _offer(Market* market, Search* search, Py_ssize_t i, Py_ssize_t
 cdef inline void _scan(Market* market, Search* search, Py_ssize_t node) noexcept nogil:
     """Relax the entries of a node's row: first its list, then a fresh list, and only then the whole row."""
     cdef bint is_root = node == market.n_cols
-    cdef Py_ssize_t j, i = search.root if is_root else market.row_of[node]
+    cdef Py_ssize_t j, n_found, i = search.root if is_root else market.row_of[node]
     cdef double cost, rest, base = market.paid[i], factor = market.factor
     cdef double offset = 0 if is_root else market.duals[node] + market.distances[node]
     cdef int64_t k
     cdef CostRow row
     if market.stage[node] == RELISTED:
         row = dense_row(market, i, base)
-        for k in range(market.passes.collect(&row, 0, row.n, search.bound - offset, market.found, row.n)):
+        n_found = market.passes.collect(&row, 0, row.n, search.bound - offset, market.found, row.n)
+        for k in range(n_found):
             j = market.found[k]
             cost = factor * row.entries[j]
             _offer(market, search, i, j, cost, ((cost - base) - market.duals[j]) + offset)
-            market.work += 2
-        market.work += pass_work(market)
+        market.work += pass_work(market) + 8 * n_found
         return
     if market.stage[node] == LISTED:
         shortlist(market, i, market.found)
@@ -151,10 +150,7 @@ cdef inline void _scan(Market* market, Search* search, Py_ssize_t node) noexcept
 
 
 cdef int _explore(Market* market, Search* search) except -1 nogil:
-    """Close columns until none is nearer than the sink, and return whether that was before the deadline.
-
-    ``closed`` is also the queue of those yet to be scanned.
-    """
+    """Close columns until none is nearer than the sink. ``closed`` is also the queue of those yet to be scanned."""
     cdef Py_ssize_t node, n_scanned = 0
     while search.reached < search.bound:
         if n_scanned < search.n_closed:
@@ -175,9 +171,7 @@ cdef int _explore(Market* market, Search* search) except -1 nogil:
         _scan(market, search, node)
         if market.work > market.next_poll:
             poll(market)
-        if market.work > search.deadline:
-            return False
-    return True
+    return 0
 
 
 cdef Py_ssize_t _finish(Market* market, Search* search) noexcept nogil:
@@ -206,18 +200,15 @@ cdef Py_ssize_t _finish(Market* market, Search* search) noexcept nogil:
 cdef inline Search _new_search(Py_ssize_t root) noexcept nogil:
     cdef Search search
     search.root, search.n_heap, search.n_closed, search.sink = root, 0, 0, NONE
-    search.reached, search.bound, search.deadline = -INFINITY, INFINITY, INFINITY
+    search.reached, search.bound = -INFINITY, INFINITY
     return search
 
 
-cdef int _augment_listed(Market* market, double budget) except -1 nogil:
-    """Assign the top free row, reading lists or, past the budget, whole rows. Returns whether that was possible."""
+cdef int _augment_listed(Market* market) except -1 nogil:
+    """Assign the top free row, reading lists. Returns whether that was possible."""
     cdef Search search = _new_search(market.free_rows[market.n_free - 1])
-    search.deadline = market.work + budget
     _scan(market, &search, market.n_cols)
-    if not _explore(market, &search):
-        prepare_dense(market)
-        return _augment_dense(market)
+    _explore(market, &search)
     market.n_closed = search.n_closed
     if search.sink == NONE:
         return False
@@ -233,7 +224,7 @@ cdef int augment(Market* market) except -1 nogil:
     poll(market)
     if market.reads_whole_rows:
         return _augment_dense(market)
-    is_assigned = _augment_listed(market, 4 * allowance if market.dense else INFINITY)
+    is_assigned = _augment_listed(market)
     if market.dense:
         market.saving += (market.n_closed + 1) * pass_work(market) - (market.work - before)
         market.saving = min(market.saving, allowance)
