@@ -50,11 +50,13 @@ def inputs(rng):
 
 
 def seconds(call):
-    times, deadline = [], time.perf_counter() + 0.1
-    while not times or time.perf_counter() < deadline:
+    """The median of five calls or more, or of as many as two seconds allow."""
+    times, total = [], 0
+    while total < (2 if len(times) < 5 else 0.1):
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)
+        total += times[-1]
     return np.median(times)
 
 

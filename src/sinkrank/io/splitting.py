@@ -24,6 +24,7 @@ _MOST_AHEAD = 4
 _MOST_CELL_CHARACTERS = 1 << 26  # so that an unclosed quotation mark cannot swallow a huge file
 _BYTES_PER_COLUMN = 1 << 13  # Arrow pays for each column of each block, so wide tables get large blocks
 _BLANKS = [" " * width for width in range(128)]  # as wide as aligned columns are
+_FEW_COLUMNS = 16  # Arrow indexes the blanks anew for each column
 
 
 def split_rows(lines: Iterable[str], separator: str, numbers: Iterator[int]) -> Iterator[tuple[int, list[str]]]:
@@ -72,7 +73,7 @@ def split_bulk(
             arrow_csv.ConvertOptions(
                 include_columns=list(map(str, types)),
                 column_types={str(position): name for position, name in types.items()},
-                null_values=_BLANKS,
+                null_values=_BLANKS if len(types) <= _FEW_COLUMNS else _BLANKS[:3],
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
