@@ -39,10 +39,8 @@ def is_column_major(A: Any) -> bool:
 def real_array(values: Any, name: str, *, keep_float32: bool = False) -> NDArray[Any]:
     """Return an aligned C-ordered float64 array of any shape, refusing what would lose meaning on the way."""
     if type(values) is not np.ndarray:
-        parts = values if isinstance(values, list | tuple) and values and hasattr(values[0], "shape") else [values]
-        if any(
-            hasattr(part, "_mask") and isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts
-        ):
+        has_rows = isinstance(values, list | tuple) and values and isinstance(values[0], np.ndarray)
+        if any(map(_is_masked, values)) if has_rows else _is_masked(values):
             raise InputError(f"{name} has masked entries; say what they stand for with {name}.filled(value)")
         try:
             values = np.asarray(values)
@@ -156,6 +154,10 @@ def reject(matrix: Matrix, name: str, is_bad: Callable[[NDArray[Any]], Bools], r
     else:
         row, col = int(matrix.indptr.searchsorted(first, "right")) - 1, int(matrix.indices[first])
     raise InputError(f"{name}[{row}, {col}] is {values[first]}, but entries must be {rule}")
+
+
+def _is_masked(values: Any) -> bool:
+    return hasattr(values, "_mask") and isinstance(values, np.ma.MaskedArray) and bool(np.ma.is_masked(values))
 
 
 def _stored(matrix: Matrix) -> NDArray[Any]:
