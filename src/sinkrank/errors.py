@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Sequence
+from numbers import Integral
 from typing import Any
 
 
@@ -99,6 +100,11 @@ def counted(count: float, noun: str) -> str:
 def named(noun: str, items: Sequence[Any] | Any) -> str:
     """Word a sequence as ``row 3`` or ``rows 3 and 4``."""
     return f"{noun}{'' if len(items) == 1 else 's'} {listing(items)}" if len(items) else f"no {noun}"
+
+
+def check_whole(name: str, value: Any, least: int) -> None:
+    if not ((type(value) is int or isinstance(value, Integral)) and int(value) >= least):
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -11,8 +11,7 @@ from sinkrank.axioms.catalogue import Entry, look_up
 from sinkrank.axioms.ranking import TOLERANCE, Finding, Method, Rater
 from sinkrank.axioms.recipes import Counts, Recipe
 from sinkrank.axioms.witness import Witness, judged
-from sinkrank.errors import InputError, NoSolutionError, counted
-from sinkrank.ratings.games import check_whole
+from sinkrank.errors import InputError, NoSolutionError, check_whole, counted
 from sinkrank.results import Floats, result
 
 MOST_PLAYERS = 6

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError, NoSolutionError, counted
+from sinkrank.errors import InputError, NoSolutionError, check_whole, counted
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
 from sinkrank.ratings.design import all_games, apart, chances_of, log_losses, usable_by, within_groups
 from sinkrank.ratings.fitted import lead_in
-from sinkrank.ratings.games import Games, check_whole
+from sinkrank.ratings.games import Games
 from sinkrank.ratings.leaderboard import frame_of, tie_tolerance
 from sinkrank.ratings.methods import METHODS, Prior, checked_method, method_names
 from sinkrank.ratings.ratings import Ratings, rate

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -196,11 +195,6 @@ def named_columns(covariates: Any) -> Mapping[Any, Any]:
     if array.ndim not in (1, 2):
         raise InputError(f"covariates must have a row for each game, but its shape is {array.shape}")
     return dict(enumerate(array.T if array.ndim == 2 else [array]))
-
-
-def check_whole(name: str, value: Any, least: int) -> None:
-    if not (isinstance(value, Integral) and int(value) >= least):
-        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
 
 
 def _higher_wins(score_a: Any, score_b: Any, n_rows: int) -> Floats:

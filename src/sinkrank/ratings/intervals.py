@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sinkrank.errors import InputError, check_choice, counted
+from sinkrank.errors import InputError, check_choice, check_whole, counted
 from sinkrank.ratings.bootstrap import Progress, Resampler, resample
 from sinkrank.ratings.covariance import Information
 from sinkrank.ratings.evidence import Evidence, is_clustered
 from sinkrank.ratings.fitted import ELO_MEAN, Fitted, against, anchor_of, by_name, pair_indices
-from sinkrank.ratings.games import check_whole
 from sinkrank.ratings.leaderboard import (
     Leaderboard,
     footer,

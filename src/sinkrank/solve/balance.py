@@ -1,12 +1,20 @@
 """``balance``: scale the rows and columns of a nonnegative matrix to given sums (Smith, sections 4 and 10.8)."""
 
 from dataclasses import field
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, SinkrankError, check_choice, counted, listing
+from sinkrank.errors import (
+    ConvergenceError,
+    InputError,
+    NoSolutionError,
+    SinkrankError,
+    check_choice,
+    check_whole,
+    counted,
+    listing,
+)
 from sinkrank.graph.matching import shortage
 from sinkrank.graph.transport import ScalingBlocks
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
@@ -100,8 +108,7 @@ def balance(
     check_choice("method", method, METHODS)
     check_choice("converge", converge, ("sums", "factors"))
     settings = Settings(tol, converge == "factors", method, step_limit(max_iter))
-    if not ((type(min_entries) is int or isinstance(min_entries, Integral)) and min_entries >= 0):
-        raise InputError(f"min_entries must be a whole number, at least 0, not {min_entries!r}")
+    check_whole("min_entries", min_entries, 0)
     fewest = min_entries or bool(skip_empty)
     if type(A) is not np.ndarray and not (isinstance(A, Matrix) or gate.is_sparse(A)):
         A = gate.real_array(A, "A", keep_float32=True)
