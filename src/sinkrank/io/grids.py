@@ -57,7 +57,7 @@ def read_rows(header: Header, rows: Iterable[Row], origin: Origin, choices: Choi
     if isinstance(header.meaning, Layout):
         return tally(header.meaning, origin, batches(rows, header.meaning))
     width = len(header.cells)
-    return crosstable(origin, Batch.of_rows(list(_regular(rows, width)), range(width)), header.meaning, choices)
+    return crosstable(origin, Batch.of_rows(list(_regular(rows, width)), width), header.meaning, choices)
 
 
 def batches(rows: Iterable[Row], layout: Layout) -> Iterator[Batch]:

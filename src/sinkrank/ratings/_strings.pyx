@@ -171,18 +171,6 @@ cdef int32_t _insert(Known* known, const Key* key) except -1 nogil:
     return <int32_t>code
 
 
-cdef inline void _prefetch_texts(const Known* known, const Key* keys, Py_ssize_t n) noexcept nogil:
-    """A key that is longer than its head and tail must be compared with the text, two more reads away."""
-    cdef Py_ssize_t k
-    cdef int32_t numbers[GROUP]
-    if keys[0].length > 16:
-        for k in range(n):
-            numbers[k] = max(known.slots[keys[k].place & (known.n_slots - 1)].number - 1, 0)
-            prefetch(known.starts + numbers[k])
-        for k in range(n):
-            prefetch(known.text + known.starts[numbers[k]])
-
-
 cdef void _look_up(void* context, ptrdiff_t index) noexcept nogil:
     cdef Known known = (<Round*>context).known[0]
     cdef Segment segment = (<Round*>context).segments[index]
@@ -200,7 +188,6 @@ cdef void _look_up(void* context, ptrdiff_t index) noexcept nogil:
             for k in range(n):
                 _read(&segment, done + k, &keys[k])
                 prefetch(&known.slots[keys[k].place & (known.n_slots - 1)])
-            _prefetch_texts(&known, keys, n)
             for k in range(n):
                 segment.codes[done + k] = _find(&known, &keys[k]).number - 1
             done += n

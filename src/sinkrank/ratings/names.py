@@ -64,10 +64,8 @@ class Lexicon:
         self.translation = translation
         self.known: dict[str, tuple[_strings.Table, Ints]] = {}  # for each type of cell
 
-    def translate(self, columns: Mapping[str, Any]) -> list[Ints]:
-        return [self._translated(_plain(column, label), label) for label, column in columns.items()]
-
-    def _translated(self, column: Any, label: str) -> Ints:
+    def translate(self, column: Any, label: str) -> Ints:
+        column = _plain(column, label)
         if isinstance(column, list | Coded):
             codes, cells = _factorized(column, label)
             meanings = self.translation(_as_list(cells))

@@ -1,6 +1,6 @@
 """The two ends of reading a table: batches of cells go in, and games come out."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +23,10 @@ class Batch(NamedTuple):
     summed: bool = False
 
     @classmethod
-    def of_rows(cls, rows: Sequence[tuple[int, Sequence[Any]]], positions: Iterable[int]) -> "Batch":
-        """The columns at these positions of numbered rows."""
+    def of_rows(cls, rows: Sequence[tuple[int, Sequence[Any]]], width: int) -> "Batch":
+        """The first ``width`` columns of numbered rows."""
         columns = list(zip(*(cells for _, cells in rows), strict=False))
-        return cls({k: columns[k] if rows else () for k in positions}, np.array([number for number, _ in rows], int))
+        return cls({k: columns[k] if rows else () for k in range(width)}, np.array([number for number, _ in rows], int))
 
 
 class Origin(NamedTuple):

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.extras import require
-from sinkrank.ratings.names import Coded, factorize, is_missing
+from sinkrank.ratings.names import is_missing
 from sinkrank.ratings.tabular.choices import option
 from sinkrank.results import Bools, Floats
 
@@ -70,14 +70,6 @@ def evident_numbers(cells: Sequence[Any], points: bool = True) -> Floats:
 
 def _is_number(cell: Any) -> bool:
     return abs(cell) < 1e300 if type(cell) is int else isinstance(cell, _NUMBER_TYPES)
-
-
-def coded(label: str, column: Any) -> Coded:
-    """Number the distinct cells of a column. Floats go by their bits, which spares a Python object a row."""
-    if not (isinstance(column, np.ndarray) and column.dtype == np.float64):
-        return factorize({label: column})[0]
-    codes, bits = factorize({label: column.view(np.int64)})[0]
-    return Coded(codes, np.array(bits, np.int64).view(np.float64).tolist())
 
 
 def varied_numbers(column: Any) -> tuple[Floats, str | None] | None:

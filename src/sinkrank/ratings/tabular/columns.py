@@ -8,18 +8,9 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError
-from sinkrank.ratings.names import Coded
+from sinkrank.ratings.names import Coded, factorize
 from sinkrank.ratings.tabular.batch import Batch, Origin
-from sinkrank.ratings.tabular.cells import (
-    FLAGS,
-    BadCellError,
-    Numbers,
-    coded,
-    evident_numbers,
-    text,
-    texts,
-    varied_numbers,
-)
+from sinkrank.ratings.tabular.cells import FLAGS, BadCellError, Numbers, evident_numbers, text, texts, varied_numbers
 from sinkrank.ratings.tabular.choices import declined
 from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.ratings.tabular.roster import RULE, Roster
@@ -37,7 +28,7 @@ class Columns:
     ) -> None:
         self.batch, self.layout, self.place, self.parser = batch, layout, origin.place, numbers
         self._coded = {
-            position: Coded(roster.add({self._label(position): batch.columns[position]})[0], roster.names)
+            position: Coded(roster.add(batch.columns[position], self._label(position)), roster.names)
             for position, roster in rosters.items()
         }
         self.is_header = self._repeats_header(rosters)
@@ -48,7 +39,7 @@ class Columns:
 
     def coded(self, position: int) -> Coded:
         if position not in self._coded:
-            self._coded[position] = coded(self._label(position), self.batch.columns[position])
+            (self._coded[position],) = factorize({self._label(position): self.batch.columns[position]})
         return self._coded[position]
 
     def _repeats_header(self, rosters: Mapping[int, Roster]) -> Bools:
@@ -91,7 +82,7 @@ class Columns:
         if isinstance(values, np.ndarray) and values.dtype == np.float64:
             is_grade = _are_grades(values, players)
             stand_in = values[is_grade.argmax()] if len(values) else 0
-            self._coded[position] = coded(self._label(position), np.where(is_grade, stand_in, values))
+            (self._coded[position],) = factorize({self._label(position): np.where(is_grade, stand_in, values)})
             return np.where(is_grade, values, 0.0)
         codes, names = self.coded(position)
         is_grade = _are_grades(values := evident_numbers(names), players)

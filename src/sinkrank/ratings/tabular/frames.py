@@ -162,4 +162,4 @@ def _crosstable(frame: Any, origin: Origin, choices: Choices) -> Found | None:
             rows = [[name, *row] for name, row in zip(index.tolist(), rows, strict=True)]
     if (label := label_column(origin.header, rows, choices)) is None:
         return None
-    return crosstable(origin, Batch.of_rows(list(enumerate(rows)), range(len(origin.header))), label, choices)
+    return crosstable(origin, Batch.of_rows(list(enumerate(rows)), len(origin.header)), label, choices)

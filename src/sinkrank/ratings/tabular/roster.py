@@ -1,7 +1,7 @@
 """The names in a table, numbered across all its batches."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
@@ -32,9 +32,9 @@ class Roster:
         self._fractions: list[float] = []
         self._n_searched = self._n_valued = 0
 
-    def add(self, columns: Mapping[str, Any]) -> list[Ints]:
-        """The code of each cell, in new arrays."""
-        return self._lexicon.translate(columns)
+    def add(self, column: Any, label: str) -> Ints:
+        """The code of each cell, in a new array."""
+        return self._lexicon.translate(column, label)
 
     def of(self, column: Coded) -> Ints:
         codes = column.codes.astype(np.int32)
