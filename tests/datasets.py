@@ -7,11 +7,13 @@ import scipy.io
 from scipy.sparse import coo_array, csr_array
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+LOADED_SUFFIXES = (".mtx", ".gz", ".csv", ".d", ".txt", ".tra", ".matrix")
 
 
 def matrix_files(data):
     """Every file in the ``data`` fixture's folder of matrices that holds one."""
-    return sorted(path for path in (data / "matrices").iterdir() if path.name != "cycle_answers.csv")
+    paths = sorted((data / "matrices").iterdir())
+    return [path for path in paths if path.suffix in LOADED_SUFFIXES and path.name != "cycle_answers.csv"]
 
 
 def load_matrix(path):
