@@ -75,6 +75,21 @@ def neighbours(rng, n):
     return csr_array(csr_array((distances.ravel(), (np.arange(n).repeat(10), cols.ravel())), shape=(n, n)) + eye(n))
 
 
+def nearest_or_partner(rng, n, count=20):
+    """The distances to each point's nearest in another cloud, and to one partner anywhere in it."""
+    sources, sinks = rng.random((2, n, 2))
+    cols = np.column_stack([KDTree(sinks).query(sources, min(count, n))[1], rng.permutation(n)])
+    pattern = csr_array((np.ones(cols.size), (np.arange(n).repeat(cols.shape[1]), cols.ravel())), shape=(n, n)).tocoo()
+    distances = np.linalg.norm(sources[pattern.row] - sinks[pattern.col], axis=1)
+    return csr_array((distances, (pattern.row.astype(np.int32), pattern.col.astype(np.int32))), shape=(n, n))
+
+
+def tardiness(rng, n):
+    """Job j, finished at time t, costs its weight for each unit by which it is late."""
+    weights, due = rng.integers(1, 10, n), rng.integers(max(n // 2, 1), size=n)
+    return weights * np.maximum(0.0, np.arange(1, n + 1)[:, None] - due)
+
+
 def weighted(rng, pattern, levels=None):
     """The pattern with uniform costs, or with integers from 1 to ``levels``."""
     costs = rng.integers(1, levels + 1, pattern.nnz).astype(float) if levels else rng.random(pattern.nnz)
@@ -87,6 +102,7 @@ DENSE = {
     "geometric-wide": lambda rng, n: clouds(rng, n, n + n // 10),
     "scaled-rows": lambda rng, n: clouds(rng, n, n + n // 10) * np.exp(20 * rng.normal(size=(n, 1))),
     "close-clouds": lambda rng, n: clouds(rng, n, n, shift=0),
+    "tardiness": tardiness,
     "manhattan": lambda rng, n: clouds(rng, n, n, metric="cityblock"),
     "line": lambda rng, n: clouds(rng, n, n, shift=0, dimensions=1, metric="cityblock"),
     "products": lambda rng, n: products(n, n),
@@ -104,6 +120,7 @@ DENSE = {
 }
 
 SPARSE = {
+    "twenty-nearest": nearest_or_partner,
     "scattered": lambda rng, n: weighted(rng, scattered(rng, n, n, 10)),
     "scattered-wide": lambda rng, n: weighted(rng, scattered(rng, n, n + n // 50, 10)),
     "scattered-few-costs": lambda rng, n: weighted(rng, scattered(rng, n, n, 10), 4),

@@ -302,8 +302,9 @@ def test_stack_equals_its_members(rng, shape, maximize):
     C = rng.random(shape)
     stack = assignment(C, maximize=maximize)
     for k in range(0, len(C), 1 + len(C) // 50):
-        for name, field in vars(assignment(C[k], maximize=maximize)).items():
-            assert_array_equal(getattr(stack, name)[k], field)
+        alone = assignment(C[k], maximize=maximize)
+        for name in "rows", "cols", "total", "row_duals", "col_duals":
+            assert_array_equal(getattr(stack, name)[k], getattr(alone, name))
     machine.set_threads(1)
     assert_same(assignment(C, maximize=maximize), stack)
     assert_array_equal(assignment(np.asfortranarray(C)[::-1], maximize=maximize).cols, stack.cols[::-1])

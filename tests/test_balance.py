@@ -235,7 +235,7 @@ def test_a_stack_takes_its_options_as_one_matrix_does():
 
 
 def test_skip_empty_is_not_advised_to_those_who_gave_it():
-    A = [[1, 0, 0, 0], [1, 0, 0, 0], [1, 1, 1, 0], [0, 0, 0, 0]]
+    A = [[1, 1, 1, 0], [1, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0]]
     with pytest.raises(sr.NoSolutionError, match="skip_empty"):
         sr.balance(A)
     with pytest.raises(sr.NoSolutionError) as caught:
@@ -258,3 +258,36 @@ def test_thin_rows_and_columns_can_be_left_out(form):
     assert not sr.balance(form(np.ones((2, 2)) + np.tri(2)), min_entries=3).row.any()
     with pytest.raises(sr.InputError, match="min_entries"):
         sr.balance(A, min_entries=1.5)
+
+
+@pytest.mark.parametrize("stack", [False, True])
+def test_float32_sums_that_agree_to_their_own_precision(stack):
+    A, thirds, sevenths = np.ones((2, 3, 7) if stack else (3, 7)), np.full(3, 1 / 3, "f"), np.full(7, 1 / 7, "f")
+    np.testing.assert_allclose(sr.balance(A, thirds, sevenths).matrix(), 1 / 21, rtol=1e-7)
+    np.testing.assert_allclose(sr.balance(A, thirds, np.full(7, 1 / 7)).matrix(), 1 / 21, rtol=1e-14)
+    for wrong in (thirds.astype(float), sevenths.astype(float)), (thirds, sevenths * np.float32(1.0001)):
+        with pytest.raises(sr.InputError, match="totals must be equal"):
+            sr.balance(A, *wrong)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("options", [{"min_entries": 10}, {"skip_empty": True, "limit": True}])
+def test_a_triangle_is_not_trimmed_until_it_balances(rng, form, options):
+    contacts = np.triu(rng.random((60, 60)), 1)
+    for half in contacts, contacts.T:
+        with pytest.raises(sr.InputError, match="triangle is half of a symmetric matrix"):
+            sr.balance(form(half), **options)
+    assert sr.balance(form(contacts + contacts.T), **options).row.min() > 0
+
+
+@pytest.mark.parametrize("regularisation", [0.1, 1e-2, 1e-5])
+@pytest.mark.parametrize("form", ["square", "symmetric", "wide", "stack"])
+def test_the_residual_describes_the_plan_at_small_regularisation(rng, regularisation, form):
+    sources = 255 * rng.random((90, 3))
+    sinks = sources if form == "symmetric" else 255 * rng.random((120 if form == "wide" else 90, 3))
+    logs = -(((sources[:, None] - sinks) ** 2).sum(axis=2) + 1e4) / regularisation
+    found = sr.balance(logs[None] if form == "stack" else logs, log=True)
+    plan = found.matrix()
+    error = max(abs(plan.sum(axis=-1) - 1).max(), abs(plan.sum(axis=-2) * len(sinks) / 90 - 1).max())
+    assert error <= np.max(found.residual) + 1e-13 <= 1e-10
+    assert np.max(found.iterations) < (400 if form == "wide" else 100)

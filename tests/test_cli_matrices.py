@@ -48,7 +48,8 @@ def test_refusals_name_the_flag_that_helps(tmp_path):
     assert "(indices count from 0: row 0 is 'x')" in message
     assert report("balance", triangle, "--limit")["dropped"] == [["x", "y"]]
     assert "sparse" in refusal("balance", triangle, "--scaled", tmp_path / "scaled.npy")
-    assert "--radius" in refusal("perron", triangle, status=1)
+    assert "--radius" in refusal("perron", written(tmp_path, "1.0,0.0\n0.0,1.0\n"), status=1)
+    triangle = written(tmp_path, TRIANGLE)
     assert column(report("perron", triangle, "--radius"), "radius") == [1]
     hollow = written(tmp_path, "-2.0,0.0\n0.0,0.0\n")
     assert "--abs" in refusal("balance", hollow)

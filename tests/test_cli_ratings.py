@@ -172,7 +172,7 @@ def test_covariates(tmp_path):
 
 def test_predict(two_groups):
     assert report("predict", two_groups, "C")["rows"] == [
-        {"player": "C", "opponent": "D", "probability": pytest.approx(0.75)}
+        {"player": "C", "opponent": "D", "probability": pytest.approx(0.75), "provisional": False}
     ]
     assert "33.3%" in run("predict", two_groups, "B", "A").out
     assert "no chain of games links 'A' to 'C'" in refusal("predict", two_groups, "A", "B", "C", status=1)
@@ -227,9 +227,26 @@ def test_every_axiom_on_data_answers_or_explains(axiom):
 
 def test_unranked_candidates(data):
     path = data / "ballots/00005-00000002.toi"
-    assert report("rate", path)["notes"][-1].endswith("unless --unranked is 'last'")
+    assert report("rate", path)["notes"][-1].endswith("tied last, as in an election, unless --unranked unseen")
     completed = report("rate", path.with_suffix(".toc"))
-    assert column(report("rate", path, "--unranked", "last"), "rating") == pytest.approx(column(completed, "rating"))
+    assert column(report("rate", path), "rating") == pytest.approx(column(completed, "rating"))
+    assert report("rate", path, "--unranked", "unseen")["notes"][-1].endswith("not compared, unless --unranked last")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--anchor", "Alder Quay", "--anchor", "Dunlin Sands"], "--anchor is given twice"),
+        (["--prior", "1", "--prior", "2"], "--prior is given twice"),
+        (["--elo", "--no-elo"], "--elo and --no-elo contradict"),
+        (["--weight", "n", "--no-weight"], "--weight and --no-weight contradict"),
+    ],
+)
+def test_no_flag_is_dropped(flags, cause):
+    done = run("rate", LEAGUE, *flags)
+    assert (done.status, done.out) == (2, "")
+    assert cause in done.err
+    assert run("rate", LEAGUE, "--top", "2", "--top", "2").status == 0
 
 
 def test_axioms_names_the_rows_and_ignores_no_flag(tmp_path):

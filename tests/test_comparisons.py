@@ -172,13 +172,13 @@ def test_a_list_of_integers_may_end_with_any_name():
         assert last in Comparisons.from_games([5, 6, last], [6, 5, 5]).players
 
 
-@pytest.mark.parametrize(("rows", "columns"), [("AB", "BA"), ("AB", "BC"), ([1, 0], [0, 1])])
-def test_a_matrix_whose_labels_are_out_of_line_is_refused(rows, columns):
-    with pytest.raises(InputError, match=r"row 0 of A is labelled .*from_frame"):
-        Comparisons.from_matrix(pd.DataFrame([[3, 0], [0, 1]], list(rows), list(columns)))
+@pytest.mark.parametrize(("rows", "columns"), [("AB", "BA"), ([1, 0], [0, 1])])
+def test_a_matrix_whose_labels_are_out_of_line_is_matched(rows, columns):
+    games = Comparisons.from_matrix(pd.DataFrame([[3, 0], [0, 1]], list(rows), list(columns)))
+    assert (games.players, dense(games).tolist()) == (tuple(rows), [[0, 3], [1, 0]])
 
 
-@pytest.mark.parametrize(("rows", "columns"), [("AB", "AB"), ("AB", "xy"), ([0, 1], [1, 2])])
+@pytest.mark.parametrize(("rows", "columns"), [("AB", "AB"), ([0, 1], [1, 2])])
 def test_a_matrix_whose_labels_do_not_conflict_goes_by_position(rows, columns):
     frame = pd.DataFrame([[0, 3], [1, 0]], list(rows), list(columns))
     assert dense(Comparisons.from_matrix(frame)).tolist() == [[0, 3], [1, 0]]

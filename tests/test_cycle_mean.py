@@ -18,6 +18,7 @@ from weighted_graphs import (
     to_sparse,
 )
 
+import sinkrank as sr
 from sinkrank.errors import InputError
 from sinkrank.graph import cycle_mean, karp, maxplus
 from sinkrank.graph.cycle_mean import max_cycle_mean
@@ -254,3 +255,11 @@ def test_logs_of_real_matrices(data):
     for file in matrix_files(data):
         W = log_sizes(load_matrix(file))
         check_cycle_mean(W, max_cycle_mean(W))
+
+
+@pytest.mark.parametrize("solve", [max_cycle_mean, sr.max_balance])
+def test_parallel_arcs_are_not_added(solve):
+    listed = sparse.coo_array(([3, 5, 3], ([0, 0, 1], [1, 1, 0])))
+    for W in listed, sparse.csr_array((listed.data, listed.col, [0, 2, 3])):
+        with pytest.raises(sr.InputError, match=r"W\[0, 1\] is stored 2 times"):
+            solve(W)

@@ -56,7 +56,7 @@ def test_published_baseball_fit_with_home_advantage(baseball):
     assert_allclose([ratings.advantage, ratings.advantage_standard_error], [0.3023, 0.1309], atol=5e-5)
     assert found.advantage[:2] == (ratings.advantage, ratings.advantage_standard_error)
     assert ratings.deviance == pytest.approx(38.643, abs=5e-4)
-    assert "Advantage: 0.3023 (standard error 0.1309)" in str(ratings)
+    assert "Advantage: 0.3023 log-odds (standard error 0.1309)" in str(ratings)
 
 
 def test_published_citation_deviance(data):
@@ -79,8 +79,10 @@ def test_the_fit_and_its_errors_match_the_twin(rng):
     ratings = sr.rate(from_games(**games), advantage=True)
     found = [*ratings.values, ratings.advantage, *ratings.coefficients.values()]
     assert_allclose(found, reference.fit(8, rows_of(games)), atol=1e-9)
-    errors = [ratings.advantage_standard_error, *ratings.coefficient_standard_errors.values()]
-    assert_allclose([*ratings.intervals().standard_error, *errors], np.sqrt(reference.variances(8, rows_of(games))))
+    fisher = ratings.intervals(method="fisher")
+    errors = [effect.standard_error for effect in (fisher.advantage, *fisher.coefficients.values())]
+    assert_allclose([*fisher.standard_error, *errors], np.sqrt(reference.variances(8, rows_of(games))))
+    assert ratings.advantage_standard_error == ratings.intervals().advantage.standard_error
 
 
 @pytest.mark.parametrize("prior", [0, 1.5])

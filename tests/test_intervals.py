@@ -209,7 +209,7 @@ def test_a_third_of_the_resamples_of_four_to_one_need_the_prior():
     found = sr.rate([[0, 4], [1, 0]]).intervals(method="bootstrap")
     assert found.needed_prior == pytest.approx(1000 * (0.8**5 + 0.2**5), abs=45)
     assert np.isfinite([found.low, found.high]).all()
-    assert f"{found.needed_prior} resamples had no finite fit, and used a prior of 1" in str(found)
+    assert f"{found.needed_prior} resamples had no finite fit, and used the automatic prior" in str(found)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -241,7 +241,8 @@ def test_every_method_survives_resamples_that_lose_players(method):
     found = ratings.intervals(method="bootstrap", resamples=60)
     assert_array_equal(found.values, ratings.values)
     assert ((found.low < found.values + 1e-12) & (found.values < found.high + 1e-12)).all()
-    assert ((np.log(found.high / found.low) if METHODS[method].is_log else found.high - found.low) > 0.1).all()
+    widths = np.log(found.high / found.low) if METHODS[method].is_log else found.high - found.low
+    assert (widths[: 5 if method == "buchholz" else None] > 0.1).all()  # two players alone always have 1
 
 
 def test_the_bootstrap_refits_effects(rng):

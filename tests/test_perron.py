@@ -125,6 +125,48 @@ def test_reducible_matrices(rng):
         assert sr.spectral_radius(A) == pytest.approx(abs(np.linalg.eigvals(A)).max(), abs=1e-9)
 
 
+def test_a_last_stage_that_feeds_none():
+    stages = np.array([[0, 0, 2, 0], [0.5, 0, 0, 0], [0, 0.5, 0.5, 0], [0, 0, 0.25, 0.5]])
+    for method in "auto", "power", "squaring", "smith":
+        found = sr.perron(stages, method=method)
+        assert found.value == pytest.approx(1, rel=1e-12)
+        np.testing.assert_allclose(found.vector, np.array([4, 2, 2, 1]) / 9, rtol=1e-10)
+    np.testing.assert_allclose(sr.perron(stages, side="left").vector, np.array([1, 2, 4, 0]) / 7, rtol=1e-10)
+    assert sr.perron([[1, 1], [0, 1]]).vector.tolist() == sr.perron([[0, 1], [0, 0]]).vector.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_a_reducible_matrix_is_answered_just_when_one_vector_is_nonnegative(rng, log, is_whole):
+    from scipy.optimize import linprog
+
+    n_answered = 0
+    for _ in range(120):
+        A = (rng.integers(1, 3, (7, 7)) if is_whole else rng.random((7, 7))) * (rng.random((7, 7)) < 0.2)
+        root, tilt = sr.spectral_radius(A), rng.random(7)
+        system = {"A_eq": np.vstack([A - root * np.eye(7), np.ones(7)]), "b_eq": np.eye(8)[7]}
+        one, other = linprog(tilt, **system).x, linprog(-tilt, **system).x
+        with np.errstate(divide="ignore"):
+            given = np.log(A) if log else A
+        if abs(one - other).max() > 1e-6:
+            with pytest.raises(sr.NotUniqueError):
+                sr.perron(given, log=log)
+            continue
+        found, n_answered = sr.perron(given, log=log), n_answered + 1
+        np.testing.assert_allclose(found.vector, one, atol=1e-6)
+        np.testing.assert_allclose(A @ found.vector, root * found.vector, rtol=1e-11)
+    assert 60 < n_answered < 120
+
+
+def test_a_long_path_into_a_cycle():
+    n = 5000
+    A = sparse.lil_array(sparse.eye(n, k=1) * 0.5)
+    A[n - 1, n - 2] = 8
+    found = sr.perron(A)
+    assert found.value == pytest.approx(2, rel=1e-12)
+    np.testing.assert_allclose(np.diff(found.log_vector), np.log(4), atol=1e-10)
+
+
 def test_the_limit_on_steps_carries_the_best_result(rng):
     with pytest.raises(sr.ConvergenceError) as caught:
         sr.perron(grid(rng, 10), method="power", max_iter=5)

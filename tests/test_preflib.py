@@ -46,7 +46,7 @@ def test_unranked_last_is_preflibs_own_completion(data):
 
 def test_an_order_listed_twice_adds_up():
     found = parse(NAMES + "# NUMBER VOTERS: 5\n# NUMBER UNIQUE ORDERS: 1\n2: 1,2\n3: 1,2\n")
-    assert found.summary() == "3 players, 5 ballots"
+    assert found.summary() == "3 players, 5 ballots, unranked candidates not compared"
     assert found.matrix()[0, 1] == 5
 
 
@@ -125,3 +125,18 @@ def test_random_ballots_give_their_pairwise_counts(seed, unranked, monkeypatch):
 def test_damaged_files_are_read_or_refused():
     source = random.Random(0)
     assert 20 < sum(try_preflib(source) is not None for _ in range(500)) < 480
+
+
+def test_ballots_with_one_name_show_an_election(tmp_path):
+    path = tmp_path / "votes.soi"
+    names = "".join(f"# ALTERNATIVE NAME {k}: {name}\n" for k, name in enumerate(["Ann", "Bo", "Cy"], 1))
+    path.write_text(names + "1000: 1\n50: 2\n1: 3,2,1\n")
+    lists = [["Ann"], ["Bo"], ["Cy", "Bo", "Ann"]]
+    for ballots in sr.read(path), sr.Comparisons.from_ballots(lists, [1000, 50, 1]):
+        assert sr.rate(ballots).ranks.tolist() == [1, 2, 3]
+        assert "tied last" in ballots.reading
+        assert "tied last" in str(sr.rate(ballots))
+    assert sr.rate(sr.read(path, unranked="unseen")).ranks.tolist() == [3, 2, 1]
+    races = sr.Comparisons.from_ballots([["Ann"], ["Ann", "Bo"], ["Cy", "Bo"]], [1, 100, 100])
+    assert "not compared" in races.reading
+    assert races.matrix()[0, 2] == 0

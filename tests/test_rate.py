@@ -199,7 +199,7 @@ def test_compare_gives_spearmans_correlation(rng):
     both = sr.compare(random_results(rng, 12))
     assert both.methods == tuple(METHODS)
     np.testing.assert_allclose(both.correlations, spearmanr(both.ranks).statistic)
-    assert both.to_frame("polars").shape == (12, 14)
+    assert both.to_frame("polars").shape == (12, 15)
     assert "Rank correlations" in str(both)
 
 

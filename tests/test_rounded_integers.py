@@ -74,12 +74,11 @@ def test_frames_that_mix_integers_with_floats(function, library):
 
 
 @pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
-@pytest.mark.parametrize("function", [assignment, max_cycle_mean, max_balance])
-def test_repeated_integers_add_up_before_they_are_rounded(function, layout):
+def test_repeated_integers_add_up_before_they_are_rounded(layout):
     def with_repeat(first, second, others):
         A = sparse.csr_array(([first, second, others, others, others], [0, 0, 1, 0, 1], [0, 3, 5]))
         return A.T if layout == "csc" else A.asformat(layout)
 
     with pytest.raises(InputError, match=rf"\[0, 0\] is {2**53 + 1}, which float64 cannot hold"):
-        function(with_repeat(2**52, 2**52 + 1, 2**53))
-    assert repr(function(with_repeat(2**60 + 3, -(2**60), 1))) == repr(function(with_repeat(2, 1, 1)))
+        assignment(with_repeat(2**52, 2**52 + 1, 2**53))
+    assert repr(assignment(with_repeat(2**60 + 3, -(2**60), 1))) == repr(assignment(with_repeat(2, 1, 1)))

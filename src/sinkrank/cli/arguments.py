@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import PurePath
 from typing import Any, NoReturn
 
@@ -16,11 +17,37 @@ Command = Callable[[Arguments, Progress], Report]
 PICTURE_SUFFIXES = ("png", "svg", "pdf")
 
 
+class _StoreOnce(argparse.Action):
+    """Stores a flag's value or constant. Where argparse would let a later one replace it, this refuses."""
+
+    def __call__(self, parser: Any, namespace: Arguments, values: Any, option_string: str | None = None) -> None:
+        value = self.const if self.nargs == 0 else values
+        _refuse_change(parser, namespace, self.dest, value, option_string)
+        setattr(namespace, self.dest, value)
+
+
+class _EitherOnce(argparse.BooleanOptionalAction):
+    def __call__(self, parser: Any, namespace: Arguments, values: Any, option_string: str | None = None) -> None:
+        super().__call__(parser, namespace, values, option_string)
+        _refuse_change(parser, namespace, self.dest, getattr(namespace, self.dest), option_string)
+
+
+def _refuse_change(parser: Any, namespace: Arguments, name: str, value: Any, flag: str | None) -> None:
+    earlier_flag, earlier = vars(namespace).setdefault("flags_seen", {}).setdefault(name, (flag, value))
+    if earlier != value and earlier_flag == flag:
+        parser.error(f"{flag} is given twice, as {earlier!r} and {value!r}, but takes one value")
+    if earlier != value:
+        parser.error(f"{earlier_flag} and {flag} contradict each other")
+
+
 class Parser(argparse.ArgumentParser):
-    """Complains in one line, and takes no abbreviations, which a new flag could make ambiguous."""
+    """Complains in one line, drops no flag, and takes no abbreviations, which a new flag could make ambiguous."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+        self.register("action", None, _StoreOnce)
+        self.register("action", "store_const", partial(_StoreOnce, nargs=0))
+        self.register("action", "either", _EitherOnce)
 
     def error(self, message: str) -> NoReturn:
         print(f"{self.prog}: error: {printable(message)} (see {self.prog} --help)", file=sys.stderr)

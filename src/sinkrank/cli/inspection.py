@@ -106,7 +106,7 @@ def _of_games(games: Comparisons) -> Iterator[Finding]:
     yield _some("Bridge players", sinkrank.bridge_players(games))
     for label, find in (("Condorcet winner", sinkrank.condorcet_winner), ("Condorcet loser", sinkrank.condorcet_loser)):
         yield _some(label, [] if (player := find(games)) is None else [player])
-    needy = [name for name, method in METHODS.items() if method.obstacle(groups, games.diagonal)]
+    needy = [name for name, method in METHODS.items() if method.needs.obstacle(groups, games.diagonal)]
     yield Finding("Need a prior", len(needy), ", ".join(needy), needy)
 
 

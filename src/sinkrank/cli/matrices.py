@@ -20,6 +20,7 @@ from sinkrank.matrix import Sparse, gate
 from sinkrank.results import Floats, Ints, max_by, sum_by
 from sinkrank.solve.balance import METHODS as BALANCE_METHODS
 from sinkrank.solve.perron import METHODS as PERRON_METHODS
+from sinkrank.solve.targets import is_triangle
 
 DIGITS = ".10g"
 
@@ -68,7 +69,7 @@ def balance(args: Arguments, progress: Progress) -> Report:
     col_sums = read_sums("--col-sums", args.col_sums, found.col_names)
     write_matrix = args.scaled and matrix_writer(args.scaled, found)
     options = given(args, "tol", "converge", "method", "log", "limit", "skip_empty", "min_entries", "max_iter")
-    is_half = not args.log and _is_triangle(found.matrix)
+    is_half = not args.log and is_triangle(gate.pattern(found.matrix))
     advice = "; if this triangle is half of a symmetric matrix, give --symmetric" * is_half
     with _solving(found, progress, advice):
         scaling = sinkrank.balance(found.matrix, row_sums, col_sums, **options)
@@ -191,17 +192,6 @@ def _key(error: NoSolutionError, found: MatrixFile) -> str:
     names = found.row_names
     key = [f"{row} is {names[row]!r}" for row in dict.fromkeys(rows[:3])] if names else []
     return "indices count from 0" + f": row {', '.join(key)}" * bool(key)
-
-
-def _is_triangle(matrix: Any) -> bool:
-    """Whether a square matrix has entries on just one side of its diagonal."""
-    if matrix.shape[0] != matrix.shape[1]:
-        return False
-    if isinstance(matrix, np.ndarray):
-        return bool(np.triu(matrix, 1).any() != np.tril(matrix, -1).any())
-    is_present = matrix.data != 0
-    rows, cols = matrix.entry_rows()[is_present], matrix.indices[is_present]
-    return bool((rows < cols).any() != (rows > cols).any())
 
 
 def _with_diagonal(found: MatrixFile) -> Any:

@@ -28,11 +28,11 @@ from sinkrank.cli.results_files import FILE_HELP, add_reading, read_games
 from sinkrank.errors import InputError, NoSolutionError, counted
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.fitted import ELO_MEAN
-from sinkrank.ratings.intervals import Intervals
-from sinkrank.ratings.leaderboard import ROWS_PRINTED, format_values
+from sinkrank.ratings.intervals import INTERVAL_METHODS, Intervals
+from sinkrank.ratings.leaderboard import ROWS_PRINTED, format_provisional, format_values
 from sinkrank.ratings.methods import METHODS, checked_method
 from sinkrank.ratings.ratings import Ratings
-from sinkrank.results import Ints
+from sinkrank.results import Bools, Ints
 
 WITH_ODDS = tuple(name for name, method in METHODS.items() if method.gives_odds)
 
@@ -50,12 +50,12 @@ def add_commands(commands: Any) -> None:
     option("--by-league", action="store_true", help="rate each league on its own, which needs no prior")
     option("--epsilon", type=number, help="the parameter of row_sum")
     option = parser.add_argument_group(f"Elo points (for {', '.join(WITH_ODDS)})").add_argument
-    option("--elo", action=argparse.BooleanOptionalAction, help="use them for intervals and pictures too (default)")
+    option("--elo", action="either", help="use them for intervals and pictures too (default)")
     option("--anchor", metavar="NAME[=POINTS]", help="put this player at 1500, or at POINTS (default: the mean)")
     option("--scale", type=number, metavar="POINTS", help="the points for odds of ten to one (default: 400)")
     option = parser.add_argument_group("intervals (each of these turns them on)").add_argument
     option("--intervals", action="store_true", help="add confidence intervals for ratings and ranks")
-    option("--interval-method", choices=("fisher", "sandwich", "bootstrap"), help="default: to suit method and data")
+    option("--interval-method", choices=INTERVAL_METHODS, help="default: to suit method and data")
     option("--level", type=number, help="default: 0.95")
     option("--resamples", type=count, metavar="N", help="bootstrap this many times (default: 1000)")
     option("--seed", type=whole_number, metavar="N", help="default: 0")
@@ -101,7 +101,8 @@ def rate(args: Arguments, progress: Progress) -> Report:
     if args.anchor is not None:
         placing["anchor"] = _anchor(args.anchor, ratings)
         notes += ["Only the anchor's group can be placed in Elo points"] * bool(ratings.groups.max())
-    intervals, (shown, cut) = _intervals(ratings, args, progress, has_elo, placing), _selected(ratings, args)
+    intervals = _intervals(ratings, args, progress, has_elo, placing)
+    shown, cut = _selected(ratings, args, ratings.groups[ratings.index(placing["anchor"][0])] if args.anchor else 0)
 
     rating = Column("rating", "Rating", ratings.values[shown].tolist(), _rating_style)
     columns = [*_identities(ratings, shown, with_rank=True), rating]
@@ -115,6 +116,7 @@ def rate(args: Arguments, progress: Progress) -> Report:
         columns += _interval_columns(intervals, shown, columns[-1])
         facts["intervals"] = _interval_facts(intervals)
     columns.append(Column("games", "Games", ratings.games[shown].tolist(), ",.10g"))
+    columns.append(_marks(ratings.provisional[shown]))
     return Report((intervals or ratings).notes() + notes + cut, columns, facts, picture(args.plot, drawing))
 
 
@@ -143,6 +145,7 @@ def predict(args: Arguments, progress: Progress) -> Report:
         Column("player", "Player", [player] * len(opponents)),
         Column("opponent", "Opponent", opponents),
         Column("probability", "Expected share", shares.tolist(), _chance_style),
+        _marks(ratings.provisional[[ratings.index(name) for name in opponents]] | ratings.provisional[index]),
     ]
     return Report(ratings.notes() + notes, columns, facts)
 
@@ -164,6 +167,7 @@ def compare(args: Arguments, progress: Progress) -> Report:
     for k, (name, heading) in enumerate(zip(names, headings, strict=True)):
         columns.append(Column(name, heading, _or_none(comparison.ratings[name].ranks[shown]), "d"))
         appendix.append(Column(name, heading, correlations[k], "z.2f"))
+    columns.append(_marks(comparison.first.provisional[shown]))
     notes = comparison.notes()[: -1 if len(games.players) > ROWS_PRINTED else None]  # no rows are cut here
     notes += ["The methods are numbered as under Rank correlations"] * is_wide
     priors = {name: ratings.prior for name, ratings in comparison.ratings.items()}
@@ -272,9 +276,10 @@ def _anchor(text: str, ratings: Ratings) -> tuple[str, float]:
         raise InputError(f"--anchor takes NAME or NAME=POINTS, but {error}") from None
 
 
-def _selected(ratings: Ratings, args: Arguments) -> tuple[Ints, list[str]]:
+def _selected(ratings: Ratings, args: Arguments, first_group: int = 0) -> tuple[Ints, list[str]]:
     """The players to list, and a note if that is not all of them."""
-    eligible = ratings.order[ratings.games[ratings.order] >= (args.min_games or 0)]
+    order = ratings.order[np.argsort(ratings.groups[ratings.order] != first_group, kind="stable")]
+    eligible = order[ratings.games[order] >= (args.min_games or 0)]
     shown, notes = eligible[: args.top], []
     if hidden := len(ratings) - len(eligible):
         fewer = f"fewer than {counted(args.min_games, 'game')}"
@@ -290,6 +295,10 @@ def _identities(ratings: Ratings, shown: Ints, with_rank: bool) -> list[Column]:
     return (
         [group, Column("rank", "Rank", _or_none(ratings.ranks[shown]), "d"), player] if with_rank else [group, player]
     )
+
+
+def _marks(is_provisional: Bools) -> Column:
+    return Column("provisional", "Note" if is_provisional.any() else None, is_provisional.tolist(), format_provisional)
 
 
 def _leaders_drawn(draw: Callable[..., Any], args: Arguments, *data: Any, **options: Any) -> Callable[[], Any]:

@@ -12,7 +12,7 @@ from sinkrank.graph._big_costs cimport refine
 from sinkrank.graph._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
 from sinkrank.graph._market cimport Costs, Market
 from sinkrank.matrix._arrays cimport (
-    FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_result, new_table, widened,
+    FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_table, widened,
 )
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for, two_sum
 
@@ -80,7 +80,7 @@ cdef tuple _new_answer(Answer* answer, const Problem* problem, Py_ssize_t count)
 
 
 cdef object _result(result_type, tuple arrays, total):
-    return new_result(result_type, (arrays[0], arrays[1], total, arrays[2], arrays[3]))
+    return result_type(arrays[0], arrays[1], total, arrays[2], arrays[3])
 
 
 cdef char* _open_market(Market* market, const Problem* problem, bint is_dense, size_t n_extra) noexcept nogil:

@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, borrow_zeros, lists_of
 from sinkrank.graph._karp_sipser cimport karp_sipser
-from sinkrank.matrix._arrays cimport INT32, UINT8, elements, int32s, new_array, new_result, new_table
+from sinkrank.matrix._arrays cimport INT32, UINT8, elements, int32s, new_array, new_table
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 from sinkrank.graph._lists import transpose
@@ -346,10 +346,10 @@ cdef object _count_up(Py_ssize_t n):
     return numbers
 
 
-def of_every_row(row_mates, result_type):
-    """Return the result for a matching that leaves out no row. The rows are then a cover."""
+def of_every_row(row_mates):
+    """Return the certificate of a matching that leaves out no row. The rows are then a cover."""
     cdef Py_ssize_t n = len(row_mates)
-    return new_result(result_type, (n, _count_up(n), row_mates, _count_up(n), _count_up(0)))
+    return n, _count_up(n), row_mates, _count_up(n), _count_up(0)
 
 
 def certificate(const int32_t[::1] row_mates, const uint8_t[::1] is_reached):

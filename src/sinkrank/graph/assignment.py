@@ -1,5 +1,6 @@
 """The assignment problem, with the duals that prove the answer, and the scaling that those duals give."""
 
+from dataclasses import field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ from sinkrank.graph import _assignment
 from sinkrank.graph.matching import reaching_only
 from sinkrank.graph.rounding import refuse_rounded
 from sinkrank.matrix import _entries, gate
+from sinkrank.matrix.labels import Labels, labels_of
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Floats, Ints, result
 
@@ -33,6 +35,7 @@ class Assignment:
     total: Any
     row_duals: Floats
     col_duals: Floats
+    labels: Labels | None = field(default=None, repr=False)
 
 
 @result
@@ -46,6 +49,7 @@ class HungarianScaling:
     log_row: Floats
     log_col: Floats
     cols: Ints
+    labels: Labels | None = field(default=None, repr=False)
 
 
 def assignment(C: Any, *, maximize: bool = False) -> Assignment:
@@ -76,7 +80,7 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
     # The duals prove the answer for the integers as given, unless they are large enough to come near a rounded one.
     if _largest(best.row_duals) + _largest(best.col_duals) >= gate.EXACT_BELOW / 2:
         refuse_rounded(C, "C")
-    return best
+    return replace(best, labels=labels_of(C))
 
 
 def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:
@@ -94,7 +98,7 @@ def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:
     """
     logs = gate.weights(A, "A", -np.inf, square=True) if log else _logs(gate.nonnegative(A, square=True))
     best = _solve(logs, True, "A")
-    return HungarianScaling(0.0 - best.row_duals, 0.0 - best.col_duals, best.cols)
+    return HungarianScaling(0.0 - best.row_duals, 0.0 - best.col_duals, best.cols, labels_of(A))
 
 
 def _largest(duals: Floats) -> float:

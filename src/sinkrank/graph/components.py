@@ -1,5 +1,6 @@
 """Which nodes of a directed graph reach which. Entry ``(i, j)`` is the arc from ``i`` to ``j``."""
 
+from dataclasses import field
 from itertools import pairwise
 from typing import Any
 
@@ -9,12 +10,15 @@ from sinkrank.errors import NotUniqueError, named
 from sinkrank.graph import _lists
 from sinkrank.graph.patterns import pattern_of, pattern_or_transpose
 from sinkrank.matrix import Matrix, Sparse
-from sinkrank.results import Ints, result
+from sinkrank.matrix.labels import Names, by_nodes
+from sinkrank.results import Bools, Ints, result
 
 
 @result
 class Components:
     """Node ``i`` is in component ``labels[i]`` of ``count``, and no arc runs from a higher label to a lower one.
+
+    ``node_labels`` are those of the input, if it was a frame.
 
     >>> strong_components([[0, 0], [1, 0]])
     Components(count=2, labels=[1, 0])
@@ -22,6 +26,7 @@ class Components:
 
     count: int
     labels: Ints
+    node_labels: Names | None = field(default=None, repr=False)
 
     def members(self) -> list[Ints]:
         """Return the nodes of each component, in linear time.
@@ -40,9 +45,10 @@ def strong_components(A: Any) -> Components:
     >>> strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]])
     Components(count=2, labels=[1, 1, 0])
     """
+    A, names = by_nodes(A, "A")
     pattern, is_transposed = pattern_or_transpose(A)
     count, labels = pattern.strong_labels()
-    return Components(count, count - 1 - labels if is_transposed else labels)
+    return Components(count, count - 1 - labels if is_transposed else labels, names)
 
 
 def components_of(matrix: Matrix) -> Components:
@@ -63,6 +69,15 @@ def connected_labels(matrix: Sparse) -> tuple[int, Ints]:
 def is_linked_above(matrix: Sparse, threshold: float) -> bool:
     """Whether the entries above the threshold link all the rows and columns, of which there are some."""
     return _lists.links_all(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1], threshold)
+
+
+def reachable(matrix: Sparse, sources: Ints) -> Bools:
+    """Mark the sources, and the nodes to which a path leads from them."""
+    # With every other node matched to itself, the alternating paths from unmatched rows are the paths from the sources.
+    mates = np.arange(matrix.shape[0], dtype=np.int32)
+    mates[sources] = -1
+    is_reached: Bools = pattern_of(matrix).alternating_reach(mates, mates) | (mates < 0)
+    return is_reached
 
 
 def cut_nodes(matrix: Sparse) -> Ints:

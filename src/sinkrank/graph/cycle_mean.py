@@ -1,6 +1,7 @@
 """The greatest mean weight of a cycle, with the cycle and the potentials that prove it."""
 
 from collections.abc import Callable
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sinkrank.graph.components import is_strongly_connected
 from sinkrank.graph.karp import karp
 from sinkrank.graph.maxplus import admit, in_given_units, mean_of, solve_on_few_arcs
 from sinkrank.matrix import Dense, Matrix, Sparse
+from sinkrank.matrix.labels import Names, by_nodes
 from sinkrank.results import Floats, Ints, result
 
 _UNLIMITED = 2**62
@@ -27,6 +29,8 @@ _Plan = tuple[tuple[_Algorithm, int], ...]
 class CycleMean:
     """The greatest cycle ``mean``, a ``cycle`` that attains it, and ``potentials`` that show that none is better.
 
+    ``labels`` are those of the input, if it was a frame.
+
     >>> max_cycle_mean([[0, 1], [5, 2]])
     CycleMean(mean=3, cycle=[0, 1], potentials=[0, -2])
     """
@@ -34,6 +38,7 @@ class CycleMean:
     mean: float
     cycle: Ints
     potentials: Floats
+    labels: Names | None = field(default=None, repr=False)
 
 
 def max_cycle_mean(W: Any, *, method: str = "auto") -> CycleMean:
@@ -54,17 +59,18 @@ def max_cycle_mean(W: Any, *, method: str = "auto") -> CycleMean:
     CycleMean(mean=3, cycle=[0, 1, 2], potentials=[0, 1, 3])
     """
     check_choice("method", method, _PLANS)
+    W, labels = by_nodes(W, "W")
     matrix, greatest, power = admit(W)
     mean, cycle, heights = _no_cycle(matrix) if greatest == -np.inf else _solve(matrix, method)
     if not len(cycle):
-        return CycleMean(*_no_cycle(matrix))
+        return CycleMean(*_no_cycle(matrix), labels)
     cycle, potentials, deepest = _potentials.from_lowest_node(cycle, heights)
     # Arcs such as -1e30 can sink some nodes so far that rounding hides the cycles among them. The sweep's own
     # heights are never negative, so it is not misled.
     if mean < greatest and deepest > 1024 * len(heights) * max(-mean, greatest):
         mean, cycle, heights = solve_sparse(matrix.to_sparse(), ((_by_sweep, _UNLIMITED),))
         cycle, potentials, _ = _potentials.from_lowest_node(cycle, heights)
-    return CycleMean(mean * 2.0**power, cycle, in_given_units(potentials, power))
+    return CycleMean(mean * 2.0**power, cycle, in_given_units(potentials, power), labels)
 
 
 def _solve(matrix: Matrix, method: str) -> Solution:

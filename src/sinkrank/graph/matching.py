@@ -1,5 +1,6 @@
 """Largest sets of entries with no two in the same row or column."""
 
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from sinkrank.errors import NoSolutionError, named
 from sinkrank.graph import _matching
 from sinkrank.graph.patterns import Pattern, checked_pattern
+from sinkrank.matrix.labels import Labels, labels_of
 from sinkrank.results import Bools, Ints, result
 
 
@@ -26,6 +28,7 @@ class Matching:
     cols: Ints
     cover_rows: Ints
     cover_cols: Ints
+    labels: Labels | None = field(default=None, repr=False)
 
 
 def max_matching(A: Any) -> Matching:
@@ -40,9 +43,9 @@ def max_matching(A: Any) -> Matching:
     row_mates, is_complete = pattern.match()
     if is_complete:
         del pattern  # so that the result can reuse its memory
-        return _matching.of_every_row(row_mates, Matching)
+        return Matching(*_matching.of_every_row(row_mates), labels_of(A))
     col_mates = _matching.inverse(row_mates, pattern.shape[1])
-    return Matching(*_matching.certificate(row_mates, pattern.alternating_reach(row_mates, col_mates)))
+    return Matching(*_matching.certificate(row_mates, pattern.alternating_reach(row_mates, col_mates)), labels_of(A))
 
 
 def mates(pattern: Pattern) -> tuple[Ints, Ints]:

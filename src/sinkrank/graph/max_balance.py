@@ -1,5 +1,6 @@
 """Max-balancing: the potentials under which the heaviest arcs into and out of every set of nodes are equal."""
 
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sinkrank.graph.components import components_of, require_irreducible
 from sinkrank.graph.cycle_mean import solve_sparse
 from sinkrank.graph.maxplus import admit, in_given_units, solve_on_few_arcs, under_heights
 from sinkrank.matrix import Sparse
+from sinkrank.matrix.labels import Names, by_nodes
 from sinkrank.results import Floats, Ints, result
 
 # A sweep may scan each arc this many times, and then the arcs of this many typical nodes for each node that it merges.
@@ -22,11 +24,14 @@ _ROUNDING = 4 * np.finfo(np.float64).eps
 class MaxBalance:
     """The ``potentials`` p, with mean 0, for which ``W[i, j] + p[i] - p[j]`` is max-balanced.
 
+    ``labels`` are those of the input, if it was a frame.
+
     >>> max_balance([[0, 4], [2, 0]])
     MaxBalance(potentials=[-0.5, 0.5])
     """
 
     potentials: Floats
+    labels: Names | None = field(default=None, repr=False)
 
 
 def max_balance(W: Any) -> MaxBalance:
@@ -44,12 +49,13 @@ def max_balance(W: Any) -> MaxBalance:
     >>> (W + p[:, None] - p).round(9).tolist()
     [[0.0, 4.0, -inf], [4.0, 0.0, 1.0], [-inf, 1.0, 0.0]]
     """
+    W, labels = by_nodes(W, "W")
     matrix, _, power = admit(W)
     n = matrix.shape[0]
     if n <= 1:
-        return MaxBalance(np.zeros(n))
+        return MaxBalance(np.zeros(n), labels)
     heights = solve_on_few_arcs(matrix, _balance_sparse, _price, by_column=True)
-    return MaxBalance(in_given_units(heights.sum() / n - heights, power))
+    return MaxBalance(in_given_units(heights.sum() / n - heights, power), labels)
 
 
 def _balance_sparse(graph: Sparse) -> Floats:

@@ -26,6 +26,7 @@ _Solution = TypeVar("_Solution")
 def admit(W: Any) -> tuple[Matrix, float, int]:
     """Check ``W``. Return it divided by a power of two, its greatest weight (or -inf), and that power."""
     matrix = gate.unchecked(W, "W", square=True, absent=-np.inf)
+    gate.refuse_repeats(W, matrix, "W")
     least, greatest = gate.extremes(matrix)
     if not (least > -np.inf and greatest < np.inf):  # finite weights need no second reading
         matrix = gate.weights(matrix, "W", -np.inf)

@@ -1,5 +1,6 @@
 """What the positions of a matrix's nonzero entries decide, and the evidence when the answer is no."""
 
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from sinkrank.graph.components import grouped, refuse_several, strong_components
 from sinkrank.graph.matching import crowded, mates
 from sinkrank.graph.patterns import Pattern, checked_pattern, pattern_or_transpose
 from sinkrank.graph.transport import unit_blocks
+from sinkrank.matrix.labels import Labels, by_nodes, labels_of
 from sinkrank.results import Ints, result
 
 PROPERTIES = ("irreducible", "primitive", "support", "total_support", "fully_indecomposable")
@@ -36,6 +38,7 @@ class BlockForm:
     col_bounds: Ints
     coarse_row_bounds: Ints
     coarse_col_bounds: Ints
+    labels: Labels | None = field(default=None, repr=False)
 
 
 @result
@@ -54,6 +57,7 @@ class Obstacle:
     cols: Ints | None = None
     entries: Ints | None = None
     classes: Ints | None = None
+    labels: Labels | None = field(default=None, repr=False)
 
 
 def dulmage_mendelsohn(A: Any) -> BlockForm:
@@ -87,9 +91,8 @@ def dulmage_mendelsohn(A: Any) -> BlockForm:
     col_bounds = np.concatenate([[0], inner, [n_cols]])
     coarse, fine = [0, 1, -2, -1], slice(int(rank == n_cols), len(col_bounds) - (rank == n_rows))
     n_blocks = fine.stop - fine.start - 1
-    return BlockForm(
-        n_blocks, rank, row_order, col_order, row_bounds[fine], col_bounds[fine], row_bounds[coarse], col_bounds[coarse]
-    )
+    all_bounds = row_bounds[fine], col_bounds[fine], row_bounds[coarse], col_bounds[coarse]
+    return BlockForm(n_blocks, rank, row_order, col_order, *all_bounds, labels_of(A))
 
 
 def is_irreducible(A: Any) -> bool:
@@ -98,7 +101,7 @@ def is_irreducible(A: Any) -> bool:
     >>> is_irreducible([[0, 1], [1e-9, 0]]), is_irreducible([[1, 1], [0, 1]])
     (True, False)
     """
-    return pattern_or_transpose(A)[0].strong_labels()[0] <= 1
+    return pattern_or_transpose(by_nodes(A, "A")[0])[0].strong_labels()[0] <= 1
 
 
 def period(A: Any) -> int:
@@ -109,7 +112,7 @@ def period(A: Any) -> int:
     >>> period([[0, 1, 0], [0, 0, 1], [1, 0, 0]])
     3
     """
-    pattern = pattern_or_transpose(A)[0]
+    pattern = pattern_or_transpose(by_nodes(A, "A")[0])[0]
     count = pattern.strong_labels()[0]
     if count > 1:
         refuse_several(strong_components(A), "A")
@@ -122,7 +125,7 @@ def is_primitive(A: Any) -> bool:
     >>> is_primitive([[1, 1], [1, 0]]), is_primitive([[0, 1], [1, 0]])
     (True, False)
     """
-    pattern = pattern_or_transpose(A)[0]
+    pattern = pattern_or_transpose(by_nodes(A, "A")[0])[0]
     count = pattern.strong_labels()[0]
     return count == 0 or (count == 1 and pattern.period()[0] == 1)
 
@@ -177,9 +180,15 @@ def find_obstacle(A: Any, wanted: str) -> Obstacle | None:
     Obstacle(reason='no arc leads from node 1 to node 0', rows=[1], cols=[0], entries=None, classes=None)
     """
     check_choice("wanted", wanted, PROPERTIES)
-    pattern = checked_pattern(A, square=True)
     if wanted in ("irreducible", "primitive"):
-        return _obstacle_to_paths(pattern, wanted == "primitive")
+        A, _ = by_nodes(A, "A")
+        found = _obstacle_to_paths(checked_pattern(A, square=True), wanted == "primitive")
+    else:
+        found = _obstacle_to_matchings(checked_pattern(A, square=True), wanted)
+    return found and replace(found, labels=labels_of(A))
+
+
+def _obstacle_to_matchings(pattern: Pattern, wanted: str) -> Obstacle | None:
     try:
         blocks = unit_blocks(pattern)
     except NoSolutionError as error:

@@ -7,10 +7,10 @@ from itertools import filterfalse
 
 import numpy as np
 
-from sinkrank.errors import InputError, check_choice, counted
+from sinkrank.errors import InputError, counted
 from sinkrank.io.lines import Lines, all_lines
 from sinkrank.io.sources import Source
-from sinkrank.ratings.ballots import Ballots
+from sinkrank.ratings.ballots import Ballots, ties_unranked_last
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.names import Names, encode, merge
 from sinkrank.ratings.tabular.cells import text as tidied
@@ -69,12 +69,11 @@ def read_preflib(source: Source, choices: Choices) -> Comparisons:
         raise InputError(f"the header promises {header.n_voters:,} voters, but the ballots add up to {total:,}")
     names = header.candidates()
     players, positions = _candidates(lines, starts, listed, names, is_complete=header.kind.endswith("c"))
-    check_choice("unranked", unranked := source.unranked or "unseen", ("unseen", "last"))
-    everyone = np.arange(len(players), dtype=np.int32)
-    ballots = Ballots(starts, positions, levels, counts.astype(float), everyone, unranked == "last")
-    rule = "is tied last" if unranked == "last" else f"is not compared, unless {option('unranked')} is 'last'"
-    is_partial = len(listed) < len(counts) * len(players)
-    reading = "PrefLib ballots" + f"; a candidate left off a ballot {rule}" * is_partial
+    everyone, voters = np.arange(len(players), dtype=np.int32), counts.astype(float)
+    ballots = Ballots(
+        starts, positions, levels, voters, everyone, ties_unranked_last(source.unranked or "auto", starts, voters)
+    )
+    reading = "PrefLib ballots" + f"; {ballots.reading()}" * ballots.is_truncated
     return Comparisons(players, ballots=(ballots,), reading=reading)
 
 

@@ -18,7 +18,6 @@ cdef object new_table(Py_ssize_t n_rows, Py_ssize_t n_cols, Kind kind)
 cdef void* elements(array, Py_ssize_t item_size) except NULL
 cdef Grid grid_of(array) noexcept
 cdef object widened(array, Py_ssize_t most)
-cdef object new_result(result_type, tuple values)
 
 
 cdef inline double* doubles(array) except NULL:

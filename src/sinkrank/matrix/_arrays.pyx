@@ -1,22 +1,13 @@
-"""Making arrays and results and reaching into arrays, for kernels whose work can cost less than one memoryview.
+"""Making arrays and reaching into them, for kernels whose work can cost less than one memoryview.
 
 This is the only module that uses NumPy's C interface.
 """
 
 cimport numpy as cnp
 
-from cpython.object cimport PyObject_GenericSetAttr
-
 cnp.import_array()
 
 cdef int[6] TYPE_NUMBERS = [cnp.NPY_FLOAT64, cnp.NPY_INT32, cnp.NPY_INT64, cnp.NPY_INTP, cnp.NPY_UINT8, cnp.NPY_UINT64]
-
-
-cdef extern from "Python.h":
-    ctypedef object (*newfunc)(type cls, object arguments, void* keywords)
-    enum:
-        Py_tp_new
-    void* PyType_GetSlot(type cls, int slot)
 
 
 cdef object new_array(Py_ssize_t n, Kind kind):
@@ -57,13 +48,3 @@ cdef object widened(array, Py_ssize_t most):
     if cnp.PyArray_ISINTEGER(plain) or cnp.PyArray_TYPE(plain) in (cnp.NPY_BOOL, cnp.NPY_FLOAT32):
         return cnp.PyArray_Cast(plain, cnp.NPY_FLOAT64)
     return None
-
-
-cdef object new_result(result_type, tuple values):
-    """Fill in a frozen result as its ``__init__`` would, in a fraction of the time."""
-    cdef tuple names = result_type.__match_args__
-    cdef Py_ssize_t k
-    made = (<newfunc>PyType_GetSlot(<type?>result_type, Py_tp_new))(<type>result_type, (), NULL)
-    for k in range(len(names)):
-        PyObject_GenericSetAttr(made, names[k], values[k])
-    return made

@@ -26,7 +26,8 @@ cdef extern from "vector/rows.h" nogil:
 cdef double NANOSECONDS_PER_THREAD = 80e3, NANOSECONDS_PER_HELD_THREAD = 20e3
 
 cdef int chosen_target = sr_best_target()
-cdef int thread_limit = 0
+cdef int thread_limit = 0  # or 0 for one thread on each available processor, up to cpu_quota
+cdef int cpu_quota = 1 << 20
 
 
 cdef int target() noexcept nogil:
@@ -45,7 +46,7 @@ cdef int threads_for(double nanoseconds) noexcept nogil:
         worthwhile = nanoseconds / NANOSECONDS_PER_THREAD
     if worthwhile < 2:
         return 1
-    return <int>min(worthwhile, <double>(thread_limit if thread_limit else sr_available_cpus()))
+    return <int>min(worthwhile, <double>(thread_limit if thread_limit else min(sr_available_cpus(), cpu_quota)))
 
 
 cdef void parallel(Task task, void* context, Py_ssize_t n_chunks, double nanoseconds) noexcept nogil:
@@ -90,3 +91,8 @@ def thread_count():
 def limit_threads(int count):
     global thread_limit
     thread_limit = count
+
+
+def set_cpu_quota(int count):
+    global cpu_quota
+    cpu_quota = count

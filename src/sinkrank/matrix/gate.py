@@ -137,6 +137,29 @@ def weights(A: Any, name: str, absent: float, *, square: bool = False) -> Matrix
     return matrix
 
 
+def rounding_of_sum(values: Any, count: int) -> float:
+    """The relative error to allow in a sum of so many of these numbers, if they are in less than double precision."""
+    kinds = values.dtypes.tolist() if hasattr(values, "columns") and hasattr(values, "iloc") else None
+    if kinds is None:
+        kinds = [values.dtype if is_sparse(values) else np.asarray(values).dtype]
+    units = [float(np.finfo(kind).eps) for kind in (np.float16, np.float32) if any(own == kind for own in kinds)]
+    return min(units[0] * min(4 + count**0.5, 100), 0.01) if units else 0.0
+
+
+def refuse_repeats(A: Any, matrix: Matrix, name: str) -> None:
+    """Raise if ``matrix``, which came from ``A``, has added up entries that ``A`` stores more than once."""
+    if not (is_sparse(A) and matrix.size < A.nnz):
+        return
+    entries = A.tocoo()
+    times = Sparse.from_triples(entries.row, entries.col, np.ones(1), matrix.shape)
+    if times.data.max(initial=0) > 1:
+        first = int((times.data > 1).argmax())
+        raise InputError(
+            f"{name}[{times.entry_rows()[first]}, {times.indices[first]}] is stored {times.data[first]:.0f} times, and "
+            f"the weights of parallel arcs do not add up; keep one of them, or call {name}.sum_duplicates() to add them"
+        )
+
+
 def extremes(matrix: Matrix) -> tuple[float, float]:
     """The least and greatest stored entries: NaN if any entry is, and (inf, -inf) if there is none."""
     values = _stored(matrix)

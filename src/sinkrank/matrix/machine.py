@@ -1,8 +1,11 @@
 """What the library takes from the machine: threads, vector instructions, and the memory that BLAS works in."""
 
+import math
 import os
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
+from pathlib import Path
 
 import numpy as np
 
@@ -15,9 +18,10 @@ SIMD_LEVELS = ("baseline", "avx2", "avx512")[: _native.best_target() + 1]
 
 
 def set_threads(count: int | None) -> None:
-    """Use at most ``count`` threads in each call; ``None`` means one for each CPU that the process may use.
+    """Use at most ``count`` threads in each call; ``None`` restores the default. No result depends on it.
 
-    The environment variable ``SINKRANK_THREADS`` sets this at import. No result depends on it. Takes constant time.
+    The default is ``SINKRANK_THREADS`` or else ``OMP_NUM_THREADS``, which joblib sets in its workers. Without those it
+    is one thread for each CPU that the process may use, within its container's quota.
 
     >>> set_threads(1)
     >>> get_threads()
@@ -26,7 +30,7 @@ def set_threads(count: int | None) -> None:
     """
     if count is not None and not (isinstance(count, Integral) and count >= 1):
         raise InputError(f"the number of threads must be a positive integer, not {count!r}")
-    _native.limit_threads(0 if count is None else min(count, MAX_THREADS))
+    _native.limit_threads(min(count or _threads_in_environment(), MAX_THREADS))
 
 
 def get_threads() -> int:
@@ -56,9 +60,39 @@ def reserve_blas_memory() -> None:
     np.linalg.solve(np.eye(2), np.ones(2))
 
 
-if _threads := os.environ.get("SINKRANK_THREADS"):
-    if not _threads.isdecimal():
-        raise InputError(f"SINKRANK_THREADS must be a positive integer, not {_threads!r}")
-    set_threads(int(_threads))
+def cpu_quota(root: Path = Path("/")) -> int:
+    """The CPUs' worth of time that Linux's control groups allow this process, rounded up, and at most MAX_THREADS.
+
+    A limit on any ancestor applies too. Inside a container the hierarchy may be mounted from the process's own group
+    down, and then the limit is at the top.
+    """
+    quota = float(MAX_THREADS)
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text(errors="replace").splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controllers and "cpu" not in controllers.split(","):
+                continue
+            names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)  # versions 1 and 2
+            group = Path(path.lstrip("/"))
+            for folder in (root / "sys/fs/cgroup" / controllers / each for each in (group, *group.parents)):
+                with suppress(OSError):
+                    allowed, period = " ".join((folder / name).read_text() for name in names).split()
+                    if allowed.isdecimal():  # no limit is "max" or -1
+                        quota = min(quota, int(allowed) / int(period))
+    return math.ceil(quota)
+
+
+def _threads_in_environment() -> int:
+    """0 if neither variable is set. OpenMP's may list a count for each level of nesting, and is not ours to refuse."""
+    if own := os.environ.get("SINKRANK_THREADS"):
+        if not (own.isdecimal() and int(own)):
+            raise InputError(f"SINKRANK_THREADS must be a positive integer, not {own!r}")
+        return int(own)
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(outermost) if outermost.isdecimal() else 0
+
+
+_native.set_cpu_quota(cpu_quota())
+set_threads(None)
 if _level := os.environ.get("SINKRANK_SIMD"):
     set_simd(_level)

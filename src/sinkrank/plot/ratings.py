@@ -89,7 +89,11 @@ def leaderboard(
     ax.set_axisbelow(True)
     ax.tick_params(which="both", length=0, labelsize=9)
     ax.spines[:].set_visible(False)
-    return titled(ax, f"{method.title} ratings", caption + f"; prior {ratings.prior}" * bool(ratings.prior))
+    return titled(
+        ax,
+        f"{method.title} ratings",
+        caption + f"; prior {'auto' if ratings.reason else ratings.prior}" * bool(ratings.prior),
+    )
 
 
 def head_to_head(
@@ -192,7 +196,8 @@ def _leaders(ratings: Leaderboard, top: int, min_games: float, group: int | None
 
 def _names(ratings: Leaderboard, shown: Ints | list[int]) -> list[str]:
     names = [printable(ratings.players[k]) for k in shown]
-    return [name if len(name) <= LONGEST_NAME else _shortened(name, names) for name in names]
+    names = [name if len(name) <= LONGEST_NAME else _shortened(name, names) for name in names]
+    return [name + " (provisional)" * bool(ratings.provisional[k]) for name, k in zip(names, shown, strict=True)]
 
 
 def _shortened(name: str, names: Sequence[str]) -> str:

@@ -16,6 +16,10 @@ from sinkrank.results import Floats, Ints, result
 
 MAX_PAIRS = 200_000_000  # distinct pairs of candidates that ballots may compare
 PAIRS_PER_BATCH = 2_000_000
+UNRANKED = ("auto", "unseen", "last")
+# A ballot with one name means something only if the others count as last. Real elections have 2.5% of those or more,
+# and lists from sports and surveys hardly any.
+ELECTION_SHARE = 0.01
 
 
 @result
@@ -32,6 +36,19 @@ class Ballots:
     candidates: Ints
     unranked_last: bool
 
+    @property
+    def is_truncated(self) -> bool:
+        """Whether some ballot leaves a candidate off."""
+        return len(self.choices) < len(self.counts) * len(self.candidates)
+
+    def reading(self) -> str:
+        """Say how candidates who were left off a ballot are counted, if there are any."""
+        if not self.is_truncated:
+            return ""
+        if self.unranked_last:
+            return 'a candidate left off a ballot is tied last, as in an election, unless unranked="unseen"'
+        return 'a candidate left off a ballot is not compared, unless unranked="last"'
+
     def renumbered(self, new_code: Ints) -> "Ballots":
         return replace(self, candidates=new_code[self.candidates])
 
@@ -41,7 +58,10 @@ class Ballots:
         n, lengths = len(self.candidates), np.diff(self.starts).astype(float)
         n_pairs = n * n if self.unranked_last else min(n * n, lengths @ lengths)
         if n_pairs > 2 * MAX_PAIRS:
-            raise InputError(f"the ballots compare about {n_pairs / 2:,.0f} pairs, but the limit is {MAX_PAIRS:,}")
+            advice = '; unranked="unseen" compares only those who are listed' * self.unranked_last
+            raise InputError(
+                f"the ballots compare about {n_pairs / 2:,.0f} pairs, but the limit is {MAX_PAIRS:,}{advice}"
+            )
         if n * n <= 2 * n_pairs:
             parts = [Dense(self._table()).to_sparse()]
             names = self.candidates
@@ -101,7 +121,6 @@ class Ballots:
 
 def checked_ballots(ballots: Any, counts: Any, unranked: str, players: Any) -> tuple[Names | range, Ballots]:
     """Return the candidates and the ballots of ``Comparisons.from_ballots``."""
-    check_choice("unranked", unranked, ("unseen", "last"))
     if isinstance(ballots, np.ndarray) and ballots.ndim == 2 and ballots.dtype.kind in "iu":
         starts, listed, levels = _flatten_array(ballots)
     else:
@@ -116,7 +135,16 @@ def checked_ballots(ballots: Any, counts: Any, unranked: str, players: Any) -> t
     n_ballots = len(starts) - 1
     given = numbers(1.0 if counts is None else counts, "counts", n_ballots, 0, 1e290, "nonnegative, and at most 1e290")
     voters = np.broadcast_to(given, n_ballots).copy()
-    return names, Ballots(starts, choices, levels, voters, np.arange(len(names), dtype=np.int32), unranked == "last")
+    everyone = np.arange(len(names), dtype=np.int32)
+    return names, Ballots(starts, choices, levels, voters, everyone, ties_unranked_last(unranked, starts, voters))
+
+
+def ties_unranked_last(unranked: str, starts: Ints, counts: Floats) -> bool:
+    """Whether the candidates left off a ballot are tied last. By default they are in an election, and only there."""
+    check_choice("unranked", unranked, UNRANKED)
+    if unranked != "auto":
+        return unranked == "last"
+    return bool(counts[np.diff(starts) == 1].sum() > ELECTION_SHARE * counts.sum())
 
 
 def _flatten_array(ballots: Ints) -> tuple[Ints, Any, Ints]:

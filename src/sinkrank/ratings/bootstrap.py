@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError
-from sinkrank.graph.components import connected_labels
 from sinkrank.ratings import _resample
 from sinkrank.ratings.covariance import Information
 from sinkrank.ratings.design import apart, lower_first, with_wins, within_groups
@@ -21,7 +20,7 @@ from sinkrank.ratings.fitted import Fitted
 from sinkrank.ratings.games import Games
 from sinkrank.ratings.groups import Groups, wins_within
 from sinkrank.ratings.likelihood import Likelihood, fit_effects
-from sinkrank.ratings.methods import checked_method, fit
+from sinkrank.ratings.methods import automatic_prior, checked_method, estimate
 from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import Bools, Floats, Ints
 
@@ -137,18 +136,16 @@ class Resampler:
         fitted, labels = self.fitted, self.fitted.groups
         method, diagonal = checked_method(fitted.method, fitted.prior, fitted.epsilon), fitted.comparisons.diagonal
         groups = Groups(int(labels.max()) + 1, labels, games.tally(len(labels)))
-        needs_prior = fitted.prior == 0 and bool(
-            connected_labels(groups.wins)[0] > groups.n_groups + np.count_nonzero(labels < 0)
-            or method.obstacle(groups, diagonal) is not None
-        )
-        prior = 1 if needs_prior else fitted.prior
+        is_automatic = fitted.prior == 0 or bool(fitted.reason)
+        prior = automatic_prior(method, groups, diagonal, "") if is_automatic else fitted.fitted_prior
+        needs_prior = fitted.prior == 0 and prior.stated != 0
         if not len(fitted.effects):
-            return fit(method, groups, diagonal, prior), needs_prior
-        start = fitted.levels, fitted.effects
+            return estimate(method, groups, diagonal, prior)[0], needs_prior
         try:
-            return np.append(*fit_effects(games, labels, float(prior), fitted.has_advantage, start)), needs_prior
+            return np.append(*estimate(method, groups, diagonal, prior, games, fitted.has_advantage)), needs_prior
         except (NoSolutionError, ConvergenceError):
-            return np.append(*fit_effects(games, labels, float(prior or 1), fitted.has_advantage, None, RIDGE)), True
+            virtual_wins = float(prior.stated or 1)
+            return np.append(*fit_effects(games, labels, virtual_wins, fitted.has_advantage, None, RIDGE)), True
 
     def _shared_hessian(self, fitted: Fitted) -> Callable[[Floats, int], Floats] | None:
         """The kernel that refits plain Bradley-Terry from the full fit without forming another Hessian."""

@@ -9,8 +9,9 @@ from sinkrank.errors import counted
 from sinkrank.ratings.comparisons import as_comparisons
 from sinkrank.ratings.design import usable_by
 from sinkrank.ratings.leaderboard import ROWS_PRINTED, format_places, framed, players_frame, printed
-from sinkrank.ratings.methods import METHODS, Prior, method_names
+from sinkrank.ratings.methods import METHODS, method_names
 from sinkrank.ratings.names import Names
+from sinkrank.ratings.priors import Prior
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.results import Floats, Ints, result
@@ -31,7 +32,7 @@ class Comparison:
     >>> both.methods, both.players, both.ranks.tolist()
     (('score', 'keener'), (0, 1), [[1, 1], [2, 2]])
     >>> both.notes(), both.to_frame().shape, both.first.method
-    (['Ranks by 2 methods: 2 players, 4 games'], (2, 4), 'score')
+    (['Ranks by 2 methods: 2 players, 4 games'], (2, 5), 'score')
     """
 
     ratings: dict[str, Ratings]
@@ -61,7 +62,9 @@ class Comparison:
     def to_frame(self, backend: str | None = None) -> Any:
         """Return each player's group and ranks as a frame, in the order of the first method."""
         ranks = {name: ratings.ranks for name, ratings in self.ratings.items()}
-        return players_frame(self.first, {"group": self.first.groups} | ranks, backend)
+        return players_frame(
+            self.first, {"group": self.first.groups} | ranks | {"provisional": self.first.provisional}, backend
+        )
 
     def notes(self) -> list[str]:
         """Return the lines that head the table."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.matrix import Sparse, gate
+from sinkrank.matrix.labels import by_nodes
 from sinkrank.ratings import _games
 from sinkrank.ratings.ballots import Ballots, checked_ballots
 from sinkrank.ratings.games import NO_GAMES, Games, checked_games, games_of, with_scores
@@ -84,23 +85,27 @@ class Comparisons:
         Comparisons(2 players, 4 games)
         """
         check_choice("rule", rule, ("result", "points"))
-        players, games = checked_games(a, b, 1.0, weight, cluster, neutral, covariates)
+        players, games = checked_games(
+            a, b, 1.0, weight, cluster, neutral, covariates, score_a=score_a, score_b=score_b
+        )
         return _without_self_games(players, with_scores(games, score_a, score_b, rule))
 
     @classmethod
     def from_matrix(cls, A: Any, players: Any = None) -> "Comparisons":
         """``A[i, j]`` is what player i scored against j; dense or sparse. Takes time linear in the entries.
 
-        The diagonal counts for ``sinkhorn`` and ``keener`` only. The players default to 0, 1, 2 and so on.
+        The diagonal counts for ``sinkhorn`` and ``keener`` only. The players default to a frame's labels, or else to
+        0, 1, 2 and so on.
 
         >>> Comparisons.from_matrix([[0, 3], [1, 0]], ["Ann", "Bo"]).players
         ('Ann', 'Bo')
         """
+        A, labels = by_nodes(A, "A")
         matrix = gate.nonnegative(A, square=True).to_sparse()
-        if hasattr(A, "iloc"):
-            _check_aligned(A.index.tolist(), A.columns.tolist())
         n, diagonal = matrix.shape[0], matrix.diagonal()
         names = range(n) if players is None else _one_name_each(players, n)
+        if labels is not None and (players is None or set(names) == set(labels)):
+            names = _one_name_each(labels, n)
         wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
         games = games_of(wins)
         made = cls(names, games, diagonal=diagonal if diagonal.any() else None)
@@ -109,11 +114,12 @@ class Comparisons:
 
     @classmethod
     def from_ballots(
-        cls, ballots: Any, counts: Any = None, unranked: str = "unseen", *, players: Any = None
+        cls, ballots: Any, counts: Any = None, unranked: str = "auto", *, players: Any = None
     ) -> "Comparisons":
         """Each ballot lists candidates, best first, and a set in it is a tie. Takes time linear in the pairs listed.
 
-        A candidate missing from a ballot is compared with nobody there or, with ``unranked="last"``, tied last.
+        A candidate missing from a ballot is tied last with ``unranked="last"``, and compared with nobody there with
+        ``"unseen"``. The default is ``"last"`` for an election, which is where over 1% of the ballots have one name.
         In a 2-D integer array, negative numbers pad short ballots. ``players`` adds candidates that no one listed.
 
         >>> Comparisons.from_ballots([["A", {"B", "C"}], ["C", "A"]], counts=[4, 1]).matrix().toarray()
@@ -122,7 +128,7 @@ class Comparisons:
                [1., 2., 0.]])
         """
         names, checked = checked_ballots(ballots, counts, unranked, players)
-        return cls(names, ballots=(checked,))
+        return cls(names, ballots=(checked,), reading=checked.reading())
 
     @classmethod
     def from_frame(
@@ -228,6 +234,8 @@ class Comparisons:
             parts.append(counted(self.games.total_weight(), "game"))
         if self.ballots:
             parts.append(counted(sum(float(part.counts.sum()) for part in self.ballots), "ballot"))
+        readings = {part.unranked_last for part in self.ballots if part.is_truncated}
+        parts += [f"unranked candidates {'tied last' if is_last else 'not compared'}" for is_last in sorted(readings)]
         if self.self_games:
             parts.append(f"{counted(self.self_games, 'game')} against oneself left out")
         if self.unplayed:
@@ -278,19 +286,6 @@ def _in_range(wins: Sparse) -> Sparse:
     if gate.extremes(wins)[1] * wins.size > 1e300:
         raise InputError("the games add up to more than 1e300; divide the weights by a common factor")
     return wins
-
-
-def _check_aligned(rows: list[Any], columns: list[Any]) -> None:
-    """A matrix is read by position, so a frame's labels must not say otherwise. 0, 1, 2 beside others are no labels."""
-    shared = set(rows) & set(columns)
-    if len(shared) < len(rows) and list(range(len(rows))) in (rows, columns):
-        return
-    for k, (row, column) in enumerate(zip(rows, columns, strict=True)):
-        if row != column and (row in shared or column in shared):
-            raise InputError(
-                f"row {k} of A is labelled {row!r} but column {k} is {column!r}; use Comparisons.from_frame to match "
-                "them by name, or A.to_numpy() to go by position"
-            )
 
 
 def _one_name_each(players: Any, n: int) -> Names:

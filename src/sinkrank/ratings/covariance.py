@@ -33,7 +33,8 @@ class Information:
 
     def __init__(self, fitted: Fitted, games: Games | None = None) -> None:
         games = fewest_rows(fitted) if games is None else games
-        self.fitted, self.model = fitted, Likelihood(games, fitted.groups, float(fitted.prior), fitted.has_advantage)
+        prior = fitted.fitted_prior.virtual_wins(fitted.groups)
+        self.fitted, self.model = fitted, Likelihood(games, fitted.groups, prior, fitted.has_advantage)
         self.x = self.model.point(fitted.levels, fitted.effects)
         if self.model.n_players:
             self.model.move_to(self.x)
@@ -78,9 +79,8 @@ class Covariance:
         if self._is_exact:
             matrix = self._matrix[: model.n_players, : model.n_players]
             if node is None:
-                sizes = np.bincount(model.groups)[model.groups]
-                means = matrix.sum(axis=1, where=model.groups == model.groups[:, None]) / sizes
-                cross, own = means, np.bincount(model.groups, means)[model.groups] / sizes
+                cross = (matrix * self._origin).sum(axis=1, where=model.groups == model.groups[:, None])
+                own = self._mean_of_group(cross)
             else:
                 cross, own = matrix[node], matrix[node, node]
             variances[model.rated] = matrix.diagonal() - 2 * cross + own
@@ -108,6 +108,13 @@ class Covariance:
         return errors
 
     @cached_property
+    def _origin(self) -> Floats:
+        return self.fitted.fitted_prior.shares_of_origin(self.fitted.groups)[self.model.rated]
+
+    def _mean_of_group(self, values: Floats) -> Floats:
+        return sum_by(self.model.groups, self._origin * values)[self.model.groups]
+
+    @cached_property
     def _matrix(self) -> Floats:
         return self.information.inverse
 
@@ -133,7 +140,7 @@ class Covariance:
         chance. For Fisher's M the two parts are uncorrelated, and their product need not be sampled either.
         """
         model, n, gradients = self.model, self.model.n_players, self._random_gradients(seed)
-        share = 1 - 1 / np.bincount(model.groups)[model.groups] if anchor is None else np.arange(n) != anchor
+        share = 1 - self._origin if anchor is None else np.arange(n) != anchor
         gain = share / matches(model.hessian.pairs)[:n]
         own = matches(model.curvature(self._game_variances)[1].pairs)[:n]
         own += sum(sum_by(scores.indices, scores.data**2, n)[:n] for scores in self._cluster_scores)
@@ -144,7 +151,9 @@ class Covariance:
             for _ in range(PROBES_PER_ROUND):
                 gradient = next(gradients)
                 response, local = model.solve(gradient, 1e-3 / np.sqrt(n)), gain * gradient[:n]
-                rest = (model.centred(response) if anchor is None else response[:n] - response[anchor]) - local
+                rest = (
+                    response[:n] - (self._mean_of_group(response[:n]) if anchor is None else response[anchor]) - local
+                )
                 term = rest * rest if self._is_fisher else rest * (rest + 2 * local)
                 total, squares, n_probes = total + term, squares + term * term, n_probes + 1
             mean = total / n_probes

@@ -35,7 +35,7 @@ def within_groups(games: Games, labels: Ints) -> Games:
     """Keep the rows that count."""
     keep = games.weight > 0
     if labels.min() != labels.max():
-        keep = keep & (labels.take(games.a) == labels.take(games.b))
+        keep = keep & ((own := labels.take(games.a)) == labels.take(games.b)) & (own >= 0)
     return games if keep.all() else games.select(np.broadcast_to(keep, len(games)))
 
 

@@ -12,7 +12,8 @@ from sinkrank.ratings.design import all_games, apart, chances_of, log_losses, us
 from sinkrank.ratings.fitted import lead_in
 from sinkrank.ratings.games import Games
 from sinkrank.ratings.leaderboard import frame_of, tie_tolerance
-from sinkrank.ratings.methods import METHODS, Prior, checked_method, method_names
+from sinkrank.ratings.methods import METHODS, checked_method, method_names
+from sinkrank.ratings.priors import Prior
 from sinkrank.ratings.ratings import Ratings, rate
 from sinkrank.ratings.table import aligned, as_html
 from sinkrank.ratings.underflow import allow_underflow

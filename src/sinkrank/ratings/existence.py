@@ -29,7 +29,7 @@ def nothing(groups: Groups, diagonal: Floats | None) -> Obstacle | None:
 
 def perfect_scores(groups: Groups, diagonal: Floats | None) -> Obstacle | None:
     """A score of 0 or 1 has no finite log-odds."""
-    has_won, has_lost = _has_won_and_lost(groups.wins)
+    has_won, has_lost = has_won_and_lost(groups.wins)
     causes = [(np.flatnonzero(has_won > has_lost), "never lost"), (np.flatnonzero(has_lost > has_won), "never won")]
     causes = [(players, cause) for players, cause in causes if len(players)]
     return Obstacle(causes) if causes else None
@@ -73,7 +73,7 @@ def no_unique_scaling(groups: Groups, diagonal: Floats | None) -> Obstacle | Non
     return Obstacle([(played[is_free], "could be scaled in more than one way")], True) if is_free.any() else None
 
 
-def _has_won_and_lost(wins: Sparse) -> tuple[Bools, Bools]:
+def has_won_and_lost(wins: Sparse) -> tuple[Bools, Bools]:
     has_lost = np.zeros(wins.shape[0], bool)
     has_lost[wins.indices] = True
     return wins.indptr[1:] > wins.indptr[:-1], has_lost

@@ -13,10 +13,12 @@ from sinkrank.errors import InputError, counted
 from sinkrank.ratings import design
 from sinkrank.ratings.comparisons import Comparisons, wins_of
 from sinkrank.ratings.games import Games, finite, flags, games_of, named_columns
-from sinkrank.ratings.methods import METHODS, Prior
+from sinkrank.ratings.groups import Groups, wins_within
+from sinkrank.ratings.methods import METHODS
 from sinkrank.ratings.names import Names, factorize
+from sinkrank.ratings.priors import FittedPrior, Prior
 from sinkrank.ratings.underflow import allow_underflow
-from sinkrank.results import Floats, Ints, result
+from sinkrank.results import Bools, Floats, Ints, result
 
 ELO_MEAN = 1500.0
 
@@ -28,8 +30,7 @@ class Fitted:
     """The levels and the ``effects``, with all that is needed to fit them again. The advantage is the first effect."""
 
     method: str
-    prior: Prior
-    reason: str
+    fitted_prior: FittedPrior
     levels: Floats
     groups: Ints
     comparisons: Comparisons
@@ -41,6 +42,31 @@ class Fitted:
     def players(self) -> Names:
         """The names, with which each array is aligned."""
         return self.comparisons.players
+
+    @property
+    def prior(self) -> Prior:
+        """The prior that was given or, if it was chosen automatically, that of the provisional players."""
+        return self.fitted_prior.stated
+
+    @property
+    def reason(self) -> str:
+        """Why an automatic prior is not 0."""
+        return self.fitted_prior.reason
+
+    @cached_property
+    def provisional(self) -> Bools:
+        """Whether each player's rating rests on the prior: the method could not place them from the games alone."""
+        if self.fitted_prior.is_provisional is not None:
+            return self.fitted_prior.is_provisional
+        if self.prior == 0:
+            return np.zeros(len(self.groups), bool)
+        groups = Groups(int(self.groups.max()) + 1, self.groups, wins_within(wins_of(self.comparisons), self.groups))
+        needs, diagonal = METHODS[self.method].needs, self.comparisons.diagonal
+        return (
+            needs.provisional(groups, diagonal)
+            if needs.obstacle(groups, diagonal)
+            else np.zeros_like(self.groups, bool)
+        )
 
     @property
     def has_advantage(self) -> bool:

@@ -129,7 +129,7 @@ def log_sinkhorn(matrix: Sparse, constant: float, diagonal: float) -> Floats:
     # The ratings are known to exist, so the blocks are the connected pieces of the rows and columns.
     is_one_block = constant > 0 or connected_labels(matrix.bipartite())[0] == 1
     has_converged, n = search.finish(None if is_one_block else search.structure()), matrix.shape[0]
-    _, _, log_row, log_col = search.factors()
+    log_row, log_col = search.factors()[2:4]
     if not has_converged:
         if not constant or n <= MAX_FILLED or np.isnan(log_col).any():
             raise ConvergenceError(

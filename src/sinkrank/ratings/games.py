@@ -8,6 +8,7 @@ import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.matrix import Sparse, _assemble, gate
+from sinkrank.matrix.labels import check_same_rows
 from sinkrank.ratings import _games
 from sinkrank.ratings.names import Names, encode, merge
 from sinkrank.results import Bools, Floats, Ints, result
@@ -110,9 +111,13 @@ def games_of(wins: Sparse) -> Games:
 
 
 def checked_games(
-    a: Any, b: Any, result: Any, weight: Any, cluster: Any, neutral: Any, covariates: Any
+    a: Any, b: Any, result: Any, weight: Any, cluster: Any, neutral: Any, covariates: Any, **extra_rows: Any
 ) -> tuple[Names | range, Games]:
     """Return the players and the games of ``Comparisons.from_games``, in arrays of their own."""
+    extra_rows |= covariates if isinstance(covariates, Mapping) else {"covariates": covariates}
+    check_same_rows(
+        {"a": a, "b": b, "result": result, "weight": weight, "cluster": cluster, "neutral": neutral, **extra_rows}
+    )
     players, (first, second) = encode({"a": a, "b": b})
     n_rows = len(first)
     _check_length("b", len(second), n_rows)

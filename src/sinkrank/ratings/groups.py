@@ -7,7 +7,7 @@ import numpy as np
 from sinkrank.graph.components import components_of, connected_labels, cut_nodes, members
 from sinkrank.matrix import Sparse
 from sinkrank.ratings.comparisons import as_comparisons, wins_of
-from sinkrank.results import Ints
+from sinkrank.results import Bools, Ints
 
 
 class Groups(NamedTuple):
@@ -34,6 +34,14 @@ def league_groups(wins: Sparse) -> Groups:
     labels, played = np.full(len(leagues), -1, np.int32), connected >= 0
     keys, labels[played] = np.unique((connected * len(leagues) + leagues)[played], return_inverse=True)
     return Groups(len(keys), labels, wins_within(wins, labels))
+
+
+def among(groups: Groups, is_kept: Bools) -> Groups:
+    """The same groups with only the marked players, and the results between those."""
+    if is_kept.all():
+        return groups
+    wins = groups.wins.where(is_kept.repeat(np.diff(groups.wins.indptr)) & is_kept.take(groups.wins.indices))
+    return Groups(groups.n_groups, np.where(is_kept, groups.labels, np.int32(-1)), wins)
 
 
 def group_sizes(labels: Ints) -> Ints:

@@ -12,6 +12,7 @@ import numpy as np
 from sinkrank.errors import InputError, check_choice, check_whole, counted
 from sinkrank.ratings.bootstrap import Progress, Resampler, resample
 from sinkrank.ratings.covariance import Information
+from sinkrank.ratings.dispersion import has_draws
 from sinkrank.ratings.evidence import Evidence, is_clustered
 from sinkrank.ratings.fitted import ELO_MEAN, Fitted, against, anchor_of, by_name, pair_indices
 from sinkrank.ratings.leaderboard import (
@@ -23,17 +24,24 @@ from sinkrank.ratings.leaderboard import (
     heading,
     players_frame,
     printed,
+    standing,
     tie_tolerance,
 )
 from sinkrank.ratings.methods import METHODS
 from sinkrank.ratings.names import Names
-from sinkrank.ratings.spreads import BootstrapSpreads, FisherSpreads, SandwichSpreads, Spreads
+from sinkrank.ratings.spreads import BootstrapSpreads, FisherSpreads, QuasiSpreads, SandwichSpreads, Spreads
 from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import Floats, Ints, result
 
 MAX_RESAMPLES, MAX_DRAWN = 10**7, 10**10  # the second counts players times resamples
 MIN_RESAMPLES = 10
+BY_FORMULA = {
+    "fisher": "the Fisher information",
+    "quasi": "the Fisher information, allowing for draws",
+    "sandwich": "the sandwich estimate",
+}
+INTERVAL_METHODS = (*BY_FORMULA, "bootstrap")
 
 
 class Effect(NamedTuple):
@@ -111,28 +119,29 @@ class Intervals:
         ratings = self.ratings
         ranks = {"rank": ratings.ranks, "rank_low": self.rank_low, "rank_high": self.rank_high}
         numbers = {"rating": self.values, "low": self.low, "high": self.high, "standard_error": self.standard_error}
-        return players_frame(ratings, {**ranks, **numbers, "games": ratings.games, "group": ratings.groups}, backend)
+        return players_frame(ratings, ranks | numbers | standing(ratings), backend)
 
     def notes(self) -> list[str]:
         """Return the lines that head the table: the ratings' own, then how the intervals were made."""
-        source = {"fisher": "the Fisher information", "sandwich": "the sandwich estimate"}.get(self.method)
+        source = BY_FORMULA.get(self.method)
         notes = [f"{100 * self.level:.10g}% intervals from {source or f'{self.resamples:,} bootstrap resamples'}"]
         if self.anchor is not None:
             notes[0] += f", against {self.players[self.anchor]}"
         if is_clustered(self.ratings.comparisons):
             kind = "ballots" if self.ratings.comparisons.ballots else "clusters"
-            notes[0] += f", ignoring the {kind}" if self.method == "fisher" else f", keeping {kind} whole"
+            notes[0] += f", ignoring the {kind}" if self.method in ("fisher", "quasi") else f", keeping {kind} whole"
         if self.needed_prior:
-            notes.append(f"{counted(self.needed_prior, 'resample')} had no finite fit, and used a prior of 1")
+            notes.append(f"{counted(self.needed_prior, 'resample')} had no finite fit, and used the automatic prior")
         if self.in_doubt:
             notes.append(f"Widened for {counted(self.in_doubt, 'player')} with results too few or too alike")
         if self.concentrated:
             notes.append(f"Widened for {counted(self.concentrated, 'player')} with most games in a few clusters")
         if self.accuracy and source:
             notes.append(f"Standard errors are estimated, to about {self.accuracy:.1%}")
-        digits = "z.1f" if self.elo else "z.4g"
-        effects = [("Advantage", self.advantage), *((f"Coefficient of {k}", v) for k, v in self.coefficients.items())]
-        notes += [f"{name}: {e.value:{digits}} ({e.low:{digits}} to {e.high:{digits}})" for name, e in effects if e]
+        unit = "Elo points" if self.elo else "log-odds"
+        effects = [("Advantage", self.advantage, unit)] if self.advantage else []
+        effects += [(f"Coefficient of {k}", v, f"{unit} per unit") for k, v in self.coefficients.items()]
+        notes += [f"{name}: {e.value:z.4g} {per} ({e.low:z.4g} to {e.high:z.4g})" for name, e, per in effects]
         return heading(self.ratings) + notes
 
     def __repr__(self) -> str:
@@ -230,15 +239,21 @@ def errors_of_effects(fitted: Fitted) -> Floats:
 def _checked_method(fitted: Fitted, method: str | None) -> str:
     has_likelihood = fitted.method == "bradley_terry"
     if method is None:
-        return ("sandwich" if is_clustered(fitted.comparisons) else "fisher") if has_likelihood else "bootstrap"
-    check_choice("method", method, ("fisher", "sandwich", "bootstrap"))
+        if not has_likelihood:
+            return "bootstrap"
+        if is_clustered(fitted.comparisons):
+            return "sandwich"
+        return "quasi" if has_draws(fitted.comparisons.games) else "fisher"
+    check_choice("method", method, INTERVAL_METHODS)
     if method != "bootstrap" and not has_likelihood:
         raise InputError(f'{method} intervals are for bradley_terry; use method="bootstrap" for {fitted.method}')
     return method
 
 
 def _by_formula(fitted: Fitted, method: str) -> Spreads:
-    return SandwichSpreads(fitted) if method == "sandwich" else FisherSpreads(Information(fitted))
+    if method == "sandwich":
+        return SandwichSpreads(fitted)
+    return (QuasiSpreads if method == "quasi" else FisherSpreads)(Information(fitted))
 
 
 def _effects(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import check_choice
+from sinkrank.errors import check_choice, counted
 from sinkrank.ratings import formulas
 from sinkrank.ratings.comparisons import wins_of
 from sinkrank.ratings.fitted import Fitted
@@ -51,9 +51,7 @@ class Leaderboard(Fitted):
 
     def to_frame(self, backend: str | None = None) -> Any:
         """Return the leaderboard as a frame of pandas, Polars or pyarrow: by default, the first that is installed."""
-        return players_frame(
-            self, {"rank": self.ranks, "rating": self.values, "games": self.games, "group": self.groups}, backend
-        )
+        return players_frame(self, {"rank": self.ranks, "rating": self.values} | standing(self), backend)
 
     def __getitem__(self, player: Hashable) -> float:
         return float(self.values[self.index(player)])
@@ -74,15 +72,33 @@ def tie_tolerance(board: Leaderboard) -> float:
     return ACCURACY
 
 
+def standing(board: Leaderboard) -> dict[str, Any]:
+    """The columns that end a frame of players."""
+    return {"games": board.games, "group": board.groups, "provisional": board.provisional}
+
+
 def heading(board: Leaderboard) -> list[str]:
     """The lines that head a table: what was rated, and with what prior."""
     notes = [f"{METHODS[board.method].title} ratings: {board.comparisons.summary()}"]
     if board.prior != 0:
-        notes.append(f"Prior: {board.prior}" + (f", because {board.reason}" if board.reason else ""))
+        notes.append(f"Prior: {board.prior}{_reach_of_prior(board)}" + f", because {board.reason}" * bool(board.reason))
+    if count := int(board.provisional.sum()):
+        notes.append(f"Provisional: {counted(count, 'player')} whom the games alone cannot place")
     if (count := int(board.groups.max(initial=0)) + 1) > 1:
         kind = "leagues, in order of dominance" if board.by_league else "groups that no chain of games links"
         notes.append(f"{count:,} {kind}; each is rated and ranked on its own")
     return notes
+
+
+def _reach_of_prior(board: Leaderboard) -> str:
+    """Whom an automatic prior pulls, unless that is everybody in full."""
+    weights, is_established = board.fitted_prior.weights, ~board.provisional & (board.groups >= 0)
+    if weights is None or not is_established.any():
+        return ""
+    weight = weights[board.groups[is_established]].max()
+    if weight == 1:
+        return ""
+    return " for provisional players" + f", and {weight:.0%} of its pull for the rest" * bool(weight >= 0.005)
 
 
 def footer(board: Leaderboard) -> list[str]:
@@ -100,7 +116,13 @@ def framed(board: Leaderboard, columns: dict[str, list[str]]) -> dict[str, list[
     shown = printed(board)
     groups = {"Group": format_places(board.groups[shown] + 1)} if board.groups.max(initial=0) else {}
     names = {"Rank": format_places(board.ranks[shown]), "Player": [str(board.players[k]) for k in shown.tolist()]}
-    return groups | names | columns | {"Games": [f"{count:,.10g}" for count in board.games[shown].tolist()]}
+    games = {"Games": [f"{count:,.10g}" for count in board.games[shown].tolist()]}
+    marks = {"Note": format_provisional(board.provisional[shown].tolist())} if board.provisional[shown].any() else {}
+    return groups | names | columns | games | marks
+
+
+def format_provisional(marks: list[bool]) -> list[str]:
+    return ["provisional" * is_provisional for is_provisional in marks]
 
 
 def format_places(places: Ints) -> list[str]:

@@ -48,12 +48,12 @@ class Curvature(NamedTuple):
 class Likelihood:
     """Minus the log-likelihood of the games within groups, as an ``Objective``.
 
-    A point holds the levels of the ``rated`` players, of each group's virtual player if there is a prior, and then the
+    A point holds the levels of the ``rated`` players, of the virtual player of each group with a prior, and then the
     effects, each in ``units`` that keep its covariate within 1. ``games`` ends with the virtual ones, after ``n_real``.
     ``ridge`` is the precision of a normal prior on the effects.
     """
 
-    def __init__(self, games: Games, labels: Ints, prior: float, advantage: bool, ridge: float = 0.0) -> None:
+    def __init__(self, games: Games, labels: Ints, prior: float | Floats, advantage: bool, ridge: float = 0.0) -> None:
         reserve_blas_memory()
         self.names = ["the advantage"] * advantage + [f"covariate {name!r}" for name in games.covariate_names]
         self.rated = np.flatnonzero(group_sizes(labels) > 1)
@@ -70,11 +70,15 @@ class Likelihood:
         self.node_of[self.rated] = players = np.arange(self.n_players, dtype=np.int32)
         if self.n_players < len(labels):
             self.games = self.games.renumbered(self.node_of)
-        if prior and self.n_players:
-            hubs, each = (self.n_players + self.groups).astype(np.int32), np.ones(self.n_players)
-            self.games = self.games.followed_by(Games(players, hubs, each / 2, 2.0 * prior * each))
-            self.design = np.pad(self.design, ((0, 0), (0, self.n_players)))
-            self.labels = np.append(self.groups, np.arange(self.groups.max() + 1))
+        virtual_wins = np.broadcast_to(prior, len(labels))[self.rated]
+        self._with_prior = players[virtual_wins > 0]
+        hub_groups, self._hub_of = np.unique(self.groups[self._with_prior], return_inverse=True)
+        if count := len(self._with_prior):
+            hubs = (self.n_players + self._hub_of).astype(np.int32)
+            draws = Games(self._with_prior, hubs, np.full(count, 0.5), 2.0 * virtual_wins[self._with_prior])
+            self.games = self.games.followed_by(draws)
+            self.design = np.pad(self.design, ((0, 0), (0, count)))
+            self.labels = np.append(self.groups, hub_groups)
         self.n_nodes, self.size = len(self.labels), len(self.labels) + len(self.names)
 
     @cached_property
@@ -96,7 +100,7 @@ class Likelihood:
             low, high = (np.full(self.n_nodes - self.n_players, end) for end in (own.min(), own.max()))
             while (high - low).max() > ACCURACY:
                 hubs = (low + high) / 2
-                is_low = np.bincount(self.groups, np.tanh((own - hubs[self.groups]) / 2)) > 0
+                is_low = np.bincount(self._hub_of, np.tanh((own[self._with_prior] - hubs[self._hub_of]) / 2)) > 0
                 low, high = np.where(is_low, hubs, low), np.where(is_low, high, hubs)
             hubs = (low + high) / 2
         return np.concatenate([own, hubs, effects * self.units])

@@ -10,13 +10,15 @@ import numpy as np
 
 from sinkrank.errors import InputError, NoSolutionError, NotUniqueError, check_choice, listing
 from sinkrank.matrix import Dense, Sparse
-from sinkrank.ratings import existence, formulas
+from sinkrank.ratings import existence, formulas, provisional
 from sinkrank.ratings.existence import Obstacle
+from sinkrank.ratings.games import Games
 from sinkrank.ratings.groups import Groups, connected_groups, group_sizes
+from sinkrank.ratings.likelihood import fit_effects
+from sinkrank.ratings.priors import Estimates, FittedPrior, Prior, fit_under
 from sinkrank.ratings.underflow import allow_underflow
-from sinkrank.results import Floats
+from sinkrank.results import Bools, Floats
 
-Prior = float | str
 MAX_REMEMBERED = 8  # groups this small often have identical results, and are then solved once
 
 
@@ -33,19 +35,36 @@ def _exponentials_sum_to_one(logs: Floats) -> Floats:
     return logs - math.log(np.exp(logs).sum())
 
 
+class Condition(NamedTuple):
+    """What a method needs of the games: a test that says what is amiss, and who is then rated provisionally."""
+
+    obstacle: Callable[[Groups, Floats | None], Obstacle | None]
+    provisional: Callable[[Groups, Floats | None], Bools]
+
+
+CONNECTED = Condition(existence.nothing, provisional.outside_largest_piece)
+ONE_LEAGUE = Condition(existence.several_leagues, provisional.outside_largest_league)
+NO_PERFECT_SCORE = Condition(existence.perfect_scores, provisional.with_perfect_scores)
+UNIQUE_SCALING = Condition(existence.no_unique_scaling, provisional.without_total_support)
+
+
 class Method(NamedTuple):
     """A method's *levels* are its values, or their logs if ``is_log``. Their differences may be log-odds."""
 
     title: str
     formula: Callable[..., Floats]
     normalise: Callable[[Floats], Floats] = _mean_zero
-    obstacle: Callable[[Groups, Floats | None], Obstacle | None] = existence.nothing
+    needs: Condition = CONNECTED
     is_log: bool = False
     gives_odds: bool = False
     uses_diagonal: bool = False  # and takes its prior as a constant, not as a virtual player
     ignores_prior: bool = False  # virtual wins and losses would cancel, leaving only their rounding
     level_alone: float = 0.0  # of the only member of a league
     limits: tuple[float, float] = (-math.inf, math.inf)  # of the levels
+
+    @property
+    def has_mean_zero(self) -> bool:
+        return self.normalise is _mean_zero
 
     def values(self, levels: Floats) -> Floats:
         if not self.is_log:
@@ -55,28 +74,26 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "bradley_terry": Method(
-        "Bradley-Terry", formulas.bradley_terry, obstacle=existence.several_leagues, gives_odds=True
-    ),
+    "bradley_terry": Method("Bradley-Terry", formulas.bradley_terry, needs=ONE_LEAGUE, gives_odds=True),
     "sinkhorn": Method(
-        "Sinkhorn", formulas.log_sinkhorn, _mean_zero, existence.no_unique_scaling,
+        "Sinkhorn", formulas.log_sinkhorn, _mean_zero, UNIQUE_SCALING,
         is_log=True, gives_odds=True, uses_diagonal=True,
     ),
     "keener": Method(
-        "Keener", formulas.log_keener, _exponentials_sum_to_one, existence.several_leagues,
+        "Keener", formulas.log_keener, _exponentials_sum_to_one, ONE_LEAGUE,
         is_log=True, uses_diagonal=True, limits=(-math.inf, 0),
     ),
     "score": Method("Score", formulas.score, _as_it_is, level_alone=0.5, limits=(0, 1)),
     "net_score": Method("Net score", formulas.net_score, _as_it_is, ignores_prior=True),
     "neustadtl": Method("Neustadtl", formulas.neustadtl, _as_it_is, level_alone=0.25, limits=(0, 1)),
     "fair_bets": Method(
-        "Fair bets", formulas.log_fair_bets, _exponentials_sum_to_one, existence.several_leagues,
+        "Fair bets", formulas.log_fair_bets, _exponentials_sum_to_one, ONE_LEAGUE,
         is_log=True, gives_odds=True, limits=(-math.inf, 0),
     ),
     "least_squares": Method("Least squares", formulas.least_squares),
     "buchholz": Method("Buchholz", formulas.buchholz, _as_it_is, level_alone=1.0, limits=(0, 2)),
     "recursive_performance": Method(
-        "Recursive performance", formulas.recursive_performance, obstacle=existence.perfect_scores, gives_odds=True
+        "Recursive performance", formulas.recursive_performance, needs=NO_PERFECT_SCORE, gives_odds=True
     ),
     "recursive_buchholz": Method("Recursive Buchholz", formulas.recursive_buchholz),
     "row_sum": Method("Generalised row sum", formulas.row_sum),
@@ -113,15 +130,15 @@ def checked_method(name: str, prior: Prior, epsilon: float | None) -> Method:
 
 def choose_prior(
     method: Method, prior: Prior, groups: Groups, diagonal: Floats | None, players: Sequence[Any]
-) -> tuple[Prior, str]:
-    """Return the prior to use, and why if it was chosen here. Raise if there is none and the ratings need one."""
+) -> FittedPrior:
+    """Return the prior to use. Raise if there is none and the ratings need one."""
     if prior not in (0, "auto"):
-        return prior, ""
-    obstacle = method.obstacle(groups, diagonal)
+        return FittedPrior(prior)
+    obstacle = method.needs.obstacle(groups, diagonal)
     if obstacle is None:
-        return 0, ""
+        return FittedPrior(0)
     if prior == "auto":
-        return 1, str(obstacle)
+        return automatic_prior(method, groups, diagonal, str(obstacle))
     names = [[players[index] for index in indices.tolist()] for indices, _ in obstacle.causes]
     causes = "; ".join(f"{listing(some)} {cause}" for some, (_, cause) in zip(names, obstacle.causes, strict=True))
     error, verdict = (
@@ -131,6 +148,31 @@ def choose_prior(
         f'{method.title} ratings {verdict} with prior=0: {causes}. Use prior="auto", or a positive prior',
         players=[name for some in names for name in some],
     )
+
+
+def automatic_prior(method: Method, groups: Groups, diagonal: Floats | None, reason: str) -> FittedPrior:
+    is_provisional = method.needs.provisional(groups, diagonal)
+    return FittedPrior.automatic(groups, is_provisional, reason) if is_provisional.any() else FittedPrior(0)
+
+
+def estimate(
+    method: Method,
+    groups: Groups,
+    diagonal: Floats | None,
+    prior: FittedPrior,
+    games: Games | None = None,
+    advantage: bool = False,
+) -> Estimates:
+    """The levels and, if the games themselves are given, the effects."""
+
+    def once(groups: Groups, prior: Prior) -> Estimates:
+        levels = fit(method, groups, diagonal, prior)
+        if games is None:
+            return levels, np.empty(0)
+        start = levels, np.zeros(advantage + len(games.covariate_names))
+        return fit_effects(games, groups.labels, float(prior), advantage, start)
+
+    return fit_under(prior, groups, once, method.normalise, has_effects=games is not None)
 
 
 def fit(method: Method, groups: Groups, diagonal: Floats | None, prior: Prior) -> Floats:
@@ -170,5 +212,5 @@ def rate_matrix(A: Floats, method: str, prior: Prior = 0, epsilon: float | None 
     chosen, matrix = checked_method(method, prior, epsilon), Dense(np.ascontiguousarray(A, np.float64))
     diagonal = matrix.diagonal() if A.trace() else None
     groups = connected_groups((matrix if diagonal is None else matrix.without_diagonal()).to_sparse())
-    prior, _ = choose_prior(chosen, prior, groups, diagonal, range(len(A)))
-    return chosen.values(fit(chosen, groups, diagonal, prior))
+    fitted_prior = choose_prior(chosen, prior, groups, diagonal, range(len(A)))
+    return chosen.values(estimate(chosen, groups, diagonal, fitted_prior)[0])

@@ -5,8 +5,6 @@ from concurrent.futures import Executor
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from sinkrank.errors import InputError, NoSolutionError, NotUniqueError, counted
 from sinkrank.ratings.bootstrap import Progress
 from sinkrank.ratings.comparisons import as_comparisons, wins_of
@@ -15,8 +13,9 @@ from sinkrank.ratings.fitted import by_name
 from sinkrank.ratings.groups import connected_groups, league_groups
 from sinkrank.ratings.intervals import Intervals, errors_of_effects, intervals_of
 from sinkrank.ratings.leaderboard import Leaderboard, footer, format_points, format_values, framed, heading, printed
-from sinkrank.ratings.likelihood import count_effects, fit_effects
-from sinkrank.ratings.methods import METHODS, Prior, checked_method, choose_prior, fit
+from sinkrank.ratings.likelihood import count_effects
+from sinkrank.ratings.methods import METHODS, checked_method, choose_prior, estimate
+from sinkrank.ratings.priors import FittedPrior, Prior
 from sinkrank.ratings.table import aligned, as_html, printable
 from sinkrank.ratings.underflow import allow_underflow
 from sinkrank.results import result
@@ -39,7 +38,7 @@ class Ratings(Leaderboard):
     >>> round(r[1], 3), r.ranks.tolist(), r.order.tolist(), r.games.tolist()
     (0.549, [2, 1], [1, 0], [4.0, 4.0])
     >>> r.notes(), r.to_frame().shape, round(r.log_likelihood, 3)
-    (['Bradley-Terry ratings: 2 players, 4 games'], (2, 5), -2.249)
+    (['Bradley-Terry ratings: 2 players, 4 games'], (2, 6), -2.249)
     >>> r.players, r.values.round(3).tolist(), round(r.deviance, 6)
     ((0, 1), [-0.549, 0.549], 0.0)
 
@@ -56,19 +55,19 @@ class Ratings(Leaderboard):
 
     @property
     def advantage_standard_error(self) -> float | None:
-        """By the Fisher information, or the sandwich if there are clusters; None if no advantage was fitted."""
+        """By the default method of ``intervals``; None if no advantage was fitted."""
         return self._errors_of_effects[0]
 
     @property
     def coefficient_standard_errors(self) -> dict[Any, float]:
-        """By the Fisher information, or the sandwich if there are clusters."""
+        """By the default method of ``intervals``."""
         return dict(self._errors_of_effects[1])
 
     def intervals(
         self,
         level: float = 0.95,
         method: str | None = None,
-        resamples: int = 1000,
+        resamples: int | None = None,
         seed: int = 0,
         *,
         elo: bool = False,
@@ -79,9 +78,10 @@ class Ratings(Leaderboard):
     ) -> Intervals:
         """Return confidence intervals for the ratings, the ranks and any effects.
 
-        ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"sandwich"`` (its default with clusters or
-        ballots) or ``"bootstrap"`` (the default for every other). The first two invert a matrix for up to 2,500
-        players, and beyond that make dozens or hundreds of Laplacian solves. The last costs ``resamples`` fits.
+        ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"quasi"`` (its default with draws), ``"sandwich"``
+        (with clusters or ballots) or ``"bootstrap"`` (the default for every other). The first three invert a matrix
+        for up to 2,500 players, and beyond that make dozens of Laplacian solves. The last costs ``resamples`` fits,
+        by default 1,000, and giving that number chooses it.
 
         The intervals are for ``values``, or for ``elo(anchor, scale)`` with ``elo=True``. Otherwise an ``anchor`` makes
         them differences from that player, or ratios for methods whose levels are logs. An ``executor`` shares out the
@@ -95,6 +95,8 @@ class Ratings(Leaderboard):
            1  0       1595  1533  1658    1-1     40
            2  1       1405  1342  1467    2-2     40
         """
+        method = "bootstrap" if method is None and resamples is not None else method
+        resamples = 1000 if resamples is None else resamples
         return intervals_of(self, level, method, resamples, seed, elo, anchor, scale, executor, progress)
 
     def notes(self) -> list[str]:
@@ -102,9 +104,11 @@ class Ratings(Leaderboard):
         notes, errors = heading(self), self.coefficient_standard_errors
         if (advantage := self.advantage) is not None:
             points, error = advantage * 400 / math.log(10), self.advantage_standard_error
-            notes.append(f"Advantage: {advantage:z.4f} (standard error {error:.4f}), or {points:z.0f} Elo points")
+            notes.append(
+                f"Advantage: {advantage:z.4g} log-odds (standard error {error:.4g}), or {points:z.4g} Elo points"
+            )
         for name, value in self.coefficients.items():
-            notes.append(f"Coefficient of {name}: {value:z.4g} (standard error {errors[name]:.4g})")
+            notes.append(f"Coefficient of {name}: {value:z.4g} log-odds per unit (standard error {errors[name]:.4g})")
         return notes
 
     def __repr__(self) -> str:
@@ -139,10 +143,11 @@ def rate(
 ) -> Ratings:
     """Rate the players of a ``Comparisons``, a matrix in which row beats column, a frame or a file, to within 1e-8.
 
-    ``prior=k`` gives each player k virtual wins and k virtual losses. ``"auto"`` is 0 where the ratings exist and are
-    unique, and otherwise 1; ``"laplace"`` adds one to every entry, for ``sinkhorn`` and ``keener``. Each connected
-    group is rated on its own, or each league with ``by_league=True``. ``epsilon`` belongs to ``row_sum``. Memory is
-    linear in the games, and the time is that of some dozens of passes over the pairs who have met.
+    ``prior=k`` gives each player k virtual wins and k virtual losses. ``"auto"`` gives 1 to the provisional players,
+    who have no finite rating without it, and to the others only as far as the data is sparse. ``"laplace"`` adds one to
+    every entry, for ``sinkhorn`` and ``keener``. Each connected group is rated on its own, or each league with
+    ``by_league=True``. ``epsilon`` belongs to ``row_sum``. Memory is linear in the games, and the time is that of some
+    dozens of passes over the pairs who have met.
 
     Bradley-Terry also fits the games' covariates and, with ``advantage=True``, the worth of being a (at home, or White)
     in games that are not neutral. That takes about ten passes over the games themselves.
@@ -151,10 +156,11 @@ def rate(
     >>> print(rate(Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"])))
     Bradley-Terry ratings: 3 players, 2 games
     Prior: 1, because 1 player never lost and 1 player never won
-    Rank  Player   Rating   Elo  Games
-       1  Ann      0.6931  1620      1
-       2  Bo       0.0000  1500      2
-       3  Cy      -0.6931  1380      1
+    Provisional: 3 players whom the games alone cannot place
+    Rank  Player   Rating   Elo  Games         Note
+       1  Ann      0.6931  1620      1  provisional
+       2  Bo       0.0000  1500      2  provisional
+       3  Cy      -0.6931  1380      1  provisional
     """
     chosen, games = checked_method(method, prior, epsilon), as_comparisons(data)
     if not games.names:
@@ -162,16 +168,17 @@ def rate(
     n_effects = count_effects(games, method, advantage)
     groups = league_groups(wins_of(games)) if by_league else connected_groups(wins_of(games))
 
-    def rated(prior: Prior, reason: str) -> Ratings:
-        found = fit(chosen, groups, games.diagonal, prior), np.zeros(n_effects)
-        if n_effects:
-            found = fit_effects(all_games(games), groups.labels, float(prior), bool(advantage), found)
-        return Ratings(method, prior, reason, found[0], groups.labels, games, by_league, epsilon, found[1])
+    rows = all_games(games) if n_effects else None
 
-    first_choice, reason = choose_prior(chosen, prior, groups, games.diagonal, games.names)
+    def rated(prior: FittedPrior) -> Ratings:
+        levels, effects = estimate(chosen, groups, games.diagonal, prior, rows, bool(advantage))
+        return Ratings(method, prior, levels, groups.labels, games, by_league, epsilon, effects)
+
+    first_choice = choose_prior(chosen, prior, groups, games.diagonal, games.names)
     try:
-        return rated(first_choice, reason)
-    except NoSolutionError as error:  # only the fit shows whether the ratings run away together with an effect
-        if prior != "auto" or first_choice or isinstance(error, NotUniqueError):
+        return rated(first_choice)
+    except NoSolutionError as error:  # only the fit shows whether the effects need the prior too
+        if prior != "auto" or (isinstance(error, NotUniqueError) and not first_choice.stated):
             raise
-    return rated(1, "the ratings and the effects together predict some games perfectly")
+    reason = first_choice.reason or "the ratings and the effects together predict some games perfectly"
+    return rated(FittedPrior(1, reason))

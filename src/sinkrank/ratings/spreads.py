@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from sinkrank.ratings.covariance import Covariance, Information, Sandwich
+from sinkrank.ratings.dispersion import dispersion, informative_part
 from sinkrank.ratings.evidence import FEW_UNITS, Evidence, is_clustered
 from sinkrank.ratings.fitted import Fitted, against
 from sinkrank.ratings.groups import group_sizes
-from sinkrank.results import Floats, Ints
+from sinkrank.ratings.methods import METHODS
+from sinkrank.results import Floats, Ints, sum_by
 
 LEAST_FREEDOM = 2.5
 LEAST_UNITS = 0.5  # most resamples would miss a player whose weights add up to less, and show no spread
@@ -57,6 +59,29 @@ class FisherSpreads:
 
     def confidence(self, first: Ints, second: Ints) -> Floats:
         return _confidence(self.covariance.fitted, first, second, self.covariance.of_gaps(first, second))
+
+
+class QuasiSpreads:
+    """Fisher's variances times the dispersion."""
+
+    in_doubt = concentrated = 0
+
+    def __init__(self, information: Information) -> None:
+        self._dispersion = dispersion(information)
+        self._covariance = Covariance(informative_part(information, self._dispersion.pooled))
+
+    def of_levels(self, level: float, anchor: int | None, seed: int) -> Spread:
+        variances, accuracy = self._covariance.of_levels(anchor, seed)
+        everyone = np.arange(len(variances))
+        factors = self._dispersion.of_players if anchor is None else self._dispersion.of_gaps(everyone, anchor)
+        return _normal(np.sqrt(factors * variances), level, accuracy)
+
+    def of_effects(self, level: float) -> Spread:
+        return _normal(math.sqrt(self._dispersion.pooled) * self._covariance.errors_of_effects(), level)
+
+    def confidence(self, first: Ints, second: Ints) -> Floats:
+        variances = self._dispersion.of_gaps(first, second) * self._covariance.of_gaps(first, second)
+        return _confidence(self._covariance.fitted, first, second, variances)
 
 
 class SandwichSpreads:
@@ -118,6 +143,9 @@ class BootstrapSpreads:
         )
         if self._is_centred or anchor is not None:
             centre, draws = against(centre, groups, anchor), np.array([against(row, groups, anchor) for row in draws])
+        if anchor is None and self._fitted.reason and (self._is_centred or METHODS[self._fitted.method].has_mean_zero):
+            origin, slots = self._fitted.fitted_prior.shares_of_origin(groups), groups + 1
+            draws = draws - np.array([sum_by(slots, origin * (row - centre)) for row in draws])[:, slots]
         units = _units_against(self._evidence.resampled_units, anchor)
         spread = _percentiles(draws, centre, units, in_doubt | (anchor is not None and in_doubt[anchor]), level)
         is_unseen = (units < LEAST_UNITS) & (np.arange(len(groups)) != anchor) & ~np.isnan(centre)

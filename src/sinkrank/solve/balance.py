@@ -1,6 +1,6 @@
 """``balance``: scale the rows and columns of a nonnegative matrix to given sums (Smith, sections 4 and 10.8)."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,12 @@ from sinkrank.graph.matching import shortage
 from sinkrank.graph.transport import ScalingBlocks
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.labels import Labels, Names, in_order_of, labels_of, matching_order
 from sinkrank.results import Floats, Ints, result
 from sinkrank.solve._maps import SinkhornMap
 from sinkrank.solve.options import MARGIN, check_tol, plain_step_limit, step_limit
 from sinkrank.solve.scaling import Factors, Scaling, Settings, exponential, logarithm, shifted
+from sinkrank.solve.scaling_newton import on_grid
 from sinkrank.solve.targets import Targets, checked_targets
 
 METHODS = ("auto", "sinkhorn", "smith")
@@ -35,7 +37,8 @@ class Balance:
 
     The positive row factors and column factors have the same geometric mean. ``dropped`` lists the (row, column)
     of each entry that ``limit=True`` set to zero. ``history`` holds each step's residual for ``method="sinkhorn"``.
-    For a stack, each array has one more axis in front, and ``dropped`` one more column.
+    For a stack, each array has one more axis in front, and ``dropped`` one more column. ``labels`` are those of the
+    input, if it was a frame.
 
     >>> found = balance([[1, 4], [1, 1]])
     >>> found.matrix().round(3).tolist(), found.residual <= 1e-10
@@ -46,11 +49,13 @@ class Balance:
     col: Floats
     log_row: Floats = field(repr=False)
     log_col: Floats = field(repr=False)
+    _log_rounding: tuple[Floats, Floats] | None = field(repr=False)
     residual: Any
     iterations: Any
     dropped: Ints = field(repr=False)
     history: Floats | None = field(repr=False)
     _source: tuple[Any, bool] = field(repr=False)
+    labels: Labels | None = field(default=None, repr=False)
 
     def matrix(self) -> Any:
         """Return the scaled matrix, as an array or a ``csr_array``, in one pass. It reads the input again."""
@@ -59,17 +64,26 @@ class Balance:
 
     def _scaled(self, A: Any, is_log: bool) -> Any:
         if self.row.ndim == 2:
-            logs = (A if is_log else np.log(A)) + (self.log_row[:, :, None] + self.log_col[:, None, :])
+            logs = A if is_log else np.log(A)
+            for rows, cols in self._log_parts():
+                logs = logs + (rows[:, :, None] + cols[:, None, :])
             logs[tuple(self.dropped.T)] = -np.inf
             return np.exp(logs)
         matrix = _without(gate.logs(A) if is_log else gate.nonnegative(A, keep_float32=True), self.dropped)
         if is_log or max(abs(self.log_row).max(initial=0), abs(self.log_col).max(initial=0)) > 300:
-            matrix = exponential(shifted(matrix if is_log else logarithm(matrix), self.log_row, self.log_col))
+            coarse, fine = self._log_parts()
+            matrix = exponential(shifted(shifted(matrix if is_log else logarithm(matrix), *coarse), *fine))
         elif isinstance(matrix, Dense):
             return np.multiply(product := self.row[:, None] * self.col, matrix.array, out=product)
         else:
             matrix = matrix.with_data(matrix.data * (self.row[matrix.entry_rows()] * self.col[matrix.indices]))
         return matrix.array if isinstance(matrix, Dense) else matrix.where(matrix.data != 0).to_scipy()
+
+    def _log_parts(self) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats]]:
+        """Split the logs into a part that cancels large log entries exactly, and the small rest."""
+        coarse_row, coarse_col = (on_grid(np.nan_to_num(logs, neginf=0)) for logs in (self.log_row, self.log_col))
+        lost_row, lost_col = self._log_rounding or (0.0, 0.0)
+        return (coarse_row, coarse_col), (self.log_row - coarse_row + lost_row, self.log_col - coarse_col + lost_col)
 
 
 def balance(
@@ -110,9 +124,20 @@ def balance(
     settings = Settings(tol, converge == "factors", method, step_limit(max_iter))
     check_whole("min_entries", min_entries, 0)
     fewest = min_entries or bool(skip_empty)
+    labels = labels_of(A)
+    rows, cols = labels or (None, None)
+    row_sums = in_order_of(row_sums, rows, "row_sums", "the rows of A")
+    col_sums = in_order_of(col_sums, cols, "col_sums", "the columns of A")
+    start = None if start is None else _logs_of_start(start, cols)
+    found = _balance_any(A, row_sums, col_sums, settings, log, limit, fewest, start)
+    return found if labels is None else replace(found, labels=labels)
+
+
+def _balance_any(
+    A: Any, row_sums: Any, col_sums: Any, settings: Settings, log: bool, limit: bool, fewest: int, start: Any
+) -> Balance:
     if type(A) is not np.ndarray and not (isinstance(A, Matrix) or gate.is_sparse(A)):
         A = gate.real_array(A, "A", keep_float32=True)
-    start = None if start is None else _logs_of_start(start)
     if isinstance(A, np.ndarray) and A.ndim == 3:
         return _balance_stack(gate.real_array(A, "A"), row_sums, col_sums, settings, log, limit, fewest, start)
     if row_sums is None and col_sums is None and start is None and gate.is_column_major(A) and A.shape[0] == A.shape[1]:
@@ -123,7 +148,13 @@ def balance(
         else:
             # The default sums favour the rows, unless what is left without the empty ones is still square.
             if not fewest or np.isfinite(other.log_row).sum() == np.isfinite(other.log_col).sum():
-                flipped = other.col, other.row, other.log_col, other.log_row
+                flipped = (
+                    other.col,
+                    other.row,
+                    other.log_col,
+                    other.log_row,
+                    other._log_rounding and other._log_rounding[::-1],
+                )
                 dropped = other.dropped[np.lexsort(other.dropped.T), ::-1]
                 return Balance(*flipped, other.residual, other.iterations, dropped, other.history, (A, log))
     return _balance(A, row_sums, col_sums, settings, log, limit, fewest, start)
@@ -142,7 +173,9 @@ def _balance(
         part, sums = matrix, None
     elif len(targets.rows) == 0:
         nothing = np.empty(0)
-        return Balance(*targets.spread((nothing,) * 4), 0.0, 0, NOTHING_DROPPED, None, (A, log))
+        return Balance(
+            *targets.spread(Factors(nothing, nothing, nothing, nothing)), 0.0, 0, NOTHING_DROPPED, None, (A, log)
+        )
     else:
         part, sums = targets.restrict(matrix), targets.sums
         log_start = None if log_start is None else log_start[targets.cols]
@@ -221,9 +254,13 @@ def _without(matrix: Matrix, entries: Ints) -> Matrix:
     return matrix.where(keep)
 
 
-def _logs_of_start(start: Any) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return start.log_col if isinstance(start, Balance) else np.log(gate.real_array(start, "start"))
+def _logs_of_start(start: Any, cols: Names | None) -> Floats:
+    if not isinstance(start, Balance):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs: Floats = np.log(gate.real_array(in_order_of(start, cols, "start", "the columns of A"), "start"))
+        return logs
+    order = matching_order(start.labels.cols, cols, "start", "the columns of A") if start.labels and cols else None
+    return start.log_col if order is None else start.log_col[order]
 
 
 def _checked_start(logs: Floats, n_cols: int) -> Floats:
@@ -239,7 +276,7 @@ def _balance_stack(
     count, m, n = A.shape
     given: list[Any] = []
     for name, values in (("row_sums", row_sums), ("col_sums", col_sums), ("start", start)):
-        given.append(None if values is None else gate.real_array(values, name))
+        given.append(None if values is None else gate.real_array(values, name, keep_float32=True))
         if np.ndim(given[-1]) == 2 and len(values) != count:
             raise InputError(f"{name} has {counted(len(values), 'row')}, but the stack has {count:,} matrices")
     fields = [np.empty((count, width)) for width in (m, n, m, n)] + [np.full(count, np.inf), np.zeros(count, np.intp)]
@@ -261,7 +298,7 @@ def _balance_stack(
             fields[4] += targets.mismatch
             if m == n:
                 fields[4][(A.transpose(0, 2, 1) == A).all(axis=(1, 2))] = np.inf
-    dropped = [np.empty((0, 3), np.intp)]
+    dropped, rounding = [np.empty((0, 3), np.intp)], (np.zeros((count, m)), np.zeros((count, n)))
     for k in np.flatnonzero(fields[4] == np.inf).tolist():
         rows, cols, first = (values[k] if np.ndim(values) == 2 else values for values in given)
         try:
@@ -272,6 +309,7 @@ def _balance_stack(
         answers = one.row, one.col, one.log_row, one.log_col, one.residual, one.iterations
         for column, answer in zip(fields, answers, strict=True):
             column[k] = answer
+        rounding[0][k], rounding[1][k] = one._log_rounding or (0, 0)
         dropped.append(np.insert(one.dropped, 0, k, axis=1))
     row, col, log_row, log_col, residuals, steps = fields
-    return Balance(row, col, log_row, log_col, residuals, steps, np.concatenate(dropped), None, (A, log))
+    return Balance(row, col, log_row, log_col, rounding, residuals, steps, np.concatenate(dropped), None, (A, log))

@@ -8,6 +8,7 @@ import numpy as np
 from sinkrank.errors import InputError, NoSolutionError
 from sinkrank.graph.transport import scaling_blocks
 from sinkrank.matrix import Dense, Matrix, gate
+from sinkrank.matrix.labels import like
 from sinkrank.results import Floats
 from sinkrank.solve._diameter import diameter
 from sinkrank.solve._vectors import dot
@@ -104,7 +105,7 @@ def _entries(values: Any, name: str) -> Matrix:
 
 def _on_support(first: Any, second: Any, first_name: str, second_name: str) -> tuple[Floats, Floats, Floats]:
     """The positive entries of the first, the second's entries at those places, and all its positive ones."""
-    ours, theirs = _entries(first, first_name), _entries(second, second_name)
+    ours, theirs = _entries(first, first_name), _entries(like(second, first, second_name, first_name), second_name)
     if ours.shape != theirs.shape:
         raise InputError(
             f"{first_name} has shape {np.shape(first)} and {second_name} {np.shape(second)}; they must agree"

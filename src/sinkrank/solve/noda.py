@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sinkrank.graph.components import is_strongly_connected
 from sinkrank.graph.cycle_mean import max_cycle_mean
 from sinkrank.graph.max_balance import max_balance
 from sinkrank.matrix import Sparse
@@ -31,7 +32,7 @@ SOLVES_PER_ELIMINATION = 12
 
 
 class PerronSearch:
-    """A positive vector ``x`` for an irreducible matrix of two or more rows, and its bounds on the root.
+    """A positive vector ``x`` and its bounds on the root, for two or more rows with a positive eigenvector.
 
     The bounds are ``upper`` and ``upper - spread``, in units of ``2**unit``.
     """
@@ -55,7 +56,7 @@ class PerronSearch:
         """Scale so that no entry is above the largest cycle mean, which is within a factor n of the root."""
         self._has_tried_max_plus = True
         logs = self._matrix if self._is_log else self._matrix.with_data(np.log(self._matrix.data))
-        if is_balanced:
+        if is_balanced := is_balanced and is_strongly_connected(logs):
             self.move_to(WideVector.exp(-max_balance(logs).potentials))
         if not is_balanced or self._scaled.min() < 1e-280:  # an eigenvector leaves a large entry in every row
             self.move_to(WideVector.exp(-max_cycle_mean(logs).potentials))

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError, counted
-from sinkrank.graph.structure import period
+from sinkrank.graph.structure import is_primitive
 from sinkrank.matrix import Dense, Matrix, Sparse, gate
 from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.labels import Names
 from sinkrank.results import Floats, result
 from sinkrank.solve._iteration import Iteration
 from sinkrank.solve._maps import PowerMap
@@ -27,7 +28,9 @@ FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much a
 
 @result
 class Perron:
-    """The Perron root and its positive eigenvector, which sums to 1. The root is within ``bounds``.
+    """The Perron root and its nonnegative eigenvector, which sums to 1. The root is within ``bounds``.
+
+    ``labels`` are those of the input, if it was a frame.
 
     >>> from sinkrank import perron
     >>> found = perron([[1, 4], [1, 1]])
@@ -41,10 +44,11 @@ class Perron:
     log_vector: Floats = field(repr=False)
     bounds: tuple[float, float]
     iterations: int
+    labels: Names | None = field(default=None, repr=False)
 
 
 class PerronProblem:
-    """A square matrix plus ``constant`` everywhere. ``solve`` needs it to be checked and irreducible."""
+    """A square matrix plus ``constant`` everywhere. ``solve`` needs it to be checked, with one positive eigenvector."""
 
     def __init__(self, matrix: Matrix, is_left: bool, is_log: bool, constant: float = 0) -> None:
         if is_left and isinstance(matrix, Sparse):  # sums along rows round less than sums down columns
@@ -75,7 +79,7 @@ class PerronProblem:
         is_large = n**3 > 3000 * self._matrix.size + FREE_FLOPS  # or else an elimination costs only a few passes
         patience: float = 100 if is_large else min(40 + n, 300)
         if method == "power":
-            is_lazy = not self.is_positive() and period(self._pattern()) > 1
+            is_lazy = not self.is_positive() and not is_primitive(self._pattern())
             self._iteration, patience = Iteration(PowerMap(self._operator, self._is_left, is_lazy), None, False), np.inf
             if goal.max_steps == np.inf:
                 goal = goal._replace(max_steps=plain_step_limit(self._matrix.size))

@@ -13,13 +13,23 @@ from sinkrank.results import Floats, max_by
 from sinkrank.solve._iteration import Iteration
 from sinkrank.solve._maps import SinkhornMap
 from sinkrank.solve.options import MARGIN
-from sinkrank.solve.scaling_newton import NewtonScaling, step_in_logs
+from sinkrank.solve.scaling_newton import NewtonScaling, on_grid, step_in_logs
 
 FIRST_LOOK = 40  # if more steps than this seem to remain, it is worth making sure that there is an answer
 MAX_FILLED = 3000  # rows of a sparse matrix to which a constant may be added explicitly
 MAX_ABSORPTIONS = 1000  # times that the plain iteration may leave the range of float64
 
-Factors = tuple[Floats, Floats, Floats, Floats]  # row, col, log_row, log_col
+Base = tuple[Floats | float, Floats | float]
+
+
+class Factors(NamedTuple):
+    """Logs of size L are rounded by L * 1e-16. Where they may be large, ``rounding`` is what each side's logs lack."""
+
+    row: Floats
+    col: Floats
+    log_row: Floats
+    log_col: Floats
+    rounding: tuple[Floats, Floats] | None = None
 
 
 class Settings(NamedTuple):
@@ -103,7 +113,7 @@ class Scaling:
                 labels = None if blocks is None else blocks.col_labels.astype(np.int32, copy=False)
                 has_converged = self.iteration.settle(MARGIN * tol, tol, steps_left, patience, labels)
             if has_converged and for_factors and self._is_symmetric:
-                return self._polish(None if self._offsets is None else self._logs(), *self.factors()[2:])
+                return self._polish(None if self._offsets is None else self._logs(), *self.factors()[2:4])
             if has_converged or not can_escalate or self.steps + 1 >= max_steps:
                 return has_converged
         return self._by_newton()
@@ -112,14 +122,18 @@ class Scaling:
         """The factors at which the residual was last measured. Rows and columns have the same geometric mean."""
         if self.iteration.residual == np.inf:
             m, n = self._matrix.shape
-            return np.full(m, np.nan), np.full(n, np.nan), np.full(m, np.nan), np.full(n, np.nan)
-        factors = self._map.factors(self.iteration)
+            return Factors(np.full(m, np.nan), np.full(n, np.nan), np.full(m, np.nan), np.full(n, np.nan))
+        factors = Factors(*self._map.factors(self.iteration))
         if self._offsets is None:
             return factors
-        log_row, log_col = factors[2] + self._offsets[0], factors[3] + self._offsets[1]
-        shift = (log_col.mean() - log_row.mean()) / 2
+        shift = (self._offsets[1].mean() - self._offsets[0].mean()) / 2
+        coarse_shift = on_grid(shift)
+        coarse_row, fine_row = self._offsets[0] + coarse_shift, factors.log_row + (shift - coarse_shift)
+        coarse_col, fine_col = self._offsets[1] - coarse_shift, factors.log_col - (shift - coarse_shift)
+        log_row, log_col = coarse_row + fine_row, coarse_col + fine_col
+        rounding = fine_row - (log_row - coarse_row), fine_col - (log_col - coarse_col)
         with np.errstate(over="ignore", under="ignore"):
-            return np.exp(log_row + shift), np.exp(log_col - shift), log_row + shift, log_col - shift
+            return Factors(np.exp(log_row), np.exp(log_col), log_row, log_col, rounding)
 
     def _begin(self, matrix: Matrix, start: Floats | None, *, is_final: bool) -> None:
         _, for_factors, method, _ = self._settings
@@ -130,14 +144,20 @@ class Scaling:
         self._map = SinkhornMap(self._operator, self._sums, is_one_vector)
         self.iteration = Iteration(self._map, start, method != "sinkhorn", method == "sinkhorn")
 
-    def _absorb(self, logs: Matrix, log_row: Floats | None, log_col: Floats, *, is_final: bool) -> None:
-        """Iterate on the matrix with these factors applied. By default, the row factors make each row's peak 1."""
+    def _absorb(
+        self, logs: Matrix, log_row: Floats | None, log_col: Floats, base: Base = (0.0, 0.0), *, is_final: bool
+    ) -> None:
+        """Iterate on the matrix with these factors applied. By default, the row factors make each row's peak 1.
+
+        The factors are on top of the ``base``, which is on the grid. What is off the grid becomes the start.
+        """
         if log_row is None:
             log_row = -_row_peaks(shifted(logs, np.zeros(logs.shape[0]), log_col))
         if self._is_symmetric:
             log_row = log_col = (log_row + log_col) / 2
-        self._offsets = log_row, log_col
-        self._begin(exponential(shifted(logs, log_row, log_col)), None, is_final=is_final)
+            base = ((base[0] + base[1]) / 2,) * 2
+        self._offsets = base[0] + on_grid(log_row), base[1] + on_grid(log_col)
+        self._begin(exponential(shifted(logs, *self._offsets)), np.exp(log_col - on_grid(log_col)), is_final=is_final)
 
     def _run_absorbing(self) -> None:
         """Take plain steps. One that leaves the range of float64 is taken again in logs, and its factors absorbed."""
@@ -152,7 +172,7 @@ class Scaling:
             self._earlier_residuals += (self.iteration.history or [])[:-1]
             self._absorb(logs, *step_in_logs(logs.to_sparse(), *self._full_sums(), log_col), is_final=False)
 
-    def _polish(self, logs: Matrix | None, log_row: Floats, log_col: Floats) -> bool:
+    def _polish(self, logs: Matrix | None, log_row: Floats, log_col: Floats, base: Base = (0.0, 0.0)) -> bool:
         """Measure the residual of the given factors, taking the few steps that making them symmetric may call for."""
         self._earlier_steps = self.steps
         self._earlier_residuals += self.iteration.history or []
@@ -160,7 +180,7 @@ class Scaling:
             self._offsets = None
             self._begin(self._matrix, np.exp((log_row + log_col) / 2), is_final=True)
         else:
-            self._absorb(logs, log_row, log_col, is_final=True)
+            self._absorb(logs, log_row, log_col, base, is_final=True)
         steps_left = max(1, self._settings.max_steps - self._earlier_steps)
         return self.iteration.run(MARGIN * self._settings.tol, steps_left, 100)
 
@@ -173,13 +193,14 @@ class Scaling:
             newton.start_from(self.factors()[3])
         else:
             newton.start_afresh(for_factors=for_factors)
+        newton.absorb()
         try:
             newton.reach_sums(1e-4 if for_factors else tol / 10)
             has_converged = not for_factors or newton.reach_factors(tol / 10)
         except ConvergenceError:
             has_converged = False
         self._earlier_steps += newton.steps
-        return self._polish(logs, *newton.log_factors()) and has_converged
+        return self._polish(logs, *newton.log_factors(), newton.absorbed()) and has_converged
 
     def _patience(self) -> float:
         """About how many passes a solution by Newton's method would cost, or half that if a probe is to follow."""

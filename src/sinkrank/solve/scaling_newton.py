@@ -15,11 +15,16 @@ from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints, max_by, sum_by
 from sinkrank.solve._arcs import EXPONENTIAL
 from sinkrank.solve._vectors import dot
-from sinkrank.solve.newton import Network, minimize
+from sinkrank.solve.newton import ROUNDING, Network, minimize
 
 MAX_STEPS = 1000
 MILD_SPREAD = 30.0  # logs that span no more than this need no special start
 SAFE_SUM = 1e240  # from its inverse to this, a sum is not affected by terms that underflow
+
+
+def on_grid(logs: Floats | float) -> Floats:
+    """Round to multiples of 2**-8. These add up exactly, and so do their sum and a log entry that it nearly cancels."""
+    return np.asarray(np.rint(logs * 256) / 256)
 
 
 def power_for_sums(least: float, greatest: float) -> int:
@@ -50,10 +55,24 @@ class NewtonScaling:
         self._network = Network(EXPONENTIAL, self._graph, self._sums, self._supplies, labels if count > 1 else None)
         self._steps_left = max_steps
         self.x, self.steps = np.zeros(m + n), 0
+        self._absorbed = np.zeros(m + n)
 
     def log_factors(self) -> tuple[Floats, Floats]:
+        """The logs of the row and column factors, beyond those that have been absorbed."""
         m = self._logs.shape[0]
         return self.x[:m] + self._log_unit, -self.x[m:]
+
+    def absorbed(self) -> tuple[Floats, Floats]:
+        m = self._logs.shape[0]
+        return self._absorbed[:m], -self._absorbed[m:]
+
+    def absorb(self) -> None:
+        """Move the potentials into the entries. Large ones would round each entry by more than a tolerance."""
+        coarse = on_grid(self.x)
+        self._absorbed += coarse
+        self.x -= coarse
+        gaps = self._absorbed.take(self._logs.entry_rows()) - self._absorbed.take(self._graph.indices)
+        self._network.graph = self._graph.with_data(self._logs.data + gaps)
 
     def start_from(self, log_col: Floats) -> None:
         self.x[self._logs.shape[0] :] = -log_col
@@ -86,7 +105,8 @@ class NewtonScaling:
         network, damping = self._network, 0.1
         network.move_to(self.x)
         for _ in range(MAX_STEPS):
-            if network.residual <= tol or not self._take_step():
+            attainable = 4 * ROUNDING * (1 + abs(self.x).max())
+            if network.residual <= max(tol, attainable) or not self._take_step():
                 break
             downhill = self._sinkhorn_step()
             typical = np.sqrt(dot(downhill, downhill / self._sums) / self._sums.sum())

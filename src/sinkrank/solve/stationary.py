@@ -9,19 +9,21 @@ from sinkrank.errors import InputError, NotUniqueError, named
 from sinkrank.graph.components import components_of, members
 from sinkrank.matrix import Dense, Matrix, gate
 from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.labels import Names, by_nodes
 from sinkrank.results import Floats, Ints, result
 from sinkrank.solve.equilibrium import equilibrium
 from sinkrank.solve.options import check_tol
 from sinkrank.solve.wide import WideVector
 
-SUM_TOLERANCE = 1e-6  # allows for float32, and for a file with seven digits
+SUM_TOLERANCE = 1e-6  # allows for a file with seven digits
 
 
 @result
 class Stationary:
     """A stationary distribution, which is positive on ``states``, one closed class, and 0 elsewhere.
 
-    Each use of ``vector`` or ``log_vector`` takes time linear in the states of the whole chain.
+    Each use of ``vector`` or ``log_vector`` takes time linear in the states of the whole chain. ``labels`` are
+    those of the input, if it was a frame.
 
     >>> found = stationary([[0, 1, 0], [0, 0.5, 0.5], [0, 0.5, 0.5]])
     >>> found.vector.tolist(), found.states.tolist(), found.probabilities.tolist()
@@ -32,6 +34,7 @@ class Stationary:
     iterations: int
     _n_states: int = field(repr=False)
     _on_states: WideVector = field(repr=False)
+    labels: Names | None = field(repr=False)
 
     @property
     def vector(self) -> Floats:
@@ -71,6 +74,7 @@ def stationary(P: Any, *, tol: float = 1e-12) -> Stationary:
     array([0.75, 0.25])
     """
     check_tol(tol)
+    P, labels = by_nodes(P, "P")
     rates = _rates(P)
     classes = _closed_classes(rates)
     if len(classes) > 1:
@@ -79,7 +83,7 @@ def stationary(P: Any, *, tol: float = 1e-12) -> Stationary:
             f"the chain has {len(classes):,} closed classes ({shown}); stationary_classes solves each",
             components=classes,
         )
-    return _solve_classes(rates, classes, tol)[0]
+    return _solve_classes(rates, classes, tol, labels)[0]
 
 
 def stationary_classes(P: Any, *, tol: float = 1e-12) -> list[Stationary]:
@@ -89,8 +93,9 @@ def stationary_classes(P: Any, *, tol: float = 1e-12) -> list[Stationary]:
     [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
     """
     check_tol(tol)
+    P, labels = by_nodes(P, "P")
     rates = _rates(P)
-    return _solve_classes(rates, _closed_classes(rates), tol)
+    return _solve_classes(rates, _closed_classes(rates), tol, labels)
 
 
 def _rates(P: Any) -> Matrix:
@@ -101,11 +106,12 @@ def _rates(P: Any) -> Matrix:
     diagonal = matrix.diagonal()
     rates = gate.nonnegative(matrix.without_diagonal(), "P")
     leaving, arriving = Operator(rates).sums()
-    if not _is_stochastic(leaving, diagonal):
-        if _is_stochastic(arriving, diagonal):
+    slack = max(SUM_TOLERANCE, gate.rounding_of_sum(P, len(diagonal)))
+    if not _is_stochastic(leaving, diagonal, slack):
+        if _is_stochastic(arriving, diagonal, slack):
             raise InputError("the columns of P sum to 1 (or to 0) and its rows do not; transpose it, as in P.T")
-        has_rates = bool((diagonal < -SUM_TOLERANCE).any())
-        row = int(_is_summing(leaving, diagonal, has_rates).argmin())
+        has_rates = bool((diagonal < -slack).any())
+        row = int(_is_summing(leaving, diagonal, has_rates, slack).argmin())
         raise InputError(
             f"row {row} of P sums to {float(leaving[row]) + float(diagonal[row]):.10g}, but all rows must sum to 1,"
             " with no negative entry, or all to 0 for a matrix of rates"
@@ -113,15 +119,15 @@ def _rates(P: Any) -> Matrix:
     return rates
 
 
-def _is_stochastic(off_diagonal: Floats, diagonal: Floats) -> bool:
-    return any(_is_summing(off_diagonal, diagonal, has_rates).all() for has_rates in (False, True))
+def _is_stochastic(off_diagonal: Floats, diagonal: Floats, slack: float) -> bool:
+    return any(_is_summing(off_diagonal, diagonal, has_rates, slack).all() for has_rates in (False, True))
 
 
-def _is_summing(off_diagonal: Floats, diagonal: Floats, has_rates: bool) -> Any:
+def _is_summing(off_diagonal: Floats, diagonal: Floats, has_rates: bool, slack: float) -> Any:
     with np.errstate(all="ignore"):
         if has_rates:
-            return (abs(off_diagonal + diagonal) <= SUM_TOLERANCE * off_diagonal) & (off_diagonal < np.inf)
-        return (abs(off_diagonal + diagonal - 1) <= SUM_TOLERANCE) & (diagonal >= -SUM_TOLERANCE)
+            return (abs(off_diagonal + diagonal) <= slack * off_diagonal) & (off_diagonal < np.inf)
+        return (abs(off_diagonal + diagonal - 1) <= slack) & (diagonal >= -slack)
 
 
 def _closed_classes(rates: Matrix) -> list[Ints]:
@@ -137,7 +143,7 @@ def _closed_classes(rates: Matrix) -> list[Ints]:
     return sorted((recurrent[positions] for positions in classes), key=lambda states: states[0])
 
 
-def _solve_classes(rates: Matrix, classes: list[Ints], tol: float) -> list[Stationary]:
+def _solve_classes(rates: Matrix, classes: list[Ints], tol: float, names: Names | None) -> list[Stationary]:
     n = rates.shape[0]
     if isinstance(rates, Dense) or len(classes[0]) == n:
         blocks: Any = (rates if len(states) == n else rates.take(states, states) for states in classes)
@@ -147,4 +153,6 @@ def _solve_classes(rates: Matrix, classes: list[Ints], tol: float) -> list[Stati
         recurrent = np.flatnonzero(labels >= 0)
         blocks = (block for _, block in rates.take(recurrent, recurrent).diagonal_blocks(labels[recurrent]))
     solved = (equilibrium(block, tol) for block in blocks)
-    return [Stationary(states, steps, n, vector) for states, (vector, steps) in zip(classes, solved, strict=True)]
+    return [
+        Stationary(states, steps, n, vector, names) for states, (vector, steps) in zip(classes, solved, strict=True)
+    ]

@@ -17,7 +17,7 @@ class Targets(NamedTuple):
     rows: Ints  # those with a positive sum
     cols: Ints
     sums: tuple[Floats, Floats] | None  # of those rows and columns; None stands for 1 and m / n
-    mismatch: float  # the relative amount by which the column sums were changed, to make the totals agree
+    mismatch: float  # the relative amount by which one side's sums were changed, to make the totals agree
     power: int  # of two, by which ``sums`` have been multiplied to keep them away from the ends of float64's range
 
     @staticmethod
@@ -32,14 +32,18 @@ class Targets(NamedTuple):
 
     def spread(self, factors: Factors) -> Factors:
         """Undo the ``power``, and give the other rows and columns a factor of 0."""
-        (m, n), (row, col, log_row, log_col) = self.shape, factors
+        (m, n), (row, col, log_row, log_col, rounding) = self.shape, factors
         if self.power:
             log_row, log_col = log_row - self.power * np.log(2) / 2, log_col - self.power * np.log(2) / 2
             with np.errstate(over="ignore", under="ignore"):
                 row, col = np.exp(log_row), np.exp(log_col)
-        full = np.zeros(m), np.zeros(n), np.full(m, -np.inf), np.full(n, -np.inf)
-        full[0][self.rows], full[1][self.cols], full[2][self.rows], full[3][self.cols] = row, col, log_row, log_col
-        return full
+        return Factors(
+            _placed(row, self.rows, m, 0),
+            _placed(col, self.cols, n, 0),
+            _placed(log_row, self.rows, m, -np.inf),
+            _placed(log_col, self.cols, n, -np.inf),
+            rounding and (_placed(rounding[0], self.rows, m, 0), _placed(rounding[1], self.cols, n, 0)),
+        )
 
 
 def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, fewest: int, tol: float) -> Targets:
@@ -47,6 +51,8 @@ def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, fewest: int, t
     m, n = matrix.shape
     in_rows, in_cols = _well_filled(matrix, fewest) if fewest else (np.ones(m, bool), np.ones(n, bool))
     is_default = row_sums is None and col_sums is None
+    if (fewest > 1 or is_default) and not (in_rows.all() and in_cols.all()):
+        _refuse_triangle(matrix)
     rows = None if row_sums is None else _sums(row_sums, "row_sums", m) * in_rows
     cols = None if col_sums is None else _sums(col_sums, "col_sums", n) * in_cols
     if rows is None:
@@ -58,7 +64,8 @@ def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, fewest: int, t
         wanting = np.flatnonzero(rows)
         raise NoSolutionError(f"A has no columns for {named('row', wanting)}", rows=wanting, cols=wanting[:0])
     mismatch = abs(row_total - col_total) / max(row_total, col_total, 1e-320)
-    if mismatch > max((1 - MARGIN) / 2 * tol, 4e-16):
+    row_rounding, col_rounding = gate.rounding_of_sum(row_sums, m), gate.rounding_of_sum(col_sums, n)
+    if mismatch > max((1 - MARGIN) / 2 * tol, 4e-16, row_rounding + col_rounding):
         skipped = " without those left out" if fewest else ""
         raise InputError(
             f"the row sums total {row_total:.15g} and the column sums {col_total:.15g}{skipped}, but the totals must"
@@ -69,10 +76,38 @@ def checked_targets(matrix: Matrix, row_sums: Any, col_sums: Any, fewest: int, t
     least, greatest = gate.extremes(Dense(np.concatenate([rows, cols])[None]))
     if power := 0 if least > 1 / SAFE_SUM and greatest < SAFE_SUM else power_for_sums(least, greatest):
         rows, cols = np.ldexp(rows, power), np.ldexp(cols, power)
-    if mismatch > 4e-16:
+    if mismatch > 4e-16 and row_rounding > col_rounding:
+        rows *= col_total / row_total
+    elif mismatch > 4e-16:
         cols *= row_total / col_total
     sums = None if is_default else (rows, cols)
     return Targets((m, n), kept_rows, kept_cols, sums, mismatch if mismatch > 4e-16 else 0.0, power)
+
+
+def _placed(values: Floats, places: Ints, length: int, elsewhere: float) -> Floats:
+    full = np.full(length, float(elsewhere))
+    full[places] = values
+    return full
+
+
+def _refuse_triangle(matrix: Matrix) -> None:
+    """One triangle of a symmetric matrix has thin first columns and last rows, and without those it may balance."""
+    if is_triangle(matrix):
+        raise InputError(
+            "A has entries on one side of its diagonal only, so leaving out thin rows and columns would cut off its "
+            "corners; if this triangle is half of a symmetric matrix, mirror it first, or read it with symmetric=True"
+        )
+
+
+def is_triangle(matrix: Matrix) -> bool:
+    """Whether a square matrix has entries on just one side of its diagonal."""
+    if matrix.shape[0] != matrix.shape[1]:
+        return False
+    if isinstance(matrix, Dense):
+        is_present = matrix.array != matrix.absent
+        return bool(np.triu(is_present, 1).any() != np.tril(is_present, -1).any())
+    rows = matrix.entry_rows()
+    return bool((rows < matrix.indices).any() != (rows > matrix.indices).any())
 
 
 def _share(sums: Floats, count: int) -> float:
