@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 import sinkrank.matrix.machine as machine
@@ -25,23 +27,30 @@ def describe(score):
     return f"{seconds * factor:.3g} {unit}" + (f" ({score['remark']})" if "remark" in score else "")
 
 
+def rivals(entries, kind):
+    """The times of one kind of rival, quickest first, and the quickest one's over ours."""
+    scores = {name.removeprefix(kind): score for name, score in entries.items() if name.startswith(kind)}
+    names = sorted(scores, key=lambda name: scores[name].get("seconds", math.inf))
+    ours, best = entries.get("ours", {}).get("seconds"), scores[names[0]].get("seconds") if names else None
+    return ", ".join(f"{name} {describe(scores[name])}" for name in names), best / ours if best and ours else None
+
+
 def pytest_terminal_summary(terminalreporter):
+    if not SCORES:
+        return
     write = terminalreporter.write_line
     write(f"\nMedian times with {machine.get_threads()} threads and {machine.get_simd()}:\n")
-    write("| Row | sinkrank | Peers | Ratio | Target | Memory | Reference / sinkrank, on a small input |")
-    write("|---|---|---|---|---|---|---|")
+    write("| Row | sinkrank | Libraries | Ratio | Scripts | Ratio | Target | Memory | Reference / sinkrank, small |")
+    write("|---|---|---|---|---|---|---|---|---|")
     for row, entries in SCORES.items():
-        ours = entries.get("ours", {})
-        peers = {name.removeprefix("peer_"): score for name, score in entries.items() if name.startswith("peer_")}
-        times = [score["seconds"] for score in peers.values() if "seconds" in score]
-        ratio = min(times) / ours["seconds"] if times and "seconds" in ours else None
-        cells = [
-            row.name,
-            describe(ours),
-            ", ".join(f"{name} {describe(score)}" for name, score in peers.items()),
-            "" if ratio is None else f"{ratio:.1f}x{'' if ratio >= row.target else ' (short)'}",
-            f"{row.target:g}x",
+        ours, cells, ratios = entries.get("ours", {}), [], []
+        for kind in "peer_", "script_":
+            times, ratio = rivals(entries, kind)
+            cells += [times, "" if ratio is None else f"{ratio:.{2 if ratio < 1 else 1}f}x"]
+            ratios += [ratio] * (ratio is not None)
+        cells += [
+            f"{row.target:g}x" + " (short)" * (min(ratios, default=math.inf) < row.target),
             "" if ours.get("bytes") is None else f"{ours['bytes'] / 1e6:.0f} MB",
             " / ".join(describe(entries[name]) for name in ("reference", "ours_small") if name in entries),
         ]
-        write(f"| {' | '.join(cells)} |")
+        write(f"| {' | '.join([row.name, describe(ours), *cells])} |")

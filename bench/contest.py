@@ -20,7 +20,10 @@ class Entry:
 
 
 class Row:
-    """Builds an input in ``__init__``; ``ours``, ``reference`` and each ``peer_*`` method return an ``Entry``.
+    """Builds an input in ``__init__``; ``ours``, ``reference`` and each rival's method return an ``Entry``.
+
+    A ``peer_*`` is a packaged library, given its input in the form that it likes best, and a ``script_*`` is a few
+    lines of NumPy and SciPy. A subclass sets a method to None to drop it.
 
     ``scale`` multiplies the size of the input. The pure-Python reference runs at ``reference_scale``, beside ours.
     """
@@ -42,5 +45,6 @@ class Row:
 
     @classmethod
     def contenders(cls) -> list[str]:
-        small = ["reference", "ours_small"] if hasattr(cls, "reference") else []
-        return ["ours", *(name for name in dir(cls) if name.startswith("peer_")), *small]
+        small = ["reference", "ours_small"] if getattr(cls, "reference", None) else []
+        rivals = (name for name in dir(cls) if name.startswith(("peer_", "script_")) and getattr(cls, name))
+        return ["ours", *rivals, *small]

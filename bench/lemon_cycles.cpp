@@ -1,6 +1,6 @@
 // LEMON's minimum mean cycle algorithms behind a C interface. The graph is built apart from the timed call.
+#include <lemon/hartmann_orlin_mmc.h>
 #include <lemon/howard_mmc.h>
-#include <lemon/karp_mmc.h>
 #include <lemon/static_graph.h>
 
 #include <cmath>
@@ -36,5 +36,6 @@ Problem *build(int n, int n_arcs, const int *tails, const int *heads, const doub
 void release(Problem *problem) { delete problem; }
 
 double howard(const Problem *problem) { return greatest_mean<lemon::HowardMmc<Graph, Costs>>(problem); }
-double karp(const Problem *problem) { return greatest_mean<lemon::KarpMmc<Graph, Costs>>(problem); }
+// Karp's algorithm with early stopping, as ours has.
+double karp(const Problem *problem) { return greatest_mean<lemon::HartmannOrlinMmc<Graph, Costs>>(problem); }
 }

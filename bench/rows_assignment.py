@@ -1,4 +1,4 @@
-"""The assignment problem, against SciPy, lap and lapjv."""
+"""The assignment problem, against SciPy, lapx and OR-Tools."""
 
 import numpy as np
 from contest import Entry, Row
@@ -33,6 +33,28 @@ class SparseRow(AssignmentRow):
     def peer_scipy(self):
         return Entry(lambda: min_weight_full_bipartite_matching(self.costs), may_hang=True)
 
+    def peer_ortools(self):
+        """It takes integers, so the costs are rounded to nine digits beforehand. Only square problems are allowed."""
+        from ortools.graph.python.linear_sum_assignment import SimpleLinearSumAssignment
+
+        arcs, n = self.costs.tocoo(), self.costs.shape[0]
+        if self.costs.shape != (n, n):
+            raise ImportError("OR-Tools needs a square matrix")
+        is_whole = (arcs.data == arcs.data.round()).all()
+        whole = (
+            (arcs.data * (1 if is_whole else min(1e9, 2**60 / n**2) / abs(arcs.data).max())).round().astype(np.int64)
+        )
+
+        def call():
+            solver = SimpleLinearSumAssignment()
+            solver.add_arcs_with_cost(arcs.row, arcs.col, whole)
+            assert solver.solve() == solver.OPTIMAL
+            return solver
+
+        return Entry(
+            call, lambda solver: (np.arange(n), np.array([solver.right_mate(i) for i in range(n)])), may_hang=True
+        )
+
 
 class DenseRow(AssignmentRow):
     def peer_scipy(self):
@@ -40,17 +62,22 @@ class DenseRow(AssignmentRow):
 
 
 class SquareRow(DenseRow):
-    """lap and lapjv take finite square matrices; lap would pad any other."""
+    """lapx has several solvers for finite square matrices, and each is the quickest on some."""
 
-    def peer_lap(self):
+    def peer_lapx_lapjv(self):
         from lap import lapjv
 
         return Entry(lambda: lapjv(self.costs, return_cost=False), self.with_rows, may_hang=True)
 
-    def peer_lapjv(self):
-        from lapjv import lapjv
+    def peer_lapx_lapjvh(self):
+        from lap import lapjvh
 
-        return Entry(lambda: lapjv(self.costs, force_doubles=True), self.with_rows, may_hang=True)
+        return Entry(lambda: lapjvh(self.costs, return_cost=False), may_hang=True)
+
+    def peer_lapx_lapjvr(self):
+        from lap import lapjvr
+
+        return Entry(lambda: lapjvr(self.costs, return_cost=False), may_hang=True)
 
     @staticmethod
     def with_rows(answer):

@@ -89,18 +89,15 @@ class CycleSparse(CycleRowWithReference):
 
 class CycleKarp(CycleRowWithReference):
     name, target, reference_scale = "graph-cycle-karp", 6, 0.1
+    peer_lemon_howard = None
 
     def __init__(self, rng, scale):
         self.W = rng.standard_normal((round(600 * scale),) * 2)
 
-    @classmethod
-    def contenders(cls):
-        return [name for name in super().contenders() if name != "peer_lemon_howard"]
-
     def ours(self):
         return Entry(lambda: max_cycle_mean(self.W, method="karp"), lambda found: found.mean)
 
-    def peer_lemon_karp(self):
+    def peer_lemon_hartmann_orlin(self):
         return lemon_entry("karp", self.W)
 
 

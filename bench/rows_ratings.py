@@ -1,6 +1,7 @@
 """Ratings from raw games: the time includes encoding the names and summing the games."""
 
 import numpy as np
+import scripts
 from contest import Entry, Row
 from scipy import sparse
 from scipy.sparse.linalg import cg
@@ -50,11 +51,32 @@ class NamedGames(Row):
         import evalica
 
         verdicts = {1.0: evalica.Winner.X, 0.0: evalica.Winner.Y, 0.5: evalica.Winner.Draw}
-        a, b = self.column(self.names[self.a]), self.column(self.names[self.b])
+        a, b = self.names[self.a].tolist(), self.names[self.b].tolist()  # it is three times slower on pandas columns
         winners = [verdicts[share] for share in self.result.tolist()]
         return Entry(
             lambda: evalica.bradley_terry(a, b, winners), lambda fit: np.log(fit.scores[self.names].to_numpy())
         )
+
+    def script_newton(self):
+        import pandas
+
+        a, b, result = map(self.column, (self.names[self.a], self.names[self.b], self.result))
+
+        def call():
+            if isinstance(a, list):
+                index = {name: k for k, name in enumerate(sorted({*a, *b}))}
+                first, second = np.array([index[name] for name in a]), np.array([index[name] for name in b])
+            else:
+                codes, index = pandas.concat([a, b]).factorize(sort=True)
+                first, second = codes[: len(a)], codes[len(a) :]
+            return scripts.bradley_terry_newton(scripts.wins_by_bincount(first, second, result, len(index)))
+
+        return Entry(call)
+
+    def column(self, values):
+        import pandas
+
+        return pandas.Series(values)
 
     def reference(self):
         games = list(zip(self.a.tolist(), self.b.tolist(), self.result.tolist(), strict=True))
@@ -63,11 +85,6 @@ class NamedGames(Row):
 
 class Arena(NamedGames):
     name, target, n_players, n_games = "rate-arena", 10, 200, 2_000_000
-
-    def column(self, values):
-        import pandas
-
-        return pandas.Series(values)
 
 
 class League(NamedGames):
@@ -107,6 +124,9 @@ class SparseBradleyTerry(ManyPlayers):
             virtual += np.tanh((levels - virtual) / 2).mean() * 2.4
         assert abs(excess - np.tanh((levels - virtual) / 2)).max() < 1e-7
 
+    def script_newton_cg(self):
+        return Entry(lambda: scripts.bradley_terry_cg(self.a, self.b, self.result, self.n))
+
     def peer_sklearn(self):
         from sklearn.linear_model import LogisticRegression
 
@@ -136,7 +156,7 @@ class SparseSinkhorn(ManyPlayers):
     def check(self, ratings):
         assert np.ptp(np.log(ratings / self.iterate(self.matrix, 1e-13))) < 2e-8
 
-    def peer_scipy_loop(self):
+    def script_loop(self):
         return Entry(lambda: self.iterate(results_matrix(self.a, self.b, self.result, self.n), 1e-9))
 
 
@@ -154,5 +174,5 @@ class LeastSquares(ManyPlayers):
             self.expected = self.solve(self.matrix, 1e-13)
         assert np.ptp(values - self.expected) < 2e-8
 
-    def peer_scipy_cg(self):
+    def script_cg(self):
         return Entry(lambda: self.solve(results_matrix(self.a, self.b, self.result, self.n), 1e-10))

@@ -1,8 +1,9 @@
 """Balancing, Perron vectors and Markov chains."""
 
 import numpy as np
+import scripts
 from contest import Entry, Row
-from families import band, grid, random_arcs
+from families import band, contacts, grid, random_arcs, squared_distances
 from scipy import sparse
 from scipy.sparse.linalg import eigs, splu
 
@@ -10,19 +11,8 @@ import sinkrank as sr
 from sinkrank.reference import balance, perron, stationary
 
 
-def sinkhorn_loop(A, tol):
-    transposed = A.T.tocsr() if sparse.issparse(A) else A.T
-    col = np.ones(A.shape[1])
-    while True:
-        row = 1 / (A @ col)
-        sums = transposed @ row
-        if abs(sums * col - 1).max() <= tol:
-            return row, col
-        col = 1 / sums
-
-
 class Balancing(Row):
-    tol = 1e-9
+    tol, depth = 1e-9, 8
 
     def check(self, factors):
         row, col = factors
@@ -31,8 +21,26 @@ class Balancing(Row):
     def ours(self):
         return Entry(lambda: sr.balance(self.A, tol=self.tol), lambda found: (found.row, found.col))
 
-    def peer_loop(self):
-        return Entry(lambda: sinkhorn_loop(self.A, self.tol))
+    def script_loop(self):
+        return Entry(lambda: scripts.sinkhorn_loop(self.A, self.tol))
+
+    def script_anderson(self):
+        return Entry(lambda: scripts.sinkhorn_anderson(self.A, self.tol, self.depth), may_hang=True)
+
+    def by_pot(self):
+        """POT stops on the 2-norm of the columns' errors, so it gets the loosest threshold that meets our tolerance."""
+        import ot
+
+        ones = np.ones(len(self.costs), self.costs.dtype)
+
+        def call():
+            log = ot.sinkhorn(ones, ones, self.costs, self.regularisation, numItermax=10**6, stopThr=limit, log=True)[1]
+            return log["u"], log["v"]
+
+        limit = self.tol * len(ones) ** 0.5
+        while abs((factors := call())[1] * (factors[0] @ self.A) - 1).max() > self.tol:
+            limit /= 2
+        return Entry(call)
 
     def reference(self):
         lists = sparse.csr_array(self.A).toarray().tolist()
@@ -40,6 +48,16 @@ class Balancing(Row):
 
     def by_reference(self, lists):
         return balance.balance(lists)
+
+
+class SymmetricBalancing(Balancing):
+    script_anderson = None
+
+    def script_symmetric_loop(self):
+        return Entry(lambda: scripts.symmetric_loop(self.A, self.tol))
+
+    def script_symmetric_anderson(self):
+        return Entry(lambda: scripts.symmetric_anderson(self.A, self.tol))
 
 
 class BalanceDense(Balancing):
@@ -60,30 +78,18 @@ class Transport(Balancing):
     name, target, reference_scale = "hard-balance-transport", 30, 0.02
 
     def __init__(self, rng, scale):
-        sources, sinks = rng.random((2, int(2000 * scale), 2))
-        self.A = np.exp(-((sources[:, None] - sinks) ** 2).sum(axis=2) / 0.002)
+        self.costs, self.regularisation, self.depth = squared_distances(rng, int(2000 * scale)), 0.002, 30
+        self.A = np.exp(-self.costs / self.regularisation)
+
+    def peer_pot(self):
+        return self.by_pot()
 
 
-class Contacts(Balancing):
+class Contacts(SymmetricBalancing):
     name, target, reference_scale = "hard-balance-contacts", 2, 0.002
 
     def __init__(self, rng, scale):
-        """Contacts fall off as 1 / distance, and each locus has its own visibility."""
-        n, count = int(30_000 * scale), int(1_000_000 * scale)
-        visibility = np.exp(0.5 * rng.normal(size=n))
-        first = rng.choice(n, count, p=visibility / visibility.sum())
-        second = (first + np.exp(rng.random(count) * np.log(n / 10)).astype(int)) % n
-        upper = sparse.csr_array((visibility[second], (first, second)), shape=(n, n))
-        self.A = sparse.csr_array(upper + upper.T)
-
-    def peer_symmetric_loop(self):
-        def call():
-            factors = np.ones(self.A.shape[0])
-            while abs((sums := factors * (self.A @ factors)) - 1).max() > self.tol:
-                factors /= np.sqrt(sums)
-            return factors, factors
-
-        return Entry(call)
+        self.A = contacts(rng, int(30_000 * scale), int(1_000_000 * scale))
 
 
 class BalanceMesh(Balancing):
@@ -91,11 +97,11 @@ class BalanceMesh(Balancing):
 
     def __init__(self, rng, scale):
         side = int(100 * scale**0.5)
-        self.A = sparse.csr_array(grid(rng, side) + sparse.eye(side * side))
+        self.A, self.depth = sparse.csr_array(grid(rng, side) + sparse.eye(side * side)), 20
 
 
 class Eigenvector(Row):
-    tol = 1e-12
+    tol, basis = 1e-12, 8  # ARPACK is quickest with a short basis on easy matrices, and a longer one on meshes
 
     def check(self, vector):
         ratios = (self.A @ vector) / vector
@@ -105,7 +111,8 @@ class Eigenvector(Row):
         return Entry(lambda: sr.perron(self.A, tol=self.tol), lambda found: found.vector)
 
     def peer_arpack(self):
-        return Entry(lambda: eigs(self.A, 1, which="LR", tol=self.tol), lambda pair: abs(pair[1][:, 0]))
+        options = {"which": "LR", "tol": self.tol, "v0": np.ones(self.A.shape[0]), "ncv": self.basis}
+        return Entry(lambda: eigs(self.A, 1, **options), lambda pair: abs(pair[1][:, 0]))
 
     def reference(self):
         lists = sparse.csr_array(self.A).toarray().tolist()
@@ -121,6 +128,9 @@ class PerronDense(Eigenvector):
     def __init__(self, rng, scale):
         self.A = rng.random((int(6000 * scale),) * 2)
 
+    def script_power(self):
+        return Entry(lambda: scripts.power_loop(self.A, self.tol))
+
 
 class PerronSparse(Eigenvector):
     name, target, reference_scale = "perron-sparse", 2, 0.0002
@@ -129,9 +139,13 @@ class PerronSparse(Eigenvector):
         A = random_arcs(rng, int(1_000_000 * scale), 10)
         self.A = sparse.csr_array((rng.random(A.nnz), A.indices.astype(np.int32), A.indptr.astype(np.int32)))
 
+    def script_power(self):
+        return Entry(lambda: scripts.power_loop(self.A, self.tol))
+
 
 class PerronMesh(Eigenvector):
     name, target, reference_scale = "hard-perron-mesh", 2, 0.0005
+    basis = 20
 
     def __init__(self, rng, scale):
         self.A = grid(rng, int(300 * scale**0.5))
@@ -180,7 +194,7 @@ class GridWalk(Chain):
         weights = grid(rng, int(400 * scale**0.5), 0.3)
         self.set_weights(sparse.csr_array(weights + weights.T))
 
-    def peer_superlu(self):
+    def script_superlu(self):
         system = sparse.csc_array(sparse.eye(len(self.expected)) - self.P.T)
         matrix, rhs = system[1:, 1:], -system[1:, [0]].toarray().ravel()
 
@@ -195,7 +209,7 @@ class GridWalk(Chain):
 class UnevenVector(Eigenvector):
     """Graphs on which the vector gathers round one place. ARPACK gets its small entries wrong."""
 
-    target, reference_scale = 1, 0.0003
+    target, reference_scale, basis = 1, 0.0003, 20
 
     def __init__(self, rng, scale):
         self.A = self.build(rng, 100_000 * scale)

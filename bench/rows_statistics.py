@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import scripts
 from contest import Entry, Row
 
 import sinkrank as sr
@@ -41,6 +42,11 @@ class Battles(Row):
         covariates = frame[self.features] if self.features else None
         return sr.rate(sr.Comparisons.from_games(frame.model_a, frame.model_b, frame.result, covariates=covariates))
 
+    def codes(self):
+        import pandas
+
+        return pandas.concat([self.frame.model_a, self.frame.model_b]).factorize(sort=True)[0].reshape(2, -1)
+
     def rows(self):
         columns = self.a, self.b, self.result, np.ones(len(self.a)), self.covariates
         return list(zip(*(column.tolist() for column in columns), strict=True))
@@ -70,16 +76,31 @@ class Bootstrap(Battles):
         import evalica
 
         winners = self.frame.result.map({1.0: evalica.Winner.X, 0.0: evalica.Winner.Y, 0.5: evalica.Winner.Draw})
+        columns = self.frame.model_a.tolist(), self.frame.model_b.tolist(), winners.tolist()
 
         def call():
             options = {"n_resamples": self.resamples, "bootstrap_method": "percentile", "random_state": 0}
-            return evalica.bootstrap(evalica.bradley_terry, self.frame.model_a, self.frame.model_b, winners, **options)
+            return evalica.bootstrap(evalica.bradley_terry, *columns, **options)
 
         def read(answer):
             logs = np.log(answer.distribution[self.names].to_numpy())
             return (logs - logs.mean(axis=1, keepdims=True)).std(axis=0)
 
         return Entry(call, read)
+
+    def script_multinomial(self):
+        """Resample the counts of each pairing and outcome, and not the rows."""
+        n, rng = self.n, np.random.default_rng(0)
+
+        def call():
+            a, b = self.codes()
+            counts = np.bincount((a * n + b) * 3 + (2 * self.frame.result.to_numpy()).astype(int), minlength=3 * n * n)
+            fits = []
+            for drawn in rng.multinomial(len(a), counts / len(a), self.resamples).reshape(-1, n, n, 3):
+                fits.append(scripts.bradley_terry_newton(drawn @ [0, 0.5, 1] + (drawn @ [1, 0.5, 0]).T))
+            return np.std(fits, axis=0)
+
+        return Entry(call)
 
     def reference(self):
         rows = self.rows()
@@ -100,6 +121,27 @@ class Covariates(Battles):
             return np.append(intervals.values, intervals.ratings.effects), intervals.standard_error
 
         return Entry(lambda: self.rate().intervals(method="sandwich"), read)
+
+    def script_newton(self):
+        n = self.n
+
+        def gram(a, b, columns, weights):
+            pairs, weighted = np.bincount(a * n + b, weights, n * n).reshape(n, n), columns * weights
+            border = np.array([np.bincount(a, row, n) - np.bincount(b, row, n) for row in weighted])
+            laplacian = np.diag((pairs + pairs.T).sum(axis=1)) - pairs - pairs.T
+            return np.block([[laplacian, border.T], [border, weighted @ columns.T]])
+
+        def call():
+            (a, b), result, columns = self.codes(), self.frame.result.to_numpy(), self.frame[self.features].to_numpy().T
+            x, step = np.zeros(n + len(columns)), np.ones(1)
+            while abs(step).max() > 1e-5:
+                chances = 1 / (1 + np.exp(x[b] - x[a] - x[n:] @ columns))
+                errors, inverse = result - chances, np.linalg.pinv(gram(a, b, columns, chances - chances**2), 1e-10)
+                step = inverse @ np.append(np.bincount(a, errors, n) - np.bincount(b, errors, n), columns @ errors)
+                x += step
+            return x, np.sqrt((inverse @ gram(a, b, columns, errors**2) @ inverse).diagonal()[:n])
+
+        return Entry(call)
 
     def peer_arena_rank(self):
         if not (python := os.environ.get("ARENA_RANK_PYTHON")):

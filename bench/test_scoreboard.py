@@ -75,7 +75,7 @@ def test_row(benchmark, request, scores, row, contender):
     try:
         case.check(entry.read(answer))
     except AssertionError:
-        if not contender.startswith("peer_"):
+        if not contender.startswith(("peer_", "script_")):
             raise
         score["remark"] = "less accurate"
     score["seconds"] = entry.own_seconds(answer) if entry.own_seconds else benchmark.stats.stats.median

@@ -1,0 +1,90 @@
+"""Each line of docs/migrating.md, run against the library that it names."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import optimize, sparse
+from scipy.sparse import csgraph
+from scipy.sparse.linalg import eigs
+
+import sinkrank as sr
+
+N = 8
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def games(rng):
+    a = rng.integers(N, size=400)
+    b = (a + rng.integers(1, N, 400)) % N
+    return a, b, np.where(rng.random(400) < 0.2, 0.5, 1.0 * (rng.logistic(size=400) < (a - b) / 4))
+
+
+def shares(values):
+    return np.asarray(values) / np.sum(values)
+
+
+def test_evalica(rng, games):
+    evalica = pytest.importorskip("evalica")
+    a, b, result = games
+    winners = [{1: evalica.Winner.X, 0.5: evalica.Winner.Draw, 0: evalica.Winner.Y}[share] for share in result]
+    weights, exact = rng.random(len(a)), {"tolerance": 1e-13, "limit": 10_000}
+    theirs = evalica.bradley_terry(a, b, winners, weights=weights, **exact).scores.sort_index()
+    ours = sr.rate(sr.Comparisons.from_games(a, b, result, weight=weights))
+    assert_allclose(shares(theirs), shares(np.exp(ours.values)), rtol=1e-7)
+    assert_allclose(evalica.pairwise_scores(theirs.to_numpy())[0], ours.win_probability(0, range(N)), rtol=1e-7)
+
+    comparisons = sr.Comparisons.from_games(a, b, result)
+    eigen = evalica.eigen(a, b, winners, **exact).scores.sort_index()
+    assert_allclose(shares(eigen), sr.rate(comparisons.matrix().T, "keener").values, rtol=1e-7)
+
+    options = {"n_resamples": 400, "bootstrap_method": "percentile", "random_state": 0}
+    logs = np.log(evalica.bootstrap(evalica.bradley_terry, a, b, winners, **options).distribution.sort_index(axis=1))
+    errors = logs.sub(logs.mean(axis=1), axis=0).std()
+    assert_allclose(errors, sr.rate(comparisons).intervals(method="bootstrap").standard_error, rtol=0.2)
+
+
+def test_choix(games):
+    choix = pytest.importorskip("choix")
+    pairs = [(a, b) if share else (b, a) for a, b, share in zip(*games, strict=True)]
+    comparisons = sr.Comparisons.from_games(*zip(*pairs, strict=True))
+    values = sr.rate(comparisons).values
+    assert_allclose(choix.ilsr_pairwise(N, pairs), values, atol=1e-6)
+    assert_allclose(choix.mm_pairwise(N, pairs), values, atol=1e-6)
+    assert_allclose(choix.opt_pairwise(N, pairs), values, atol=1e-4)
+    A = comparisons.matrix().toarray()
+    assert_allclose(choix.ilsr_pairwise_dense(A), sr.rate(A).values, atol=1e-6)
+    levels = sr.rate(comparisons, "fair_bets").levels
+    assert_allclose(choix.lsr_pairwise(N, pairs), levels - levels.mean(), atol=1e-8)
+
+
+def test_pot(rng):
+    ot = pytest.importorskip("ot")
+    a, b, M, reg = shares(rng.random(5)), shares(rng.random(7)), rng.random((5, 7)), 0.1
+    plan, log = ot.sinkhorn(a, b, M, reg, method="sinkhorn_log", stopThr=1e-14, log=True)
+    found = sr.balance(-M / reg, a, b, log=True)
+    assert_allclose(found.matrix(), plan, rtol=1e-8)
+    assert np.ptp(found.log_row - log["log_u"]) < 1e-8
+    assert np.ptp(found.log_col - log["log_v"]) < 1e-8
+
+
+def test_scipy(rng):
+    C = rng.random((30, 30))
+    found = sr.assignment(C)
+    assert_array_equal((found.rows, found.cols), optimize.linear_sum_assignment(C))
+    assert_array_equal((found.rows, found.cols), csgraph.min_weight_full_bipartite_matching(sparse.csr_array(C)))
+    A = sparse.csr_array(C * (C < 0.05))
+    size = np.count_nonzero(csgraph.maximum_bipartite_matching(A) >= 0)
+    assert sr.max_matching(A).size == size == csgraph.structural_rank(A)
+    count, labels = csgraph.connected_components(A, connection="strong")
+    components = sr.strong_components(A)
+    assert components.count == count == len(set(zip(labels, components.labels, strict=True)))
+    (root,), vector = eigs(C, 1)
+    assert sr.spectral_radius(C) == pytest.approx(root.real)
+    assert_allclose(sr.perron(C).vector, shares(vector[:, 0].real))
+    P = C / C.sum(axis=1, keepdims=True)
+    assert_allclose(sr.stationary(P).vector, shares(eigs(P.T, 1)[1][:, 0].real))
