@@ -102,7 +102,9 @@ def rate(args: Arguments, progress: Progress) -> Report:
         placing["anchor"] = _anchor(args.anchor, ratings)
         notes += ["Only the anchor's group can be placed in Elo points"] * bool(ratings.groups.max())
     intervals = _intervals(ratings, args, progress, has_elo, placing)
-    shown, cut = _selected(ratings, args, ratings.groups[ratings.index(placing["anchor"][0])] if args.anchor else 0)
+    shown, cut = _selected(
+        ratings, args, ratings.groups[ratings.index(placing["anchor"][0])] if args.anchor and args.top else 0
+    )
 
     rating = Column("rating", "Rating", ratings.values[shown].tolist(), _rating_style)
     columns = [*_identities(ratings, shown, with_rank=True), rating]
