@@ -10,7 +10,7 @@ from scipy import sparse
 
 import sinkrank as sr
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from families import band, grid, heavy_tailed, random_arcs
 
 

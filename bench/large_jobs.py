@@ -14,9 +14,9 @@ import numpy as np
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.ratings.methods import METHODS
+from sinkrank.ratings.models.table import METHODS
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from families import grid, heavy_tailed, random_arcs
 from rows_ratings import play
 

@@ -14,9 +14,9 @@ from typing import Any
 
 from sinkrank.cli.arguments import PICTURE_SUFFIXES, suffix_of
 from sinkrank.cli.messages import say
-from sinkrank.cli.report import WRITERS, FileWriter, Report, as_table
 from sinkrank.errors import InputError
 from sinkrank.extras import require
+from sinkrank.report.formats import WRITERS, FileWriter, Report, as_table
 
 FORMAT_BY_SUFFIX = {"csv": "csv", "json": "json", "md": "markdown", "markdown": "markdown"}
 # Under these names a plain table would be unreadable, or its names would be taken for markup or formulas.

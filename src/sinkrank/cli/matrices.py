@@ -13,14 +13,14 @@ from sinkrank.cli.arguments import Arguments, add_command, add_output, count, fi
 from sinkrank.cli.delivery import picture
 from sinkrank.cli.matrix_files import WRITTEN_SUFFIXES, add_matrix_reading, labels, load, matrix_writer, read_sums
 from sinkrank.cli.messages import Progress
-from sinkrank.cli.report import Column, Report
 from sinkrank.errors import InputError, NoSolutionError, counted, listing
 from sinkrank.io.entries import MatrixFile
-from sinkrank.matrix import Sparse, gate
+from sinkrank.matrix import Sparse, validation
+from sinkrank.report.formats import Column, Report
 from sinkrank.results import Floats, Ints, max_by, sum_by
-from sinkrank.solve.balance import METHODS as BALANCE_METHODS
-from sinkrank.solve.perron import METHODS as PERRON_METHODS
-from sinkrank.solve.targets import is_triangle
+from sinkrank.scaling.balance import METHODS as BALANCE_METHODS
+from sinkrank.scaling.targets import is_triangle
+from sinkrank.spectral.perron import METHODS as PERRON_METHODS
 
 DIGITS = ".10g"
 
@@ -69,7 +69,7 @@ def balance(args: Arguments, progress: Progress) -> Report:
     col_sums = read_sums("--col-sums", args.col_sums, found.col_names)
     write_matrix = args.scaled and matrix_writer(args.scaled, found)
     options = given(args, "tol", "converge", "method", "log", "limit", "skip_empty", "min_entries", "max_iter")
-    is_half = not args.log and is_triangle(gate.pattern(found.matrix))
+    is_half = not args.log and is_triangle(validation.pattern(found.matrix))
     advice = "; if this triangle is half of a symmetric matrix, give --symmetric" * is_half
     with _solving(found, progress, advice):
         scaling = sinkrank.balance(found.matrix, row_sums, col_sums, **options)
@@ -195,12 +195,12 @@ def _key(error: NoSolutionError, found: MatrixFile) -> str:
 
 
 def _with_diagonal(found: MatrixFile) -> Any:
-    rates = gate.nonnegative(gate.unchecked(found.matrix, square=True).without_diagonal()).to_sparse()
+    rates = validation.nonnegative(validation.unchecked(found.matrix, square=True).without_diagonal()).to_sparse()
     return rates + Sparse.from_diagonal(-_row_sums(rates))
 
 
 def _normalised(found: MatrixFile) -> Any:
-    counts = gate.nonnegative(found.matrix, square=True).to_sparse()
+    counts = validation.nonnegative(found.matrix, square=True).to_sparse()
     rows, names = counts.entry_rows(), labels(found.row_names, counts.shape[0])
     peaks = max_by(rows, counts.data, len(names))
     if empty := [names[row] for row in np.flatnonzero(peaks <= 0).tolist()]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from sinkrank.cli.arguments import Arguments, Parser, suffix_of
 from sinkrank.cli.messages import Progress
-from sinkrank.cli.report import Column, Report, as_csv
 from sinkrank.errors import InputError, listing
 from sinkrank.extras import require
 from sinkrank.io.entries import MatrixFile
 from sinkrank.io.matrices import MATRIX_FORMATS, load_matrix, read_matrix
 from sinkrank.matrix import Sparse
+from sinkrank.report.formats import Column, Report, as_csv
 from sinkrank.results import Floats
 
 MATRIX_HELP = "Matrix Market, npy, npz, a dense table or an edge list, gzipped or not; - is standard input"

@@ -9,10 +9,10 @@ from operator import add
 
 from sinkrank.cli.arguments import Arguments, Parser, given, number
 from sinkrank.cli.messages import Progress, explained
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.tabular.choices import flag
 from sinkrank.errors import InputError
 from sinkrank.io.reading import FORMATS, read
-from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.tabular.choices import flag
 
 FILE_HELP = "a table of games, PGN or PrefLib ballots, gzipped or not; - is standard input"
 COLUMNS = {

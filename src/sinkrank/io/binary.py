@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from sinkrank.data.names import Coded
+from sinkrank.data.tabular.batch import Batch, Found, Origin
+from sinkrank.data.tabular.cells import arrow_floats
+from sinkrank.data.tabular.choices import Choices, option
+from sinkrank.data.tabular.layout import Layout, NoLayoutError, find_layout
+from sinkrank.data.tabular.tally import tally
 from sinkrank.errors import InputError, listing
 from sinkrank.extras import require
 from sinkrank.io import grids
 from sinkrank.io.sources import Source
-from sinkrank.ratings.names import Coded
-from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import arrow_floats
-from sinkrank.ratings.tabular.choices import Choices, option
-from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
-from sinkrank.ratings.tabular.tally import tally
 
 _PARQUET_BATCH_ROWS = 1 << 18
 _SHORT_DICTIONARY = 1 << 14  # in bytes, as stored

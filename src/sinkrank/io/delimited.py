@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sinkrank.data.tabular.batch import Batch, Found, Origin
+from sinkrank.data.tabular.cells import text
+from sinkrank.data.tabular.choices import Choices
+from sinkrank.data.tabular.crosstable import crosstable
+from sinkrank.data.tabular.layout import Layout, NoLayoutError
+from sinkrank.data.tabular.tally import tally
 from sinkrank.errors import InputError
 from sinkrank.io import grids, splitting
 from sinkrank.io._scan import end_of_rows
 from sinkrank.io.binary import arrow_cells
 from sinkrank.io.sources import Source, utf8_blocks
-from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import text
-from sinkrank.ratings.tabular.choices import Choices
-from sinkrank.ratings.tabular.crosstable import crosstable
-from sinkrank.ratings.tabular.layout import Layout, NoLayoutError
-from sinkrank.ratings.tabular.tally import tally
 from sinkrank.results import Ints
 
 SEPARATORS = ",;\t|"

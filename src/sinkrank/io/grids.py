@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sinkrank.data.tabular.batch import Batch, Found, Origin
+from sinkrank.data.tabular.cells import text, texts
+from sinkrank.data.tabular.choices import Choices
+from sinkrank.data.tabular.crosstable import crosstable, label_column, run_both_ways
+from sinkrank.data.tabular.layout import Layout, NoLayoutError, find_layout
+from sinkrank.data.tabular.tally import tally
 from sinkrank.errors import InputError, counted
-from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import text, texts
-from sinkrank.ratings.tabular.choices import Choices
-from sinkrank.ratings.tabular.crosstable import crosstable, label_column, run_both_ways
-from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
-from sinkrank.ratings.tabular.tally import tally
 
 Row = tuple[int, Sequence[Any]]
 

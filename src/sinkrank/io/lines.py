@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from sinkrank.data.names import Coded, factorize, factorize_jointly
 from sinkrank.errors import InputError, counted
 from sinkrank.extras import MissingExtraError
 from sinkrank.io import splitting
 from sinkrank.io._scan import end_of_rows, squeezed
 from sinkrank.io.sources import Source, utf8_whole
-from sinkrank.ratings.names import Coded, factorize, factorize_jointly
 from sinkrank.results import Floats, Ints
 
 Answer = TypeVar("Answer")

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.names import Coded
+from sinkrank.data.tabular.cells import text as tidied
+from sinkrank.data.tabular.choices import Choices, option
+from sinkrank.data.tabular.doubts import with_doubts
 from sinkrank.errors import InputError, counted
 from sinkrank.io import _pgn
 from sinkrank.io.sources import Source, utf8_blocks
-from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.names import Coded
-from sinkrank.ratings.tabular.cells import text as tidied
-from sinkrank.ratings.tabular.choices import Choices, option
-from sinkrank.ratings.tabular.doubts import with_doubts
 from sinkrank.results import Floats, Ints
 
 BLOCK_BYTES = 1 << 18  # stays in cache between the read and the scan

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from sinkrank.data.names import Coded, Names, encode
+from sinkrank.data.tabular.cells import texts as tidied
+from sinkrank.data.tabular.doubts import with_doubts
+from sinkrank.data.tabular.headings import is_total
 from sinkrank.errors import InputError, counted
 from sinkrank.io.entries import MatrixFile, assembled, check_shape, size_of
 from sinkrank.io.lines import Cells, read_lines
 from sinkrank.io.sources import Source
 from sinkrank.io.text_tables import TextTable, are_whole, are_words, text_table
-from sinkrank.ratings.names import Coded, Names, encode
-from sinkrank.ratings.tabular.cells import texts as tidied
-from sinkrank.ratings.tabular.doubts import with_doubts
-from sinkrank.ratings.tabular.headings import is_total
 from sinkrank.results import Floats, Ints
 
 _HEADINGS = tuple(

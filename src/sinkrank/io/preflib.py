@@ -7,14 +7,14 @@ from itertools import filterfalse
 
 import numpy as np
 
+from sinkrank.data.ballots import Ballots, ties_unranked_last
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.names import Names, encode, merge
+from sinkrank.data.tabular.cells import text as tidied
+from sinkrank.data.tabular.choices import Choices, option
 from sinkrank.errors import InputError, counted
 from sinkrank.io.lines import Lines, all_lines
 from sinkrank.io.sources import Source
-from sinkrank.ratings.ballots import Ballots, ties_unranked_last
-from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.names import Names, encode, merge
-from sinkrank.ratings.tabular.cells import text as tidied
-from sinkrank.ratings.tabular.choices import Choices, option
 from sinkrank.results import Ints
 
 KINDS = ("soc", "soi", "toc", "toi")

@@ -5,6 +5,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from sinkrank.data.comparisons import Comparisons, as_comparisons, of_table
+from sinkrank.data.tabular.batch import Found
+from sinkrank.data.tabular.choices import Choices, option
 from sinkrank.errors import InputError, check_choice
 from sinkrank.io.binary import read_parquet, read_workbook
 from sinkrank.io.delimited import read_delimited
@@ -12,9 +15,6 @@ from sinkrank.io.pgn import read_pgn
 from sinkrank.io.preflib import KINDS, read_preflib
 from sinkrank.io.records import read_json
 from sinkrank.io.sources import Readable, Source, open_source
-from sinkrank.ratings.comparisons import Comparisons, as_comparisons, of_table
-from sinkrank.ratings.tabular.batch import Found
-from sinkrank.ratings.tabular.choices import Choices, option
 
 
 class Format(NamedTuple):

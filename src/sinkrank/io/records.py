@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from sinkrank.data.names import factorize
+from sinkrank.data.tabular.batch import Batch, Found, Origin
+from sinkrank.data.tabular.choices import Choices
+from sinkrank.data.tabular.layout import Layout, find_layout
+from sinkrank.data.tabular.tally import tally
 from sinkrank.errors import InputError, listing
 from sinkrank.io import grids
 from sinkrank.io.binary import arrow_cells
 from sinkrank.io.json_values import Run, Values
 from sinkrank.io.sources import Source, utf8_blocks
-from sinkrank.ratings.names import factorize
-from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.choices import Choices
-from sinkrank.ratings.tabular.layout import Layout, find_layout
-from sinkrank.ratings.tabular.tally import tally
 
 _TOP_RECORDS = 1 << 13  # whose fields make the header
 _TYPED_RECORDS = 1 << 10

@@ -11,7 +11,7 @@ from sinkrank.results import Bools, Floats, Ints, restore_aligned
 
 
 class Dense:
-    """An aligned C-ordered array of float64 (or float32, where the caller of the gate allows it).
+    """An aligned C-ordered array of float64 (or float32, where the solver allows it).
 
     ``absent`` is the value that stands for no entry: 0, or an infinity in a matrix of weights.
     """

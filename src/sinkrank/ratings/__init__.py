@@ -1,1 +1,5 @@
-"""Paired comparisons, the methods that rate them, and the uncertainty of the result."""
+"""``rate``, the ``Ratings`` that it returns, and the calls that weigh methods against each other.
+
+``models`` has the methods, ``priors`` rates those whom the games alone cannot, and ``inference`` gives intervals.
+They use ``data`` and the solvers, and leave the layout of tables to ``report``.
+"""

@@ -1,0 +1,1 @@
+"""The linear assignment problem and its duals. It may use ``graph.structure``."""

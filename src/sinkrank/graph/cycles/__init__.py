@@ -1,0 +1,1 @@
+"""Best cycles and max-balancing. They may use ``graph.structure``."""

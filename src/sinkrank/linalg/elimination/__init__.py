@@ -1,0 +1,1 @@
+"""Sparse and dense Gaussian elimination without subtraction, for Laplacians and Markov chains."""

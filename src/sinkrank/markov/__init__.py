@@ -1,0 +1,1 @@
+"""The long run of Markov chains. It uses ``linalg`` and ``graph``."""

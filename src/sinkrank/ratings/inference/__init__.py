@@ -1,0 +1,1 @@
+"""Standard errors and intervals for any fitted ``Model``, by formula or by the bootstrap."""

@@ -1,0 +1,1 @@
+"""When ratings exist, who lacks one, and the automatic prior that supplies it. They use only ``data``."""

@@ -1,0 +1,1 @@
+"""Perron roots and vectors of nonnegative matrices. They use ``linalg`` and ``graph``."""
