@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import MODELS
 
 DENSE_ROWS, SPARSE_ROWS = (10, 600, 1900), (30, 30_000, 300_000)
 NAMES = """balance perron spectral_radius stationary assignment hungarian_scaling max_cycle_mean max_balance
@@ -24,7 +24,7 @@ FUNCTIONS = {name: getattr(sr, name) for name in NAMES.split()} | {
     "perron left": partial(sr.perron, side="left"),
     "hilbert_distance": lambda A: sr.hilbert_distance(A, A),
     "kl_divergence": lambda A: sr.kl_divergence(A, A),
-    **{f"rate {method}": partial(sr.rate, method=method) for method in METHODS},
+    **{f"rate {method}": partial(sr.rate, method=method) for method in MODELS},
 }
 
 

@@ -17,7 +17,7 @@ from breadth import seconds
 from rows_ratings import play
 
 import sinkrank as sr
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import MODELS
 
 SIZES = (8, 300), (200, 100_000), (200, 1_000_000), (50_000, 1_000_000)
 RESAMPLES = 20
@@ -102,7 +102,7 @@ def calls(n, m):
         for kind in ("fisher", "sandwich", "bootstrap"):
             yield f"intervals {kind}{label}", on_ratings(lambda r, k=kind: r.intervals(0.95, k, RESAMPLES), data)
     yield "intervals probability_better", lambda: partial(sr.rate(games).intervals().probability_better, a[:99], b[:99])
-    for method in METHODS:
+    for method in MODELS:
         yield f"bootstrap {method}", on_ratings(lambda r: r.intervals(0.95, "bootstrap", RESAMPLES), games, method)
     yield "evaluate", lambda: on(games, sr.evaluate)
     yield "compare", lambda: on(games, sr.compare)

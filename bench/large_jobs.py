@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import MODELS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from families import grid, heavy_tailed, random_arcs
@@ -53,8 +53,8 @@ def sharp_transport(rng):
 
 JOBS = {
     "rate 1M players, 20M games": lambda rng: rating(rng, 1_000_000, "bradley_terry"),
-    **{f"rate 100,000 players, 2M games, {m}": partial(rating, n_players=100_000, method=m) for m in METHODS},
-    **{f"the same in a band, {m}": partial(rating, n_players=100_000, method=m, reach=500) for m in METHODS},
+    **{f"rate 100,000 players, 2M games, {m}": partial(rating, n_players=100_000, method=m) for m in MODELS},
+    **{f"the same in a band, {m}": partial(rating, n_players=100_000, method=m, reach=500) for m in MODELS},
     "intervals for 100,000 players": intervals,
     "rate 100,000 groups of two": pairs,
     "rate 1M ballots of 20": ballots,

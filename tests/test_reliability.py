@@ -16,7 +16,7 @@ from families import grid, random_arcs
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import MODELS
 
 MATRIX_FUNCTIONS = {
     name: getattr(sr, name)
@@ -34,7 +34,7 @@ MATRIX_FUNCTIONS = {
     "karp": lambda A: sr.max_cycle_mean(A, method="karp"),
     "hilbert_distance": lambda A: sr.hilbert_distance(A, A),
     "kl_divergence": lambda A: sr.kl_divergence(A, A),
-    **{f"rate-{method}": lambda A, method=method: sr.rate(A, method).values for method in METHODS},
+    **{f"rate-{method}": lambda A, method=method: sr.rate(A, method).values for method in MODELS},
 }
 each_function = pytest.mark.parametrize("function", MATRIX_FUNCTIONS.values(), ids=MATRIX_FUNCTIONS)
 CHAIN = np.array([[0.5, 0.25, 0.25], [0.125, 0.125, 0.75], [0.5, 0.375, 0.125]])
@@ -50,6 +50,21 @@ def numbers(answer):
     if isinstance(answer, list | tuple):
         return np.concatenate([[], *map(numbers, answer)])
     return np.ravel(np.asarray(np.nan if answer is None else answer, float))
+
+
+def unique_part(answer):
+    """The numbers that every right answer shares. Duals, and choices among equals, are checked and summed up."""
+    if isinstance(answer, sr.Assignment):
+        return numbers([answer.total, answer.row_duals.sum() + answer.col_duals.sum(), answer.cols])
+    if isinstance(answer, sr.HungarianScaling):
+        scaled = CHAIN * np.exp(answer.log_row[:, None] + answer.log_col)
+        return numbers([scaled.max(), scaled[range(3), answer.cols], answer.cols])
+    if isinstance(answer, sr.Matching):
+        return numbers([answer.size, answer.rows, sorted(answer.cols), len(answer.cover_rows) + len(answer.cover_cols)])
+    if isinstance(answer, sr.BlockForm):
+        orders = [sorted(answer.row_order), sorted(answer.col_order)]
+        return numbers([answer.count, answer.rank, answer.row_bounds, answer.col_bounds, *orders])
+    return numbers(answer)
 
 
 def unaligned(A):
@@ -99,12 +114,7 @@ def test_the_form_of_the_input_does_not_show(function):
         wide_indices(CHAIN),
         sparse.csc_matrix(CHAIN),
     ):
-        if function is sr.assignment:  # its duals are not unique
-            assert function(A).total == expected.total
-        elif function not in (sr.hungarian_scaling, sr.max_matching, sr.dulmage_mendelsohn):
-            np.testing.assert_allclose(numbers(function(A)), numbers(expected), atol=1e-9)
-        else:
-            assert numbers(function(A)).shape == numbers(expected).shape
+        np.testing.assert_allclose(unique_part(function(A)), unique_part(expected), atol=1e-9)
 
 
 @each_function
@@ -132,20 +142,29 @@ def test_what_is_no_matrix_is_refused(function):
 
 
 @each_function
-def test_extreme_values_give_an_answer_or_a_named_error(rng, function):
+def test_extreme_values_give_one_answer_or_one_named_error_in_either_storage(rng, function):
     values = [0, 0, 1, 1, 0.5, 5e-324, 1e-310, 1e-300, 1e300, 1.7e308, -1, np.inf, -np.inf, -0.0]
     shapes = [(0, 0), (0, 2), (2, 0), (1, 1), (1, 1), (1, 3), (3, 1)] + [(2, 2), (3, 3), (5, 5)] * 40
-    answers = 0
+
+    def outcome(A):
+        try:
+            return function(A)
+        except sr.SinkrankError as error:
+            return type(error)
+
     for shape in shapes:
         A = rng.choice(values[: rng.integers(4, len(values) + 1)], shape)
-        A = np.eye(*shape)[::-1] * 0.5 + 0.5 * np.eye(*shape) if rng.random() < 0.1 else A
-        for form in (A, sparse.csr_array(A)):
-            try:
-                function(form)
-            except sr.SinkrankError:
-                continue
-            answers += 1
-    assert answers > 0
+        if is_ordinary := shape[0] == shape[1] > 1 and rng.random() < 0.1:
+            A = np.full(shape, 1 / shape[0])
+        everywhere = np.nonzero(np.ones(shape))  # stored zeros are weights or absent, as they are in an array
+        dense, stored = outcome(A), outcome(sparse.coo_array((A[everywhere], everywhere), shape=shape))
+        if isinstance(dense, type) or isinstance(stored, type):
+            assert not is_ordinary
+            assert dense is stored or sr.ConvergenceError in (dense, stored), A
+        else:
+            assert np.array_equal(np.isnan(numbers(dense)), np.isnan(numbers(stored))), A
+            if not isinstance(dense, sr.Assignment | sr.HungarianScaling | sr.Matching | sr.BlockForm | sr.Components):
+                np.testing.assert_allclose(numbers(dense), numbers(stored), rtol=1e-6, atol=1e-7, err_msg=str(A))
 
 
 def large_jobs(rng):

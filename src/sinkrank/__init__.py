@@ -28,7 +28,8 @@ from sinkrank.matrix import get_threads, set_threads
 from sinkrank.ratings.compare import Comparison, compare
 from sinkrank.ratings.evaluate import Evaluation, evaluate
 from sinkrank.ratings.inference.intervals import Intervals
-from sinkrank.ratings.rating import Ratings, rate
+from sinkrank.ratings.rating import rate
+from sinkrank.ratings.result import Ratings
 from sinkrank.scaling.balance import Balance, balance
 from sinkrank.scaling.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
 from sinkrank.spectral.perron import perron, spectral_radius

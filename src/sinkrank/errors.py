@@ -89,6 +89,11 @@ def listing(items: Sequence[Any] | Any, limit: int = 6) -> str:
     words = [repr(item) for item in (head.tolist() if hasattr(head, "tolist") else head)]
     if len(items) > limit:
         words.append(f"{len(items) - limit:,} more")
+    return joined(words)
+
+
+def joined(words: Sequence[str]) -> str:
+    """Word a sequence as ``a, b and c``."""
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words) or "none"
 
 

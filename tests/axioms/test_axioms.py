@@ -171,7 +171,7 @@ def test_large_witness_prints_only_the_players_concerned(rng):
         ("L-SOL", CYCLE, {}, "no instance can refute"),
         ("INV", [[0]], {}, "1 player"),
         ("INV", CYCLE, {"prior": "auto"}, "give a number"),
-        ("INV", CYCLE, {"epsilon": 1}, "applies to row_sum"),
+        ("INV", CYCLE, {"epsilon": 1}, "for row_sum only"),
         ("INV", CYCLE, {"tol": 0}, "tol=0"),
         ("SYM", CYCLE, {}, "equals its transpose"),
         ("SCC", MATRICES["gd-6.3"], {}, "round robin"),

@@ -7,7 +7,7 @@ from shell import LEAGUE, column, games_file, refusal, report, run, written
 
 import sinkrank as sr
 import sinkrank.axioms
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import MODELS
 
 RESULTS_FILES = {
     "games/arena_hard_battles.jsonl": "5 players, 2,136 games",
@@ -50,13 +50,13 @@ def test_public_files_need_no_flags(data, name, counts):
     assert len(out.partition("\n\n")[2].splitlines()) == 1 + int(counts.split()[0])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MODELS)
 def test_rate_gives_the_library_s_numbers_in_full(method):
     found, expected = report("rate", LEAGUE, "--method", method, "--prior", 0.5), sr.rate(LEAGUE, method, 0.5)
     assert (found["method"], found["prior"], found["games"]) == (method, 0.5, 30)
     assert column(found, "rating") == [expected[name] for name in column(found, "player")]
     assert column(found, "rank") == sorted(expected.ranks)
-    assert ("elo" in found["rows"][0]) == METHODS[method].gives_odds
+    assert ("elo" in found["rows"][0]) == MODELS[method].gives_odds
 
 
 def test_every_keyword_of_read_has_a_flag():

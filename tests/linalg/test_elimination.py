@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from sinkrank import set_threads
-from sinkrank.linalg.elimination.factors import Plan
+from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.matrix import Dense, Sparse, validation
 
 
@@ -23,35 +23,38 @@ def test_solutions_match_superlu(rng, simd):
         n, graph = W.shape[0], validation.nonnegative(W)
         ground, b = rng.random(n), rng.random(n)
         M = sparse.csc_array(sparse.diags(np.ravel(W.sum(axis=1)) + ground) - W)
-        for plan, weights in [(Plan.within(graph), graph.data), (Plan.within(Dense(W.toarray())), W.toarray())]:
+        for symbolic, weights in [
+            (SymbolicFactor.within(graph), graph.data),
+            (SymbolicFactor.within(Dense(W.toarray())), W.toarray()),
+        ]:
             for left in (False, True):
                 expected = spsolve(M.T.tocsc() if left else M, b)
-                np.testing.assert_allclose(plan.directed(weights, ground).solve(b, left=left), expected, rtol=1e-11)
-                if n < 300 or plan.fronts.n_fronts > 1:
-                    wide = plan.directed(weights, ground, wide=True).solve_wide(b, left=left)
+                np.testing.assert_allclose(symbolic.directed(weights, ground).solve(b, left=left), expected, rtol=1e-11)
+                if n < 300 or symbolic.fronts.n_fronts > 1:
+                    wide = symbolic.directed(weights, ground, wide=True).solve_wide(b, left=left)
                     np.testing.assert_allclose(wide.floats(), expected, rtol=1e-11)
 
 
 def test_flows_give_the_solution_for_their_net_outflow(rng, simd):
     for W in patterns(rng):
         n, graph = W.shape[0], validation.nonnegative(W)
-        plan, flows = Plan.within(graph), rng.normal(size=graph.size)
+        symbolic, flows = SymbolicFactor.within(graph), rng.normal(size=graph.size)
         outflow = np.bincount(graph.entry_rows(), flows, n) - np.bincount(graph.indices, flows, n)
-        x = plan.with_flows(graph.data, flows).potentials()
-        np.testing.assert_allclose(x, plan.undirected(graph.data, None).solve(outflow), atol=1e-10)
+        x = symbolic.with_flows(graph.data, flows).potentials()
+        np.testing.assert_allclose(x, symbolic.undirected(graph.data, None).solve(outflow), atol=1e-10)
         edges = sparse.csr_array(W + W.T)
         np.testing.assert_allclose(edges.sum(axis=1) * x - edges @ x, outflow, atol=1e-9)
 
 
 def test_a_grid_and_a_tree_fill_in_little(rng):
-    assert Plan.within(validation.nonnegative(grid(rng, 100))).fronts.size < 65 * 100**2
+    assert SymbolicFactor.within(validation.nonnegative(grid(rng, 100))).fronts.size < 65 * 100**2
     children = np.arange(1, 50_000)
     tree = Sparse.from_triples(children, rng.integers(children), np.ones(1), (50_000, 50_000))
-    assert Plan.within(tree).fronts.size < 12 * 50_000
+    assert SymbolicFactor.within(tree).fronts.size < 12 * 50_000
 
 
-def test_a_plan_that_would_cost_too_much_is_refused(rng):
-    assert Plan.within(validation.nonnegative(random_arcs(rng, 20_000, 5)), 1e9) is None
+def test_a_symbolic_that_would_cost_too_much_is_refused(rng):
+    assert SymbolicFactor.within(validation.nonnegative(random_arcs(rng, 20_000, 5)), 1e9) is None
 
 
 @pytest.mark.parametrize("make", [lambda rng: grid(rng, 120), lambda rng: random_arcs(rng, 600, 200)])
@@ -60,5 +63,5 @@ def test_threads_do_not_show(rng, make):
     answers = []
     for count in (1, 3):
         set_threads(count)
-        answers.append(Plan.within(graph).directed(graph.data).solve(np.zeros(graph.shape[0]), left=True))
+        answers.append(SymbolicFactor.within(graph).directed(graph.data).solve(np.zeros(graph.shape[0]), left=True))
     assert np.array_equal(*answers)

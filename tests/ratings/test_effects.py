@@ -186,7 +186,7 @@ def test_methods_are_compared_on_games_with_covariates(rng):
     both = sr.compare(games)
     assert both.ratings["bradley_terry"].coefficients == sr.rate(games).coefficients
     assert_allclose(both.ratings["sinkhorn"].values, sr.rate(plain, "sinkhorn").values)
-    assert "Only bradley_terry allows for covariates" in str(both)
+    assert "Only bradley_terry can allow for covariates" in str(both)
     assert "covariates;" not in str(sr.compare(plain))
     scores = sr.evaluate(games, ["sinkhorn", "bradley_terry"], 1, advantage=True)
     assert scores.best == ("bradley_terry", 1)
@@ -206,7 +206,7 @@ def test_effects_are_never_ignored(rng):
     games = season(rng)
     with pytest.raises(sr.InputError, match="only bradley_terry can fit the covariates"):
         sr.rate(from_games(**games), "sinkhorn")
-    with pytest.raises(sr.InputError, match="only bradley_terry can fit advantage"):
+    with pytest.raises(sr.InputError, match="advantage is for bradley_terry only"):
         sr.rate(from_games(games["a"], games["b"]), "score", advantage=True)
     with pytest.raises(sr.InputError, match="True or False"):
         sr.rate(from_games(**games), advantage=50)

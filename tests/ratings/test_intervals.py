@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 
 import sinkrank as sr
 from sinkrank.ratings.inference import _resample, bootstrap, covariance
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import MODELS
 from sinkrank.reference import uncertainty as reference
 
 from_games = sr.Comparisons.from_games
@@ -234,14 +234,14 @@ def test_groups_are_kept_apart(kind):
     assert np.isnan(ratings.intervals(method=kind, resamples=10, anchor=0).low).tolist() == [0, 0, 1, 1, 1]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MODELS)
 def test_every_method_survives_resamples_that_lose_players(method):
     games = from_games(list("AABBCCDF"), list("BBACADEG"), [1, 1, 1, 1, 0.5, 1, 1, 0], weight=[9, 1, 4, 5, 6, 1, 1, 1])
     ratings = sr.rate(games, method)
     found = ratings.intervals(method="bootstrap", resamples=60)
     assert_array_equal(found.values, ratings.values)
     assert ((found.low < found.values + 1e-12) & (found.values < found.high + 1e-12)).all()
-    widths = np.log(found.high / found.low) if METHODS[method].is_log else found.high - found.low
+    widths = np.log(found.high / found.low) if MODELS[method].is_log else found.high - found.low
     assert (widths[: 5 if method == "buchholz" else None] > 0.1).all()  # two players alone always have 1
 
 

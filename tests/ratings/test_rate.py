@@ -12,11 +12,11 @@ from scipy.special import expit
 import sinkrank as sr
 from sinkrank.matrix import validation
 from sinkrank.ratings.models.hub import log_factors_by_hub, log_perron_by_hub
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import MODELS
 from sinkrank.reference import ratings as reference
 
 EXAMPLES = known_answers("paper_examples")
-PAPER_VALUES = [(example, name) for example in EXAMPLES for name in example["exact"] if name in METHODS]
+PAPER_VALUES = [(example, name) for example in EXAMPLES for name in example["exact"] if name in MODELS]
 ELO = 400 / math.log(10)
 
 
@@ -41,11 +41,11 @@ def test_paper_examples(example, method):
     np.testing.assert_allclose(sr.rate(example["matrix"], method, 0).values, example["exact"][method], 1e-8, 1e-9)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MODELS)
 def test_against_the_reference_with_each_prior(rng, method):
     for _ in range(25):
         A = random_results(rng, rng.integers(2, 8))
-        for prior in ["auto", 0.3] + ["laplace"] * METHODS[method].uses_diagonal:
+        for prior in ["auto", 0.3] + ["laplace"] * MODELS[method].takes_laplace:
             rated = sr.rate(A, method, prior)
             np.testing.assert_allclose(rated.values, reference.rate(A.tolist(), method, rated.prior), 1e-8, 1e-8)
 
@@ -73,7 +73,7 @@ def test_reversing_the_results_reverses_the_ratings(rng, method):
         np.testing.assert_allclose(sr.rate(A.T, method).levels, -sr.rate(A, method).levels, atol=1e-8)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MODELS)
 def test_names_and_row_order_do_not_matter(rng, method):
     a, b, result = rng.integers(40, size=150), rng.integers(40, size=150), rng.choice([0, 0.5, 1], 150)
     first = sr.rate(sr.Comparisons.from_games(a, b, result), method)
@@ -84,7 +84,7 @@ def test_names_and_row_order_do_not_matter(rng, method):
     assert np.array_equal(second.ranks[same], first.ranks)
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "net_score"])
+@pytest.mark.parametrize("method", [name for name in MODELS if name != "net_score"])
 @pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_the_scale_of_the_results_does_not_matter(rng, method, factor):
     A = rng.random((5, 5))
@@ -196,7 +196,7 @@ def test_compare_gives_spearmans_correlation(rng):
     from scipy.stats import spearmanr
 
     both = sr.compare(random_results(rng, 12))
-    assert both.methods == tuple(METHODS)
+    assert both.methods == tuple(MODELS)
     np.testing.assert_allclose(both.correlations, spearmanr(both.ranks).statistic)
     assert both.to_frame("polars").shape == (12, 15)
     assert "Rank correlations" in str(both)
@@ -244,13 +244,30 @@ def test_published_bradley_terry_scores(data, name):
     np.testing.assert_allclose(strengths / strengths.sum(), [golden[player] for player in rated.players], rtol=1e-8)
 
 
+def with_totals(games, won):
+    """Results with so many games for each pair and wins for each player, on which alone the likelihood depends."""
+    n = len(won)
+    played = np.zeros((n, n))
+    played[np.triu_indices(n, 1)] = games
+    played += played.T
+    lead = np.linalg.lstsq(np.diag(played.sum(axis=1)) - played, won - played.sum(axis=1) / 2, rcond=None)[0]
+    return played * (0.5 + lead[:, None] - lead)
+
+
+def test_published_baseball_abilities_from_the_standings():
+    """The 1987 American League East, against Baltimore, as Turner and Firth's BradleyTerry2 gives them."""
+    found = sr.rate(with_totals(13, np.array([18, 40, 31, 47, 50, 43, 44]))).intervals(anchor=0)
+    np.testing.assert_allclose(found.values[1:], [1.1077, 0.6839, 1.4364, 1.5814, 1.2476, 1.2945], atol=5e-5)
+    np.testing.assert_allclose(found.standard_error[1:], [0.3339, 0.3319, 0.3396, 0.3433, 0.3359, 0.3367], atol=5e-5)
+
+
 def test_published_citation_scores(data):
     rated = sr.rate(data / "games" / "citations.csv")
     gaps = [rated[journal] - rated["Biometrika"] for journal in ("Comm Statist", "JASA", "JRSS-B")]
     np.testing.assert_allclose(gaps, [-2.9491, -0.4796, 0.2690], atol=5e-5)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MODELS)
 @pytest.mark.parametrize(
     ("name", "n_groups"), [("atp_matches_2023", 20), ("flatlizards", 4), ("international_results", 2)]
 )
@@ -298,13 +315,13 @@ def test_results_too_far_apart_to_scale_are_refused():
         sr.rate(np.array([[0, 1e250], [1e-250, 0]]))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MODELS)
 def test_underflow_is_not_an_error_whatever_numpy_was_told(method):
     def everything(games):
         ratings = sr.rate(games, method)
         intervals = ratings.intervals(resamples=10, method="bootstrap")
         found = [ratings.values, intervals.high, intervals.probability_better(0, [1, 2])]
-        if METHODS[method].gives_odds:
+        if MODELS[method].gives_odds:
             found += [ratings.elo(), ratings.win_probability(0, [1, 2]), ratings.log_likelihood, ratings.deviance]
         return np.hstack([*found, sr.evaluate(games, method, 1).accuracy])
 
@@ -326,7 +343,7 @@ def test_players_without_games_are_in_no_league_and_sweep_nobody(games):
     assert (sr.rate(games, by_league=True).groups == -1).all()
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", MODELS)
 def test_rounding_does_not_order_candidates_who_always_tie(rng, method):
     for _ in range(5):
         ballots = [[[{"a", "b"}, "c", "d", "e"][k] for k in rng.permutation(4)] for _ in range(50)]

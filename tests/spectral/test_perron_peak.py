@@ -7,8 +7,8 @@ from families import band, grid, random_arcs
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.linalg.elimination.factors import Plan
-from sinkrank.linalg.iteration._krylov import Stride
+from sinkrank.linalg.elimination.factors import SymbolicFactor
+from sinkrank.linalg.iteration._krylov import PolynomialFilter
 from sinkrank.linalg.iteration.arnoldi import Arnoldi
 from sinkrank.matrix import validation
 from sinkrank.matrix._operator import Operator
@@ -30,7 +30,7 @@ def test_every_entry_against_elimination(rng, monkeypatch, family, may_eliminate
     A = FAMILIES[family](rng)
     expected = sr.perron(A, method="smith")
     if not may_eliminate:
-        monkeypatch.setattr(Plan, "within", lambda *_: None)
+        monkeypatch.setattr(SymbolicFactor, "within", lambda *_: None)
     found = sr.perron(A)
     assert_eigenpair(A, found)
     np.testing.assert_allclose(found.log_vector, expected.log_vector, rtol=0, atol=1e-10)
@@ -56,7 +56,7 @@ def test_a_known_peak_with_geometric_tails():
 
 @pytest.mark.parametrize("link", [1e-3, 1e-7, 1e-12])
 def test_equal_peaks_that_are_barely_linked_share_the_weight_rightly(rng, link):
-    """Arcs of 9 e and e between twin nodes put three times the weight on one twin, as e goes to 0."""
+    """Incidence of 9 e and e between twin nodes put three times the weight on one twin, as e goes to 0."""
     block = band(rng, 1000, 20)
     peak = sr.perron(block).vector.argmax()
     links = sparse.coo_array(([9 * link, link], ([peak, 1000 + peak], [1000 + peak, peak])), shape=(2000, 2000))
@@ -77,14 +77,14 @@ def test_arnoldi_against_lapack(rng, simd, is_left):
     A = random_arcs(rng, 150, 2).toarray()
     values, vectors = np.linalg.eig(A.T if is_left else A)
     expected = abs(vectors[:, values.real.argmax()])
-    stride = Stride(Operator(validation.nonnegative(A)), is_left, 1, 1.0)
-    found = Arnoldi(stride, np.ones(150)).run(1e-14, 5000, 5000)
-    assert stride.passes_taken > 20  # so it restarted
+    polynomial = PolynomialFilter(Operator(validation.nonnegative(A)), is_left, 1, 1.0)
+    found = Arnoldi(polynomial, np.ones(150)).run(1e-14, 5000, 5000)
+    assert polynomial.passes_taken > 20  # so it restarted
     np.testing.assert_allclose(found, expected / expected.max(), atol=1e-11)
 
 
 def test_the_limit_on_steps_holds_in_the_search(rng, monkeypatch):
-    monkeypatch.setattr(Plan, "within", lambda *_: None)
+    monkeypatch.setattr(SymbolicFactor, "within", lambda *_: None)
     with pytest.raises(sr.ConvergenceError) as caught:
         sr.perron(band(rng, 3000, 40), max_iter=100)
     assert caught.value.result.iterations <= 100

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,11 +12,14 @@ from sinkrank.axioms import statuses
 from sinkrank.errors import InputError, NoSolutionError, check_choice, named
 from sinkrank.graph.structure.components import strong_components
 from sinkrank.matrix import validation
-from sinkrank.ratings.models.table import METHODS, rate_matrix
+from sinkrank.ratings.models.fitting import check_prior, rate_matrix
+from sinkrank.ratings.models.model import Model
+from sinkrank.ratings.models.table import MODELS, find_model
 from sinkrank.results import Bools, Floats, Ints, result
 
 Method = str | Callable[[Floats], Any]
 
+METHODS = tuple(dict.fromkeys([*statuses.METHODS, *MODELS]))
 TOLERANCE = 1e-9
 MOST_GAMES = 1e290  # in one entry, so that no sum of them overflows
 CLEAR_LEAD = 1000  # in tolerances; a gap between one tolerance and this is too close to call, and proves nothing
@@ -94,19 +98,25 @@ class Rater:
 
     def __post_init__(self) -> None:
         if not callable(self.method):
-            check_choice("method", self.method, statuses.METHODS)
+            check_choice("method", self.method, METHODS)
         if self.prior != 0 and (callable(self.method) or self.method.endswith("_add_one")):
             raise InputError(f"prior={self.prior!r} does not apply to {self.name}, which brings its own")
         if self.prior == "auto":
             raise InputError('prior="auto" could differ between the matrices compared; give a number')
-        if self.epsilon is not None and self.method != "row_sum":
-            raise InputError(f"epsilon applies to row_sum, not to {self.name}")
+        if not callable(self.method):
+            check_prior(self._model, self.prior)
+        elif self.epsilon is not None:
+            raise InputError(f"epsilon does not apply to {self.name}, which brings its own options")
         if not (isinstance(self.tol, Real) and 0 < float(self.tol) < 1 / CLEAR_LEAD):
             raise InputError(f"tol={self.tol!r} must be a number between 0 and {1 / CLEAR_LEAD}")
 
     @property
     def name(self) -> str:
         return self.method if isinstance(self.method, str) else getattr(self.method, "__name__", "the method")
+
+    @cached_property
+    def _model(self) -> Model:
+        return find_model(self.name.removesuffix("_add_one"), epsilon=self.epsilon)
 
     def __call__(self, A: Floats, label: str = "A") -> Ranking:
         if not A.max() <= MOST_GAMES:
@@ -116,9 +126,9 @@ class Rater:
         if callable(self.method):
             ratings = self._checked(self.method(A.copy()), A)
             return Ranking(label, A, ratings, ratings, self.tol)
-        method = self.method.removesuffix("_add_one")
+        method = self._model.name
         try:
-            ratings = rate_matrix(A, method, self.prior if method == self.method else "laplace", self.epsilon)
+            ratings = rate_matrix(A, self._model, self.prior if method == self.method else "laplace")
         except NoSolutionError as error:  # which gives rows for names, and advises the prior "auto"
             if error.players is None:
                 raise
@@ -127,8 +137,8 @@ class Rater:
                 f"without a prior, {method} cannot rate {named('player', players)} in {label}; give a positive prior",
                 players=players,
             ) from None
-        if not METHODS[method].is_log:
-            floor = min(1.0, A.max()) if method == "net_score" else 1.0  # it alone shrinks with the games' weights
+        if not self._model.is_log:
+            floor = min(1.0, A.max()) if self._model.is_total else 1.0
             return Ranking(label, A, ratings, ratings, self.tol, floor)
         if not 0 < ratings.min() <= ratings.max() < np.inf:
             raise InputError(f"the {method} ratings of {label} are too far apart for a float; give a prior")

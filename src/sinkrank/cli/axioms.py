@@ -3,6 +3,7 @@
 from typing import Any
 
 from sinkrank.axioms import AXIOMS, PARADOXES, Witness, check, methods_with, search, table
+from sinkrank.axioms.ranking import METHODS
 from sinkrank.cli.arguments import Arguments, add_command, add_output, count, given, identifier, prior, whole_number
 from sinkrank.cli.messages import Progress
 from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
@@ -40,7 +41,7 @@ def axioms(args: Arguments, progress: Progress) -> Report:
     if not args.files and (unused := given(args, *KEYWORDS, "input_format")):
         raise InputError(f"{flag(next(iter(unused)))} is for reading results, so it needs --data")
     if args.method is not None:
-        check_choice("method", args.method, table())
+        check_choice("method", args.method, METHODS)
     if args.axiom is not None:
         return _on_data(args, progress) if args.files else _by_search(args, progress)
     if args.files or given(args, "prior", "trials", "seed"):
@@ -59,6 +60,10 @@ def _of_all_methods(wanted: Any) -> Report:
 
 
 def _of_one_method(method: str) -> Report:
+    if method not in table():
+        raise InputError(
+            f"no axiom is tabulated for {method}; give one to search for a violation, as in: axioms {method} INV"
+        )
     holds = table()[method]
     columns = [
         Column("axiom", "Axiom", list(holds)),

@@ -22,7 +22,7 @@ from sinkrank.io.entries import MatrixFile
 from sinkrank.io.matrices import MATRIX_FORMATS
 from sinkrank.io.reading import FORMATS
 from sinkrank.matrix import validation
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import methods_that
 from sinkrank.ratings.priors.existence import perfect_scores
 from sinkrank.report.formats import Column, Report
 from sinkrank.results import Ints
@@ -106,7 +106,7 @@ def _of_games(games: Comparisons) -> Iterator[Finding]:
     yield _some("Bridge players", sinkrank.bridge_players(games))
     for label, find in (("Condorcet winner", sinkrank.condorcet_winner), ("Condorcet loser", sinkrank.condorcet_loser)):
         yield _some(label, [] if (player := find(games)) is None else [player])
-    needy = [name for name, method in METHODS.items() if method.needs.obstacle(groups, games.diagonal)]
+    needy = list(methods_that(lambda model: bool(model.needs.shortfall(groups, games.diagonal))))
     yield Finding("Need a prior", len(needy), ", ".join(needy), needy)
 
 

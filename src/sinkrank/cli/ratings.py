@@ -27,14 +27,15 @@ from sinkrank.cli.results_files import FILE_HELP, add_reading, read_games
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError, NoSolutionError, counted
 from sinkrank.ratings.inference.intervals import INTERVAL_METHODS, Intervals
-from sinkrank.ratings.models.table import METHODS, checked_method
-from sinkrank.ratings.rating import Ratings
-from sinkrank.ratings.result import ELO_MEAN
+from sinkrank.ratings.models.fitting import check_prior
+from sinkrank.ratings.models.logistic import ELO_MEAN
+from sinkrank.ratings.models.table import MODELS, check_odds, find_model, methods_that
+from sinkrank.ratings.result import Ratings
 from sinkrank.report.formats import Column, Report
 from sinkrank.report.leaderboard import ROWS_PRINTED, format_provisional, format_values
 from sinkrank.results import Bools, Ints
 
-WITH_ODDS = tuple(name for name, method in METHODS.items() if method.gives_odds)
+WITH_ODDS = methods_that(lambda model: model.gives_odds)
 
 
 def add_commands(commands: Any) -> None:
@@ -46,7 +47,7 @@ def add_commands(commands: Any) -> None:
         "votes.jsonl --a left --b right --result verdict --method sinkhorn --top 20",
     )  # fmt: skip
     parser.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
-    option = _add_model(parser, tuple(METHODS))
+    option = _add_model(parser, tuple(MODELS))
     option("--by-league", action="store_true", help="rate each league on its own, which needs no prior")
     option("--epsilon", type=number, help="the parameter of row_sum")
     option = parser.add_argument_group(f"Elo points (for {', '.join(WITH_ODDS)})").add_argument
@@ -82,7 +83,7 @@ def add_commands(commands: Any) -> None:
         "games.csv --methods score,sinkhorn --top 20 --plot ranks.png",
     )
     parser.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("--methods", metavar="A,B,...", help=f"default: all of {', '.join(METHODS)}")
+    parser.add_argument("--methods", metavar="A,B,...", help=f"default: all of {', '.join(MODELS)}")
     parser.add_argument("--prior", type=prior, default="auto", help="as for rate")
     _add_selection(add_output(parser, "the ranks"))
     add_reading(parser)
@@ -93,10 +94,10 @@ def rate(args: Arguments, progress: Progress) -> Report:
     wants_elo = bool(args.elo or given(args, "anchor", "scale"))
     if wants_elo and args.elo is False:
         raise InputError("--anchor and --scale place Elo points, so they do not go with --no-elo")
-    if wants_elo and args.method in METHODS:
-        _require_odds(args.method, "Elo points")
+    if wants_elo:
+        check_odds(find_model(args.method), "Elo points")
     ratings, notes, facts = _fitted(args.files, args, progress, **given(args, "by_league", "epsilon"))
-    has_elo = args.method in WITH_ODDS and args.elo is not False
+    has_elo = ratings.model.gives_odds and args.elo is not False
     placing = given(args, "scale")
     if args.anchor is not None:
         placing["anchor"] = _anchor(args.anchor, ratings)
@@ -124,8 +125,7 @@ def rate(args: Arguments, progress: Progress) -> Report:
 
 def predict(args: Arguments, progress: Progress) -> Report:
     """Give a player's expected share of a game with each opponent, a draw being half a win."""
-    if args.method in METHODS:
-        _require_odds(args.method, "predictions")
+    check_odds(find_model(args.method), "predictions")
     if args.venue and not args.advantage:
         raise InputError("--venue needs --advantage, which fits what the venue is worth")
     ratings, notes, facts = _fitted([args.file], args, progress)
@@ -154,9 +154,9 @@ def predict(args: Arguments, progress: Progress) -> Report:
 
 def compare(args: Arguments, progress: Progress) -> Report:
     """Rank the players by every method, side by side."""
-    methods = list(METHODS) if args.methods is None else [identifier(name) for name in args.methods.split(",")]
+    methods = list(MODELS) if args.methods is None else [identifier(name) for name in args.methods.split(",")]
     for method in methods:
-        checked_method(method, args.prior, None)
+        check_prior(find_model(method), args.prior)
     games, reading = read_games(args.files, args, progress)
     progress.stage = "rating"
     comparison = sinkrank.compare(games, methods, args.prior)
@@ -195,7 +195,7 @@ def _fitted(
     paths: list[str], args: Arguments, progress: Progress, **options: Any
 ) -> tuple[Ratings, list[str], dict[str, Any]]:
     """The ratings, with notes of the reading, and the facts that describe them."""
-    checked_method(args.method, args.prior, options.get("epsilon"))
+    check_prior(find_model(args.method, advantage=args.advantage, epsilon=options.get("epsilon")), args.prior)
     games, reading = read_games(paths, args, progress)
     progress.stage = "rating"
     ratings = sinkrank.rate(games, args.method, args.prior, advantage=args.advantage, **options)
@@ -245,11 +245,6 @@ def _interval_facts(intervals: Intervals) -> dict[str, Any]:
 def _counts(games: Comparisons) -> dict[str, float]:
     counts = {"players": len(games.players), "games": games.n_games}
     return counts | {"unplayed": games.unplayed, "self_games": games.self_games}
-
-
-def _require_odds(method: str, purpose: str) -> None:
-    if method not in WITH_ODDS:
-        raise InputError(f"{method} ratings are not odds, so they give no {purpose}; use {', '.join(WITH_ODDS)}")
 
 
 def _known(name: str, ratings: Ratings) -> str:

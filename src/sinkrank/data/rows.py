@@ -1,4 +1,4 @@
-"""Comparisons of any kind as the rows of a regression, and how well given odds fit them."""
+"""Comparisons of any kind as the rows of a regression."""
 
 from dataclasses import replace
 
@@ -24,13 +24,6 @@ def all_games(data: Comparisons) -> Games:
     return games
 
 
-def usable_by(method: str, data: Comparisons) -> Comparisons:
-    """The data, without its covariates if the method cannot fit them."""
-    if method == "bradley_terry" or not data.games.covariate_names:
-        return data
-    return replace(data, games=replace(data.games, covariates=None, covariate_names=()))
-
-
 def within_groups(games: Games, labels: Ints) -> Games:
     """Keep the rows that count."""
     keep = games.weight > 0
@@ -54,19 +47,6 @@ def log_odds_of(games: Games, design: Floats, levels: Floats, effects: Floats) -
     for effect, column in zip(effects, design, strict=True):
         log_odds += effect * column
     return log_odds
-
-
-def chances_of(log_odds: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        chances: Floats = 1 / (1 + np.exp(-log_odds))
-    return chances
-
-
-def log_losses(results: Floats, log_odds: Floats) -> Floats:
-    """The favourite's loss, log(1 + exp(-lead)), and the lead again for whatever share the other side scored."""
-    leads = abs(log_odds)
-    losses: Floats = np.log1p(np.exp(-leads)) + leads * abs((log_odds > 0) - results)
-    return losses
 
 
 def lower_first(games: Games) -> Games:

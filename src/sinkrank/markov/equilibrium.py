@@ -3,7 +3,7 @@
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
-from sinkrank.linalg.elimination.factors import MAX_FLOPS, Plan
+from sinkrank.linalg.elimination.factors import MAX_FLOPS, SymbolicFactor
 from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration
 from sinkrank.linalg.iteration._maps import PowerMap
 from sinkrank.linalg.laplacian._clusters import flows_between
@@ -33,26 +33,26 @@ def equilibrium(rates: Matrix, tol: float) -> tuple[WideVector, int]:
             return WideVector.of(iteration.point).normalised(), steps
     # A graph with many arcs at each node seldom has a cheap elimination, and finding that out is slow.
     budget = MAX_FLOPS if isinstance(rates, Dense) else 3e9 + 1e4 * rates.size * (rates.size <= 16 * n)
-    plan = Plan.within(rates, budget)
-    if plan is None:
+    symbolic = SymbolicFactor.within(rates, budget)
+    if symbolic is None:
         start = iteration.point if iteration.residual < np.inf else np.ones(n)
         x, more_steps, has_converged = _by_aggregation(rates.to_sparse(), start, tol)
         steps += more_steps
         if has_converged:
             return WideVector.of(x).normalised(), steps
-        if (plan := Plan.within(rates)) is None:
+        if (symbolic := SymbolicFactor.within(rates)) is None:
             raise ConvergenceError(
                 f"the chain is too large to eliminate, and {steps:,} steps with aggregation did not make every"
                 f" probability accurate to {tol:g}",
                 result=x / x.sum(),
             )
-    return _by_elimination(plan, rates.array if isinstance(rates, Dense) else rates.data).normalised(), steps
+    return _by_elimination(symbolic, rates.array if isinstance(rates, Dense) else rates.data).normalised(), steps
 
 
-def _by_elimination(plan: Plan, rates: Floats) -> WideVector:
+def _by_elimination(symbolic: SymbolicFactor, rates: Floats) -> WideVector:
     """Plain arithmetic will do unless some flow between a state and the later ones is near the point of underflow."""
-    nothing = np.zeros(plan.graph.shape[0])
-    factor = plan.directed(rates)
+    nothing = np.zeros(symbolic.graph.shape[0])
+    factor = symbolic.directed(rates)
     x, pivots = factor.solve(nothing, left=True), factor.pivots
     largest_flow = float(x.max()) * max(validation.extremes(Dense(rates.reshape(1, -1)))[1], 1.0)
     with np.errstate(all="ignore"):
@@ -60,7 +60,7 @@ def _by_elimination(plan: Plan, rates: Floats) -> WideVector:
     if n_doubtful == 1 and largest_flow < 1e280:  # the last state has no pivot
         return WideVector.of(x)
     del factor
-    return plan.directed(rates, wide=True).solve_wide(nothing, left=True)
+    return symbolic.directed(rates, wide=True).solve_wide(nothing, left=True)
 
 
 def _by_aggregation(rates: Sparse, x: Floats, tol: float) -> tuple[Floats, int, bool]:
@@ -87,7 +87,7 @@ class _Cycle:
 
     def __init__(self, rates: Sparse, x: Floats) -> None:
         self._rates, self._finest = rates, _Smoother(rates)
-        self._levels, self._plan = coarsen(rates.with_data(rates.data * x[rates.entry_rows()]))
+        self._levels, self._symbolic = coarsen(rates.with_data(rates.data * x[rates.entry_rows()]))
         finer = [rates, *(level.graph for level in self._levels)]
         self._coarse_arcs = [_coarse_arcs(graph, *level) for graph, level in zip(finer, self._levels, strict=False)]
 
@@ -96,7 +96,7 @@ class _Cycle:
 
     def _improve(self, rates: Sparse, x: Floats, depth: int) -> Floats:
         if depth == len(self._levels):
-            return _by_elimination(self._plan, rates.data).normalised().floats() if len(x) > 1 else x
+            return _by_elimination(self._symbolic, rates.data).normalised().floats() if len(x) > 1 else x
         x = (_Smoother(rates) if depth else self._finest)(x)
         labels, coarse = self._levels[depth]
         between = coarse.with_data(flows_between(rates.indptr, rates.data, x, self._coarse_arcs[depth], coarse.size))

@@ -12,10 +12,9 @@ from sinkrank.errors import InputError, counted
 from sinkrank.plot.canvas import BLANK, INK, PLAIN_TEXT, axes_for, colour_bar, matplotlib, titled
 from sinkrank.ratings.compare import Comparison, compare
 from sinkrank.ratings.inference.intervals import Intervals
-from sinkrank.ratings.models.table import METHODS
-from sinkrank.ratings.rating import Ratings, rate
-from sinkrank.ratings.result import anchor_of
-from sinkrank.report.leaderboard import Leaderboard
+from sinkrank.ratings.lookup import anchor_of
+from sinkrank.ratings.rating import rate
+from sinkrank.ratings.result import Ratings
 from sinkrank.report.text import printable
 from sinkrank.results import Floats, Ints
 
@@ -53,7 +52,7 @@ def leaderboard(
         ratings, values, elo, anchored = data.ratings, data.values, data.elo, data.anchor
     else:
         ratings = _ratings(data)
-        elo = anchor is not None or (elo and METHODS[ratings.method].gives_odds)
+        elo = anchor is not None or (elo and ratings.model.gives_odds)
         values = ratings.elo(anchor, scale) if elo else ratings.values
         anchored = anchor_of(ratings, anchor)[0]
     if group is None and anchored is not None:
@@ -61,7 +60,7 @@ def leaderboard(
     shown, caption = _leaders(ratings, top, min_games, group)
     if not (abs(values[shown]) <= FARTHEST).all():
         raise InputError("these ratings have no place on the scale: they overflow, or the anchor is in another group")
-    method, names, rows = METHODS[ratings.method], _names(ratings, shown), np.arange(len(shown))
+    method, names, rows = ratings.model, _names(ratings, shown), np.arange(len(shown))
     (ax,) = axes_for(ax, _inches(names) + 5.6, 0.24 * len(shown) + 1.3)
     label = ("Elo points" if elo else "Rating") + (
         "" if anchored is None else f" against {_names(ratings, [anchored])[0]}"
@@ -140,7 +139,7 @@ def ranks(data: Any, *, top: int = 20, min_games: float = 0, group: int | None =
     comparison = data if isinstance(data, Comparison) else compare(data)
     shown, caption = _leaders(comparison.first, top, min_games, group)
     table, names = comparison.ranks[shown], _names(comparison.first, shown)
-    titles = [METHODS[method].title for method in comparison.methods]
+    titles = [ratings.model.title for ratings in comparison.ratings.values()]
     (ax,) = axes_for(ax, max(0.5 * len(titles), 3) + _inches(names) + 1.8, max(0.26 * len(shown), 2) + 2.1)
     gains = np.log2(table[:, :1] / table)
     image = ax.imshow(gains, cmap="RdBu", vmin=-2, vmax=2, aspect="auto", interpolation="nearest")
@@ -152,7 +151,7 @@ def ranks(data: Any, *, top: int = 20, min_games: float = 0, group: int | None =
     return titled(ax, "Ranks by method", caption)
 
 
-def _ratings(data: Any) -> Leaderboard:
+def _ratings(data: Any) -> Ratings:
     if isinstance(data, Intervals | Comparison):
         return data.ratings if isinstance(data, Intervals) else data.first
     return data if isinstance(data, Ratings) else rate(data)
@@ -171,7 +170,7 @@ def _draw_intervals(ax: Any, low: Floats, high: Floats) -> None:
             ax.plot(np.full(len(beyond), edge), beyond, arrow, color=INK, clip_on=False)
 
 
-def _leaders(ratings: Leaderboard, top: int, min_games: float, group: int | None) -> tuple[Ints, str]:
+def _leaders(ratings: Ratings, top: int, min_games: float, group: int | None) -> tuple[Ints, str]:
     """The players to draw, and a caption that says who they are. One scale can hold only one group."""
     if not (isinstance(top, Integral) and 1 <= top <= MOST_PLAYERS):
         raise InputError(f"top must be a whole number from 1 to {MOST_PLAYERS} for a picture, not {top!r}")
@@ -194,7 +193,7 @@ def _leaders(ratings: Leaderboard, top: int, min_games: float, group: int | None
     return listed[:top], caption
 
 
-def _names(ratings: Leaderboard, shown: Ints | list[int]) -> list[str]:
+def _names(ratings: Ratings, shown: Ints | list[int]) -> list[str]:
     names = [printable(ratings.players[k]) for k in shown]
     names = [name if len(name) <= LONGEST_NAME else _shortened(name, names) for name in names]
     return [name + " (provisional)" * bool(ratings.provisional[k]) for name, k in zip(names, shown, strict=True)]

@@ -7,16 +7,16 @@ import numpy as np
 
 from sinkrank.data.comparisons import as_comparisons
 from sinkrank.data.names import Names
-from sinkrank.data.rows import usable_by
-from sinkrank.errors import counted
-from sinkrank.ratings.models.table import METHODS, method_names
+from sinkrank.errors import counted, joined
+from sinkrank.ratings.models.fitting import usable_by
+from sinkrank.ratings.models.table import MODELS, find_model, method_names, methods_that
 from sinkrank.ratings.priors.automatic import Prior
-from sinkrank.ratings.rating import Ratings, rate
-from sinkrank.report.leaderboard import ROWS_PRINTED, format_places, framed, players_frame, printed
-from sinkrank.report.text import aligned, as_html, printable
+from sinkrank.ratings.rating import rate
+from sinkrank.ratings.result import Ratings
+from sinkrank.report.frames import players_frame
+from sinkrank.report.leaderboard import ROWS_PRINTED, format_places, framed, printed
+from sinkrank.report.text import Table, aligned
 from sinkrank.results import Floats, Ints, result
-
-COVARIATES_NOTE = "Only bradley_terry allows for covariates; the other methods rate the results alone"
 
 
 @result
@@ -71,7 +71,9 @@ class Comparison:
         notes = [f"Ranks by {counted(len(self.ratings), 'method')}: {self.first.comparisons.summary()}"]
         for prior in dict.fromkeys(ratings.prior for ratings in self.ratings.values() if ratings.prior != 0):
             notes.append(f"Prior {prior}: {', '.join(name for name, r in self.ratings.items() if r.prior == prior)}")
-        notes += [COVARIATES_NOTE] * self.ignores_covariates
+        if self.ignores_covariates:
+            able = joined(methods_that(lambda model: model.fits_covariates))
+            notes.append(f"Only {able} can allow for covariates; the other methods rate the results alone")
         return notes + [f"The first {ROWS_PRINTED} players are shown"] * (len(self.players) > ROWS_PRINTED)
 
     def __repr__(self) -> str:
@@ -81,10 +83,10 @@ class Comparison:
         names = [f"{number:2} {name}" for number, name in enumerate(self.methods, 1)]
         cells = {str(k): [f"{value:.2f}" for value in column] for k, column in enumerate(self.correlations, 1)}
         correlations = aligned({"Rank correlations": names, **cells}, left=["Rank correlations"])
-        return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), "", *correlations])
+        return Table(self.notes(), self._columns(), ["", *correlations]).as_text()
 
     def _repr_html_(self) -> str:
-        return as_html(self._columns(), self.notes())
+        return Table(self.notes(), self._columns()).as_html()
 
     def _columns(self) -> dict[str, list[str]]:
         ranks = {name: format_places(ratings.ranks[printed(self.first)]) for name, ratings in self.ratings.items()}
@@ -92,19 +94,20 @@ class Comparison:
 
 
 def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "auto") -> Comparison:
-    """Rate the same games by each of the ``methods``, by default all twelve, at the cost of one ``rate`` for each.
+    """Rate the same games by each of the ``methods``, by default all, at the cost of one ``rate`` for each.
 
-    Only ``bradley_terry`` allows for covariates. The others rate the results alone, and the table says so.
+    A method that cannot fit covariates rates the results alone, and the table says so.
 
     >>> compare([[0, 4, 5], [1, 0, 25], [0, 1, 0]], ["bradley_terry", "row_sum"]).ranks.tolist()
     [[1, 2], [2, 1], [3, 3]]
     """
     games = as_comparisons(data)
-    names = list(METHODS) if methods is None else method_names(methods)
-    ratings = {name: rate(usable_by(name, games), name, prior) for name in names}
+    names = list(MODELS) if methods is None else method_names(methods)
+    ratings = {name: rate(usable_by(find_model(name), games), name, prior) for name in names}
     ranks = [rated.ranks[rated.groups == 0] for rated in ratings.values()]
     midranks = np.array([rank + (np.bincount(rank)[rank] - 1) / 2 - (len(rank) + 1) / 2 for rank in ranks])
     products = np.einsum("ap,bp->ab", midranks, midranks)
     with np.errstate(invalid="ignore"):
         correlations = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
-    return Comparison(ratings, correlations, bool(games.games.covariate_names) and set(names) != {"bradley_terry"})
+    ignores_covariates = any(rated.comparisons is not games for rated in ratings.values())
+    return Comparison(ratings, correlations, ignores_covariates)

@@ -8,14 +8,15 @@ import numpy as np
 
 from sinkrank.data.comparisons import Comparisons, as_comparisons, wins_of
 from sinkrank.data.games import Games
-from sinkrank.data.rows import all_games, apart, chances_of, log_losses, usable_by, within_groups
+from sinkrank.data.rows import all_games, apart, within_groups
 from sinkrank.errors import InputError, NoSolutionError, check_whole, counted
-from sinkrank.ratings.models.table import METHODS, checked_method, method_names
+from sinkrank.ratings.models.fitting import check_prior, usable_by
+from sinkrank.ratings.models.table import MODELS, find_model, method_names
 from sinkrank.ratings.priors.automatic import Prior
-from sinkrank.ratings.rating import Ratings, rate
-from sinkrank.ratings.result import lead_in
-from sinkrank.report.leaderboard import frame_of, tie_tolerance
-from sinkrank.report.text import aligned, as_html
+from sinkrank.ratings.rating import rate
+from sinkrank.ratings.result import Ratings
+from sinkrank.report.frames import frame_of
+from sinkrank.report.text import Table
 from sinkrank.results import Floats, Ints, result
 from sinkrank.underflow import allow_underflow
 
@@ -66,10 +67,10 @@ class Evaluation:
         return f"Evaluation({counted(len(self.methods), 'candidate')}, best={self.best!r})"
 
     def __str__(self) -> str:
-        return "\n".join([*self.notes(), *aligned(self._columns(), left=["Method"])])
+        return Table(self.notes(), self._columns(), left=["Method"]).as_text()
 
     def _repr_html_(self) -> str:
-        return as_html(self._columns(), self.notes())
+        return Table(self.notes(), self._columns()).as_html()
 
     def _columns(self) -> dict[str, list[str]]:
         scores = {"Log-loss": self.log_loss, "Brier": self.brier, "Accuracy": self.accuracy}
@@ -90,8 +91,8 @@ def evaluate(
     """Score each method with each prior by cross-validation, at the cost of one ``rate`` for each and each fold.
 
     Clusters and ballots are held out whole, and a row of weight 3 is three games that are dealt out separately.
-    ``"laplace"`` is tried only with the methods that have it. Only ``bradley_terry`` uses covariates and the
-    ``advantage``; the others predict from the results alone.
+    ``"laplace"`` is tried only with the methods that have it. A method that cannot fit covariates or the
+    ``advantage`` predicts from the results alone.
 
     >>> scores = evaluate([[0, 30, 40], [10, 0, 30], [5, 10, 0]], priors=[1, 100])
     >>> scores.best
@@ -102,15 +103,15 @@ def evaluate(
     check_whole("seed", seed, 0)
     if not wins_of(games).size:
         raise InputError("there are no games to evaluate on")
-    if advantage and all(method != "bradley_terry" for method, _ in candidates):
-        raise InputError("only bradley_terry can fit advantage=True; add it to methods, or leave that out")
+    if not any("advantage" in MODELS[method].options for method, _ in candidates):
+        find_model(candidates[0][0], advantage=advantage)  # which refuses it, if it was given
     sums, failures, n_unrated = np.zeros((len(candidates), 3)), [""] * len(candidates), 0.0
     for training, held_out in _splits(games, int(folds), np.random.default_rng(int(seed))):
         unrated, error = 0.0, None
         for k, (method, prior) in enumerate(candidates):
             try:
-                fits_advantage = advantage if method == "bradley_terry" else False
-                ratings = rate(usable_by(method, training), method, prior, advantage=fits_advantage)
+                fits_advantage = "advantage" in MODELS[method].options and advantage
+                ratings = rate(usable_by(MODELS[method], training), method, prior, advantage=fits_advantage)
                 scores, unrated = _scores(ratings, held_out)
                 sums[k] += scores
             except NoSolutionError as failure:
@@ -131,10 +132,10 @@ def evaluate(
 def _candidates(methods: str | Iterable[str], priors: Any) -> list[tuple[str, Prior]]:
     names = method_names(methods)
     choices = list(priors) if isinstance(priors, Iterable) and not isinstance(priors, str) else [priors]
-    has_laplace = [name for name in names if checked_method(name, 0, None).uses_diagonal] or names
+    has_laplace = [name for name in names if find_model(name).takes_laplace] or names
     candidates = [(name, prior) for name in names for prior in choices if prior != "laplace" or name in has_laplace]
     for name, prior in candidates:
-        checked_method(name, prior, None)
+        check_prior(MODELS[name], prior)
     if not candidates:
         raise InputError("priors is empty; give at least one")
     return candidates
@@ -168,11 +169,13 @@ def _dealt(counts: Floats, folds: int, rng: "np.random.Generator") -> Floats:
 
 def _scores(ratings: Ratings, games: Games) -> tuple[Floats, float]:
     """The total log-loss, Brier score and accuracy, and the number of games with no prediction."""
-    gives_odds, groups = METHODS[ratings.method].gives_odds, ratings.groups
+    gives_odds, groups = ratings.model.gives_odds, ratings.groups
     is_rated = ((first := groups.take(games.a)) == groups.take(games.b)) & (first >= 0)
-    lead = lead_in(ratings, games)
-    lead = np.where(is_rated & (abs(lead) > tie_tolerance(ratings)), lead, 0)
+    lead = ratings.linear_predictor(games)
+    lead = np.where(is_rated & (abs(lead) > ratings.model.tie_tolerance(ratings)), lead, 0)
     hits = 0.5 + np.sign(lead) * (games.result - 0.5)
-    terms = np.array([log_losses(games.result, lead), (games.result - chances_of(lead)) ** 2, hits])
+    terms = np.array(
+        [ratings.model.log_losses(games.result, lead), (games.result - ratings.model.expected_shares(lead)) ** 2, hits]
+    )
     totals = (terms * games.weight).sum(axis=1)
     return np.where([gives_odds, gives_odds, True], totals, np.nan), games.select(~is_rated).total_weight()

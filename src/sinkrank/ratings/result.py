@@ -1,11 +1,11 @@
-"""What a fit found: the part of ``Ratings`` on which intervals and predictions are built."""
+"""``Ratings``: a fitted model, with its levels and parameters."""
 
 import math
-from collections.abc import Hashable, Mapping
-from dataclasses import field
+from collections.abc import Hashable, Iterator
+from concurrent.futures import Executor
 from functools import cached_property
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,30 +13,66 @@ from sinkrank.data import rows
 from sinkrank.data.comparisons import Comparisons, wins_of
 from sinkrank.data.games import Games, finite, flags, games_of, named_columns
 from sinkrank.data.groups import Groups, wins_within
-from sinkrank.data.names import Names, factorize
+from sinkrank.data.names import Names
 from sinkrank.errors import InputError, counted
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.inference.bootstrap import Progress
+from sinkrank.ratings.inference.intervals import Intervals, errors_of_effects, intervals_of
+from sinkrank.ratings.lookup import against, anchor_of, pair_indices
+from sinkrank.ratings.models.formulas import matches
+from sinkrank.ratings.models.logistic import ELO_SCALE, points_per_log_odds
+from sinkrank.ratings.models.model import ADVANTAGE, Model, Parameter, by_covariate
+from sinkrank.ratings.models.table import check_odds
 from sinkrank.ratings.priors.automatic import FittedPrior, Prior
+from sinkrank.report import leaderboard
+from sinkrank.report.frames import players_frame, standing
 from sinkrank.results import Bools, Floats, Ints, result
 from sinkrank.underflow import allow_underflow
 
-ELO_MEAN = 1500.0
-
-_Value = TypeVar("_Value")
-
 
 @result
-class Fitted:
-    """The levels and the ``effects``, with all that is needed to fit them again. The advantage is the first effect."""
+class Ratings:
+    """Ratings aligned with ``players``. ``print`` shows the leaderboard, and ``r[name]`` is one player's value.
 
-    method: str
-    fitted_prior: FittedPrior
-    levels: Floats
-    groups: Ints
+    ``groups`` numbers the sets of players who can be compared, and ``ranks`` start at 1 in each. A player with no
+    games has the value NaN, the group -1 and the rank 0. ``levels`` are the values, or their logs for ``sinkhorn``,
+    ``keener`` and ``fair_bets``. If the ``prior`` was chosen automatically, ``reason`` says why it is not 0.
+
+    ``ranks``, ``order`` and ``to_frame`` cost a sort of the players, and ``games`` and ``log_likelihood`` a pass over
+    the games; ``deviance`` also groups the games. The standard errors of effects cost one matrix inverse or, among
+    thousands of players, a solve for each effect.
+
+    >>> from sinkrank import rate
+    >>> r = rate([[0, 1], [3, 0]])
+    >>> round(r[1], 3), r.ranks.tolist(), r.order.tolist(), r.games.tolist()
+    (0.549, [2, 1], [1, 0], [4.0, 4.0])
+    >>> r.notes(), r.to_frame().shape, round(r.log_likelihood, 3)
+    (['Bradley-Terry ratings: 2 players, 4 games'], (2, 6), -2.249)
+    >>> r.players, r.values.round(3).tolist(), round(r.deviance, 6)
+    ((0, 1), [-0.549, 0.549], 0.0)
+
+    With effects:
+
+    >>> from sinkrank import Comparisons
+    >>> r = rate(Comparisons.from_scores(["Ann", "Bo"], ["Bo", "Ann"], [16, 10], [4, 10], "points"), advantage=True)
+    >>> r.has_advantage, round(r.advantage, 3), round(r.advantage_standard_error, 3)
+    (True, 0.693, 0.358)
+    >>> r = rate(Comparisons.from_games(["Ann"] * 2, ["Bo"] * 2, [0.8, 0.2], weight=50, covariates={"wind": [1, -1]}))
+    >>> round(r.coefficients["wind"], 3), round(r.coefficient_standard_errors["wind"], 3)
+    (1.386, 0.25)
+    """
+
+    model: Model
     comparisons: Comparisons
+    levels: Floats
+    parameters: dict[Parameter, float]
+    groups: Ints
+    fitted_prior: FittedPrior
     by_league: bool = False
-    epsilon: float | None = None
-    effects: Floats = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def method(self) -> str:
+        """The name of the method."""
+        return self.model.name
 
     @property
     def players(self) -> Names:
@@ -61,35 +97,78 @@ class Fitted:
         if self.prior == 0:
             return np.zeros(len(self.groups), bool)
         groups = Groups(int(self.groups.max()) + 1, self.groups, wins_within(wins_of(self.comparisons), self.groups))
-        needs, diagonal = METHODS[self.method].needs, self.comparisons.diagonal
+        needs, diagonal = self.model.needs, self.comparisons.diagonal
         return (
             needs.provisional(groups, diagonal)
-            if needs.obstacle(groups, diagonal)
+            if needs.shortfall(groups, diagonal)
             else np.zeros_like(self.groups, bool)
         )
+
+    @cached_property
+    def values(self) -> Floats:
+        """The ratings on the method's own scale, aligned with ``players``."""
+        return self.model.values(self.levels.copy())
+
+    @cached_property
+    def games(self) -> Floats:
+        """How many games each player has played."""
+        return matches(wins_of(self.comparisons)) if self.players else np.empty(0)
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """Places within the group. A player within the ratings' accuracy of the next one up shares that one's rank."""
+        order = np.lexsort((-self.levels, self.groups))
+        groups, position = self.groups[order], np.arange(len(order))
+        starts_group = np.diff(groups, prepend=-2) != 0
+        starts_rank = starts_group | (-np.diff(self.levels[order], prepend=np.inf) > self.model.tie_tolerance(self))
+        ranks = np.empty(len(order), np.intp)
+        ranks[order] = (
+            np.maximum.accumulate(position * starts_rank) - np.maximum.accumulate(position * starts_group) + 1
+        )
+        return ranks * (self.groups >= 0)
+
+    @cached_property
+    def order(self) -> Ints:
+        """The players' indices as on the leaderboard: by group, then by rank, with the unrated last."""
+        return np.lexsort((self.ranks, self.groups, self.groups < 0))
+
+    @property
+    def effects(self) -> Floats:
+        """The values of the ``parameters``, in order."""
+        return np.fromiter(self.parameters.values(), np.float64)
 
     @property
     def has_advantage(self) -> bool:
         """Whether the worth of being at home or first was fitted."""
-        return len(self.effects) > len(self.comparisons.games.covariate_names)
+        return ADVANTAGE in self.parameters
 
     @property
     def advantage(self) -> float | None:
         """The log-odds that being at home or first adds, or None if that was not fitted."""
-        return by_name(self, self.effects.tolist())[0]
+        return self.parameters.get(ADVANTAGE)
+
+    @property
+    def advantage_standard_error(self) -> float | None:
+        """By the default method of ``intervals``; None if no advantage was fitted."""
+        return self._standard_errors.get(ADVANTAGE)
 
     @property
     def coefficients(self) -> dict[Any, float]:
         """The log-odds that one unit of each covariate adds for a."""
-        return by_name(self, self.effects.tolist())[1]
+        return by_covariate(self.parameters)
+
+    @property
+    def coefficient_standard_errors(self) -> dict[Any, float]:
+        """By the default method of ``intervals``."""
+        return by_covariate(self._standard_errors)
 
     @cached_property
     @allow_underflow
     def log_likelihood(self) -> float:
         """The log of the chance of the games within groups, a draw being half of each result. The prior is left out."""
-        _check_odds(self)
-        games = rows.within_groups(fewest_rows(self), self.groups)
-        return -float((games.weight * rows.log_losses(games.result, lead_in(self, games))).sum())
+        check_odds(self.model)
+        games = rows.within_groups(self.sufficient_games(), self.groups)
+        return -float((games.weight * self.model.log_losses(games.result, self.linear_predictor(games))).sum())
 
     @cached_property
     @allow_underflow
@@ -112,7 +191,7 @@ class Fitted:
         >>> round(rate([[0, 3], [1, 0]]).win_probability(0, 1), 6)
         0.75
         """
-        _check_odds(self)
+        check_odds(self.model)
         levels, (first, second) = self.levels, pair_indices(self, a, b)
         columns = {} if covariates is None else named_columns(covariates)
         sizes = [np.size(given) for given in (first, neutral, *columns.values()) if np.ndim(given)]
@@ -123,11 +202,11 @@ class Fitted:
             if name not in self.coefficients:
                 raise InputError(f"covariates has {name!r}, but those fitted are {list(self.coefficients)}")
             log_odds = log_odds + self.coefficients[name] * finite(column, f"covariates[{name!r}]", n_rows)
-        chances = np.where(self.groups[first] == self.groups[second], rows.chances_of(log_odds), np.nan)
+        chances = np.where(self.groups[first] == self.groups[second], self.model.expected_shares(log_odds), np.nan)
         return chances if sizes else float(chances[0])
 
     @allow_underflow
-    def elo(self, anchor: Any = None, scale: float = 400) -> Floats:
+    def elo(self, anchor: Any = None, scale: float = ELO_SCALE) -> Floats:
         """Return the ratings in Elo points, of which ``scale`` are a factor of ten in the odds, in linear time.
 
         Each group's mean is 1500. An ``anchor`` is a player to put at 1500, or ``(player, points)``; other groups
@@ -139,87 +218,89 @@ class Fitted:
         """
         if not (isinstance(scale, Real) and 0 < scale < math.inf):
             raise InputError(f"scale must be a positive number of points, not {scale!r}")
-        _check_odds(self)
+        check_odds(self.model)
         player, points = anchor_of(self, anchor)
-        return against(self.levels * (scale / math.log(10)), self.groups, player) + points
+        return against(self.levels * points_per_log_odds(scale), self.groups, player) + points
+
+    def intervals(
+        self,
+        level: float = 0.95,
+        method: str | None = None,
+        resamples: int | None = None,
+        seed: int = 0,
+        *,
+        elo: bool = False,
+        anchor: Any = None,
+        scale: float = ELO_SCALE,
+        executor: Executor | None = None,
+        progress: Progress = None,
+    ) -> Intervals:
+        """Return confidence intervals for the ratings, the ranks and any effects.
+
+        ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"quasi"`` (its default with draws), ``"sandwich"``
+        (with clusters or ballots) or ``"bootstrap"`` (the default for every other). The first three invert a matrix
+        for up to 2,500 players, and beyond that make dozens of Laplacian solves. The last costs ``resamples`` fits,
+        by default 1,000, and giving that number chooses it.
+
+        The intervals are for ``values``, or for ``elo(anchor, scale)`` with ``elo=True``. Otherwise an ``anchor`` makes
+        them differences from that player, or ratios for methods whose levels are logs. An ``executor`` shares out the
+        resamples, without changing the result. ``progress`` is a function of the number done and the total, or says
+        whether to count on standard error; by default a long run does so on a terminal.
+
+        >>> from sinkrank import rate
+        >>> print(rate([[0, 30], [10, 0]]).intervals(elo=True))
+        Bradley-Terry ratings: 2 players, 40 games
+        95% intervals from the Fisher information
+        Rank  Player   Elo   Low  High  Ranks  Games
+           1  0       1595  1533  1658    1-1     40
+           2  1       1405  1342  1467    2-2     40
+        """
+        method = "bootstrap" if method is None and resamples is not None else method
+        resamples = 1000 if resamples is None else resamples
+        return intervals_of(self, level, method, resamples, seed, elo, anchor, scale, executor, progress)
+
+    def sufficient_games(self) -> Games:
+        """Games with the same likelihood as those that were rated: their sums by pair, unless there are parameters."""
+        return rows.all_games(self.comparisons) if self.parameters else games_of(wins_of(self.comparisons))
+
+    def linear_predictor(self, games: Games) -> Floats:
+        """The level of a less that of b in each row, whatever their groups, plus the effects that were fitted."""
+        columns = rows.design_of(games, self.has_advantage)[: len(self.parameters)]
+        return rows.log_odds_of(games, columns, self.levels, self.effects[: len(columns)])  # ballots have none
+
+    def to_frame(self, backend: str | None = None) -> Any:
+        """Return the leaderboard as a frame of pandas, Polars or pyarrow: by default, the first that is installed."""
+        return players_frame(self, {"rank": self.ranks, "rating": self.values} | standing(self), backend)
+
+    def notes(self) -> list[str]:
+        """Return the lines that head the table: what was rated, with what prior, and any effects."""
+        return leaderboard.heading(self) + leaderboard.effects_with_errors(self, points_per_log_odds())
+
+    def __getitem__(self, player: Hashable) -> float:
+        return float(self.values[self.index(player)])
 
     def __contains__(self, player: object) -> bool:
         return player in self._positions
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.players)
+
+    def __len__(self) -> int:
+        return len(self.players)
+
+    def __repr__(self) -> str:
+        return f"Ratings(method={self.method!r}, {counted(len(self), 'player')}, prior={self.prior!r})"
+
+    def __str__(self) -> str:
+        return leaderboard.of_ratings(self).as_text()
+
+    def _repr_html_(self) -> str:
+        return leaderboard.of_ratings(self).as_html()
 
     @cached_property
     def _positions(self) -> dict[Any, int]:
         return dict(zip(self.players, range(len(self.players)), strict=True))
 
-
-def by_name(fitted: Fitted, per_effect: list[_Value]) -> tuple[_Value | None, dict[Any, _Value]]:
-    """Split a value for each effect into the advantage's and the covariates'."""
-    values = list(per_effect)
-    first = values.pop(0) if fitted.has_advantage else None
-    return first, dict(zip(fitted.comparisons.games.covariate_names, values, strict=True))
-
-
-def fewest_rows(fitted: Fitted) -> Games:
-    """Games with the same likelihood as those that were rated: their sums by pair, unless there are effects."""
-    return rows.all_games(fitted.comparisons) if len(fitted.effects) else games_of(wins_of(fitted.comparisons))
-
-
-def lead_in(fitted: Fitted, games: Games) -> Floats:
-    """The level of a less that of b in each row, whatever their groups, plus the effects that were fitted."""
-    columns = rows.design_of(games, fitted.has_advantage)[: len(fitted.effects)]
-    return rows.log_odds_of(games, columns, fitted.levels, fitted.effects[: len(columns)])  # ballots have none
-
-
-def against(levels: Floats, groups: Ints, player: int | None) -> Floats:
-    """Levels less their group's mean, or less one player's."""
-    if player is not None:
-        return np.where(groups == groups[player], levels - levels[player], np.nan)
-    slots = groups + 1
-    centred: Floats = levels - (np.bincount(slots, levels) / np.bincount(slots).clip(min=1))[slots]
-    return centred
-
-
-def pair_indices(fitted: Fitted, a: Any, b: Any) -> tuple[Ints, Ints]:
-    """The positions of two players, or of those in two sequences, in arrays of one shape."""
-    first, second = _indices(fitted, a, "a"), _indices(fitted, b, "b")
-    if np.ndim(first) and np.ndim(second) and len(first) != len(second):
-        raise InputError(f"a has {counted(len(first), 'name')} and b has {len(second):,}; the lengths must be equal")
-    first, second = np.broadcast_arrays(first, second)
-    return first, second
-
-
-def anchor_of(fitted: Fitted, anchor: Any) -> tuple[int | None, float]:
-    """The anchor's position, if there is one, and the Elo points that it or each group's mean has."""
-    if anchor is None:
-        return None, ELO_MEAN
-    if isinstance(anchor, Mapping) and len(anchor) == 1:
-        (anchor,) = anchor.items()
-    is_pair = isinstance(anchor, tuple) and len(anchor) == 2 and not _is_player(fitted, anchor)
-    player, points = anchor if is_pair else (anchor, ELO_MEAN)
-    position = _indices(fitted, player, "anchor")
-    if np.ndim(position) or not (isinstance(points, int | float | np.number) and math.isfinite(points)):
-        raise InputError(f"anchor must be a player or (player, points), not {anchor!r}")
-    return position, float(points)
-
-
-def _indices(fitted: Fitted, names: Any, label: str) -> Any:
-    """The position of one player, or of each in a sequence."""
-    try:
-        if isinstance(names, str | bytes | frozenset) or not hasattr(names, "__iter__") or _is_player(fitted, names):
-            return fitted.index(names)
-        ((codes, distinct),) = factorize({label: names})
-        return np.fromiter(map(fitted.index, distinct), np.intp, len(distinct)).take(codes)
-    except KeyError as error:
-        raise InputError(f"{label} names {error.args[0]!r}, who is not among the players") from None
-
-
-def _is_player(fitted: Fitted, candidate: Any) -> bool:
-    try:
-        return candidate in fitted
-    except TypeError:  # unhashable
-        return False
-
-
-def _check_odds(fitted: Fitted) -> None:
-    if not METHODS[fitted.method].gives_odds:
-        usable = ", ".join(name for name, method in METHODS.items() if method.gives_odds)
-        raise InputError(f"{fitted.method} ratings are not odds; these are: {usable}")
+    @cached_property
+    def _standard_errors(self) -> dict[Parameter, float]:
+        return dict(zip(self.parameters, errors_of_effects(self).tolist(), strict=True))

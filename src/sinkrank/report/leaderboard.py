@@ -1,123 +1,119 @@
-"""Fitted ratings in order, as a table or a frame."""
+"""Ratings and their intervals as tables for people to read."""
 
-from collections.abc import Hashable, Iterator
-from functools import cached_property
-from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sinkrank.data.comparisons import wins_of
-from sinkrank.errors import check_choice, counted
-from sinkrank.ratings.models import formulas
-from sinkrank.ratings.models.table import METHODS
-from sinkrank.ratings.result import Fitted
+from sinkrank.errors import counted
+from sinkrank.report.text import Table
 from sinkrank.results import Floats, Ints
 
-ACCURACY = 1e-8
+if TYPE_CHECKING:
+    from sinkrank.ratings.inference.intervals import Intervals
+    from sinkrank.ratings.result import Ratings
+
 ROWS_PRINTED = 500
+ROUNDING = 1e-8  # ratings that are all smaller than this are printed as 0
 
 
-class Leaderboard(Fitted):
-    """The values and ranks of a fit."""
-
-    @cached_property
-    def values(self) -> Floats:
-        """The ratings on the method's own scale, aligned with ``players``."""
-        return METHODS[self.method].values(self.levels.copy())
-
-    @cached_property
-    def games(self) -> Floats:
-        """How many games each player has played."""
-        return formulas.matches(wins_of(self.comparisons)) if self.players else np.empty(0)
-
-    @cached_property
-    def ranks(self) -> Ints:
-        """Places within the group. A player within the ratings' accuracy of the next one up shares that one's rank."""
-        order = np.lexsort((-self.levels, self.groups))
-        groups, position = self.groups[order], np.arange(len(order))
-        starts_group = np.diff(groups, prepend=-2) != 0
-        starts_rank = starts_group | (-np.diff(self.levels[order], prepend=np.inf) > tie_tolerance(self))
-        ranks = np.empty(len(order), np.intp)
-        ranks[order] = (
-            np.maximum.accumulate(position * starts_rank) - np.maximum.accumulate(position * starts_group) + 1
-        )
-        return ranks * (self.groups >= 0)
-
-    @cached_property
-    def order(self) -> Ints:
-        """The players' indices as on the leaderboard: by group, then by rank, with the unrated last."""
-        return np.lexsort((self.ranks, self.groups, self.groups < 0))
-
-    def to_frame(self, backend: str | None = None) -> Any:
-        """Return the leaderboard as a frame of pandas, Polars or pyarrow: by default, the first that is installed."""
-        return players_frame(self, {"rank": self.ranks, "rating": self.values} | standing(self), backend)
-
-    def __getitem__(self, player: Hashable) -> float:
-        return float(self.values[self.index(player)])
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.players)
-
-    def __len__(self) -> int:
-        return len(self.players)
+def of_ratings(ratings: "Ratings") -> Table:
+    columns = {"Rating": format_values(ratings.values[printed(ratings)])}
+    if ratings.model.gives_odds:
+        columns["Elo"] = format_points(ratings.elo()[printed(ratings)])
+    return Table(ratings.notes(), framed(ratings, columns), footer(ratings))
 
 
-def tie_tolerance(board: Leaderboard) -> float:
-    """The gap between levels below which players are level."""
-    if board.method == "net_score":  # sums of results, on their scale and exact but for rounding
-        return 1e-14 * float(board.games.max(initial=0))
-    if board.method == "row_sum":  # these shrink as the schedule thins
-        return ACCURACY * min(1.0, max(float(np.nanmax(abs(board.levels), initial=0)), 1 / max(len(board), 1)))
-    return ACCURACY
+def of_intervals(intervals: "Intervals") -> Table:
+    shown = printed(intervals.ratings)
+    numbers = np.concatenate([intervals.values[shown], intervals.low[shown], intervals.high[shown]])
+    texts = format_points(numbers) if intervals.elo else format_values(numbers)  # together, for one style
+    names = "Elo" if intervals.elo else "Rating", "Low", "High"
+    columns = {name: texts[k * len(shown) : (k + 1) * len(shown)] for k, name in enumerate(names)}
+    ranges = zip(intervals.rank_low[shown].tolist(), intervals.rank_high[shown].tolist(), strict=True)
+    columns["Ranks"] = [f"{best}-{worst}" if best else "-" for best, worst in ranges]
+    return Table(intervals.notes(), framed(intervals.ratings, columns), footer(intervals.ratings))
 
 
-def standing(board: Leaderboard) -> dict[str, Any]:
-    """The columns that end a frame of players."""
-    return {"games": board.games, "group": board.groups, "provisional": board.provisional}
+def effects_with_errors(ratings: "Ratings", points_per_log_odds: float) -> list[str]:
+    notes, errors = [], ratings.coefficient_standard_errors
+    if (advantage := ratings.advantage) is not None:
+        in_log_odds = f"{advantage:z.4g} log-odds (standard error {ratings.advantage_standard_error:.4g})"
+        notes.append(f"Advantage: {in_log_odds}, or {advantage * points_per_log_odds:z.4g} Elo points")
+    for name, value in ratings.coefficients.items():
+        notes.append(f"Coefficient of {name}: {value:z.4g} log-odds per unit (standard error {errors[name]:.4g})")
+    return notes
 
 
-def heading(board: Leaderboard) -> list[str]:
+def making_of(intervals: "Intervals", formula: str | None, is_clustered: bool) -> list[str]:
+    """Say how the intervals were made, by a ``formula`` or else the bootstrap, and give those of the effects."""
+    notes = [
+        f"{100 * intervals.level:.10g}% intervals from {formula or f'{intervals.resamples:,} bootstrap resamples'}"
+    ]
+    if intervals.anchor is not None:
+        notes[0] += f", against {intervals.players[intervals.anchor]}"
+    if is_clustered:
+        kind = "ballots" if intervals.ratings.comparisons.ballots else "clusters"
+        notes[0] += f", ignoring the {kind}" if intervals.method in ("fisher", "quasi") else f", keeping {kind} whole"
+    if intervals.needed_prior:
+        notes.append(f"{counted(intervals.needed_prior, 'resample')} had no finite fit, and used the automatic prior")
+    if intervals.in_doubt:
+        notes.append(f"Widened for {counted(intervals.in_doubt, 'player')} with results too few or too alike")
+    if intervals.concentrated:
+        notes.append(f"Widened for {counted(intervals.concentrated, 'player')} with most games in a few clusters")
+    if intervals.accuracy and formula:
+        notes.append(f"Standard errors are estimated, to about {intervals.accuracy:.1%}")
+    unit = "Elo points" if intervals.elo else "log-odds"
+    effects = [("Advantage", intervals.advantage, unit)] if intervals.advantage else []
+    effects += [(f"Coefficient of {k}", v, f"{unit} per unit") for k, v in intervals.coefficients.items()]
+    notes += [f"{name}: {e.value:z.4g} {per} ({e.low:z.4g} to {e.high:z.4g})" for name, e, per in effects]
+    return notes
+
+
+def heading(ratings: "Ratings") -> list[str]:
     """The lines that head a table: what was rated, and with what prior."""
-    notes = [f"{METHODS[board.method].title} ratings: {board.comparisons.summary()}"]
-    if board.prior != 0:
-        notes.append(f"Prior: {board.prior}{_reach_of_prior(board)}" + f", because {board.reason}" * bool(board.reason))
-    if count := int(board.provisional.sum()):
+    notes = [f"{ratings.model.title} ratings: {ratings.comparisons.summary()}"]
+    if ratings.prior != 0:
+        notes.append(
+            f"Prior: {ratings.prior}{_reach_of_prior(ratings)}" + f", because {ratings.reason}" * bool(ratings.reason)
+        )
+    if count := int(ratings.provisional.sum()):
         notes.append(f"Provisional: {counted(count, 'player')} whom the games alone cannot place")
-    if (count := int(board.groups.max(initial=0)) + 1) > 1:
-        kind = "leagues, in order of dominance" if board.by_league else "groups that no chain of games links"
+    if (count := int(ratings.groups.max(initial=0)) + 1) > 1:
+        kind = "leagues, in order of dominance" if ratings.by_league else "groups that no chain of games links"
         notes.append(f"{count:,} {kind}; each is rated and ranked on its own")
     return notes
 
 
-def _reach_of_prior(board: Leaderboard) -> str:
+def _reach_of_prior(ratings: "Ratings") -> str:
     """Whom an automatic prior pulls, unless that is everybody in full."""
-    weights, is_established = board.fitted_prior.weights, ~board.provisional & (board.groups >= 0)
+    weights, is_established = ratings.fitted_prior.weights, ~ratings.provisional & (ratings.groups >= 0)
     if weights is None or not is_established.any():
         return ""
-    weight = weights[board.groups[is_established]].max()
+    weight = weights[ratings.groups[is_established]].max()
     if weight == 1:
         return ""
     return " for provisional players" + f", and {weight:.0%} of its pull for the rest" * bool(weight >= 0.005)
 
 
-def footer(board: Leaderboard) -> list[str]:
+def footer(ratings: "Ratings") -> list[str]:
     """A line that counts the players who are not printed, if there are any."""
-    return [f"... and {len(board) - ROWS_PRINTED:,} more; to_frame() has them all"] * (len(board) > ROWS_PRINTED)
+    return [f"... and {len(ratings) - ROWS_PRINTED:,} more; to_frame() has them all"] * (len(ratings) > ROWS_PRINTED)
 
 
-def printed(board: Leaderboard) -> Ints:
+def printed(ratings: "Ratings") -> Ints:
     """The indices of the players who are printed."""
-    return board.order[:ROWS_PRINTED]
+    return ratings.order[:ROWS_PRINTED]
 
 
-def framed(board: Leaderboard, columns: dict[str, list[str]]) -> dict[str, list[str]]:
+def framed(ratings: "Ratings", columns: dict[str, list[str]]) -> dict[str, list[str]]:
     """Put columns for the printed players between their names and their numbers of games."""
-    shown = printed(board)
-    groups = {"Group": format_places(board.groups[shown] + 1)} if board.groups.max(initial=0) else {}
-    names = {"Rank": format_places(board.ranks[shown]), "Player": [str(board.players[k]) for k in shown.tolist()]}
-    games = {"Games": [f"{count:,.10g}" for count in board.games[shown].tolist()]}
-    marks = {"Note": format_provisional(board.provisional[shown].tolist())} if board.provisional[shown].any() else {}
+    shown = printed(ratings)
+    groups = {"Group": format_places(ratings.groups[shown] + 1)} if ratings.groups.max(initial=0) else {}
+    names = {"Rank": format_places(ratings.ranks[shown]), "Player": [str(ratings.players[k]) for k in shown.tolist()]}
+    games = {"Games": [f"{count:,.10g}" for count in ratings.games[shown].tolist()]}
+    marks = (
+        {"Note": format_provisional(ratings.provisional[shown].tolist())} if ratings.provisional[shown].any() else {}
+    )
     return groups | names | columns | games | marks
 
 
@@ -137,26 +133,7 @@ def format_points(points: Floats) -> list[str]:
 def format_values(values: Floats) -> list[str]:
     """Four decimals, or four digits for a positive rating too small or large for that."""
     sizes = abs(values[~np.isnan(values)])
-    if sizes.size and (ACCURACY < sizes.max() < 0.01 or sizes.max() >= 1e9):
+    if sizes.size and (ROUNDING < sizes.max() < 0.01 or sizes.max() >= 1e9):
         return [f"{value:.3e}" for value in values.tolist()]
     is_positive = not (values <= 0).any()
     return [f"{value:.3e}" if is_positive and value < 1e-3 else f"{value:z.4f}" for value in values.tolist()]
-
-
-def players_frame(board: Leaderboard, columns: dict[str, Any], backend: Any) -> Any:
-    """The players' names and columns that are aligned with them, as a frame in the order of the leaderboard."""
-    players = list(map(board.players.__getitem__, board.order.tolist()))
-    return frame_of({"player": players} | {name: column[board.order] for name, column in columns.items()}, backend)
-
-
-def frame_of(columns: dict[str, Any], backend: Any) -> Any:
-    """Columns as a frame of the named library, or of the first that is installed."""
-    import narwhals
-
-    libraries = ("pandas", "polars", "pyarrow")
-    if backend is None:
-        backend = next((name for name in libraries if find_spec(name)), None)
-        if backend is None:
-            raise ImportError("a frame needs pandas, Polars or pyarrow: pip install pandas")
-    check_choice("backend", backend, libraries)
-    return narwhals.from_dict(columns, backend=backend).to_native()

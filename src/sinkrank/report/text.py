@@ -3,8 +3,24 @@
 import html
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 Columns = Mapping[str, Sequence[str]]
+
+
+class Table(NamedTuple):
+    """Columns of text, with lines above and below them. The columns in ``left`` are flush left."""
+
+    notes: Sequence[str]
+    columns: Columns
+    footer: Sequence[str] = ()
+    left: Collection[str] = ("Player",)
+
+    def as_text(self) -> str:
+        return "\n".join([*map(printable, self.notes), *aligned(self.columns, self.left), *self.footer])
+
+    def as_html(self) -> str:
+        return _as_html(self.columns, [*self.notes, *self.footer])
 
 
 def printable(name: object) -> str:
@@ -29,7 +45,7 @@ def aligned(columns: Columns, left: Collection[str] = ("Player",)) -> list[str]:
     return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
 
 
-def as_html(columns: Columns, notes: Sequence[str]) -> str:
+def _as_html(columns: Columns, notes: Sequence[str]) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
         return "<tr>" + "".join(f"<{tag}>{html.escape(printable(cell))}</{tag}>" for cell in cells) + "</tr>"
 

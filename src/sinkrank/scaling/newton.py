@@ -108,18 +108,18 @@ class NewtonScaling:
             attainable = 4 * ROUNDING * (1 + abs(self.x).max())
             if network.residual <= max(tol, attainable) or not self._take_step():
                 break
-            downhill = self._sinkhorn_step()
-            typical = np.sqrt(dot(downhill, downhill / self._sums) / self._sums.sum())
+            negative_gradient = self._sinkhorn_step()
+            typical = np.sqrt(dot(negative_gradient, negative_gradient / self._sums) / self._sums.sum())
             ground = max(damping * max(typical, network.residual / 100), 1e-15) * self._sums
             network.laplacian.set_weights(network.weights, network.degrees, ground)
             step = network.laplacian.solve(
-                downhill, min(0.1, max(network.residual, 0.1 * tol / (network.residual + tol)))
+                negative_gradient, min(0.1, max(network.residual, 0.1 * tol / (network.residual + tol)))
             )
-            slope, length = dot(downhill, step), 1.0
+            slope, length = dot(negative_gradient, step), 1.0
             while length > 1e-12:
-                downhill = network.move_to(self.x + length * step)
+                negative_gradient = network.move_to(self.x + length * step)
                 is_gentle = length * np.ptp(step) <= 1
-                if is_gentle or (network.residual < 1e3 and dot(downhill, step) >= -0.5 * slope):
+                if is_gentle or (network.residual < 1e3 and dot(negative_gradient, step) >= -0.5 * slope):
                     break
                 length /= 3
             self.x += length * step
@@ -141,8 +141,8 @@ class NewtonScaling:
         m = self._logs.shape[0]
         for part, sign in ((slice(m), 1), (slice(m, None), -1)):
             self.x[part] += sign * (np.log(self._sums[part]) - np.log(self._network.degrees[part].clip(min=1e-300)))
-            downhill = self._network.move_to(self.x)
-        return downhill
+            negative_gradient = self._network.move_to(self.x)
+        return negative_gradient
 
     def _normalise(self, logs: Floats) -> None:
         m = self._logs.shape[0]

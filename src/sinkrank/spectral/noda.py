@@ -12,7 +12,7 @@ import numpy as np
 from sinkrank.graph.cycles.cycle_mean import max_cycle_mean
 from sinkrank.graph.cycles.max_balance import max_balance
 from sinkrank.graph.structure.components import is_strongly_connected
-from sinkrank.linalg.elimination.factors import Plan
+from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration
 from sinkrank.linalg.options import Goal
 from sinkrank.linalg.wide import WideVector
@@ -61,13 +61,13 @@ class PerronSearch:
         if not is_balanced or self._scaled.min() < 1e-280:  # an eigenvector leaves a large entry in every row
             self.move_to(WideVector.exp(-max_cycle_mean(logs).potentials))
 
-    def start_from_ceiling(self, ceiling: Floats, plan: Plan | None) -> None:
+    def start_from_ceiling(self, ceiling: Floats, symbolic: SymbolicFactor | None) -> None:
         """Begin with a vector that has the right root and peak, and tails that are too high."""
         self.move_to(WideVector.of(ceiling))
-        if plan is not None and self.spread > 1e-3 * self.upper:
-            self._fill_in_tails(plan)
+        if symbolic is not None and self.spread > 1e-3 * self.upper:
+            self._fill_in_tails(symbolic)
 
-    def by_noda(self, plan: Plan) -> bool:
+    def by_noda(self, symbolic: SymbolicFactor) -> bool:
         """Inverse iteration with the upper bound as the shift. That lowers F at every step, in the end quadratically.
 
         The shifted matrix is given by its arcs and its row sums, which the elimination takes without subtracting.
@@ -82,13 +82,13 @@ class PerronSearch:
             if count == EARLY_ELIMINATIONS and not self._has_tried_max_plus and self.spread > 1e-6 * self.upper:
                 self._keep_if_better(lambda: self.start_from_max_plus(is_balanced=True))
             if count == LATE_ELIMINATIONS and self.spread > 1e-6 * self.upper:
-                self._keep_if_better(lambda: self._leap_in_logs(plan))
+                self._keep_if_better(lambda: self._leap_in_logs(symbolic))
             was_at_rounding, previous_spread = self.spread <= 2e-15 * self.upper, self.spread / self.upper
             previous_upper = self._log_upper()
             # Where rounding leaves no slack at all, a little keeps the matrix regular.
             slack = self._slack + max(1e-30 * self._off_diagonal_scale(), 1e-250)
-            factor = plan.directed(self._scaled, slack)
-            iteration = Iteration(FunctionMap(factor.solve, n, plan.fronts.size), None, previous_spread < 1e-2)
+            factor = symbolic.directed(self._scaled, slack)
+            iteration = Iteration(FunctionMap(factor.solve, n, symbolic.fronts.size), None, previous_spread < 1e-2)
             limits = self._max_steps - self.steps, SOLVES_PER_ELIMINATION * (4 if was_at_rounding else 1)
             is_accurate = iteration.settle(self._tol, self._accuracy, *limits) or self._accuracy is None
             self.steps += iteration.steps
@@ -97,7 +97,7 @@ class PerronSearch:
             self.move_to(self.x.times(WideVector.of(improved)))
             has_root = previous_upper - self._log_upper() < 1e-9
             if has_root and self.spread > 1e-3 * self.upper:
-                self._fill_in_tails(plan)
+                self._fill_in_tails(symbolic)
             if was_stuck and was_at_rounding and not is_accurate:
                 if self._has_tried_max_plus:
                     break
@@ -154,7 +154,7 @@ class PerronSearch:
         if self._log_upper() >= log_upper:
             self.move_to(x)
 
-    def _leap_in_logs(self, plan: Plan) -> None:
+    def _leap_in_logs(self, symbolic: SymbolicFactor) -> None:
         """Newton's method on the logs of the row sums. One of Noda's solves changes log x by only about log n.
 
         A slight ground stands in for the unknown root, and keeps the elimination free of subtraction.
@@ -163,7 +163,7 @@ class PerronSearch:
             sums = Operator(self._matrix.with_data(self._scaled)).sums()[0]
             if self.spread < 1e-9 * self.upper or sums.min() < 1e-200 or self.steps >= self._max_steps:
                 return
-            step = plan.directed(self._scaled, 1e-6 / len(sums) * sums).solve(sums * np.log(sums / sums.min()))
+            step = symbolic.directed(self._scaled, 1e-6 / len(sums) * sums).solve(sums * np.log(sums / sums.min()))
             self.steps += 1
             self.move_to(self.x.times(WideVector.exp(step - step.max())))
 
@@ -173,17 +173,17 @@ class PerronSearch:
     def _off_diagonal_scale(self) -> float:
         return float(self._scaled[self._matrix.entry_rows() != self._matrix.indices].max())
 
-    def _fill_in_tails(self, plan: Plan) -> None:
+    def _fill_in_tails(self, symbolic: SymbolicFactor) -> None:
         """With the root known, one solve from the peak alone gives every tail, however far it falls.
 
         Plain arithmetic reaches only so far, but where fronts are wide it is quicker to use it several times.
         """
         ones, peak = np.ones(self._matrix.shape[0]), None
-        fronts = plan.fronts
+        fronts = symbolic.fronts
         wide_cost = (fronts.size + 0.15 * fronts.flops) / (fronts.size + 0.003 * fronts.flops)
         for count in itertools.count(1):
             weights, slack = self._scaled.clip(min=1e-300), self._slack + 1e-17 * self.upper
-            factor = plan.directed(weights, slack)
+            factor = symbolic.directed(weights, slack)
             if peak is None:
                 peak = np.zeros(len(ones))
                 peak[(factor.solve(ones) * factor.solve(ones, left=True)).argmax()] = 1
@@ -192,7 +192,7 @@ class PerronSearch:
             self.steps += 1
             share_reached = np.mean(tails > 1e-250)
             if share_reached < 1 and count > wide_cost * share_reached:
-                self.move_to(self.x.times(plan.directed(weights, slack, wide=True).solve_wide(peak)))
+                self.move_to(self.x.times(symbolic.directed(weights, slack, wide=True).solve_wide(peak)))
                 return
             self.move_to(self.x.times(WideVector.of(tails + 1e-280)))  # a sum of upper bounds is one too
             if share_reached == 1:

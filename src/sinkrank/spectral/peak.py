@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration
-from sinkrank.linalg.iteration._krylov import Stride
+from sinkrank.linalg.iteration._krylov import PolynomialFilter
 from sinkrank.linalg.iteration._maps import PowerMap
 from sinkrank.linalg.iteration.arnoldi import Arnoldi
 from sinkrank.linalg.options import MARGIN, Goal
@@ -58,13 +58,13 @@ class PeakSearch:
         self._max_passes = goal.max_steps - max(FEWEST, min(goal.max_steps / 2, RESERVED))
         self._exponents: Ints | None = None
         n_passes = 4 if matrix.n_entries <= 200 * matrix.n_rows else 1  # enough to outweigh the work on the basis
-        self._stride = Stride(matrix, is_left, n_passes, start.high)
+        self._polynomial = PolynomialFilter(matrix, is_left, n_passes, start.high)
         x = start.x / start.x.max() + 1e-6  # in case the start has all but lost the right peak
         for _ in range(3):
-            x = self._stride(x)
-            self._stride.root *= x.max() ** (1 / n_passes)
+            x = self._polynomial(x)
+            self._polynomial.root *= x.max() ** (1 / n_passes)
             x /= x.max()
-        self._arnoldi: Arnoldi | None = Arnoldi(self._stride, x)
+        self._arnoldi: Arnoldi | None = Arnoldi(self._polynomial, x)
         self._peak: Floats | None = None  # the vector, with noise in place of its tails
         self._ceiling: Floats | None = None
         self._front: Floats | None = None  # the vector, with tails that are still filling
@@ -75,13 +75,13 @@ class PeakSearch:
     def passes(self) -> int:
         """As for any iteration, the probe's are not counted."""
         mixed_steps = 0 if self._iteration is None else self._iteration.steps
-        return self._stride.passes_taken + 2 * self._stride.n_passes * mixed_steps
+        return self._polynomial.passes_taken + 2 * self._polynomial.n_passes * mixed_steps
 
     def attempt(self, patience: float) -> Estimate | None:
         """Go on from where the last attempt ran out of patience."""
         if self._arnoldi is not None and (peak := self._arnoldi.run(NOISE, self._max_passes, patience)) is not None:
             self._arnoldi, image = None, self._product(peak)
-            self._stride.root = root = float(image[peak.argmax()])
+            self._polynomial.root = root = float(image[peak.argmax()])
             if not (peak.min() > -1e-6 and abs(image - root * peak).max() < 1e-9 * root):
                 return None  # entries of very unequal sizes have misled it
             self._peak, self._front = peak, np.where(peak > SEEN, peak, 0)
@@ -93,12 +93,12 @@ class PeakSearch:
     def ceiling(self) -> Floats | None:
         """The peak with its tails lifted above the noise: a positive vector whose greatest ratio is nearly the root."""
         if self._peak is not None:
-            self._stride.lift = LIFT / abs(self._peak).sum()
-            max_passes = self._stride.passes_taken + self._max_passes - self.passes
-            lifted = Arnoldi(self._stride, self._peak).run(NOISE, max_passes, 2 * self.passes + BRIEF)
-            self._stride.lift, self._peak = 0, None
+            self._polynomial.lift = LIFT / abs(self._peak).sum()
+            max_passes = self._polynomial.passes_taken + self._max_passes - self.passes
+            lifted = Arnoldi(self._polynomial, self._peak).run(NOISE, max_passes, 2 * self.passes + BRIEF)
+            self._polynomial.lift, self._peak = 0, None
             if lifted is not None and lifted.min() > SMALLEST:
-                is_tight = (self._product(lifted) < (1 + 1e-6) * self._stride.root * lifted).all()
+                is_tight = (self._product(lifted) < (1 + 1e-6) * self._polynomial.root * lifted).all()
                 self._ceiling = lifted if is_tight else None
         return self._ceiling
 
@@ -113,13 +113,13 @@ class PeakSearch:
 
     def _fill_tails(self, max_passes: float) -> None:
         """Take plain steps from the peak alone. Tails that fill from below settle far sooner than any that drain."""
-        stride = self._stride
+        polynomial = self._polynomial
         while self._front is not None and self.passes < max_passes:
-            before, x = self._front, stride(self._front)
-            if (x > 1.3**stride.n_passes * before + SMALLEST).any():
+            before, x = self._front, polynomial(self._front)
+            if (x > 1.3**polynomial.n_passes * before + SMALLEST).any():
                 self._front = x
             elif x.min() > SMALLEST:
-                longer = Stride(self._matrix, self._is_left, 2 * stride.n_passes, stride.root)
+                longer = PolynomialFilter(self._matrix, self._is_left, 2 * polynomial.n_passes, polynomial.root)
                 self._iteration = Iteration(FunctionMap(longer, len(x), MIXED * len(x)), x / x.mean())
                 self._front = None
             else:
@@ -131,12 +131,12 @@ class PeakSearch:
         exponents = np.frexp(x.clip(min=SMALLEST))[1]
         self._exponents = total = exponents if self._exponents is None else self._exponents + exponents
         self._matrix = Operator(arcs.with_data(np.ldexp(arcs.data, total[arcs.indices] - total[arcs.entry_rows()])))
-        self._stride.matrix = self._matrix
+        self._polynomial.matrix = self._matrix
         rest: Floats = np.ldexp(x, -exponents)
         return rest
 
     def _settle(self, iteration: Iteration, patience: float) -> Estimate | None:
-        n_passes = 2 * self._stride.n_passes
+        n_passes = 2 * self._polynomial.n_passes
         max_steps = iteration.steps + (self._max_passes - self.passes) / n_passes
         if not iteration.run(self._tol / 2, max_steps, patience / n_passes):
             return None

@@ -8,7 +8,7 @@ import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError, counted
 from sinkrank.graph.structure.properties import is_primitive
-from sinkrank.linalg.elimination.factors import Plan
+from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._iteration import Iteration
 from sinkrank.linalg.iteration._maps import PowerMap
 from sinkrank.linalg.options import MARGIN, MAX_FILLED, Goal, plain_step_limit
@@ -56,7 +56,7 @@ class PerronProblem:
         self._matrix, self._is_left, self._is_log, self._constant = matrix, is_left, is_log, constant
         self._log_unit, self._steps = 0.0, 0
         self._ceiling: Floats | None = None
-        self._plan: Plan | None = None
+        self._symbolic: SymbolicFactor | None = None
         if is_log:
             zeros, self._log_unit = np.zeros(matrix.shape[0]), max(validation.extremes(matrix)[1], -1e300)
             matrix = exponential(shifted(matrix, zeros - self._log_unit, zeros))
@@ -102,7 +102,7 @@ class PerronProblem:
             search = PeakSearch(self._operator, self._is_left, arcs, estimate, goal.after(self._steps))
             found = search.attempt(BRIEF)
             for limit in MIDDLING, LONG:
-                if not (found or self._plan) and (patience := self._patience(limit, search.passes)) > BRIEF:
+                if not (found or self._symbolic) and (patience := self._patience(limit, search.passes)) > BRIEF:
                     found = search.attempt(patience)
             if not found and self._can_be_stored():
                 self._ceiling = search.ceiling()
@@ -131,19 +131,19 @@ class PerronProblem:
             self._start(search, method, None)
             if search.by_iteration(patience):
                 return True
-        if plan := self._plan or Plan.within(self._arcs):
-            self._start(search, method, plan)
-            return search.by_noda(plan)
+        if symbolic := self._symbolic or SymbolicFactor.within(self._arcs):
+            self._start(search, method, symbolic)
+            return search.by_noda(symbolic)
         return False
 
-    def _start(self, search: PerronSearch, method: str, plan: Plan | None) -> None:
-        """Take the best start at hand. Eliminations, if there is a plan for them, are worth a more careful one."""
+    def _start(self, search: PerronSearch, method: str, symbolic: SymbolicFactor | None) -> None:
+        """Take the best start at hand. Eliminations, if they are affordable, are worth a more careful one."""
         if self._ceiling is not None:
-            search.start_from_ceiling(self._ceiling, plan)
+            search.start_from_ceiling(self._ceiling, symbolic)
         elif method == "auto" and self._iteration.residual < 0.5:
             search.move_to(WideVector.of(self._iteration.point))
         else:
-            search.start_from_max_plus(is_balanced=plan is not None)
+            search.start_from_max_plus(is_balanced=symbolic is not None)
 
     def _can_be_stored(self) -> bool:
         return not self._constant or self._matrix.shape[0] <= MAX_FILLED
@@ -155,11 +155,11 @@ class PerronProblem:
 
     def _patience(self, limit: float, passes_taken: int) -> float:
         """For a search to end before eliminations would have. A higher limit takes longer to rule them out."""
-        if self._plan is None and self._can_be_stored():
-            self._plan = Plan.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * limit * self._arcs.size)
-        if self._plan is None:
+        if self._symbolic is None and self._can_be_stored():
+            self._symbolic = SymbolicFactor.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * limit * self._arcs.size)
+        if self._symbolic is None:
             return limit
-        passes = (self._plan.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size)
+        passes = (self._symbolic.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size)
         return (passes - passes_taken) / 2  # an attempt that has found the peak has the tails still to do
 
     def _result(self, estimate: Estimate, tol: float) -> Perron:

@@ -9,7 +9,9 @@ from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 from sinkrank.graph.assignment._big_costs cimport refine
-from sinkrank.graph.assignment._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
+from sinkrank.graph.assignment._hungarian cimport (
+    INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve,
+)
 from sinkrank.graph.assignment._workspace cimport Costs, Market
 from sinkrank.matrix._arrays cimport (
     FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_table, widened,

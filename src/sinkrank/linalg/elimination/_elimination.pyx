@@ -234,14 +234,14 @@ cdef void _eliminate_run(void* context, ptrdiff_t run) noexcept nogil:
         _eliminate_front(job, index, False)
 
 
-cdef int _eliminate_tree(Elimination* job, Fronts plan) except -1:
+cdef int _eliminate_tree(Elimination* job, Fronts symbolic) except -1:
     """Small subtrees are independent, and go to the threads in runs. The fronts above them use threads within."""
-    cdef double small = min(plan.flops / 16, 2e7 / _nanoseconds(job.kind, 1)), flops = 0
-    cdef int32_t[::1] runs = np.empty(2 * plan.n_fronts, np.int32)
+    cdef double small = min(symbolic.flops / 16, 2e7 / _nanoseconds(job.kind, 1)), flops = 0
+    cdef int32_t[::1] runs = np.empty(2 * symbolic.n_fronts, np.int32)
     cdef const Front* front
     cdef Py_ssize_t index, done, n_runs = 0
     with nogil:
-        for index in range(plan.n_fronts - 1):
+        for index in range(symbolic.n_fronts - 1):
             front = &job.fronts[index]
             if front.flops <= small < job.fronts[front.parent].flops:
                 if n_runs == 0 or runs[2 * n_runs - 1] != index + 1 - front.n_descendants or flops > small:
@@ -250,35 +250,35 @@ cdef int _eliminate_tree(Elimination* job, Fronts plan) except -1:
                 runs[2 * n_runs - 1], flops = index + 1, flops + front.flops
         for done in range(0, n_runs, 16):
             job.subtrees = &runs[2 * done]
-            parallel(_eliminate_run, job, min(n_runs - done, 16), _nanoseconds(job.kind, plan.flops))
+            parallel(_eliminate_run, job, min(n_runs - done, 16), _nanoseconds(job.kind, symbolic.flops))
             check_signals()
-        for index in range(plan.n_fronts):
+        for index in range(symbolic.n_fronts):
             if job.fronts[index].flops > small:
                 _eliminate_front(job, index, True)
     return 0
 
 
-def eliminate(Fronts plan, int kind, double[:, ::1] storage):
+def eliminate(Fronts symbolic, int kind, double[:, ::1] storage):
     """Eliminate every node in place and return the pivots. A row of either array is one number of the given kind."""
-    array = np.empty((plan.n_nodes, storage.shape[1]))
+    array = np.empty((symbolic.n_nodes, storage.shape[1]))
     cdef double[:, ::1] pivots = array
     cdef Py_ssize_t index
     cdef Elimination job
-    job.kind, job.fronts, job.storage, job.pivots = kind, plan.fronts, &storage[0, 0], &pivots[0, 0]
-    job.rows_in_parent = &plan.rows_in_parent[0] if plan.n_fronts > 1 else NULL
-    job.leftovers, job.is_out_of_memory = <void**>calloc(plan.n_fronts, sizeof(void*)), False
+    job.kind, job.fronts, job.storage, job.pivots = kind, symbolic.fronts, &storage[0, 0], &pivots[0, 0]
+    job.rows_in_parent = &symbolic.rows_in_parent[0] if symbolic.n_fronts > 1 else NULL
+    job.leftovers, job.is_out_of_memory = <void**>calloc(symbolic.n_fronts, sizeof(void*)), False
     if job.leftovers == NULL:
         raise MemoryError()
     hold_threads()
     try:
-        if plan.n_fronts > 1:
-            _eliminate_tree(&job, plan)
+        if symbolic.n_fronts > 1:
+            _eliminate_tree(&job, symbolic)
         else:
             with nogil:
                 _eliminate_front(&job, 0, True)
     finally:
         release_threads()
-        for index in range(plan.n_fronts):
+        for index in range(symbolic.n_fronts):
             free(job.leftovers[index])
         free(job.leftovers)
     if job.is_out_of_memory:
@@ -321,20 +321,20 @@ cdef inline void _gather(const Front* front, const int32_t* others, const number
         local[front.n_pivots + a] = x[others[front.others + a]]
 
 
-cdef inline const Front* _front(Fronts plan, Py_ssize_t index) except NULL nogil:
-    if plan.fronts[index].n_others > 100 or index & 0xFFF == 0xFFF:
+cdef inline const Front* _front(Fronts symbolic, Py_ssize_t index) except NULL nogil:
+    if symbolic.fronts[index].n_others > 100 or index & 0xFFF == 0xFFF:
         check_signals()
-    return &plan.fronts[index]
+    return &symbolic.fronts[index]
 
 
-cdef int _substitute_back(Fronts plan, const int32_t* others, const number* storage,
+cdef int _substitute_back(Fronts symbolic, const int32_t* others, const number* storage,
                           number* x, number* local) except -1 nogil:
     """Add to each x the mean of the later ones over its arcs. With flows, x is held as (1, potential)."""
     cdef const Front* front
     cdef const number* row
     cdef Py_ssize_t index, i, j, side
-    for index in range(plan.n_fronts - 1, -1, -1):
-        front = _front(plan, index)
+    for index in range(symbolic.n_fronts - 1, -1, -1):
+        front = _front(symbolic, index)
         side = front.n_pivots + front.n_others
         _gather[number](front, others, x, local)
         for i in range(front.n_pivots - 1, -1, -1):
@@ -351,15 +351,15 @@ cdef int _substitute_back(Fronts plan, const int32_t* others, const number* stor
     return 0
 
 
-cdef int _solve_right(Fronts plan, const int32_t* others, const real* storage, const real* pivots, real* x,
+cdef int _solve_right(Fronts symbolic, const int32_t* others, const real* storage, const real* pivots, real* x,
                       real* local) except -1 nogil:
     cdef const Front* front
     cdef const real* row
     cdef real* own
     cdef real* later
     cdef Py_ssize_t index, i, p
-    for index in range(plan.n_fronts):
-        front = _front(plan, index)
+    for index in range(symbolic.n_fronts):
+        front = _front(symbolic, index)
         row, own, p = storage + front.storage, x + front.first, front.n_pivots
         for i in range(p):
             if is_zero(pivots[front.first + i]):
@@ -370,17 +370,17 @@ cdef int _solve_right(Fronts plan, const int32_t* others, const real* storage, c
         for i in range(front.n_others):
             later = x + others[front.others + i]
             later[0] = plus[real](later[0], _dot[real](row + i * p, own, p))
-    return _substitute_back[real](plan, others, storage, x, local)
+    return _substitute_back[real](symbolic, others, storage, x, local)
 
 
-cdef int _solve_left(Fronts plan, const int32_t* others, const real* storage, const real* pivots, real* x,
+cdef int _solve_left(Fronts symbolic, const int32_t* others, const real* storage, const real* pivots, real* x,
                      real* local) except -1 nogil:
     cdef const Front* front
     cdef const real* top
     cdef real* own
     cdef Py_ssize_t index, i, p, width
-    for index in range(plan.n_fronts):
-        front = _front(plan, index)
+    for index in range(symbolic.n_fronts):
+        front = _front(symbolic, index)
         top, p, width = storage + front.storage, front.n_pivots, front.n_pivots + front.n_others + 1
         _gather[real](front, others, x, local)
         for i in range(p):
@@ -388,8 +388,8 @@ cdef int _solve_left(Fronts plan, const int32_t* others, const real* storage, co
         memcpy(x + front.first, local, p * sizeof(real))
         for i in range(front.n_others):
             x[others[front.others + i]] = local[p + i]
-    for index in range(plan.n_fronts - 1, -1, -1):
-        front = _front(plan, index)
+    for index in range(symbolic.n_fronts - 1, -1, -1):
+        front = _front(symbolic, index)
         top, p, width = storage + front.storage, front.n_pivots, front.n_pivots + front.n_others + 1
         own = x + front.first
         for i in range(front.n_others):
@@ -403,26 +403,26 @@ cdef int _solve_left(Fronts plan, const int32_t* others, const real* storage, co
     return 0
 
 
-def solve(Fronts plan, int kind, const double[:, ::1] storage, const double[:, ::1] pivots, double[:, ::1] x,
+def solve(Fronts symbolic, int kind, const double[:, ::1] storage, const double[:, ::1] pivots, double[:, ::1] x,
           bint is_left):
     """Replace a right side, given in the order of elimination, by the solution of (D - W) x = b or x (D - W) = b.
 
     A node with the pivot 0 gets 0 on the right and 1 on the left. Flows carry their own right side.
     """
-    cdef double[::1] scratch = np.empty(2 * plan.widest)
-    cdef const int32_t* others = &plan.others[0] if plan.n_fronts > 1 else NULL
+    cdef double[::1] scratch = np.empty(2 * symbolic.widest)
+    cdef const int32_t* others = &symbolic.others[0] if symbolic.n_fronts > 1 else NULL
     cdef const void* numbers = &storage[0, 0]
     cdef const void* divisors = &pivots[0, 0]
     cdef void* vector = &x[0, 0]
     cdef void* local = &scratch[0]
     with nogil:
         if kind == FLOW:
-            _substitute_back[Flow](plan, others, <Flow*>numbers, <Flow*>vector, <Flow*>local)
+            _substitute_back[Flow](symbolic, others, <Flow*>numbers, <Flow*>vector, <Flow*>local)
         elif kind == WIDE and is_left:
-            _solve_left[Wide](plan, others, <Wide*>numbers, <Wide*>divisors, <Wide*>vector, <Wide*>local)
+            _solve_left[Wide](symbolic, others, <Wide*>numbers, <Wide*>divisors, <Wide*>vector, <Wide*>local)
         elif kind == WIDE:
-            _solve_right[Wide](plan, others, <Wide*>numbers, <Wide*>divisors, <Wide*>vector, <Wide*>local)
+            _solve_right[Wide](symbolic, others, <Wide*>numbers, <Wide*>divisors, <Wide*>vector, <Wide*>local)
         elif is_left:
-            _solve_left[double](plan, others, <double*>numbers, <double*>divisors, <double*>vector, <double*>local)
+            _solve_left[double](symbolic, others, <double*>numbers, <double*>divisors, <double*>vector, <double*>local)
         else:
-            _solve_right[double](plan, others, <double*>numbers, <double*>divisors, <double*>vector, <double*>local)
+            _solve_right[double](symbolic, others, <double*>numbers, <double*>divisors, <double*>vector, <double*>local)

@@ -16,15 +16,15 @@ MAX_STORED = 500_000_000
 ALWAYS_DENSE = 64
 
 
-class Plan:
+class SymbolicFactor:
     """The order and the storage for eliminating any weights on one pattern. Loops and repeated arcs are allowed."""
 
     def __init__(self, graph: Matrix, fronts: Fronts) -> None:
         self.graph, self.fronts = graph, fronts
 
     @classmethod
-    def within(cls, graph: Matrix, max_flops: float = MAX_FLOPS) -> "Plan | None":
-        """Plan for a square pattern, unless an elimination would take more multiplications or memory than allowed."""
+    def within(cls, graph: Matrix, max_flops: float = MAX_FLOPS) -> "SymbolicFactor | None":
+        """Analyse a square pattern, unless an elimination would take more multiplications or memory than allowed."""
         n = graph.shape[0]
         if isinstance(graph, Dense) or n <= ALWAYS_DENSE or 8 * graph.size >= n * n:
             fronts = Fronts(n)

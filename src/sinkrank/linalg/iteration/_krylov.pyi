@@ -1,7 +1,7 @@
 from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats
 
-class Stride:
+class PolynomialFilter:
     matrix: Operator
     n: int
     n_passes: int
@@ -14,5 +14,5 @@ class Stride:
 class Basis:
     vectors: Floats
     def __init__(self, n_vectors: int, n: int) -> None: ...
-    def extend(self, stride: Stride, count: int) -> Floats: ...
+    def extend(self, polynomial: PolynomialFilter, count: int) -> Floats: ...
     def recombine(self, mixtures: Floats) -> None: ...

@@ -15,7 +15,7 @@ cdef enum:
     BLOCK = 512  # entries of every vector that are taken through two operations while they are in the cache
 
 
-cdef class Stride:
+cdef class PolynomialFilter:
     """Multiplies by ``(B + I) / 2`` and then ``n_passes - 1`` times by B, the matrix over an estimate of its root.
 
     The first factor damps the other eigenvalues of a periodic matrix. ``lift`` is added to every entry of B.
@@ -113,7 +113,7 @@ cdef class Basis:
         cdef double[:, ::1] vectors = self.vectors
         self.job.vectors, self.job.n, self.job.n_chunks = &vectors[0, 0], n, min(1 + n // 4096, <Py_ssize_t>MAX_CHUNKS)
 
-    def extend(self, Stride stride, Py_ssize_t count):
+    def extend(self, PolynomialFilter polynomial, Py_ssize_t count):
         """Add the image of the last of ``count`` vectors, and return its coordinates in the larger basis."""
         array = np.zeros(count + 1)
         cdef double[::1] coordinates = array
@@ -126,7 +126,7 @@ cdef class Basis:
         hold_threads()
         try:
             with nogil:
-                stride.apply(newest - job.n, newest)
+                polynomial.apply(newest - job.n, newest)
                 for turn in range(3):  # Gram-Schmidt twice, and then the length
                     parallel(_project, job, job.n_chunks, 0.3 * job.n * count)
                     memset(found, 0, sizeof(found))

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from sinkrank.linalg._vectors import dot
-from sinkrank.linalg.iteration._krylov import Basis, Stride
+from sinkrank.linalg.iteration._krylov import Basis, PolynomialFilter
 from sinkrank.matrix.machine import reserve_blas_memory
 from sinkrank.results import Floats
 
@@ -17,11 +17,14 @@ KEPT = 8
 
 
 class Arnoldi:
-    """A basis V and the small matrix H with ``stride(V[:count]) = H' V[:count + 1]``. ``run`` may be called again."""
+    """A basis V and the small matrix H with ``polynomial(V[:count]) = H' V[:count + 1]``.
 
-    def __init__(self, stride: Stride, start: Floats) -> None:
+    ``run`` may be called again.
+    """
+
+    def __init__(self, polynomial: PolynomialFilter, start: Floats) -> None:
         reserve_blas_memory()
-        self._stride, self._basis = stride, Basis(SIZE + 1, stride.n)
+        self._polynomial, self._basis = polynomial, Basis(SIZE + 1, polynomial.n)
         self._basis.vectors[0] = start / math.sqrt(dot(start, start))
         self._projected, self._count = np.zeros((SIZE + 1, SIZE)), 0
         self._residual = 1.0
@@ -29,12 +32,12 @@ class Arnoldi:
     def run(self, tol: float, max_passes: float, patience: float) -> Floats | None:
         """Return a vector with the greatest entry 1, the length of whose residual is ``tol`` times its own.
 
-        Gives up when the stride has taken ``max_passes``, or the recent rate would need more than ``patience`` further.
+        Gives up after ``max_passes`` in all, or when the recent rate would need more than ``patience`` further.
         """
-        stride = self._stride
+        polynomial = self._polynomial
         best = best_before = self._residual
-        checkpoint = stride.passes_taken + patience / 4
-        while stride.passes_taken < max_passes and self._residual < np.inf:
+        checkpoint = polynomial.passes_taken + patience / 4
+        while polynomial.passes_taken < max_passes and self._residual < np.inf:
             if self._count == SIZE:
                 self._restart()
             self._extend()
@@ -43,7 +46,7 @@ class Arnoldi:
                 x: Floats = self._basis.vectors[0]
                 return x / float(x[abs(x).argmax()])
             best = min(best, self._residual)
-            if stride.passes_taken >= checkpoint:
+            if polynomial.passes_taken >= checkpoint:
                 if math.log(best / tol) > 4 * math.log(best_before / best):
                     break
                 best_before, checkpoint = best, checkpoint + patience / 4
@@ -51,7 +54,7 @@ class Arnoldi:
 
     def _extend(self) -> None:
         self._count = count = self._count + 1
-        self._projected[: count + 1, count - 1] = coordinates = self._basis.extend(self._stride, count)
+        self._projected[: count + 1, count - 1] = coordinates = self._basis.extend(self._polynomial, count)
         if not 0 < abs(coordinates).max() < 1e100:
             self._residual = np.inf
             return

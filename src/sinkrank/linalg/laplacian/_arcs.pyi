@@ -7,7 +7,7 @@ SQUARED_ERROR: int
 LOGISTIC: int
 EXPONENTIAL: int
 
-class Arcs:
+class Incidence:
     def __init__(self, indptr: Ints, indices: Ints) -> None: ...
     def linearise(
         self, law: int, coefficients: Floats, x: Floats, weights: Floats, flows: Floats | None

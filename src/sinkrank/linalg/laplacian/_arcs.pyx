@@ -109,7 +109,7 @@ cdef void _steepest_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     job.out[chunk] = steepest
 
 
-cdef class Arcs:
+cdef class Incidence:
     """A square CSR pattern with at least one arc and no loops. Arcs may repeat."""
 
     cdef Pass job

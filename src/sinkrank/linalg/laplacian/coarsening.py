@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sinkrank.linalg.elimination.factors import Plan
+from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.laplacian import _clusters
 from sinkrank.matrix import Sparse
 from sinkrank.results import Ints
@@ -13,8 +13,8 @@ class Level(NamedTuple):
     graph: Sparse
 
 
-def coarsen(graph: Sparse) -> tuple[list[Level], Plan]:
-    """Return at least one coarser level, and a plan that eliminates the last in the time of a few passes."""
+def coarsen(graph: Sparse) -> tuple[list[Level], SymbolicFactor]:
+    """Return at least one coarser level, and an order that eliminates the last in the time of a few passes."""
     budget = 300.0 * graph.size + 1e6
     levels = []
     while True:
@@ -24,5 +24,5 @@ def coarsen(graph: Sparse) -> tuple[list[Level], Plan]:
         levels.append(Level(labels, graph))
         # Finding an order takes as long as 3,000 flops an arc, so a graph with more is not worth trying.
         is_worth_trying = count**3 <= 3 * budget or 3000 * graph.size <= 5 * budget
-        if is_worth_trying and (plan := Plan.within(graph, budget)):
-            return levels, plan
+        if is_worth_trying and (symbolic := SymbolicFactor.within(graph, budget)):
+            return levels, symbolic

@@ -38,7 +38,7 @@ def minimize(
     A step of reach 1 or less always descends. Longer ones are capped, since a term too small to show in the slope can
     still be thrown far off, and are halved while the slope at their end is steeply uphill.
     """
-    downhill, previous, cap, steps = objective.move_to(x), None, 4.0, 0
+    negative_gradient, previous, cap, steps = objective.move_to(x), None, 4.0, 0
     while steps < min(max_steps, MAX_STEPS):
         step, error = objective.newton_step(accuracy)
         least, greatest = _entries.extremes(step)
@@ -52,12 +52,12 @@ def minimize(
         if reach > 1:
             if previous is not None:
                 cap = 2 * cap if dot(step, previous) > 0 else 1.0
-            length, slope = min(1.0, cap / reach), dot(downhill, step)
+            length, slope = min(1.0, cap / reach), dot(negative_gradient, step)
             cap = min(cap, reach, WILD)
         while True:
             trial = x + (step if length == 1 else length * step)
-            downhill = objective.move_to(trial)
-            if length * reach <= 1 or dot(downhill, step) >= -0.3 * slope:
+            negative_gradient = objective.move_to(trial)
+            if length * reach <= 1 or dot(negative_gradient, step) >= -0.3 * slope:
                 break
             length /= 2
         x, previous = trial, step

@@ -13,8 +13,8 @@ import numpy as np
 
 from sinkrank.errors import ConvergenceError
 from sinkrank.linalg._vectors import dot, largest_ratio, white_noise, without_total
-from sinkrank.linalg.elimination.factors import Factor, Plan
-from sinkrank.linalg.laplacian._arcs import Arcs
+from sinkrank.linalg.elimination.factors import Factor, SymbolicFactor
+from sinkrank.linalg.laplacian._arcs import Incidence
 from sinkrank.linalg.laplacian._clusters import total_by_aggregate
 from sinkrank.linalg.laplacian.coarsening import coarsen
 from sinkrank.matrix import Sparse
@@ -38,9 +38,9 @@ class Laplacian:
     def __init__(self, graph: Sparse, scale: Floats, labels: Ints | None = None) -> None:
         self.graph, self.scale = graph, scale
         self.labels = None if labels is None else labels.astype(np.int32, copy=False)
-        self.arcs = Arcs(graph.indptr, graph.indices)
+        self.arcs = Incidence(graph.indptr, graph.indices)
         n = graph.shape[0]
-        self._plan = Plan.within(graph) if n**3 <= 400 * graph.size + 3e5 else None
+        self._symbolic = SymbolicFactor.within(graph) if n**3 <= 400 * graph.size + 3e5 else None
         self._n_pieces = 1 if labels is None else int(labels.max()) + 1
         # Methods that reach the slowest modes need a ground. At each piece's heaviest node, rounding does least harm.
         heaviest = scale.argmax() if labels is None else np.lexsort((scale, labels))[np.bincount(labels).cumsum() - 1]
@@ -51,7 +51,7 @@ class Laplacian:
 
     @property
     def is_direct(self) -> bool:
-        return self._plan is not None
+        return self._symbolic is not None
 
     def set_weights(self, weights: Floats, degrees: Floats, ground: Floats | None = None) -> None:
         """``degrees`` holds the total weight of the edges at each node."""
@@ -65,17 +65,17 @@ class Laplacian:
         """Return an x whose largest scaled residual is at most ``reduction`` times that of 0."""
         if self._ground is None:
             b = without_total(b, self.scale, self.labels, self._n_pieces)
-        if self._plan is None:
+        if self._symbolic is None:
             x, residual = np.zeros(len(b)), b.copy()
             if self._iterate(x, residual, reduction * largest_ratio(b, self.scale)):
                 return self._centred(x)
         if self._factor is None:
-            self._factor = self._exact_plan().undirected(self._weights, self._regular_ground)
+            self._factor = self._exact_symbolic().undirected(self._weights, self._regular_ground)
         return self._centred(self._factor.solve(b))
 
     def solve_flows(self, weights: Floats, flows: Floats) -> Floats:
         """Solve for the net outflow of ``flows``, accurately however widely the weights range."""
-        factor = self._exact_plan().with_flows(weights, flows)
+        factor = self._exact_symbolic().with_flows(weights, flows)
         if np.count_nonzero(factor.pivots < 1e-305) != self._n_pieces:
             raise ConvergenceError("parts of the problem are linked by weights below the range of float64")
         return without_total(factor.potentials(), None, self.labels, self._n_pieces)
@@ -110,8 +110,8 @@ class Laplacian:
             self._is_well_mixed = False
             n, size = self.graph.shape[0], self.graph.size
             if size <= 8 * n or n**3 <= 3000 * size:
-                self._plan = Plan.within(self.graph, 1e4 * size + 1e8)
-            if self._plan is not None:
+                self._symbolic = SymbolicFactor.within(self.graph, 1e4 * size + 1e8)
+            if self._symbolic is not None:
                 return False
             if self._ground is None:
                 residual -= self._anchors * x
@@ -122,24 +122,24 @@ class Laplacian:
             self._is_coarse_stale = False
         return run(MAX_MULTILEVEL_STEPS) <= goal
 
-    def _exact_plan(self) -> Plan:
-        self._plan = self._plan or Plan.within(self.graph)
-        if self._plan is None:
+    def _exact_symbolic(self) -> SymbolicFactor:
+        self._symbolic = self._symbolic or SymbolicFactor.within(self.graph)
+        if self._symbolic is None:
             raise ConvergenceError("the problem is too nearly decomposable to iterate on, and too large to eliminate")
-        return self._plan
+        return self._symbolic
 
 
 class _CoarseCorrection:
     """The sum, over coarser levels, of a diagonal step on each and an exact solution on the last."""
 
     def __init__(self, graph: Sparse, ground: Floats) -> None:
-        self._levels, plan = coarsen(graph)
+        self._levels, symbolic = coarsen(graph)
         self._degrees = []
         for labels, coarse in self._levels:
             ground = total_by_aggregate(labels, ground, coarse.shape[0])
             degrees = np.add(*Operator(coarse).sums()) + ground
             self._degrees.append(np.where(degrees > 0, degrees, np.inf))
-        self._factor = plan.undirected(self._levels[-1].graph.data, ground)
+        self._factor = symbolic.undirected(self._levels[-1].graph.data, ground)
 
     def __call__(self, residual: Floats, depth: int = 0) -> Floats:
         labels = self._levels[depth].labels

@@ -13,32 +13,32 @@ cdef double SLOWEST_RATE = 0.8  # so the steps not taken add up to at most four 
 
 
 cdef struct Draw:
-    Py_ssize_t n_tickets, n_units, first
+    Py_ssize_t table_size, n_units, first
     uint64_t key
-    const int32_t* tickets
+    const int32_t* draw_table
     int32_t* counts
 
 
 cdef void _draw_one(void* context, ptrdiff_t row) noexcept nogil:
     cdef Draw job = (<Draw*>context)[0]
     cdef int32_t* counts = job.counts + row * job.n_units
-    cdef uint64_t bits, n = job.n_tickets, stream = scramble(job.key + job.first + row)
+    cdef uint64_t bits, n = job.table_size, stream = scramble(job.key + job.first + row)
     cdef Py_ssize_t k
-    for k in range(job.n_tickets // 2):
+    for k in range(job.table_size // 2):
         bits = scramble(stream + k)
-        counts[job.tickets[(bits >> 32) * n >> 32]] += 1
-        counts[job.tickets[(bits & 0xFFFFFFFFULL) * n >> 32]] += 1
+        counts[job.draw_table[(bits >> 32) * n >> 32]] += 1
+        counts[job.draw_table[(bits & 0xFFFFFFFFULL) * n >> 32]] += 1
     if n & 1:
-        counts[job.tickets[(scramble(stream + n // 2) >> 32) * n >> 32]] += 1
+        counts[job.draw_table[(scramble(stream + n // 2) >> 32) * n >> 32]] += 1
 
 
-def draw(const int32_t[::1] tickets, Py_ssize_t n_units, uint64_t key, Py_ssize_t first, Py_ssize_t last):
-    """For each resample from ``first`` to ``last``, count the units on as many random tickets as there are."""
+def draw(const int32_t[::1] draw_table, Py_ssize_t n_units, uint64_t key, Py_ssize_t first, Py_ssize_t last):
+    """For each resample from ``first`` to ``last``, count the units at as many random places in the table as it has."""
     array = np.zeros((last - first, n_units), np.int32)
     cdef int32_t[:, ::1] counts = array
-    cdef Draw job = Draw(tickets.shape[0], n_units, first, key, &tickets[0], &counts[0, 0])
+    cdef Draw job = Draw(draw_table.shape[0], n_units, first, key, &draw_table[0], &counts[0, 0])
     with nogil:
-        parallel(_draw_one, &job, last - first, 1.0 * job.n_tickets * (last - first))
+        parallel(_draw_one, &job, last - first, 1.0 * job.table_size * (last - first))
     return array
 
 

@@ -5,34 +5,35 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, as_completed
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sinkrank.data.games import Games
 from sinkrank.data.groups import Groups, wins_within
 from sinkrank.data.rows import apart, lower_first, with_wins, within_groups
-from sinkrank.errors import ConvergenceError, InputError, NoSolutionError
+from sinkrank.errors import ConvergenceError, InputError
 from sinkrank.ratings.inference import _resample
 from sinkrank.ratings.inference.covariance import Information
-from sinkrank.ratings.inference.units import Evidence
-from sinkrank.ratings.models.likelihood import Likelihood, fit_effects
-from sinkrank.ratings.models.table import automatic_prior, checked_method, estimate
-from sinkrank.ratings.result import Fitted
+from sinkrank.ratings.inference.units import EffectiveSample
+from sinkrank.ratings.models.fitting import fit
+from sinkrank.ratings.models.likelihood import Likelihood
 from sinkrank.results import Bools, Floats, Ints
 from sinkrank.underflow import allow_underflow
 
+if TYPE_CHECKING:
+    from sinkrank.ratings.result import Ratings
+
 Progress = Callable[[int, int], object] | bool | None
 
-MAX_TICKETS = 1 << 22  # 32 random bits then pick each with a chance that is right to 0.1%
-TICKETS_PER_UNIT = 60  # beyond which a binomial draw for each unit is quicker
+MAX_TABLE = 1 << 22  # 32 random bits then pick each with a chance that is right to 0.1%
+TABLE_PER_UNIT = 60  # beyond which a binomial draw for each unit is quicker
 MAX_SHARED_HESSIAN = 1000
 BATCH_WORK = 4_000_000
 MAX_TASKS = 32
-ROUT = 0.9  # the share for a result that is made up, short of 1 so that it needs no prior
-RIDGE = 0.5  # the curvature of one virtual win and one virtual loss
+PSEUDO_OUTCOME = 0.9  # the share for a result that is made up, short of 1 so that it needs no prior
 PATIENCE_SECONDS = 2
 
 
@@ -49,10 +50,10 @@ class Resampler:
     Identical independent games are one unit with a count, so the form and order of the rows do not matter.
     """
 
-    def __init__(self, fitted: Fitted, evidence: Evidence, seed: int) -> None:
-        data, n = fitted.comparisons, len(fitted.groups)
-        games = within_groups(data.games, fitted.groups)
-        alone, clustered = apart(games if len(fitted.effects) else lower_first(games), n, fitted.has_advantage)
+    def __init__(self, ratings: "Ratings", sample: EffectiveSample, seed: int) -> None:
+        data, n = ratings.comparisons, len(ratings.groups)
+        games = within_groups(data.games, ratings.groups)
+        alone, clustered = apart(games if len(ratings.effects) else lower_first(games), n, ratings.has_advantage)
         self.games = replace(alone, weight=np.ones(len(alone)), cluster=None, cluster_names=())
         self.units, counts = np.arange(len(alone), dtype=np.int64), [alone.weight]
         if clustered.cluster is not None:
@@ -62,12 +63,12 @@ class Resampler:
             counts.append(np.ones(np.count_nonzero(is_used)))
         self._first_ballot = sum(map(len, counts))
         self.counts = np.concatenate([*counts, *(ballots.counts for ballots in data.ballots)])
-        self.evidence, self.seed = evidence, seed
-        self._tickets = _tickets(self.counts)
-        self._shortcut = self._shared_hessian(fitted)
+        self.sample, self.seed = sample, seed
+        self._draw_table = _draw_table(self.counts)
+        self._shortcut = self._shared_hessian(ratings)
         # Only what a refit needs is kept, since an executor may have to send this object to other machines.
         bare = replace(data, names=(), games=self.games.select(self.units[:0]))
-        self.fitted = replace(Fitted(*(getattr(fitted, item.name) for item in fields(Fitted))), comparisons=bare)
+        self.ratings = replace(ratings, comparisons=bare)
 
     def __getstate__(self) -> bytes:
         """In one piece, since an executor that sent the arrays separately might not keep them aligned."""
@@ -78,8 +79,8 @@ class Resampler:
 
     @property
     def batch_size(self) -> int:
-        work = len(self.games) + len(self.counts) + len(self.fitted.groups) ** 2 * bool(self._shortcut)
-        work += 0 if self._tickets is None else len(self._tickets) // 20
+        work = len(self.games) + len(self.counts) + len(self.ratings.groups) ** 2 * bool(self._shortcut)
+        work += 0 if self._draw_table is None else len(self._draw_table) // 20
         return int(np.clip(BATCH_WORK // (work + 1), 2, 100 if self._shortcut else 10))
 
     @allow_underflow
@@ -87,11 +88,11 @@ class Resampler:
         return _joined([self._batch(k, min(k + self.batch_size, last)) for k in range(first, last, self.batch_size)])
 
     def _batch(self, first: int, last: int) -> Draws:
-        counts, n = self._draw(first, last), len(self.fitted.groups)
+        counts, n = self._draw(first, last), len(self.ratings.groups)
         if self._shortcut:
             values = self._shortcut(counts, n)[:, :n]
         else:
-            values = np.full((last - first, n + len(self.fitted.effects)), np.inf)
+            values = np.full((last - first, n + len(self.ratings.effects)), np.inf)
         needed_prior = np.zeros(last - first, bool)
         is_left = ~np.isfinite(values).all(axis=1)
         values[~is_left] -= values[~is_left].mean(axis=1, keepdims=True)
@@ -100,9 +101,9 @@ class Resampler:
         return Draws(values, needed_prior)
 
     def _draw(self, first: int, last: int) -> Floats:
-        if self._tickets is not None:
+        if self._draw_table is not None:
             key = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0])
-            return _resample.draw(self._tickets, len(self.counts), key, first, last).astype(np.float64)
+            return _resample.draw(self._draw_table, len(self.counts), key, first, last).astype(np.float64)
         total = float(self.counts.sum())
         n_draws, chances = int(np.clip(round(total), 1, 10**18)), self.counts / total
         drawn = [np.random.default_rng([self.seed, k, 0]).multinomial(n_draws, chances) for k in range(first, last)]
@@ -110,55 +111,48 @@ class Resampler:
         return counts
 
     def _resampled(self, counts: Floats, number: int) -> Games:
-        games, labels = replace(self.games, weight=self.games.weight * counts.take(self.units)), self.fitted.groups
+        games, labels = replace(self.games, weight=self.games.weight * counts.take(self.units)), self.ratings.groups
         counts = counts[self._first_ballot :]
-        for ballots in self.fitted.comparisons.ballots:
+        for ballots in self.ratings.comparisons.ballots:
             own, counts = np.split(counts, [len(ballots.counts)])
             games = with_wins(games, wins_within(replace(ballots, counts=own).tally(len(labels)), labels))
-        return self._with_doubt(games, number) if self.evidence.in_doubt.any() else games
+        return self._with_doubt(games, number) if self.sample.in_doubt.any() else games
 
     def _with_doubt(self, games: Games, number: int) -> Games:
-        """Each camp turns each of its G units against the others into wins, or losses, with chance 1 / (2 G + 4).
+        """Each component turns each of its G units against the others into wins, or losses, with chance 1 / (2 G + 4).
 
         Counting both sides of a game, a result that was never seen gets the chance 1 / (G + 2) of Laplace's rule.
         """
-        rng, units = np.random.default_rng([self.seed, number, 1]), self.evidence.camp_units.round().astype(np.int64)
+        rng, units = np.random.default_rng([self.seed, number, 1]), self.sample.component_units.round().astype(np.int64)
         n_changed = rng.binomial(units, 1 / (units + 2))
         changed, won = n_changed / units, rng.binomial(n_changed, 0.5) / units
-        rows, first, second = self.evidence.between_camps(games)
+        rows, first, second = self.sample.between_components(games)
         kept, result = (1 - changed[first]) * (1 - changed[second]), games.in_full().result.copy()
         share = (won[first] + (changed - won)[second]) / (changed[first] + changed[second]).clip(min=1e-300)
-        result[rows] = kept * result[rows] + (1 - kept) * share.clip(1 - ROUT, ROUT)
+        result[rows] = kept * result[rows] + (1 - kept) * share.clip(1 - PSEUDO_OUTCOME, PSEUDO_OUTCOME)
         return replace(games, result=result)
 
     def _refit(self, games: Games) -> tuple[Floats, bool]:
-        """Rate within the full fit's groups. The prior holds together any that the resample has split."""
-        fitted, labels = self.fitted, self.fitted.groups
-        method, diagonal = checked_method(fitted.method, fitted.prior, fitted.epsilon), fitted.comparisons.diagonal
+        """Rate within the full fit's groups, and say whether that took more of a prior than the full fit had."""
+        ratings, labels = self.ratings, self.ratings.groups
+        data = replace(ratings.comparisons, games=games, ballots=())
         groups = Groups(int(labels.max()) + 1, labels, games.tally(len(labels)))
-        is_automatic = fitted.prior == 0 or bool(fitted.reason)
-        prior = automatic_prior(method, groups, diagonal, "") if is_automatic else fitted.fitted_prior
-        needs_prior = fitted.prior == 0 and prior.stated != 0
-        if not len(fitted.effects):
-            return estimate(method, groups, diagonal, prior)[0], needs_prior
-        try:
-            return np.append(*estimate(method, groups, diagonal, prior, games, fitted.has_advantage)), needs_prior
-        except (NoSolutionError, ConvergenceError):
-            virtual_wins = float(prior.stated or 1)
-            return np.append(*fit_effects(games, labels, virtual_wins, fitted.has_advantage, None, RIDGE)), True
+        prior = "auto" if ratings.prior == 0 or ratings.reason else ratings.prior
+        (levels, effects), taken = fit(ratings.model, data, groups, prior, is_resample=True)
+        return np.append(levels, effects), bool(taken.reason) and not ratings.reason
 
-    def _shared_hessian(self, fitted: Fitted) -> Callable[[Floats, int], Floats] | None:
+    def _shared_hessian(self, ratings: "Ratings") -> Callable[[Floats, int], Floats] | None:
         """The kernel that refits plain Bradley-Terry from the full fit without forming another Hessian."""
-        is_plain = fitted.method == "bradley_terry" and not len(fitted.effects) and not fitted.comparisons.ballots
-        is_one_camp = not fitted.groups.any() and not self.evidence.in_doubt.any()
-        if not (is_plain and is_one_camp and len(fitted.groups) <= MAX_SHARED_HESSIAN):
+        is_plain = ratings.model.has_information and not ratings.parameters and not ratings.comparisons.ballots
+        is_one_component = not ratings.groups.any() and not self.sample.in_doubt.any()
+        if not (is_plain and is_one_component and len(ratings.groups) <= MAX_SHARED_HESSIAN):
             return None
         try:
-            inverse = Information(fitted).inverse
+            inverse = Information(ratings).inverse
         except ConvergenceError:
             return None
-        model = Likelihood(self.games, fitted.groups, float(fitted.prior), False)
-        games, (pairs, places), start = model.games, model.pairing, model.point(fitted.levels, fitted.effects)
+        model = Likelihood(self.games, ratings.groups, float(ratings.prior), False)
+        games, (pairs, places), start = model.games, model.pairing, model.point(ratings.levels, ratings.effects)
         units = np.append(self.units, np.full(len(games) - model.n_real, -1))
         columns = games.a, games.b, places, units, games.result, games.weight
         return partial(_resample.refit, pairs.indptr, pairs.indices, *columns, inverse, start)
@@ -203,9 +197,9 @@ def _reporter(progress: Progress) -> Callable[[int, int], object]:
     return report
 
 
-def _tickets(counts: Floats) -> Ints | None:
-    """Each unit's number as often as it was seen, if the counts are whole and small."""
-    if counts.sum() > min(MAX_TICKETS, TICKETS_PER_UNIT * len(counts)) or (counts != counts.round()).any():
+def _draw_table(counts: Floats) -> Ints | None:
+    """Each unit's number as often as it was seen, to draw from uniformly, if the counts are whole and small."""
+    if counts.sum() > min(MAX_TABLE, TABLE_PER_UNIT * len(counts)) or (counts != counts.round()).any():
         return None
     return np.arange(len(counts), dtype=np.int32).repeat(counts.astype(np.int64))
 

@@ -1,26 +1,30 @@
 """The variances of a Bradley-Terry fit: H^-1 M H^-1, for the Hessian H and the covariance M of the gradient.
 
 Fisher's M is H. The sandwich's sums the squares of each unit's gradient. To that it adds what the model expects from
-the virtual games, and from half a unit more for each camp, in which its games against the others all go one way.
+the virtual games, and from half a unit more for each component, in which its games against the others all go one way.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sinkrank.data.games import Games
-from sinkrank.data.rows import all_games, chances_of, design_of, within_groups
+from sinkrank.data.rows import all_games, design_of, within_groups
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
 from sinkrank.ratings.inference import _units
-from sinkrank.ratings.inference.units import Evidence, units_of
+from sinkrank.ratings.inference.units import EffectiveSample, units_of
+from sinkrank.ratings.models import logistic
 from sinkrank.ratings.models.formulas import matches
 from sinkrank.ratings.models.likelihood import Likelihood
-from sinkrank.ratings.result import Fitted, fewest_rows, lead_in
 from sinkrank.results import Floats, Ints, sum_by
+
+if TYPE_CHECKING:
+    from sinkrank.ratings.result import Ratings
 
 MAX_EXACT = 2500  # nodes for which the covariance matrix is formed
 PROBES_PER_ROUND = 16
@@ -31,11 +35,11 @@ WANTED_ACCURACY = 0.02
 class Information:
     """The likelihood of the rated games, in any form, at the fitted point ``x``."""
 
-    def __init__(self, fitted: Fitted, games: Games | None = None) -> None:
-        games = fewest_rows(fitted) if games is None else games
-        prior = fitted.fitted_prior.virtual_wins(fitted.groups)
-        self.fitted, self.model = fitted, Likelihood(games, fitted.groups, prior, fitted.has_advantage)
-        self.x = self.model.point(fitted.levels, fitted.effects)
+    def __init__(self, ratings: "Ratings", games: Games | None = None) -> None:
+        games = ratings.sufficient_games() if games is None else games
+        prior = ratings.fitted_prior.virtual_wins(ratings.groups)
+        self.ratings, self.model = ratings, Likelihood(games, ratings.groups, prior, ratings.has_advantage)
+        self.x = self.model.point(ratings.levels, ratings.effects)
         if self.model.n_players:
             self.model.move_to(self.x)
 
@@ -67,12 +71,12 @@ class Covariance:
     _is_fisher = True
 
     def __init__(self, information: Information) -> None:
-        self.information, self.fitted, self.model = information, information.fitted, information.model
+        self.information, self.ratings, self.model = information, information.ratings, information.model
         self._is_exact = self.model.n_nodes <= MAX_EXACT
 
     def of_levels(self, anchor: int | None, seed: int) -> tuple[Floats, float]:
         """Each player's variance against the group's mean or the anchor, and the worst relative error of its root."""
-        model, variances, error = self.model, np.full(len(self.fitted.groups), np.nan), 0.0
+        model, variances, error = self.model, np.full(len(self.ratings.groups), np.nan), 0.0
         node = None if anchor is None else int(model.node_of[anchor])
         if not model.n_players or node == -1:
             return variances, error
@@ -87,7 +91,7 @@ class Covariance:
         else:
             variances[model.rated], error = self._probe(node, seed)
         if anchor is not None:
-            variances[self.fitted.groups != self.fitted.groups[anchor]] = np.nan
+            variances[self.ratings.groups != self.ratings.groups[anchor]] = np.nan
         return variances.clip(min=0), error
 
     def of_gaps(self, first: Ints, second: Ints) -> Floats:
@@ -109,7 +113,7 @@ class Covariance:
 
     @cached_property
     def _origin(self) -> Floats:
-        return self.fitted.fitted_prior.shares_of_origin(self.fitted.groups)[self.model.rated]
+        return self.ratings.fitted_prior.shares_of_origin(self.ratings.groups)[self.model.rated]
 
     def _mean_of_group(self, values: Floats) -> Floats:
         return sum_by(self.model.groups, self._origin * values)[self.model.groups]
@@ -179,9 +183,9 @@ class Sandwich(Covariance):
 
     _is_fisher = False
 
-    def __init__(self, fitted: Fitted) -> None:
-        super().__init__(Information(fitted, all_games(fitted.comparisons)))
-        self.evidence = Evidence(fitted.comparisons, fitted.groups)
+    def __init__(self, ratings: "Ratings") -> None:
+        super().__init__(Information(ratings, all_games(ratings.comparisons)))
+        self.sample = EffectiveSample(ratings.comparisons, ratings.groups)
 
     @cached_property
     def _matrix(self) -> Floats:
@@ -200,7 +204,7 @@ class Sandwich(Covariance):
     def _game_variances(self) -> Floats:
         """Those seen in independent games and expected of virtual ones. Ballots, whose rows come between, have none."""
         variances = self.model.variances(self.information.x, self.model.n_real)
-        games = within_groups(self.fitted.comparisons.games, self.fitted.groups)
+        games = within_groups(self.ratings.comparisons.games, self.ratings.groups)
         if games.cluster is not None:
             variances[: len(games)] *= games.cluster < 0
         variances[len(games) : self.model.n_real] = 0
@@ -208,26 +212,26 @@ class Sandwich(Covariance):
 
     @cached_property
     def _cluster_scores(self) -> list[Sparse]:
-        """Matrices with a row for each cluster, ballot or camp."""
-        fitted, evidence, parts = self.fitted, self.evidence, []
-        for games, counts in units_of(fitted.comparisons, fitted.groups):
+        """Matrices with a row for each cluster, ballot or component."""
+        ratings, sample, parts = self.ratings, self.sample, []
+        for games, counts in units_of(ratings.comparisons, ratings.groups):
             if counts is not None:
-                flows = games.weight * (games.result - chances_of(lead_in(fitted, games)))
+                flows = games.weight * (games.result - logistic.chances(ratings.linear_predictor(games)))
                 parts.append(self._scores(games, flows * np.sqrt(counts)[games.cluster], len(counts)))
-        if evidence.in_doubt.any():
-            games = within_groups(all_games(fitted.comparisons), fitted.groups)
-            rows, first, second = evidence.between_camps(games)
-            games = replace(games.select(np.tile(rows, 2)), cluster=(camps := np.append(first, second)))
-            log_odds, signs = lead_in(fitted, games), np.repeat([1, -1], len(rows))
-            flows = signs * games.weight * np.sqrt(chances_of(log_odds) * chances_of(-log_odds) / 2)
-            parts.append(self._scores(games, flows / evidence.camp_units[camps], len(evidence.camp_units)))
+        if sample.in_doubt.any():
+            games = within_groups(all_games(ratings.comparisons), ratings.groups)
+            rows, first, second = sample.between_components(games)
+            games = replace(games.select(np.tile(rows, 2)), cluster=(components := np.append(first, second)))
+            log_odds, signs = ratings.linear_predictor(games), np.repeat([1, -1], len(rows))
+            flows = signs * games.weight * np.sqrt(logistic.chances(log_odds) * logistic.chances(-log_odds) / 2)
+            parts.append(self._scores(games, flows / sample.component_units[components], len(sample.component_units)))
         return [scores for scores in parts if scores.size]
 
     def _scores(self, games: Games, flows: Floats, n_clusters: int) -> Sparse:
         """The sum over each cluster of the flows times z."""
         model, clusters, each = self.model, np.asarray(games.cluster), np.arange(n_clusters, dtype=np.int32)
         triples = [(clusters, model.node_of.take(games.a), flows), (clusters, model.node_of.take(games.b), -flows)]
-        for k, column in enumerate(design_of(games, self.fitted.has_advantage)):
+        for k, column in enumerate(design_of(games, self.ratings.has_advantage)):
             totals = sum_by(clusters, flows * (column / model.units[k]), n_clusters)
             triples.append((each, np.full_like(each, model.n_nodes + k), totals))
         rows, cols, values = map(np.concatenate, zip(*triples, strict=True))

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.data.games import Games
-from sinkrank.data.rows import chances_of, within_groups
+from sinkrank.data.rows import within_groups
 from sinkrank.ratings.inference.covariance import Information
-from sinkrank.ratings.result import fewest_rows, lead_in
+from sinkrank.ratings.models import logistic
 from sinkrank.results import Floats, Ints, sum_by
 
 DECISIVE = 0.25  # the variance of one decisive game between equals
@@ -41,9 +41,9 @@ def informative_part(information: Information, pooled: float) -> Information:
     """
     if pooled >= 0.5:
         return information
-    games = fewest_rows(information.fitted)
-    least = 1 - 0.5 / chances_of(abs(lead_in(information.fitted, games)))
-    return Information(information.fitted, replace(games, weight=games.weight * (pooled / np.fmax(least, pooled))))
+    games = information.ratings.sufficient_games()
+    least = 1 - 0.5 / logistic.chances(abs(information.ratings.linear_predictor(games)))
+    return Information(information.ratings, replace(games, weight=games.weight * (pooled / np.fmax(least, pooled))))
 
 
 def has_draws(games: Games) -> bool:
@@ -53,8 +53,8 @@ def has_draws(games: Games) -> bool:
 
 
 def dispersion(information: Information) -> Dispersion:
-    fitted, model = information.fitted, information.model
-    n, games = len(fitted.groups), within_groups(fitted.comparisons.games, fitted.groups)
+    ratings, model = information.ratings, information.model
+    n, games = len(ratings.groups), within_groups(ratings.comparisons.games, ratings.groups)
     expected = np.full(n, 1e-300)
     if not model.n_players:
         return Dispersion(1.0, np.ones(n), expected)
@@ -70,7 +70,7 @@ def dispersion(information: Information) -> Dispersion:
     own = (remaining.clip(min=0) + borrowed) / (expected + borrowed / pooled)
     # Fitting k numbers to N games takes a share k / N out of the remainder, and d k / N out of the whole, where d is
     # the dispersion. Solving ratio = d (N - k) / (N - d k) for d gives it back.
-    fitted_share = min(1.0, (model.size - int(model.groups.max()) - 1) / fitted.comparisons.n_games)
+    fitted_share = min(1.0, (model.size - int(model.groups.max()) - 1) / ratings.comparisons.n_games)
     ratios = np.append(own, pooled)
     corrected = np.minimum(1, ratios / (1 - fitted_share * (1 - ratios)))
     return Dispersion(float(corrected[-1]), corrected[:-1], expected)

@@ -2,24 +2,27 @@
 
 import math
 from statistics import NormalDist
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
 from sinkrank.data.groups import group_sizes
 from sinkrank.ratings.inference.covariance import Covariance, Information, Sandwich
 from sinkrank.ratings.inference.dispersion import dispersion, informative_part
-from sinkrank.ratings.inference.units import FEW_UNITS, Evidence, is_clustered
-from sinkrank.ratings.models.table import METHODS
-from sinkrank.ratings.result import Fitted, against
+from sinkrank.ratings.inference.units import FEW_UNITS, EffectiveSample, is_clustered
+from sinkrank.ratings.lookup import against
+from sinkrank.ratings.models.model import mean_zero
 from sinkrank.results import Floats, Ints, sum_by
+
+if TYPE_CHECKING:
+    from sinkrank.ratings.result import Ratings
 
 LEAST_FREEDOM = 2.5
 LEAST_UNITS = 0.5  # most resamples would miss a player whose weights add up to less, and show no spread
 DRAWS_AT_ONCE = 1_000_000
 
 
-class Spread(NamedTuple):
+class Widths(NamedTuple):
     """Standard errors, the distances down and up to the intervals' ends, and how closely all were estimated."""
 
     errors: Floats
@@ -28,40 +31,40 @@ class Spread(NamedTuple):
     accuracy: float = 0.0
 
 
-class Spreads(Protocol):
+class Estimator(Protocol):
     """One method's intervals. ``in_doubt`` and ``concentrated`` count the players whose intervals it has widened."""
 
     in_doubt: int
     concentrated: int
 
-    def of_levels(self, level: float, anchor: int | None, seed: int) -> Spread:
+    def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
         """Around each player's level, or around its difference from the anchor's."""
 
-    def of_effects(self, level: float) -> Spread:
+    def of_effects(self, level: float) -> Widths:
         """Around the advantage and the coefficients."""
 
     def confidence(self, first: Ints, second: Ints) -> Floats:
         """That the first of each pair is the better. The two are distinct, and in one group."""
 
 
-class FisherSpreads:
+class FisherEstimator:
     in_doubt = concentrated = 0
 
     def __init__(self, information: Information) -> None:
         self.covariance = Covariance(information)
 
-    def of_levels(self, level: float, anchor: int | None, seed: int) -> Spread:
+    def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
         variances, accuracy = self.covariance.of_levels(anchor, seed)
         return _normal(np.sqrt(variances), level, accuracy)
 
-    def of_effects(self, level: float) -> Spread:
+    def of_effects(self, level: float) -> Widths:
         return _normal(self.covariance.errors_of_effects(), level)
 
     def confidence(self, first: Ints, second: Ints) -> Floats:
-        return _confidence(self.covariance.fitted, first, second, self.covariance.of_gaps(first, second))
+        return _confidence(self.covariance.ratings, first, second, self.covariance.of_gaps(first, second))
 
 
-class QuasiSpreads:
+class QuasiEstimator:
     """Fisher's variances times the dispersion."""
 
     in_doubt = concentrated = 0
@@ -70,114 +73,114 @@ class QuasiSpreads:
         self._dispersion = dispersion(information)
         self._covariance = Covariance(informative_part(information, self._dispersion.pooled))
 
-    def of_levels(self, level: float, anchor: int | None, seed: int) -> Spread:
+    def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
         variances, accuracy = self._covariance.of_levels(anchor, seed)
         everyone = np.arange(len(variances))
         factors = self._dispersion.of_players if anchor is None else self._dispersion.of_gaps(everyone, anchor)
         return _normal(np.sqrt(factors * variances), level, accuracy)
 
-    def of_effects(self, level: float) -> Spread:
+    def of_effects(self, level: float) -> Widths:
         return _normal(math.sqrt(self._dispersion.pooled) * self._covariance.errors_of_effects(), level)
 
     def confidence(self, first: Ints, second: Ints) -> Floats:
         variances = self._dispersion.of_gaps(first, second) * self._covariance.of_gaps(first, second)
-        return _confidence(self._covariance.fitted, first, second, variances)
+        return _confidence(self._covariance.ratings, first, second, variances)
 
 
-class SandwichSpreads:
+class SandwichEstimator:
     """A share with mean p has a variance of at most p (1 - p), so independent games need no widening past Fisher's."""
 
-    def __init__(self, fitted: Fitted) -> None:
-        self._fitted, self._sandwich = fitted, Sandwich(fitted)
-        self._evidence = evidence = self._sandwich.evidence
-        self._fisher = None if is_clustered(fitted.comparisons) else Covariance(self._sandwich.information)
-        self.in_doubt, self.concentrated = int(evidence.in_doubt.sum()), int(evidence.is_concentrated.sum())
+    def __init__(self, ratings: "Ratings") -> None:
+        self._ratings, self._sandwich = ratings, Sandwich(ratings)
+        self._sample = sample = self._sandwich.sample
+        self._fisher = None if is_clustered(ratings.comparisons) else Covariance(self._sandwich.information)
+        self.in_doubt, self.concentrated = int(sample.in_doubt.sum()), int(sample.is_concentrated.sum())
 
-    def of_levels(self, level: float, anchor: int | None, seed: int) -> Spread:
+    def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
         variances, accuracy = self._sandwich.of_levels(anchor, seed)
-        spread = self._student(np.sqrt(variances), _units_against(self._evidence.units, anchor), level, accuracy)
+        widths = self._student(np.sqrt(variances), _units_against(self._sample.units, anchor), level, accuracy)
         if self._fisher is None:
-            return spread
-        return _capped(spread, np.sqrt(np.maximum(variances, self._fisher.of_levels(anchor, seed)[0])), level)
+            return widths
+        return _capped(widths, np.sqrt(np.maximum(variances, self._fisher.of_levels(anchor, seed)[0])), level)
 
-    def of_effects(self, level: float) -> Spread:
-        errors, units = self._sandwich.errors_of_effects(), np.array([self._evidence.total_units])
-        spread = self._student(errors, units, level)
+    def of_effects(self, level: float) -> Widths:
+        errors, units = self._sandwich.errors_of_effects(), np.array([self._sample.total_units])
+        widths = self._student(errors, units, level)
         if self._fisher is not None:
-            # Fitting k numbers to N games shrinks their surprises; the jackknife restores them by about N / (N - k).
-            distance = spread.above * _inflation(units / self._sandwich.model.size) ** 2
+            # Fitting k numbers to N games shrinks their residuals; the jackknife restores them by about N / (N - k).
+            distance = widths.above * _inflation(units / self._sandwich.model.size) ** 2
             most = np.maximum(errors, self._fisher.errors_of_effects())
-            spread = _capped(spread._replace(above=distance), most, level)
-        return _at_least_assumed(spread, self._fitted, self._evidence, level)
+            widths = _capped(widths._replace(above=distance), most, level)
+        return _at_least_assumed(widths, self._ratings, self._sample, level)
 
     def confidence(self, first: Ints, second: Ints) -> Floats:
-        units, variances = self._evidence.units, self._sandwich.of_gaps(first, second)
-        chances = _confidence(self._fitted, first, second, variances, np.minimum(units[first], units[second]))
+        units, variances = self._sample.units, self._sandwich.of_gaps(first, second)
+        chances = _confidence(self._ratings, first, second, variances, np.minimum(units[first], units[second]))
         if self._fisher is None:
             return chances
-        bounds = _confidence(self._fitted, first, second, np.maximum(variances, self._fisher.of_gaps(first, second)))
+        bounds = _confidence(self._ratings, first, second, np.maximum(variances, self._fisher.of_gaps(first, second)))
         return np.where(bounds > 0.5, np.maximum(chances, bounds), np.minimum(chances, bounds))
 
-    def _student(self, errors: Floats, units: Floats, level: float, accuracy: float = 0.0) -> Spread:
+    def _student(self, errors: Floats, units: Floats, level: float, accuracy: float = 0.0) -> Widths:
         """The usual standard errors, corrected for the units in all, and intervals that allow for each one's own."""
         distance = errors * _inflation(units) * _student_quantile(level, units)
-        return Spread(errors * _inflation(np.array(self._evidence.n_units)), distance, distance, accuracy)
+        return Widths(errors * _inflation(np.array(self._sample.n_units)), distance, distance, accuracy)
 
 
-class BootstrapSpreads:
+class BootstrapEstimator:
     """``draws`` has a row of levels and effects for each resample. ``is_centred`` takes out each group's mean."""
 
     concentrated = 0
 
-    def __init__(self, fitted: Fitted, evidence: Evidence, draws: Floats, is_centred: bool) -> None:
-        self._fitted, self._evidence, self._is_centred = fitted, evidence, is_centred
-        self._levels, self._effects = np.hsplit(draws, [len(fitted.groups)])
-        self.in_doubt = int(evidence.in_doubt.sum())
+    def __init__(self, ratings: "Ratings", sample: EffectiveSample, draws: Floats, is_centred: bool) -> None:
+        self._ratings, self._sample, self._is_centred = ratings, sample, is_centred
+        self._levels, self._effects = np.hsplit(draws, [len(ratings.groups)])
+        self.in_doubt = int(sample.in_doubt.sum())
 
-    def of_levels(self, level: float, anchor: int | None, seed: int) -> Spread:
+    def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
         centre, groups, draws, in_doubt = (
-            self._fitted.levels,
-            self._fitted.groups,
+            self._ratings.levels,
+            self._ratings.groups,
             self._levels,
-            self._evidence.in_doubt,
+            self._sample.in_doubt,
         )
         if self._is_centred or anchor is not None:
             centre, draws = against(centre, groups, anchor), np.array([against(row, groups, anchor) for row in draws])
-        if anchor is None and self._fitted.reason and (self._is_centred or METHODS[self._fitted.method].has_mean_zero):
-            origin, slots = self._fitted.fitted_prior.shares_of_origin(groups), groups + 1
+        if anchor is None and self._ratings.reason and (self._is_centred or self._ratings.model.normalise is mean_zero):
+            origin, slots = self._ratings.fitted_prior.shares_of_origin(groups), groups + 1
             draws = draws - np.array([sum_by(slots, origin * (row - centre)) for row in draws])[:, slots]
-        units = _units_against(self._evidence.resampled_units, anchor)
-        spread = _percentiles(draws, centre, units, in_doubt | (anchor is not None and in_doubt[anchor]), level)
+        units = _units_against(self._sample.resampled_units, anchor)
+        widths = _percentiles(draws, centre, units, in_doubt | (anchor is not None and in_doubt[anchor]), level)
         is_unseen = (units < LEAST_UNITS) & (np.arange(len(groups)) != anchor) & ~np.isnan(centre)
-        for column in spread[:3]:
+        for column in widths[:3]:
             column[is_unseen] = np.inf
             column[group_sizes(groups) == 1] = np.nan
-        return spread
+        return widths
 
-    def of_effects(self, level: float) -> Spread:
-        spread = _percentiles(self._effects, self._fitted.effects, np.array([self._evidence.total_units]), False, level)
-        return _at_least_assumed(spread, self._fitted, self._evidence, level)
+    def of_effects(self, level: float) -> Widths:
+        widths = _percentiles(self._effects, self._ratings.effects, np.array([self._sample.total_units]), False, level)
+        return _at_least_assumed(widths, self._ratings, self._sample, level)
 
     def confidence(self, first: Ints, second: Ints) -> Floats:
-        draws, each = self._levels, self._evidence.resampled_units
+        draws, each = self._levels, self._sample.resampled_units
         batches = np.array_split(np.array([first, second]), 1 + len(first) * len(draws) // DRAWS_AT_ONCE, axis=1)
         variances = np.concatenate([np.var(draws[:, i] - draws[:, j], axis=0, ddof=1) for i, j in batches])
         units = np.minimum(each[first], each[second])
-        return _confidence(self._fitted, first, second, np.where(units < LEAST_UNITS, np.inf, variances), units)
+        return _confidence(self._ratings, first, second, np.where(units < LEAST_UNITS, np.inf, variances), units)
 
 
-def _normal(errors: Floats, level: float, accuracy: float = 0.0) -> Spread:
+def _normal(errors: Floats, level: float, accuracy: float = 0.0) -> Widths:
     distance = errors * _normal_quantile(level)
-    return Spread(errors, distance, distance, accuracy)
+    return Widths(errors, distance, distance, accuracy)
 
 
-def _capped(spread: Spread, errors: Floats, level: float) -> Spread:
+def _capped(widths: Widths, errors: Floats, level: float) -> Widths:
     """A symmetric spread, made no wider than the normal one with these standard errors."""
-    distance = np.minimum(spread.above, errors * _normal_quantile(level))
-    return spread._replace(below=distance, above=distance)
+    distance = np.minimum(widths.above, errors * _normal_quantile(level))
+    return widths._replace(below=distance, above=distance)
 
 
-def _percentiles(draws: Floats, centre: Floats, units: Floats, is_mirrored: Any, level: float) -> Spread:
+def _percentiles(draws: Floats, centre: Floats, units: Floats, is_mirrored: Any, level: float) -> Widths:
     """The percentile interval, stretched as Student's is beyond the normal one.
 
     No resample can improve on a perfect record, so a player in doubt gets the longer arm on both sides.
@@ -186,23 +189,25 @@ def _percentiles(draws: Floats, centre: Floats, units: Floats, is_mirrored: Any,
     below, above = (centre - low).clip(min=0), (high - centre).clip(min=0)
     below, above = np.where(is_mirrored, np.maximum(below, above), [below, above])
     stretch = _inflation(units) * _student_quantile(level, units) / _normal_quantile(level)
-    return Spread(draws.std(axis=0, ddof=1), stretch * below, stretch * above, 1 / math.sqrt(2 * len(draws)))
+    return Widths(draws.std(axis=0, ddof=1), stretch * below, stretch * above, 1 / math.sqrt(2 * len(draws)))
 
 
-def _at_least_assumed(spread: Spread, fitted: Fitted, evidence: Evidence, level: float) -> Spread:
+def _at_least_assumed(widths: Widths, ratings: "Ratings", sample: EffectiveSample, level: float) -> Widths:
     """When there are too few clusters to measure the effects' spread, suppose each to be copies of one game."""
-    if evidence.total_units > FEW_UNITS or not len(fitted.effects):
-        return spread
-    worst = _normal(Covariance(Information(fitted)).errors_of_effects() * math.sqrt(evidence.total_size), level)
-    errors, below, above = np.maximum(spread[:3], worst[:3])
-    return Spread(errors, below, above)
+    if sample.total_units > FEW_UNITS or not len(ratings.effects):
+        return widths
+    worst = _normal(Covariance(Information(ratings)).errors_of_effects() * math.sqrt(sample.total_size), level)
+    errors, below, above = np.maximum(widths[:3], worst[:3])
+    return Widths(errors, below, above)
 
 
-def _confidence(fitted: Fitted, first: Ints, second: Ints, variances: Floats, units: Floats | None = None) -> Floats:
+def _confidence(
+    ratings: "Ratings", first: Ints, second: Ints, variances: Floats, units: Floats | None = None
+) -> Floats:
     """The distribution function at each gap over its standard error: Student's if units are given, or else normal."""
     from scipy.special import ndtr, stdtr
 
-    ratios = (fitted.levels[first] - fitted.levels[second]) / np.sqrt(variances.clip(min=1e-300))
+    ratios = (ratings.levels[first] - ratings.levels[second]) / np.sqrt(variances.clip(min=1e-300))
     return np.asarray(ndtr(ratios) if units is None else stdtr(_freedom(units), ratios / _inflation(units)))
 
 

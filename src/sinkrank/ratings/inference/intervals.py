@@ -1,44 +1,37 @@
 """``Intervals``: how far each rating and rank could be from the truth."""
 
-import math
 from concurrent.futures import Executor
 from dataclasses import field
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from sinkrank.data.names import Names
-from sinkrank.errors import InputError, check_choice, check_whole, counted
+from sinkrank.errors import InputError, check_choice, check_whole, counted, joined
 from sinkrank.ratings.inference.bootstrap import Progress, Resampler, resample
 from sinkrank.ratings.inference.covariance import Information
 from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.inference.estimators import (
-    BootstrapSpreads,
-    FisherSpreads,
-    QuasiSpreads,
-    SandwichSpreads,
-    Spreads,
+    BootstrapEstimator,
+    Estimator,
+    FisherEstimator,
+    QuasiEstimator,
+    SandwichEstimator,
 )
-from sinkrank.ratings.inference.units import Evidence, is_clustered
-from sinkrank.ratings.models.table import METHODS
-from sinkrank.ratings.result import ELO_MEAN, Fitted, against, anchor_of, by_name, pair_indices
-from sinkrank.report.leaderboard import (
-    Leaderboard,
-    footer,
-    format_points,
-    format_values,
-    framed,
-    heading,
-    players_frame,
-    printed,
-    standing,
-    tie_tolerance,
-)
-from sinkrank.report.text import aligned, as_html, printable
+from sinkrank.ratings.inference.units import EffectiveSample, is_clustered
+from sinkrank.ratings.lookup import against, anchor_of, pair_indices
+from sinkrank.ratings.models.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
+from sinkrank.ratings.models.model import ADVANTAGE, by_covariate
+from sinkrank.ratings.models.table import methods_that
+from sinkrank.report import leaderboard
+from sinkrank.report.frames import players_frame, standing
 from sinkrank.results import Floats, Ints, result
 from sinkrank.underflow import allow_underflow
+
+if TYPE_CHECKING:
+    from sinkrank.ratings.result import Ratings
 
 MAX_RESAMPLES, MAX_DRAWN = 10**7, 10**10  # the second counts players times resamples
 MIN_RESAMPLES = 10
@@ -77,7 +70,7 @@ class Intervals:
     ((0, 1), '95% intervals from the Fisher information', 2)
     """
 
-    ratings: Leaderboard
+    ratings: "Ratings"
     method: str
     level: float
     values: Floats
@@ -117,7 +110,7 @@ class Intervals:
         chances = np.where(is_comparable, 0.5, np.nan)
         # Players who always tie have a gap and a standard error that are both rounding, in any ratio.
         if (is_open := is_comparable & (self.ratings.ranks[first] != self.ratings.ranks[second])).any():
-            chances[is_open] = self._spreads.confidence(first[is_open], second[is_open])
+            chances[is_open] = self._estimator.confidence(first[is_open], second[is_open])
         return chances if chances.ndim else float(chances)
 
     def to_frame(self, backend: str | None = None) -> Any:
@@ -129,60 +122,35 @@ class Intervals:
 
     def notes(self) -> list[str]:
         """Return the lines that head the table: the ratings' own, then how the intervals were made."""
-        source = BY_FORMULA.get(self.method)
-        notes = [f"{100 * self.level:.10g}% intervals from {source or f'{self.resamples:,} bootstrap resamples'}"]
-        if self.anchor is not None:
-            notes[0] += f", against {self.players[self.anchor]}"
-        if is_clustered(self.ratings.comparisons):
-            kind = "ballots" if self.ratings.comparisons.ballots else "clusters"
-            notes[0] += f", ignoring the {kind}" if self.method in ("fisher", "quasi") else f", keeping {kind} whole"
-        if self.needed_prior:
-            notes.append(f"{counted(self.needed_prior, 'resample')} had no finite fit, and used the automatic prior")
-        if self.in_doubt:
-            notes.append(f"Widened for {counted(self.in_doubt, 'player')} with results too few or too alike")
-        if self.concentrated:
-            notes.append(f"Widened for {counted(self.concentrated, 'player')} with most games in a few clusters")
-        if self.accuracy and source:
-            notes.append(f"Standard errors are estimated, to about {self.accuracy:.1%}")
-        unit = "Elo points" if self.elo else "log-odds"
-        effects = [("Advantage", self.advantage, unit)] if self.advantage else []
-        effects += [(f"Coefficient of {k}", v, f"{unit} per unit") for k, v in self.coefficients.items()]
-        notes += [f"{name}: {e.value:z.4g} {per} ({e.low:z.4g} to {e.high:z.4g})" for name, e, per in effects]
-        return heading(self.ratings) + notes
+        is_in_clusters = is_clustered(self.ratings.comparisons)
+        return leaderboard.heading(self.ratings) + leaderboard.making_of(
+            self, BY_FORMULA.get(self.method), is_in_clusters
+        )
 
     def __repr__(self) -> str:
         return f"Intervals(method={self.method!r}, level={self.level!r}, {counted(len(self.players), 'player')})"
 
     def __str__(self) -> str:
-        return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), *footer(self.ratings)])
+        return leaderboard.of_intervals(self).as_text()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_spreads"}
+        return {name: value for name, value in vars(self).items() if name != "_estimator"}
 
     def _repr_html_(self) -> str:
-        return as_html(self._columns(), self.notes() + footer(self.ratings))
-
-    def _columns(self) -> dict[str, list[str]]:
-        shown = printed(self.ratings)
-        numbers = np.concatenate([self.values[shown], self.low[shown], self.high[shown]])
-        texts = format_points(numbers) if self.elo else format_values(numbers)
-        names = "Elo" if self.elo else "Rating", "Low", "High"
-        columns = {name: texts[k * len(shown) : (k + 1) * len(shown)] for k, name in enumerate(names)}
-        ranges = [f"{self.rank_low[k]}-{self.rank_high[k]}" if self.rank_low[k] else "-" for k in shown]
-        return framed(self.ratings, columns | {"Ranks": ranges})
+        return leaderboard.of_intervals(self).as_html()
 
     @cached_property
-    def _spreads(self) -> Spreads:
+    def _estimator(self) -> Estimator:
         """Made again when wanted, since it holds several numbers for each game."""
         if self._draws is None:
             return _by_formula(self.ratings, self.method)
-        evidence = Evidence(self.ratings.comparisons, self.ratings.groups)
-        return BootstrapSpreads(self.ratings, evidence, self._draws, self.elo)
+        sample = EffectiveSample(self.ratings.comparisons, self.ratings.groups)
+        return BootstrapEstimator(self.ratings, sample, self._draws, self.elo)
 
 
 @allow_underflow
 def intervals_of(
-    ratings: Leaderboard,
+    ratings: "Ratings",
     level: float,
     method: str | None,
     resamples: int,
@@ -199,77 +167,78 @@ def intervals_of(
     check_whole("resamples", resamples, MIN_RESAMPLES)
     check_whole("seed", seed, 0)
     method, (player, placed_at), groups = _checked_method(ratings, method), anchor_of(ratings, anchor), ratings.groups
-    if not elo and (placed_at != ELO_MEAN or scale != 400):
+    if not elo and (placed_at != ELO_MEAN or scale != ELO_SCALE):
         raise InputError("scale and an anchor's points are in Elo points; add elo=True, or leave them out")
-    points, per_level = (ratings.elo(anchor, scale), scale / math.log(10)) if elo else (None, 1.0)
+    points, per_level = (ratings.elo(anchor, scale), points_per_log_odds(scale)) if elo else (None, 1.0)
     if method == "bootstrap":
         if resamples > (most := min(MAX_RESAMPLES, MAX_DRAWN // max(len(groups), 1))):
             raise InputError(
                 f"resamples is {resamples:,}, but for {counted(len(groups), 'player')} the limit is {most:,}"
             )
-        evidence = Evidence(ratings.comparisons, groups)
-        if not evidence.total_units:
+        sample = EffectiveSample(ratings.comparisons, groups)
+        if not sample.total_units:
             raise InputError("there are no games within a group to resample")
-        draws, needed_prior = resample(Resampler(ratings, evidence, int(seed)), int(resamples), executor, progress)
-        spreads: Spreads = BootstrapSpreads(ratings, evidence, draws, elo)
+        draws, needed_prior = resample(Resampler(ratings, sample, int(seed)), int(resamples), executor, progress)
+        estimator: Estimator = BootstrapEstimator(ratings, sample, draws, elo)
     else:
-        draws, needed_prior, spreads = None, np.empty(0, bool), _by_formula(ratings, method)
-    spread = spreads.of_levels(level, None, int(seed))
+        draws, needed_prior, estimator = None, np.empty(0, bool), _by_formula(ratings, method)
+    widths = estimator.of_levels(level, None, int(seed))
     centre = against(ratings.levels, groups, None) if elo else ratings.levels
-    ranks = _rank_ranges(centre - spread.below, centre + spread.above + tie_tolerance(ratings), groups)
+    ranks = _rank_ranges(centre - widths.below, centre + widths.above + ratings.model.tie_tolerance(ratings), groups)
     if player is not None:
-        spread, centre = spreads.of_levels(level, player, int(seed)), against(ratings.levels, groups, player)
+        widths, centre = estimator.of_levels(level, player, int(seed)), against(ratings.levels, groups, player)
     if points is not None:
-        values, errors = points, per_level * spread.errors
-        low, high = points - per_level * spread.below, points + per_level * spread.above
+        values, errors = points, per_level * widths.errors
+        low, high = points - per_level * widths.below, points + per_level * widths.above
     else:
-        chosen, ends = METHODS[ratings.method], np.array([centre - spread.below, centre + spread.above])
+        chosen, ends = ratings.model, np.array([centre - widths.below, centre + widths.above])
         values = chosen.values(centre.copy())
         low, high = chosen.values(ends.clip(*chosen.limits) if player is None else ends)
-        errors = spread.errors * (values if chosen.is_log else 1)
+        errors = widths.errors * (values if chosen.is_log else 1)
     return Intervals(
-        ratings, method, level, values, low, high, errors, *ranks, *_effects(ratings, spreads, level, per_level),
-        spread.accuracy, len(needed_prior), int(needed_prior.sum()), spreads.in_doubt, spreads.concentrated,
+        ratings, method, level, values, low, high, errors, *ranks, *_effects(ratings, estimator, level, per_level),
+        widths.accuracy, len(needed_prior), int(needed_prior.sum()), estimator.in_doubt, estimator.concentrated,
         elo, player, draws,
     )  # fmt: skip
 
 
 @allow_underflow
-def errors_of_effects(fitted: Fitted) -> Floats:
+def errors_of_effects(ratings: "Ratings") -> Floats:
     """The effects' standard errors by the default method, without the work for the players'."""
-    if not len(fitted.effects):
-        return fitted.effects
-    return _by_formula(fitted, _checked_method(fitted, None)).of_effects(0.5).errors
+    if not len(ratings.effects):
+        return ratings.effects
+    return _by_formula(ratings, _checked_method(ratings, None)).of_effects(0.5).errors
 
 
-def _checked_method(fitted: Fitted, method: str | None) -> str:
-    has_likelihood = fitted.method == "bradley_terry"
+def _checked_method(ratings: "Ratings", method: str | None) -> str:
     if method is None:
-        if not has_likelihood:
+        if not ratings.model.has_information:
             return "bootstrap"
-        if is_clustered(fitted.comparisons):
+        if is_clustered(ratings.comparisons):
             return "sandwich"
-        return "quasi" if has_draws(fitted.comparisons.games) else "fisher"
+        return "quasi" if has_draws(ratings.comparisons.games) else "fisher"
     check_choice("method", method, INTERVAL_METHODS)
-    if method != "bootstrap" and not has_likelihood:
-        raise InputError(f'{method} intervals are for bradley_terry; use method="bootstrap" for {fitted.method}')
+    if method != "bootstrap" and not ratings.model.has_information:
+        able = joined(methods_that(lambda model: model.has_information))
+        raise InputError(f'{method} intervals are for {able}; use method="bootstrap" for {ratings.method}')
     return method
 
 
-def _by_formula(fitted: Fitted, method: str) -> Spreads:
+def _by_formula(ratings: "Ratings", method: str) -> Estimator:
     if method == "sandwich":
-        return SandwichSpreads(fitted)
-    return (QuasiSpreads if method == "quasi" else FisherSpreads)(Information(fitted))
+        return SandwichEstimator(ratings)
+    return (QuasiEstimator if method == "quasi" else FisherEstimator)(Information(ratings))
 
 
 def _effects(
-    fitted: Fitted, spreads: Spreads, level: float, per_level: float
+    ratings: "Ratings", estimator: Estimator, level: float, per_level: float
 ) -> tuple[Effect | None, dict[Any, Effect]]:
-    if not len(values := fitted.effects):
+    if not len(values := ratings.effects):
         return None, {}
-    errors, below, above, _ = spreads.of_effects(level)
+    errors, below, above, _ = estimator.of_effects(level)
     table = per_level * np.array([values, errors, values - below, values + above])
-    return by_name(fitted, [Effect(*row) for row in table.T.tolist()])
+    effects = {name: Effect(*row) for name, row in zip(ratings.parameters, table.T.tolist(), strict=True)}
+    return effects.get(ADVANTAGE), by_covariate(effects)
 
 
 def _rank_ranges(low: Floats, high: Floats, groups: Ints) -> tuple[Ints, Ints]:

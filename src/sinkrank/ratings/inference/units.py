@@ -41,15 +41,15 @@ def units_of(data: Comparisons, labels: Ints) -> Iterator[tuple[Games, Floats | 
             yield replace(within_groups(games, labels), weight=ONE), counts
 
 
-class Evidence:
+class EffectiveSample:
     """``units`` is each player's effective number of units (Kish), and ``sizes`` the player's games in a typical one.
 
     ``appearances`` counts each player's units whatever their sizes. ``n_units``, ``total_units`` and ``total_size``
     are the same three for all the games together.
 
-    Players are split into ``camps``, within which there is spread to measure: those who have beaten one another,
-    directly or through a chain, leaving alone anyone with few units or the same score in all. ``camp_units`` counts
-    each camp's units against the others. A player is ``in_doubt`` unless the camp is most of the group.
+    Players are split into ``components``, within which there is spread to measure: those who have beaten one another,
+    directly or through a chain, leaving alone anyone with few units or the same score in all. ``component_units``
+    counts each one's units against the others. A player is ``in_doubt`` unless the component is most of the group.
     """
 
     def __init__(self, data: Comparisons, labels: Ints) -> None:
@@ -68,11 +68,11 @@ class Evidence:
         score = points / played.clip(min=1e-300)
         spread = points_squares - 2 * score * products + score**2 * played_squares
         has_spread = (self.units > FEW_UNITS) & (spread > 1e-9 * points_squares)
-        camps = components_of(decisive.where(has_spread[decisive.entry_rows()] & has_spread[decisive.indices]))
-        self.camps = camps.labels
-        between = matches(wins.where(self.camps[wins.entry_rows()] != self.camps[wins.indices]))
-        self.camp_units = np.bincount(self.camps, between / self.sizes, camps.count).clip(1, 1e18)
-        self.in_doubt = 2 * group_sizes(self.camps) <= group_sizes(labels)
+        strong = components_of(decisive.where(has_spread[decisive.entry_rows()] & has_spread[decisive.indices]))
+        self.components = strong.labels
+        between = matches(wins.where(self.components[wins.entry_rows()] != self.components[wins.indices]))
+        self.component_units = np.bincount(self.components, between / self.sizes, strong.count).clip(1, 1e18)
+        self.in_doubt = 2 * group_sizes(self.components) <= group_sizes(labels)
 
     @property
     def resampled_units(self) -> Floats:
@@ -86,9 +86,9 @@ class Evidence:
         is_uneven: Bools = self.units < np.minimum(self.appearances / 2, MANY_UNITS)
         return is_uneven & ~self.in_doubt
 
-    def between_camps(self, games: Games) -> tuple[Ints, Ints, Ints]:
-        """The rows whose players are in different camps, and those camps."""
-        first, second = self.camps.take(games.a), self.camps.take(games.b)
+    def between_components(self, games: Games) -> tuple[Ints, Ints, Ints]:
+        """The rows whose players are in different components, and those components."""
+        first, second = self.components.take(games.a), self.components.take(games.b)
         rows = np.flatnonzero(first != second)
         return rows, first[rows], second[rows]
 

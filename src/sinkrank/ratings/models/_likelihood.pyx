@@ -70,7 +70,7 @@ cdef void _load(const Pass* job, Py_ssize_t first, Py_ssize_t n, double* columns
             columns[e * BLOCK + k] = scale * column[k]
 
 
-cdef void _predict(const Pass* job, Py_ssize_t first, Py_ssize_t n, const double* columns, double* surprises,
+cdef void _predict(const Pass* job, Py_ssize_t first, Py_ssize_t n, const double* columns, double* residuals,
                    double* variances) noexcept nogil:
     """Each result less its expected value at x, and the variance that a game without draws would have."""
     cdef Py_ssize_t k, e
@@ -78,16 +78,16 @@ cdef void _predict(const Pass* job, Py_ssize_t first, Py_ssize_t n, const double
     cdef double odds[BLOCK]
     for k in range(n):
         odds[k] = job.x[job.a[first + k]] - job.x[job.b[first + k]]
-        surprises[k] = job.results[(first + k) * job.result_step]
+        residuals[k] = job.results[(first + k) * job.result_step]
     for e in range(job.n_effects):
         rows().add_multiple(odds, job.x[job.n_nodes + e], columns + e * BLOCK, n)
     for k in range(n):
         odds[k] = max(min(odds[k], 700.0), -700.0)
     rows().exp(odds, n, odds)
     for k in range(n):
-        result, loses = surprises[k], 1 / (1 + odds[k])
+        result, loses = residuals[k], 1 / (1 + odds[k])
         wins = odds[k] * loses  # neither chance is one minus the other, so both tails are accurate
-        surprises[k], variances[k] = result * loses - (1 - result) * wins, wins * loses
+        residuals[k], variances[k] = result * loses - (1 - result) * wins, wins * loses
 
 
 cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
@@ -97,8 +97,8 @@ cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef double weighted[BLOCK]
     cdef Py_ssize_t k, e, f, n, p = job.n_effects
     cdef double* columns = job.columns + chunk * p * BLOCK
-    cdef double* downhill = job.out + chunk * job.size
-    cdef double* corner = downhill + job.n_nodes + p
+    cdef double* negative_gradient = job.out + chunk * job.size
+    cdef double* corner = negative_gradient + job.n_nodes + p
     cdef double* border = corner + p * p
     cdef double* pairs = border + p * job.n_nodes
     cdef double* row
@@ -120,15 +120,15 @@ cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
             flows[k] = value = weight * flows[k]
             curvatures[k] = weight = weight * curvatures[k]
             pairs[job.places[first + k]] += weight
-            downhill[a[k]] += value
-            downhill[b[k]] -= value
+            negative_gradient[a[k]] += value
+            negative_gradient[b[k]] -= value
         for e in range(p):
             row = border + e * job.n_nodes
             for k in range(n):
                 weighted[k] = value = curvatures[k] * columns[e * BLOCK + k]
                 row[a[k]] += value
                 row[b[k]] -= value
-            downhill[job.n_nodes + e] += rows().dot(flows, columns + e * BLOCK, n)
+            negative_gradient[job.n_nodes + e] += rows().dot(flows, columns + e * BLOCK, n)
             for f in range(e + 1):
                 corner[e * p + f] += rows().dot(weighted, columns + f * BLOCK, n)
         first += n
@@ -136,16 +136,16 @@ cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
 
 cdef void _variances_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Pass job = (<Pass*>context)[0]
-    cdef double surprises[BLOCK]
+    cdef double residuals[BLOCK]
     cdef double* columns = job.columns + chunk * job.n_effects * BLOCK
     cdef Py_ssize_t k, n, first = chunk_start(job.n_games, chunk, job.n_chunks)
     cdef Py_ssize_t end = chunk_start(job.n_games, chunk + 1, job.n_chunks)
     while first < end:
         n = min(end - first, <Py_ssize_t>BLOCK)
         _load(&job, first, n, columns)
-        _predict(&job, first, n, columns, surprises, job.out + first)
+        _predict(&job, first, n, columns, residuals, job.out + first)
         for k in range(min(n, job.n_observed - first)):
-            job.out[first + k] = surprises[k] * surprises[k]
+            job.out[first + k] = residuals[k] * residuals[k]
         for k in range(first, first + n):
             job.out[k] *= job.weights[k * job.weight_step]
         first += n
@@ -197,7 +197,7 @@ cdef class Regression:
         return total[:n_nodes + p], total[end:], border, corner + corner.T - np.diag(corner.diagonal())
 
     def variances(self, weights, x, Py_ssize_t n_observed):
-        """Each weight times the squared surprise at x, for the first ``n_observed`` games, or times its expectation."""
+        """Each weight times the squared residual at x, for the first ``n_observed`` games, or times its expectation."""
         cdef Pass job = self.games
         job.n_chunks, job.n_observed = min(job.n_games // BLOCK + 1, <Py_ssize_t>MAX_CHUNKS), n_observed
         variances = np.empty(job.n_games)

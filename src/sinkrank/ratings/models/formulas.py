@@ -4,6 +4,7 @@ With A the results, M = A + A' counts the matches, m its row sums, and C = diag(
 """
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from sinkrank.ratings.models.hub import log_factors_by_hub, log_perron_by_hub
 from sinkrank.results import Floats
 from sinkrank.scaling.search import Scaling, Settings
 from sinkrank.spectral.problem import PerronProblem
+
+if TYPE_CHECKING:
+    from sinkrank.ratings.result import Ratings
 
 ACCURACY = 1e-9  # what the solvers are asked for; a tenth of what is promised
 MAX_SWEPT = 200_000  # entries beyond which Newton's steps, on several threads, are quicker than sweeps on one
@@ -38,6 +42,11 @@ def score(wins: Sparse) -> Floats:
 def net_score(wins: Sparse) -> Floats:
     won, lost = Operator(wins).sums()
     return won - lost
+
+
+def net_score_rounding(ratings: "Ratings") -> float:
+    """Net scores are sums of results, on their scale and exact but for rounding."""
+    return 1e-14 * float(ratings.games.max(initial=0))
 
 
 def neustadtl(wins: Sparse) -> Floats:
@@ -103,6 +112,11 @@ def row_sum(wins: Sparse, epsilon: float | None = None) -> Floats:
     x = solve_network(Network(SPRING, springs, matches(springs), supplies), np.zeros(n + 1), ACCURACY)
     values: Floats = unit * x[:n]
     return values
+
+
+def row_sum_accuracy(ratings: "Ratings") -> float:
+    """Row sums shrink as the schedule thins."""
+    return 10 * ACCURACY * min(1.0, max(float(np.nanmax(abs(ratings.levels), initial=0)), 1 / max(len(ratings), 1)))
 
 
 def log_fair_bets(wins: Sparse) -> Floats:

@@ -1,6 +1,6 @@
 """Hard sparse matrices plus a constant c everywhere, where storing that constant would take too much memory.
 
-Arcs of weight k to and from one more node, the hub, act as a constant k**2 / t. Here t is the root of the bordered
+Incidence of weight k to and from one more node, the hub, act as a constant k**2 / t. Here t is the root of the bordered
 matrix or, in a scaling, the flow through the hub. It grows no faster than k, so just one k has k**2 = c t.
 """
 

@@ -8,16 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.games import Games
 from sinkrank.data.groups import connected_groups, group_sizes
-from sinkrank.data.rows import chances_of, design_of, log_odds_of, within_groups
-from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError
+from sinkrank.data.rows import design_of, log_odds_of, within_groups
+from sinkrank.errors import ConvergenceError, NoSolutionError, NotUniqueError
 from sinkrank.linalg.laplacian.newton import is_swamped, minimize
 from sinkrank.linalg.laplacian.solver import Laplacian
 from sinkrank.matrix import Dense, Sparse, validation
 from sinkrank.matrix.machine import reserve_blas_memory
-from sinkrank.ratings.models import _likelihood
+from sinkrank.ratings.models import _likelihood, logistic
 from sinkrank.ratings.models.formulas import ACCURACY, matches
 from sinkrank.results import Floats, Ints, sum_by
 
@@ -121,15 +120,15 @@ class Likelihood:
     def curvature(self, weights: Floats, x: Floats | None = None) -> tuple[Floats, Curvature]:
         """The slope and curvature at x of games with these weights or, without x, the sum of the weights times z z'."""
         pairs, places = self.pairing
-        downhill, on_pairs, border, corner = self.regression.derivatives(weights, x, places, pairs.size)
-        return downhill, Curvature(pairs.with_data(on_pairs), border, corner)
+        negative_gradient, on_pairs, border, corner = self.regression.derivatives(weights, x, places, pairs.size)
+        return negative_gradient, Curvature(pairs.with_data(on_pairs), border, corner)
 
     def move_to(self, x: Floats) -> Floats:
-        self._x, (self._downhill, self.hessian) = x, self.curvature(self.games.weight, x)
-        self._downhill[self.n_nodes :] -= self.ridge * x[self.n_nodes :]
+        self._x, (self._negative_gradient, self.hessian) = x, self.curvature(self.games.weight, x)
+        self._negative_gradient[self.n_nodes :] -= self.ridge * x[self.n_nodes :]
         self._schur: tuple[Floats, Floats] | None = None
         self._is_weighted = False
-        return self._downhill
+        return self._negative_gradient
 
     def solve(self, b: Floats, reduction: float = REDUCTION) -> Floats:
         """Solve with the Hessian at the current point, for a b whose nodes sum to zero in each group."""
@@ -201,10 +200,10 @@ class Likelihood:
 
     def _step(self) -> Floats:
         if not self._needs_flows:
-            return self.solve(self._downhill)
+            return self.solve(self._negative_gradient)
         games, log_odds = self.games, self.log_odds(self._x)
-        surprises = games.result * chances_of(-log_odds) - (1 - games.result) * chances_of(log_odds)
-        return self._with_effects(self._downhill, self._solve_flows(games.weight * surprises))
+        residuals = games.result * logistic.chances(-log_odds) - (1 - games.result) * logistic.chances(log_odds)
+        return self._with_effects(self._negative_gradient, self._solve_flows(games.weight * residuals))
 
     def _with_effects(self, b: Floats, nodes: Floats) -> Floats:
         """The solution for b, from the one in which the effects are held still."""
@@ -250,22 +249,6 @@ class Likelihood:
     def _solver(self) -> Laplacian:
         pairs = self.pairing[0]
         return Laplacian(pairs, matches(pairs), self.labels if self.labels.any() else None)
-
-
-def count_effects(data: Comparisons, method: str, advantage: bool) -> int:
-    """Count the advantage and the covariates to fit. Raises if the method or the data cannot have them."""
-    if not isinstance(advantage, bool | np.bool_):
-        raise InputError(f"advantage must be True or False, not {advantage!r}; its size is estimated")
-    names = data.games.covariate_names
-    if method != "bradley_terry" and (advantage or names):
-        what = "advantage=True" if advantage else f"the covariates {list(names)}"
-        raise InputError(f"only bradley_terry can fit {what}; leave that out to rate by {method}")
-    if advantage and (data.ballots or not data.games.has_sides):
-        raise InputError(
-            "advantage=True needs games that say who was at home or first; matrices, ballots, lists of winners and "
-            "losers, and logs of a team and its opponents do not"
-        )
-    return int(advantage) + len(names)
 
 
 def fit_effects(

@@ -1,104 +1,59 @@
-"""The table of methods, and how priors, groups and scaling apply to them all."""
+"""The table of methods. A new one is a line here."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from numbers import Real
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any
 
-import numpy as np
-
-from sinkrank.data.games import Games
-from sinkrank.data.groups import Groups, connected_groups, group_sizes
-from sinkrank.errors import InputError, NoSolutionError, NotUniqueError, check_choice, listing
-from sinkrank.matrix import Dense, Sparse
+from sinkrank.errors import InputError, check_choice, joined
 from sinkrank.ratings.models import formulas
-from sinkrank.ratings.models.likelihood import fit_effects
-from sinkrank.ratings.priors import existence, provisional
-from sinkrank.ratings.priors.automatic import Estimates, FittedPrior, Prior, fit_under
-from sinkrank.ratings.priors.existence import Obstacle
-from sinkrank.results import Bools, Floats
-from sinkrank.underflow import allow_underflow
+from sinkrank.ratings.models.bradley_terry import BradleyTerry
+from sinkrank.ratings.models.formula import Formula
+from sinkrank.ratings.models.model import Model, exponentials_sum_to_one, unchanged
+from sinkrank.ratings.priors.conditions import NO_PERFECT_SCORE, ONE_LEAGUE, UNIQUE_SCALING
 
-MAX_REMEMBERED = 8  # groups this small often have identical results, and are then solved once
+_LOG_SHARES: dict[str, Any] = {"is_log": True, "normalise": exponentials_sum_to_one, "limits": (-math.inf, 0)}
 
-
-def _as_it_is(levels: Floats) -> Floats:
-    return levels
-
-
-def _mean_zero(levels: Floats) -> Floats:
-    return levels - float(levels.sum()) / len(levels)
-
-
-def _exponentials_sum_to_one(logs: Floats) -> Floats:
-    logs = logs - float(logs.max())
-    return logs - math.log(np.exp(logs).sum())
-
-
-class Condition(NamedTuple):
-    """What a method needs of the games: a test that says what is amiss, and who is then rated provisionally."""
-
-    obstacle: Callable[[Groups, Floats | None], Obstacle | None]
-    provisional: Callable[[Groups, Floats | None], Bools]
+MODELS: dict[str, Model] = {model.name: model for model in [
+    BradleyTerry("bradley_terry", "Bradley-Terry", formulas.bradley_terry,
+                 needs=ONE_LEAGUE, gives_odds=True, options=("advantage",)),
+    Formula("sinkhorn", "Sinkhorn", formulas.log_sinkhorn,
+            needs=UNIQUE_SCALING, gives_odds=True, is_log=True, takes_laplace=True),
+    Formula("keener", "Keener", formulas.log_keener, needs=ONE_LEAGUE, takes_laplace=True, **_LOG_SHARES),
+    Formula("score", "Score", formulas.score, normalise=unchanged, level_alone=0.5, limits=(0, 1)),
+    Formula("net_score", "Net score", formulas.net_score,
+            normalise=unchanged, is_total=True, tie_tolerance=formulas.net_score_rounding),
+    Formula("neustadtl", "Neustadtl", formulas.neustadtl, normalise=unchanged, level_alone=0.25, limits=(0, 1)),
+    Formula("fair_bets", "Fair bets", formulas.log_fair_bets, needs=ONE_LEAGUE, gives_odds=True, **_LOG_SHARES),
+    Formula("least_squares", "Least squares", formulas.least_squares),
+    Formula("buchholz", "Buchholz", formulas.buchholz, normalise=unchanged, level_alone=1.0, limits=(0, 2)),
+    Formula("recursive_performance", "Recursive performance", formulas.recursive_performance,
+            needs=NO_PERFECT_SCORE, gives_odds=True),
+    Formula("recursive_buchholz", "Recursive Buchholz", formulas.recursive_buchholz),
+    Formula("row_sum", "Generalised row sum", formulas.row_sum,
+            options=("epsilon",), tie_tolerance=formulas.row_sum_accuracy),
+]}  # fmt: skip
 
 
-CONNECTED = Condition(existence.nothing, provisional.outside_largest_piece)
-ONE_LEAGUE = Condition(existence.several_leagues, provisional.outside_largest_league)
-NO_PERFECT_SCORE = Condition(existence.perfect_scores, provisional.with_perfect_scores)
-UNIQUE_SCALING = Condition(existence.no_unique_scaling, provisional.without_total_support)
+def find_model(name: str, **options: Any) -> Model:
+    """The named model with these options of ``rate``. One that is None or False has not been given."""
+    check_choice("method", name, MODELS)
+    model = MODELS[name]
+    given = {key: value for key, value in options.items() if value is not None and value is not False}
+    for key in given:
+        if key not in model.options:
+            able = [other.name for other in MODELS.values() if key in other.options]
+            raise InputError(f"{key} is for {joined(able)} only; leave it out to rate by {name}")
+    return model.with_options(**given) if given else model
 
 
-class Method(NamedTuple):
-    """A method's *levels* are its values, or their logs if ``is_log``. Their differences may be log-odds."""
-
-    title: str
-    formula: Callable[..., Floats]
-    normalise: Callable[[Floats], Floats] = _mean_zero
-    needs: Condition = CONNECTED
-    is_log: bool = False
-    gives_odds: bool = False
-    uses_diagonal: bool = False  # and takes its prior as a constant, not as a virtual player
-    ignores_prior: bool = False  # virtual wins and losses would cancel, leaving only their rounding
-    level_alone: float = 0.0  # of the only member of a league
-    limits: tuple[float, float] = (-math.inf, math.inf)  # of the levels
-
-    @property
-    def has_mean_zero(self) -> bool:
-        return self.normalise is _mean_zero
-
-    def values(self, levels: Floats) -> Floats:
-        if not self.is_log:
-            return levels
-        with np.errstate(over="ignore", under="ignore"):
-            return np.exp(levels)
+def methods_that(can: Callable[[Model], bool]) -> tuple[str, ...]:
+    return tuple(name for name, model in MODELS.items() if can(model))
 
 
-METHODS = {
-    "bradley_terry": Method("Bradley-Terry", formulas.bradley_terry, needs=ONE_LEAGUE, gives_odds=True),
-    "sinkhorn": Method(
-        "Sinkhorn", formulas.log_sinkhorn, _mean_zero, UNIQUE_SCALING,
-        is_log=True, gives_odds=True, uses_diagonal=True,
-    ),
-    "keener": Method(
-        "Keener", formulas.log_keener, _exponentials_sum_to_one, ONE_LEAGUE,
-        is_log=True, uses_diagonal=True, limits=(-math.inf, 0),
-    ),
-    "score": Method("Score", formulas.score, _as_it_is, level_alone=0.5, limits=(0, 1)),
-    "net_score": Method("Net score", formulas.net_score, _as_it_is, ignores_prior=True),
-    "neustadtl": Method("Neustadtl", formulas.neustadtl, _as_it_is, level_alone=0.25, limits=(0, 1)),
-    "fair_bets": Method(
-        "Fair bets", formulas.log_fair_bets, _exponentials_sum_to_one, ONE_LEAGUE,
-        is_log=True, gives_odds=True, limits=(-math.inf, 0),
-    ),
-    "least_squares": Method("Least squares", formulas.least_squares),
-    "buchholz": Method("Buchholz", formulas.buchholz, _as_it_is, level_alone=1.0, limits=(0, 2)),
-    "recursive_performance": Method(
-        "Recursive performance", formulas.recursive_performance, needs=NO_PERFECT_SCORE, gives_odds=True
-    ),
-    "recursive_buchholz": Method("Recursive Buchholz", formulas.recursive_buchholz),
-    "row_sum": Method("Generalised row sum", formulas.row_sum),
-}  # fmt: skip
+def check_odds(model: Model, purpose: str = "predictions or Elo points") -> None:
+    if not model.gives_odds:
+        able = ", ".join(methods_that(lambda other: other.gives_odds))
+        raise InputError(f"{model.name} ratings are not odds, so they give no {purpose}; use {able}")
 
 
 def method_names(methods: str | Iterable[str]) -> list[str]:
@@ -106,112 +61,4 @@ def method_names(methods: str | Iterable[str]) -> list[str]:
     names = list(methods) if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
     if not names:
         raise InputError("methods is empty; name at least one")
-    for name in names:
-        check_choice("method", name, METHODS)
     return names
-
-
-def checked_method(name: str, prior: Prior, epsilon: float | None) -> Method:
-    check_choice("method", name, METHODS)
-    method = METHODS[name]
-    if isinstance(prior, str):
-        check_choice("prior", prior, ("auto", "laplace"))
-        if prior == "laplace" and not method.uses_diagonal:
-            raise InputError(f'prior="laplace" is for sinkhorn and keener; give {name} a number, such as prior=1')
-    elif not (isinstance(prior, Real) and 0 <= prior < math.inf and int(prior) <= 1e200):
-        raise InputError(f'prior must be "auto", "laplace" or a number of virtual wins from 0 to 1e200, not {prior!r}')
-    if epsilon is None:
-        return method
-    if name != "row_sum":
-        raise InputError(f"epsilon is for row_sum only, not {name}")
-    if not (isinstance(epsilon, Real) and 0 < epsilon < math.inf):
-        raise InputError(f"epsilon must be a positive finite number, not {epsilon!r}")
-    return method._replace(formula=partial(formulas.row_sum, epsilon=float(epsilon)))
-
-
-def choose_prior(
-    method: Method, prior: Prior, groups: Groups, diagonal: Floats | None, players: Sequence[Any]
-) -> FittedPrior:
-    """Return the prior to use. Raise if there is none and the ratings need one."""
-    if prior not in (0, "auto"):
-        return FittedPrior(prior)
-    obstacle = method.needs.obstacle(groups, diagonal)
-    if obstacle is None:
-        return FittedPrior(0)
-    if prior == "auto":
-        return automatic_prior(method, groups, diagonal, str(obstacle))
-    names = [[players[index] for index in indices.tolist()] for indices, _ in obstacle.causes]
-    causes = "; ".join(f"{listing(some)} {cause}" for some, (_, cause) in zip(names, obstacle.causes, strict=True))
-    error, verdict = (
-        (NotUniqueError, "are not unique") if obstacle.has_many_answers else (NoSolutionError, "do not exist")
-    )
-    raise error(
-        f'{method.title} ratings {verdict} with prior=0: {causes}. Use prior="auto", or a positive prior',
-        players=[name for some in names for name in some],
-    )
-
-
-def automatic_prior(method: Method, groups: Groups, diagonal: Floats | None, reason: str) -> FittedPrior:
-    is_provisional = method.needs.provisional(groups, diagonal)
-    return FittedPrior.automatic(groups, is_provisional, reason) if is_provisional.any() else FittedPrior(0)
-
-
-def estimate(
-    method: Method,
-    groups: Groups,
-    diagonal: Floats | None,
-    prior: FittedPrior,
-    games: Games | None = None,
-    advantage: bool = False,
-) -> Estimates:
-    """The levels and, if the games themselves are given, the effects."""
-
-    def once(groups: Groups, prior: Prior) -> Estimates:
-        levels = fit(method, groups, diagonal, prior)
-        if games is None:
-            return levels, np.empty(0)
-        start = levels, np.zeros(advantage + len(games.covariate_names))
-        return fit_effects(games, groups.labels, float(prior), advantage, start)
-
-    return fit_under(prior, groups, once, method.normalise, has_effects=games is not None)
-
-
-def fit(method: Method, groups: Groups, diagonal: Floats | None, prior: Prior) -> Floats:
-    """Return every player's level, each group being rated on its own, and NaN for a player in none."""
-    wins, labels = groups.wins, groups.labels
-    if method.uses_diagonal and diagonal is not None:
-        wins = wins + Sparse.from_diagonal(diagonal)
-    if groups.n_groups == 1 and labels.min() == 0:
-        return _fit_group(method, wins, prior)
-    levels, known = np.full(len(labels), np.nan), dict[bytes, Floats]()
-    levels[labels >= 0] = method.level_alone
-    rated = np.flatnonzero(group_sizes(labels) > 1)
-    for positions, block in wins.take(rated, rated).diagonal_blocks(np.unique(labels[rated], return_inverse=True)[1]):
-        if len(positions) > MAX_REMEMBERED:
-            levels[rated[positions]] = _fit_group(method, block, prior)
-            continue
-        key = block.indptr.tobytes() + block.indices.tobytes() + block.data.tobytes()
-        if key not in known:
-            known[key] = _fit_group(method, block, prior)
-        levels[rated[positions]] = known[key]
-    return levels
-
-
-def _fit_group(method: Method, wins: Sparse, prior: Any) -> Floats:
-    n = wins.shape[0]
-    if method.uses_diagonal:
-        constant = 1.0 if prior == "laplace" else float(prior) / (n - 1)
-        levels = method.formula(wins, constant, 0 if prior == "laplace" else float(prior) - constant)
-    else:
-        levels = method.formula(wins.with_hub(prior) if prior and not method.ignores_prior else wins)[:n]
-    return method.normalise(levels)
-
-
-@allow_underflow
-def rate_matrix(A: Floats, method: str, prior: Prior = 0, epsilon: float | None = None) -> Floats:
-    """The values alone, for a small array of valid results: the short way round for searches over many matrices."""
-    chosen, matrix = checked_method(method, prior, epsilon), Dense(np.ascontiguousarray(A, np.float64))
-    diagonal = matrix.diagonal() if A.trace() else None
-    groups = connected_groups((matrix if diagonal is None else matrix.without_diagonal()).to_sparse())
-    fitted_prior = choose_prior(chosen, prior, groups, diagonal, range(len(A)))
-    return chosen.values(estimate(chosen, groups, diagonal, fitted_prior)[0])
