@@ -148,9 +148,10 @@ def test_extreme_values_give_one_answer_or_one_named_error_in_either_storage(rng
 
     def outcome(A):
         try:
-            return function(A)
+            answer = function(A)
         except sr.SinkrankError as error:
             return type(error)
+        return answer.matrix() if isinstance(answer, sr.Balance) else answer  # sums alone leave the factors loose
 
     for shape in shapes:
         A = rng.choice(values[: rng.integers(4, len(values) + 1)], shape)

@@ -191,7 +191,7 @@ def test_methods_are_compared_on_games_with_covariates(rng):
     scores = sr.evaluate(games, ["sinkhorn", "bradley_terry"], 1, advantage=True)
     assert scores.best == ("bradley_terry", 1)
     assert np.isfinite(scores.log_loss).all()
-    with pytest.raises(sr.InputError, match="only bradley_terry"):
+    with pytest.raises(sr.InputError, match="bradley_terry only"):
         sr.evaluate(games, "sinkhorn", advantage=True)
 
 

@@ -84,7 +84,7 @@ def test_names_and_row_order_do_not_matter(rng, method):
     assert np.array_equal(second.ranks[same], first.ranks)
 
 
-@pytest.mark.parametrize("method", [name for name in MODELS if name != "net_score"])
+@pytest.mark.parametrize("method", [name for name in MODELS if name not in ("net_score", "colley")])
 @pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_the_scale_of_the_results_does_not_matter(rng, method, factor):
     A = rng.random((5, 5))
@@ -134,6 +134,10 @@ def test_rounding_does_not_split_a_tie():
     rated = sr.rate(wins("AC", "BC"), "least_squares")
     np.testing.assert_allclose(rated.values, [1 / 3, 1 / 3, -2 / 3])
     assert rated.ranks.tolist() == [1, 1, 3]
+
+
+def test_colley_is_laplaces_rule_with_opponents_at_their_ratings():
+    assert sr.rate(wins("AB"), "colley").values.tolist() == pytest.approx([5 / 8, 3 / 8])
 
 
 def test_keener_rewards_the_winner():
@@ -198,7 +202,7 @@ def test_compare_gives_spearmans_correlation(rng):
     both = sr.compare(random_results(rng, 12))
     assert both.methods == tuple(MODELS)
     np.testing.assert_allclose(both.correlations, spearmanr(both.ranks).statistic)
-    assert both.to_frame("polars").shape == (12, 15)
+    assert both.to_frame("polars").shape == (12, len(MODELS) + 3)
     assert "Rank correlations" in str(both)
 
 

@@ -1,4 +1,4 @@
-"""The twelve rating methods, each as its formula. ``A[i][j]`` is what player i scored against player j."""
+"""The rating methods, each as its formula. ``A[i][j]`` is what player i scored against player j."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -41,7 +41,7 @@ def rate(A: Matrix, method: str, prior: float | str = 0, epsilon: float | None =
     ratings = (_row_sum(A, epsilon) if method == "row_sum" else _FORMULAS[method](A))[:n]
     if method == "fair_bets":
         return shares(ratings)
-    return ratings if method in ("score", "net_score", "neustadtl", "buchholz") else centred(ratings)
+    return ratings if method in ("score", "net_score", "neustadtl", "buchholz", "colley") else centred(ratings)
 
 
 def bradley_terry_games(
@@ -151,6 +151,10 @@ def _row_sum(A: Matrix, epsilon: float | None) -> list[float]:
     return solve_dominant(weights, [1.0] * n, [scale * net for net in _net_score(A)])
 
 
+def _colley(A: Matrix) -> list[float]:
+    return solve_dominant(_matches(A), [2.0] * len(A), [1 + net / 2 for net in _net_score(A)])
+
+
 def _bradley_terry(A: Matrix) -> list[float]:
     require_irreducible(A)
     n, x = len(A), [0.0] * len(A)
@@ -167,6 +171,7 @@ def _bradley_terry(A: Matrix) -> list[float]:
 
 _FORMULAS: dict[str, Callable[[Matrix], list[float]]] = {
     "bradley_terry": _bradley_terry,
+    "colley": _colley,
     "score": _score,
     "net_score": _net_score,
     "neustadtl": _neustadtl,

@@ -119,6 +119,17 @@ def row_sum_accuracy(ratings: "Ratings") -> float:
     return 10 * ACCURACY * min(1.0, max(float(np.nanmax(abs(ratings.levels), initial=0)), 1 / max(len(ratings), 1)))
 
 
+def colley(wins: Sparse) -> Floats:
+    """(2 I + C) x = 1 + half the net scores: Laplace's rule, with each opponent counted at their own rating.
+
+    Less a half, x solves the same system without the 1, where 2 I is a spring of stiffness 2 to a hub at 0.
+    """
+    springs, supplies = wins.with_hub(1), np.append(net_score(wins) / 2, 0)
+    x = solve_network(Network(SPRING, springs, matches(springs), supplies), np.zeros(len(supplies)), ACCURACY)
+    values: Floats = 0.5 + x[:-1] - x[-1]
+    return values
+
+
 def log_fair_bets(wins: Sparse) -> Floats:
     """(A x)[i] = x[i] times i's losses: the equilibrium of a chain that moves from each loser to the winner."""
     return equilibrium(wins.transposed(), ACCURACY)[0].log()

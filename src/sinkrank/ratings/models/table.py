@@ -31,6 +31,7 @@ MODELS: dict[str, Model] = {model.name: model for model in [
     Formula("recursive_buchholz", "Recursive Buchholz", formulas.recursive_buchholz),
     Formula("row_sum", "Generalised row sum", formulas.row_sum,
             options=("epsilon",), tie_tolerance=formulas.row_sum_accuracy),
+    Formula("colley", "Colley", formulas.colley, normalise=unchanged, level_alone=0.5),
 ]}  # fmt: skip
 
 
