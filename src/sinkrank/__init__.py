@@ -26,6 +26,9 @@ from sinkrank.io import MatrixFile, read, read_matrix
 from sinkrank.markov.stationary import Stationary, stationary, stationary_classes
 from sinkrank.matrix import get_threads, set_threads
 from sinkrank.ratings.compare import Comparison, compare
+from sinkrank.ratings.dynamic.history import DatedRatings, History
+from sinkrank.ratings.dynamic.track import Track, track
+from sinkrank.ratings.dynamic.whole_history import whole_history
 from sinkrank.ratings.evaluate import Evaluation, evaluate
 from sinkrank.ratings.inference.intervals import Intervals
 from sinkrank.ratings.rating import rate
@@ -46,7 +49,9 @@ __all__ = [
     "Components",
     "ConvergenceError",
     "CycleMean",
+    "DatedRatings",
     "Evaluation",
+    "History",
     "HungarianScaling",
     "InputError",
     "Intervals",
@@ -60,6 +65,7 @@ __all__ = [
     "Ratings",
     "SinkrankError",
     "Stationary",
+    "Track",
     "assignment",
     "axioms",
     "balance",
@@ -96,4 +102,6 @@ __all__ = [
     "stationary",
     "stationary_classes",
     "strong_components",
+    "track",
+    "whole_history",
 ]

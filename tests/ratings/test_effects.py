@@ -236,7 +236,14 @@ def test_evaluate_approaches_the_true_scores():
     assert_allclose(scores.log_loss, [-0.75 * np.log(0.75) - 0.25 * np.log(0.25), np.nan], atol=1e-3)
     assert_allclose(scores.brier, [3 / 16, np.nan], atol=1e-3)
     assert_allclose(scores.accuracy, 0.75)
-    assert list(scores.to_frame("pandas").columns) == ["method", "prior", "log_loss", "brier", "accuracy"]
+    assert list(scores.to_frame("pandas").columns) == [
+        "method",
+        "prior",
+        "log_loss",
+        "brier",
+        "accuracy",
+        "standard_error",
+    ]
 
 
 def test_evaluate_holds_clusters_out_whole(rng):

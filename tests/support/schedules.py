@@ -81,3 +81,18 @@ def coverage(rng, schedule, repeats, draws=0.0, newcomers=0, prior="auto"):
             truth += ratings.values[counted].mean() - truth.mean()
             shares.append(np.mean((found.low[counted] < truth) & (truth < found.high[counted])))
     return float(np.mean(shares))
+
+
+def drifting(rng, n=60, n_dates=150, per_date=20, drift=0.08, draws=0.0, advantage=0.0):
+    """Columns of games among skills that wander, with margins that decide them, and the skills on each date."""
+    skills = np.cumsum(rng.normal(size=(n_dates, n)) * np.append(0.8, np.full(n_dates - 1, drift))[:, None], axis=0)
+    date, a = np.arange(n_dates).repeat(per_date), rng.integers(n, size=n_dates * per_date)
+    b = (a + rng.integers(1, n, len(a))) % n
+    margin = advantage + skills[date, a] - skills[date, b] + rng.logistic(size=len(a))
+    return {
+        "a": a,
+        "b": b,
+        "result": np.where(abs(margin) < draws, 0.5, margin > 0),
+        "date": date,
+        "margin": margin,
+    }, skills

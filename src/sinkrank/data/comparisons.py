@@ -1,5 +1,6 @@
 """``Comparisons``: who scored how much against whom, whatever form the data came in."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, singledispatch
@@ -7,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data import _games
+from sinkrank.data import _games, dates
 from sinkrank.data.ballots import Ballots, checked_ballots
 from sinkrank.data.games import NO_GAMES, Games, checked_games, games_of, with_scores
-from sinkrank.data.names import Names, encode, merge
+from sinkrank.data.names import Names, encode, merge, used_codes
 from sinkrank.data.tabular.batch import Found
 from sinkrank.data.tabular.choices import Choices
 from sinkrank.data.tabular.frames import is_frame, read_frame
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.matrix import Sparse, validation
-from sinkrank.matrix.labels import by_nodes
-from sinkrank.results import Floats, result
+from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.labels import by_nodes, check_same_rows
+from sinkrank.results import Floats, Ints, result, sum_by
 
 
 @result
@@ -40,6 +42,8 @@ class Comparisons:
     self_games: float = 0
     unplayed: int = 0
     reading: str = ""
+    is_in_order: bool = True  # false if the games are totals by pair
+    summed_span: tuple[float, float] | None = None  # of the dates of games that were summed
 
     @classmethod
     def from_games(
@@ -52,18 +56,24 @@ class Comparisons:
         cluster: Any = None,
         neutral: Any = None,
         covariates: Any = None,
+        date: Any = None,
+        margin: Any = None,
+        context: Any = None,
     ) -> "Comparisons":
         """One game a row, between any hashable names; ``result`` is a's share, from 0 to 1. Takes linear time.
 
         A row of ``weight`` 3 counts as three games. Games with the same ``cluster`` (a prompt, a judge) are not
         independent, which widens intervals. ``neutral`` marks games in which a has no advantage. ``covariates``
         (a dict of columns, a frame or an array) are numbers that may favour a, for Bradley-Terry to fit.
+        ``date`` is a date, a timestamp, their spelling or a plain number. ``margin`` is a's lead in any unit, or NaN,
+        and ``context`` is a label such as a surface. Those three are for ratings over time.
 
         >>> Comparisons.from_games(["Ann", "Ann", "Bo"], ["Bo", "Bo", "Ann"], [1, 0.5, 1]).matrix().toarray()
         array([[0. , 1.5],
                [1.5, 0. ]])
         """
-        return _without_self_games(*checked_games(a, b, result, weight, cluster, neutral, covariates))
+        columns = {"weight": weight, "cluster": cluster, "neutral": neutral, "covariates": covariates}
+        return _without_self_games(*checked_games(a, b, result, **columns, date=date, margin=margin, context=context))
 
     @classmethod
     def from_scores(
@@ -78,15 +88,28 @@ class Comparisons:
         cluster: Any = None,
         neutral: Any = None,
         covariates: Any = None,
+        date: Any = None,
+        context: Any = None,
     ) -> "Comparisons":
         """The higher score wins the game or, with ``rule="points"``, each score counts wins. Takes linear time.
+
+        The difference of the scores is kept as the margin. The keywords are those of ``from_games``.
 
         >>> Comparisons.from_scores(["Ann"], ["Bo"], [3], [1], rule="points")
         Comparisons(2 players, 4 games)
         """
         check_choice("rule", rule, ("result", "points"))
+        check_same_rows({"a": a, "score_a": score_a, "score_b": score_b})
         players, games = checked_games(
-            a, b, 1.0, weight, cluster, neutral, covariates, score_a=score_a, score_b=score_b
+            a,
+            b,
+            1.0,
+            weight=weight,
+            cluster=cluster,
+            neutral=neutral,
+            covariates=covariates,
+            date=date,
+            context=context,
         )
         return _without_self_games(players, with_scores(games, score_a, score_b, rule))
 
@@ -108,7 +131,7 @@ class Comparisons:
             names = _one_name_each(labels, n)
         wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
         games = games_of(wins)
-        made = cls(names, games, diagonal=diagonal if diagonal.any() else None)
+        made = cls(names, games, diagonal=diagonal if diagonal.any() else None, is_in_order=False)
         vars(made)["_wins"] = _in_range(wins)  # the games are summed already
         return made
 
@@ -194,6 +217,20 @@ class Comparisons:
         """
         return float(self._wins.data.sum()) if self.ballots else self.games.total_weight()
 
+    def games_of_players(self) -> Floats:
+        """How many games each player has played, in linear time.
+
+        >>> Comparisons.from_games(["Ann", "Ann"], ["Bo", "Cy"]).games_of_players().tolist()
+        [2.0, 1.0, 1.0]
+        """
+        n = len(self.names)
+        if self.games.partners is not None:
+            weights = self.games.in_full().weight
+            members = np.concatenate(self.games.members()[0])
+            return sum_by(members + 1, np.resize(weights, len(members)), n + 1)[1:]
+        won, lost = Operator(self._wins).sums() if n else (np.empty(0), np.empty(0))
+        return won + lost
+
     def matrix(self) -> Any:
         """Return the results as a ``scipy.sparse.csr_array`` in which row beats column, in linear time.
 
@@ -201,6 +238,48 @@ class Comparisons:
         [[0.0, 0.75], [0.25, 0.0]]
         """
         return (self._wins if self.diagonal is None else self._wins + Sparse.from_diagonal(self.diagonal)).to_scipy()
+
+    def between(self, start: Any = None, stop: Any = None) -> "Comparisons":
+        """Return the games from ``start`` up to but not including ``stop``, and their players, in linear time.
+
+        >>> games = Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"], date=["2023-12-31", "2024-01-01"])
+        >>> games.between("2024-01-01").players
+        ('Bo', 'Cy')
+        """
+        times, is_calendar = self.times(), self.games.has_calendar
+        first = -math.inf if start is None else dates.moment(start, is_calendar, "start")
+        end = math.inf if stop is None else dates.moment(stop, is_calendar, "stop")
+        return self.of_rows(np.flatnonzero((times >= first) & (times < end)))
+
+    def times(self) -> Floats:
+        """Each game's date as a number: days since 1970, the plain number given, or else the game's row.
+
+        >>> Comparisons.from_games(["Ann"], ["Bo"], date=["1970-01-31"]).times().tolist()
+        [30.0]
+        """
+        if self.games.date_problem:
+            raise InputError(self.games.date_problem)
+        if self.ballots or not self.is_in_order:
+            raise InputError("time needs a list of games, and not their totals by pair or a matrix")
+        return np.arange(len(self.games), dtype=np.float64) if self.games.date is None else self.games.date
+
+    def within(self, first: float, end: float) -> "Comparisons":
+        """The games whose ``times`` are from ``first`` to before ``end``. Every player stays."""
+        times = self.times()
+        return Comparisons(self.names, self.games.select((times >= first) & (times < end)))
+
+    def of_rows(self, rows: Ints) -> "Comparisons":
+        """Some of the games, and only their players."""
+        games = self.games.select(rows)
+        is_used = used_codes([column[column >= 0] for column in games.members()[0]], len(self.names))
+        names = tuple(self.names[k] for k in np.flatnonzero(is_used).tolist())
+        return Comparisons(names, games.renumbered(is_used.cumsum(dtype=np.int32) - 1), reading=self.reading)
+
+    def span(self) -> tuple[float, float] | None:
+        """The first and last of the ``times``, if the games have dates that could be read."""
+        if self.games.date is None or self.games.date_problem or not len(self.games):
+            return self.summed_span
+        return float(self.games.date.min()), float(self.games.date.max())
 
     def __add__(self, other: "Comparisons") -> "Comparisons":
         if not isinstance(other, Comparisons):
@@ -221,6 +300,8 @@ class Comparisons:
             self.self_games + other.self_games,
             self.unplayed + other.unplayed,
             self.reading if self.reading == other.reading else "",
+            self.is_in_order and other.is_in_order,
+            _hull(self.span(), other.span()) if self.summed_span or other.summed_span else None,
         )
 
     def summary(self) -> str:
@@ -262,6 +343,18 @@ def as_comparisons(data: Any) -> Comparisons:
             f"a {type(data).__name__} is taken for a matrix A in which row beats column, and {error}. "
             "For a list of games, use Comparisons.from_games(winners, losers)"
         ) from None
+
+
+@singledispatch
+def as_games_in_order(data: Any) -> Comparisons:
+    """As ``as_comparisons``, for ratings over time: no games are summed. The file readers register paths here too."""
+    games = as_comparisons(data)
+    games.times()
+    return games
+
+
+def _hull(one: tuple[float, float] | None, other: tuple[float, float] | None) -> tuple[float, float] | None:
+    return (min(one[0], other[0]), max(one[1], other[1])) if one and other else None
 
 
 def wins_of(comparisons: Comparisons) -> Sparse:

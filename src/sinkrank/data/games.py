@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from sinkrank.data import _games
-from sinkrank.data.names import Names, encode, merge
+from sinkrank.data.dates import dates_of
+from sinkrank.data.names import Coded, Names, encode, factorize, is_missing, merge
 from sinkrank.errors import InputError
 from sinkrank.matrix import Sparse, _assemble, validation
 from sinkrank.matrix.labels import check_same_rows
@@ -17,25 +19,34 @@ ONE = np.ones(1)
 LARGEST = float(np.finfo(float).max)
 
 
+PER_ROW = ("a", "b", "result", "weight", "cluster", "neutral", "covariates", "date", "margin", "context", "partners")
+
+
 @result
 class Games:
     """Row k stands for ``weight[k]`` games of ``a[k]`` against ``b[k]``, in each of which a's share was ``result[k]``.
 
-    ``result`` and ``weight`` may hold one number for all the rows. ``cluster`` indexes ``cluster_names``, with -1
-    for games that are independent. ``has_sides`` is false where being a rather than b means nothing.
-    ``covariates`` has a column for each name, and is quickest in Fortran order.
+    ``result`` and ``weight`` may hold one number for all the rows. Every other column may be absent.
     """
 
     a: Ints
     b: Ints
     result: Floats
     weight: Floats
-    cluster: Ints | None = None
+    cluster: Ints | None = None  # indexes ``cluster_names``, with -1 for games that are independent
     cluster_names: Names = ()
     neutral: Bools | None = None
-    covariates: Floats | None = None
+    covariates: Floats | None = None  # a column for each name; quickest in Fortran order
     covariate_names: Names = ()
-    has_sides: bool = True
+    has_sides: bool = True  # false where being a rather than b means nothing
+    has_home: bool = False  # a is known to be at home or White, unless the game is neutral
+    date: Floats | None = None
+    has_calendar: bool = False  # the dates are days since 1970, and not plain numbers
+    date_problem: str = ""  # why some dates are NaN, which matters only where time is used
+    margin: Floats | None = None  # a's lead, or NaN
+    context: Ints | None = None  # indexes ``context_names``, with -1 for none
+    context_names: Names = ()
+    partners: Ints | None = None  # [row, side, place]: the others in a's team and in b's, padded with -1
 
     def __len__(self) -> int:
         return len(self.a)
@@ -54,8 +65,18 @@ class Games:
         def pick(column: Any) -> Any:
             return column if column is None or len(column) != len(self) else column.T.take(chosen, axis=-1).T
 
-        names = ("a", "b", "result", "weight", "cluster", "neutral", "covariates")
-        return replace(self, **{name: pick(getattr(self, name)) for name in names})
+        return replace(self, **{name: pick(getattr(self, name)) for name in PER_ROW})
+
+    def members(self) -> tuple[list[Ints], list[int]]:
+        """Columns that hold each game's players, or -1, and the sign of the side that each column is on."""
+        if self.partners is None:
+            return [self.a, self.b], [1, -1]
+        ours, theirs = (list(self.partners[:, side].T) for side in (0, 1))
+        return [self.a, self.b, *ours, *theirs], [1, -1] + [1] * len(ours) + [-1] * len(theirs)
+
+    def timeless(self) -> "Games":
+        """Without the dates and contexts, which a static fit does not read."""
+        return replace(self, date=None, context=None, context_names=())
 
     def in_full(self) -> "Games":
         """The same games, with a result and a weight for each row."""
@@ -63,7 +84,8 @@ class Games:
         return replace(self, result=result, weight=weight)
 
     def renumbered(self, new_code: Ints) -> "Games":
-        return replace(self, a=new_code.take(self.a), b=new_code.take(self.b))
+        partners = None if self.partners is None else np.append(new_code, np.int32(-1))[self.partners]
+        return replace(self, a=new_code.take(self.a), b=new_code.take(self.b), partners=partners)
 
     def followed_by(self, other: "Games") -> "Games":
         if not len(self) or not len(other):
@@ -79,27 +101,50 @@ class Games:
             parts = ((first, len(self)), (second, len(other)))
             return np.concatenate([np.broadcast_to(default if part is None else part, n) for part, n in parts])
 
-        cluster_names, new_codes = merge([self.cluster_names, other.cluster_names])
-        clusters = [
-            None if games.cluster is None else np.append(new_code, np.int32(-1))[games.cluster]
-            for games, new_code in zip((self, other), new_codes, strict=True)
-        ]
+        def labelled(name: str) -> dict[str, Any]:
+            names, new_codes = merge([getattr(games, f"{name}_names") for games in (self, other)])
+            ours, theirs = (
+                None if codes is None else np.append(new_code, np.int32(-1))[codes]
+                for codes, new_code in zip((getattr(self, name), getattr(other, name)), new_codes, strict=True)
+            )
+            return {name: join(ours, theirs, np.int32(-1)), f"{name}_names": names}
+
         covariates = None
         if self.covariates is not None and other.covariates is not None:
             order = [other.covariate_names.index(name) for name in self.covariate_names]
             covariates = np.hstack([self.covariates.T, other.covariates.T[order]]).T
+        problem = self.date_problem or other.date_problem
+        if (self.date is None, self.has_calendar) != (other.date is None, other.has_calendar):
+            problem = problem or "some of the games have dates, and others have none or another kind"
         return Games(
             join(self.a, other.a),
             join(self.b, other.b),
             join(self.result, other.result),
             join(self.weight, other.weight),
-            join(clusters[0], clusters[1], np.int32(-1)),
-            cluster_names,
-            join(self.neutral, other.neutral, False),
-            covariates,
-            self.covariate_names,
-            self.has_sides and other.has_sides,
+            neutral=join(self.neutral, other.neutral, False),
+            covariates=covariates,
+            covariate_names=self.covariate_names,
+            has_sides=self.has_sides and other.has_sides,
+            has_home=self.has_home and other.has_home,
+            date=join(self.date, other.date, np.nan),
+            has_calendar=self.has_calendar or other.has_calendar,
+            date_problem=problem,
+            margin=join(self.margin, other.margin, np.nan),
+            partners=_joined_partners(self, other),
+            **labelled("cluster"),
+            **labelled("context"),
         )
+
+
+def _joined_partners(first: Games, second: Games) -> Ints | None:
+    width = max(0 if games.partners is None else games.partners.shape[2] for games in (first, second))
+    if not width:
+        return None
+    partners = np.full((len(first) + len(second), 2, width), -1, np.int32)
+    for games, part in (first, partners[: len(first)]), (second, partners[len(first) :]):
+        if games.partners is not None:
+            part[:, :, : games.partners.shape[2]] = games.partners
+    return partners
 
 
 NO_GAMES = Games(np.empty(0, np.int32), np.empty(0, np.int32), ONE, ONE)
@@ -110,17 +155,29 @@ def games_of(wins: Sparse) -> Games:
     return Games(wins.entry_rows(), wins.indices, ONE, wins.data, has_sides=False)
 
 
-def checked_games(
-    a: Any, b: Any, result: Any, weight: Any, cluster: Any, neutral: Any, covariates: Any, **extra_rows: Any
-) -> tuple[Names | range, Games]:
+def checked_games(a: Any, b: Any, result: Any, **columns: Any) -> tuple[Names | range, Games]:
     """Return the players and the games of ``Comparisons.from_games``, in arrays of their own."""
-    extra_rows |= covariates if isinstance(covariates, Mapping) else {"covariates": covariates}
-    check_same_rows(
-        {"a": a, "b": b, "result": result, "weight": weight, "cluster": cluster, "neutral": neutral, **extra_rows}
-    )
+    check_same_rows({"a": a, "b": b, "result": result, **columns})
     players, (first, second) = encode({"a": a, "b": b})
+    _check_length("b", len(second), len(first))
+    return players, games_between(first, second, result, **columns)
+
+
+def games_between(
+    first: Ints,
+    second: Ints,
+    result: Any,
+    *,
+    weight: Any = None,
+    cluster: Any = None,
+    neutral: Any = None,
+    covariates: Any = None,
+    date: Any = None,
+    margin: Any = None,
+    context: Any = None,
+) -> Games:
+    """Check the other columns of games whose players have been numbered."""
     n_rows = len(first)
-    _check_length("b", len(second), n_rows)
     shares = numbers(result, "result", n_rows, 0, 1, "a's share of the game, from 0 to 1")
     weights = ONE if weight is None else amounts(weight, "weight", n_rows)
     extras: dict[str, Any] = {}
@@ -129,20 +186,59 @@ def checked_games(
         extras["cluster_names"] = tuple(cluster_names)
         _check_length("cluster", len(extras["cluster"]), n_rows)
     if neutral is not None:
-        extras["neutral"] = flags(neutral, "neutral", n_rows)
+        extras["neutral"], extras["has_home"] = flags(neutral, "neutral", n_rows), True
     if covariates is not None and (columns := named_columns(covariates)):
         table = np.empty((len(columns), n_rows))
         for (name, column), out in zip(columns.items(), table, strict=True):
             out[:] = finite(column, f"covariates[{name!r}]", n_rows, out)
         extras["covariate_names"], extras["covariates"] = tuple(columns), table.T
-    return players, Games(first, second, shares, weights, **extras)
+    if date is not None:
+        extras["date"], extras["has_calendar"], extras["date_problem"] = dates_of(_each(date, "date", n_rows))
+    if margin is not None:
+        extras["margin"] = _margins(margin, shares, n_rows)
+    if context is not None:
+        extras["context"], extras["context_names"] = optional_labels(_each(context, "context", n_rows), "context")
+    return Games(first, second, shares, weights, **extras)
+
+
+def optional_labels(column: Any, name: str) -> tuple[Ints, Names]:
+    """Number a column of labels in which a blank, coded -1, means that none applies."""
+    ((codes, cells),) = factorize({name: column})
+    is_label = np.array([not is_missing(cell) for cell in cells], bool)
+    labels, (places,) = merge([list(compress(cells, is_label))])
+    new_code = np.full(len(cells), -1, np.int32)
+    new_code[is_label] = places
+    return new_code.take(codes), labels
+
+
+def _each(column: Any, name: str, n_rows: int) -> Any:
+    """A single value stands for every row."""
+    if isinstance(column, str) or not hasattr(column := _sized(column), "__len__"):
+        return Coded(np.zeros(n_rows, np.int32), [column])
+    _check_length(name, len(column), n_rows)
+    return column
+
+
+def _margins(values: Any, results: Floats, n_rows: int) -> Floats:
+    margins = np.array(validation.real_array(_each(values, "margin", n_rows) if np.ndim(values) else values, "margin"))
+    margins = np.ascontiguousarray(np.broadcast_to(margins, n_rows))
+    if np.isinf(margins).any():
+        raise InputError(f"margin[{np.isinf(margins).argmax()}] is infinite, but it must be a's lead, or NaN")
+    # A winner may trail on points now and then, as in tennis. Margins without a sign would trail in every loss.
+    of_losses = margins[np.broadcast_to(results < 0.5, n_rows)]
+    if int((of_losses > 0).sum()) > max(int((of_losses < 0).sum()), 2):
+        raise InputError(
+            "margin is positive in most games that a lost, but it must be a's lead, negative when a trails"
+        )
+    return margins
 
 
 def with_scores(games: Games, score_a: Any, score_b: Any, rule: str) -> Games:
     """Fill in results from two scores: who had more (``"result"``), or how many each won (``"points"``)."""
     n_rows = len(games)
     if rule == "result":
-        return replace(games, result=_higher_wins(_sized(score_a), _sized(score_b), n_rows))
+        shares, margins = _higher_wins(_sized(score_a), _sized(score_b), n_rows)
+        return replace(games, result=shares, margin=margins)
     points = [amounts(score_a, "score_a", n_rows), amounts(score_b, "score_b", n_rows)]
     with np.errstate(over="ignore", under="ignore"):
         weights = np.concatenate([np.broadcast_to(side * games.weight, n_rows) for side in points])
@@ -202,7 +298,8 @@ def named_columns(covariates: Any) -> Mapping[Any, Any]:
     return dict(enumerate(array.T if array.ndim == 2 else [array]))
 
 
-def _higher_wins(score_a: Any, score_b: Any, n_rows: int) -> Floats:
+def _higher_wins(score_a: Any, score_b: Any, n_rows: int) -> tuple[Floats, Floats]:
+    """Each result, and a's margin."""
     first, second = finite(score_a, "score_a", n_rows), finite(score_b, "score_b", n_rows)
     is_level = first == second
     shares: Floats = (first > second) + 0.5 * is_level
@@ -210,7 +307,8 @@ def _higher_wins(score_a: Any, score_b: Any, n_rows: int) -> Floats:
     if max(-first.min(initial=0), first.max(initial=0)) >= validation.EXACT_BELOW and is_level.any():
         ours, theirs = (np.broadcast_to(np.array(s, object), len(shares))[is_level] for s in (score_a, score_b))
         shares[is_level] = (ours > theirs) + 0.5 * (ours == theirs)
-    return shares
+    with np.errstate(over="ignore"):
+        return shares, np.ascontiguousarray(np.broadcast_to((first - second).clip(-1e100, 1e100), n_rows))
 
 
 def _sized(values: Any) -> Any:

@@ -1,150 +1,342 @@
 """``evaluate``: which method and prior best predict games that they have not seen."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import field, replace
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sinkrank.data.comparisons import Comparisons, as_comparisons, wins_of
+from sinkrank.data import dates
+from sinkrank.data.comparisons import Comparisons, as_comparisons, as_games_in_order
 from sinkrank.data.games import Games
 from sinkrank.data.rows import all_games, apart, within_groups
-from sinkrank.errors import InputError, NoSolutionError, check_whole, counted
+from sinkrank.errors import InputError, NoSolutionError, check_choice, check_whole, counted
+from sinkrank.ratings import backtest
+from sinkrank.ratings.backtest import TRACKED, Forecasts
+from sinkrank.ratings.dynamic.whole_history import whole_history
 from sinkrank.ratings.models.fitting import check_prior, usable_by
 from sinkrank.ratings.models.table import MODELS, find_model, method_names
 from sinkrank.ratings.priors.automatic import Prior
 from sinkrank.ratings.rating import rate
 from sinkrank.ratings.result import Ratings
 from sinkrank.report.frames import frame_of
+from sinkrank.report.progress import Progress, reporter
 from sinkrank.report.text import Table
-from sinkrank.results import Floats, Ints, result
+from sinkrank.results import Floats, Ints, result, sum_by
 from sinkrank.underflow import allow_underflow
+
+OVER_TIME = (*TRACKED, "whole_history")
+USUAL_PRIORS = ("auto", 0.5, 1, 2, 4)
+WHOLE_HISTORY_COST = 20  # static fits
+FEWEST_CLUSTERS = 30
+N_BINS = 20
+
+
+class Calibration(NamedTuple):
+    """The mean forecast, mean result and games in each bin of 5% for the favourite, with a row for each method."""
+
+    forecast: Floats
+    observed: Floats
+    games: Floats
 
 
 @result
 class Evaluation:
     """Held-out scores for each pairing of ``methods[k]`` and ``priors[k]``, best first. ``print`` shows the table.
 
-    ``log_loss`` and ``brier`` are means per game, and NaN for methods whose ratings are not odds. ``accuracy`` is the
-    share that the favourite scored. ``failures`` says why a candidate has no scores. The ``n_unrated`` games between
-    players whom the other folds did not link are scored as even chances.
+    ``log_loss`` and ``brier`` are means per game, and NaN for methods whose ratings are not odds. ``standard_error`` is
+    that of each log-loss less the best one. ``accuracy`` is the share that the favourite scored. ``failures`` says why
+    a candidate has no scores. The ``n_unrated`` games between players whom the other games did not link are scored as
+    even chances. A backtest has a ``start``, and 0 ``folds``.
 
     ``best``, ``notes`` and ``to_frame`` fit nothing: they cost one pass over this table at most.
 
     >>> scores = evaluate([[0, 90], [10, 0]], ["bradley_terry"], priors=[1, 30])
     >>> scores.best, scores.notes(), scores.to_frame().shape
-    (('bradley_terry', 1), ['Predictions of 100 games, held out in 5 folds'], (2, 5))
+    (('bradley_terry', 1), ['Predictions of 100 games, held out in 5 folds'], (2, 6))
     """
 
     methods: tuple[str, ...]
-    priors: tuple[Prior, ...]
+    priors: tuple[Prior | None, ...]
     log_loss: Floats
     brier: Floats
     accuracy: Floats
+    standard_error: Floats
+    calibration: Calibration = field(repr=False)
     failures: tuple[str, ...]
     folds: int
+    start: str | None
     n_games: float
     n_unrated: float
 
     @property
-    def best(self) -> tuple[str, Prior]:
+    def best(self) -> tuple[str, Prior | None]:
         """The method and prior with the least log-loss, or else the most accuracy: arguments for ``rate``."""
         return self.methods[0], self.priors[0]
 
     def to_frame(self, backend: str | None = None) -> Any:
         """Return the table as a frame of pandas, Polars or pyarrow."""
-        names = {"method": list(self.methods), "prior": [str(prior) for prior in self.priors]}
-        return frame_of({**names, "log_loss": self.log_loss, "brier": self.brier, "accuracy": self.accuracy}, backend)
+        columns: dict[str, Any] = {"method": list(self.methods), "prior": self._prior_names()}
+        columns |= {name: getattr(self, name) for name in ("log_loss", "brier", "accuracy", "standard_error")}
+        return frame_of(columns, backend)
 
     def notes(self) -> list[str]:
         """Return the lines that head the table."""
-        notes = [f"Predictions of {counted(self.n_games, 'game')}, held out in {self.folds} folds"]
+        how = f", held out in {self.folds} folds" if self.folds else f" from {self.start}, each from earlier dates"
+        notes = [f"Predictions of {counted(self.n_games, 'game')}{how}"]
         if self.n_unrated:
-            notes.append(f"{counted(self.n_unrated, 'game')} had no prediction, and scored as even chances")
+            who = "" if self.folds else " from a static fit"
+            notes.append(f"{counted(self.n_unrated, 'game')} had no prediction{who}, and scored as even chances")
         return notes + [failure for failure in self.failures if failure]
 
     def __repr__(self) -> str:
         return f"Evaluation({counted(len(self.methods), 'candidate')}, best={self.best!r})"
 
     def __str__(self) -> str:
-        return Table(self.notes(), self._columns(), left=["Method"]).as_text()
+        return self._table().as_text()
 
     def _repr_html_(self) -> str:
-        return Table(self.notes(), self._columns()).as_html()
+        return self._table().as_html()
 
-    def _columns(self) -> dict[str, list[str]]:
+    def _prior_names(self) -> list[str]:
+        return ["-" if prior is None else str(prior) for prior in self.priors]
+
+    def _table(self) -> Table:
         scores = {"Log-loss": self.log_loss, "Brier": self.brier, "Accuracy": self.accuracy}
+        scores |= {"Behind": self.log_loss - self.log_loss[0], "Error": self.standard_error}
         cells = {name: ["-" if np.isnan(x) else f"{x:.4f}" for x in column] for name, column in scores.items()}
-        return {"Method": list(self.methods), "Prior": [str(prior) for prior in self.priors], **cells}
+        return Table(
+            self.notes(), {"Method": list(self.methods), "Prior": self._prior_names(), **cells}, left=["Method"]
+        )
+
+
+class _Candidate(NamedTuple):
+    method: str
+    prior: Prior | None
+
+
+class _HeldOut(NamedTuple):
+    """The games that were predicted, the independent unit that each belongs to, and each candidate's forecasts."""
+
+    games: Games
+    units: Ints | None
+    forecasts: list[Forecasts | None]
 
 
 @allow_underflow
 def evaluate(
     data: Any,
-    methods: str | Iterable[str] = "bradley_terry",
-    priors: Prior | Iterable[Prior] = ("auto", 0.5, 1, 2, 4),
+    methods: str | Iterable[str] | None = None,
+    priors: Prior | Iterable[Prior] | None = None,
     *,
     folds: int = 5,
     seed: int = 0,
-    advantage: bool = False,
+    advantage: bool | str = "auto",
+    start: Any = None,
+    half_life: Any = None,
+    progress: Progress = None,
 ) -> Evaluation:
-    """Score each method with each prior by cross-validation, at the cost of one ``rate`` for each and each fold.
+    """Score methods on games that they have not seen: by cross-validation or, from a ``start``, forward in time.
 
-    Clusters and ballots are held out whole, and a row of weight 3 is three games that are dealt out separately.
-    ``"laplace"`` is tried only with the methods that have it. A method that cannot fit covariates or the
-    ``advantage`` predicts from the results alone.
+    Parameters
+    ----------
+    data
+        Anything that ``rate`` takes.
+    methods : str or list of str, optional
+        Methods of ``rate``, by default Bradley-Terry. With a ``start`` they may also be ``"track"``, ``"elo"``,
+        ``"glicko2"`` or ``"whole_history"``, and the default is the first three of those.
+    priors : optional
+        Each is tried with each method of ``rate`` that takes it. The default is five for cross-validation, and
+        ``"auto"`` for a backtest.
+    folds, seed : int
+        For cross-validation. Clusters and ballots are held out whole, and a row of weight 3 is three games.
+    advantage : bool or "auto"
+        For the methods that can fit one. By default a backtest does so where ``track`` would, and cross-validation
+        does not.
+    start : date, optional
+        Score the games from this date on, each from earlier dates only. Trackers are tuned on the games before it.
+        Other methods are fitted again before each date, or before each of up to 2,000 runs of dates.
+    half_life : optional
+        For the methods of ``rate`` in a backtest.
+    progress : bool or callable, optional
+        As for ``track``.
 
-    >>> scores = evaluate([[0, 30, 40], [10, 0, 30], [5, 10, 0]], priors=[1, 100])
-    >>> scores.best
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> evaluate([[0, 30, 40], [10, 0, 30], [5, 10, 0]], priors=[1, 100]).best
     ('bradley_terry', 1)
     """
-    games, candidates = as_comparisons(data), _candidates(methods, priors)
+    if methods is None:
+        methods = "bradley_terry" if start is None else tuple(TRACKED)
+    if priors is None:
+        priors = USUAL_PRIORS if start is None else "auto"
+    candidates = _candidates(methods, priors)
     check_whole("folds", folds, 2)
     check_whole("seed", seed, 0)
-    if not wins_of(games).size:
+    if start is None and (half_life is not None or any(method in OVER_TIME for method, _ in candidates)):
+        raise InputError("a method over time is scored forward in time; give start= the date from which to score them")
+    games = as_comparisons(data) if start is None else as_games_in_order(data)
+    if not games.n_games:
         raise InputError("there are no games to evaluate on")
-    if not any("advantage" in MODELS[method].options for method, _ in candidates):
-        find_model(candidates[0][0], advantage=advantage)  # which refuses it, if it was given
-    sums, failures, n_unrated = np.zeros((len(candidates), 3)), [""] * len(candidates), 0.0
-    for training, held_out in _splits(games, int(folds), np.random.default_rng(int(seed))):
-        unrated, error = 0.0, None
-        for k, (method, prior) in enumerate(candidates):
-            try:
-                fits_advantage = "advantage" in MODELS[method].options and advantage
-                ratings = rate(usable_by(MODELS[method], training), method, prior, advantage=fits_advantage)
-                scores, unrated = _scores(ratings, held_out)
-                sums[k] += scores
-            except NoSolutionError as failure:
-                sums[k], error = np.nan, failure
-                failures[k] = f"{method} with prior {prior} had no ratings on some fold"
-        if error and all(failures):
-            raise error
-        n_unrated += unrated
-    log_loss, brier, accuracy = sums.T / games.n_games
-    order = np.lexsort((-accuracy, log_loss))
-    names, chosen = zip(*(candidates[k] for k in order), strict=True)
-    reasons = tuple(failures[k] for k in order)
-    return Evaluation(
-        names, chosen, log_loss[order], brier[order], accuracy[order], reasons, int(folds), games.n_games, n_unrated
-    )
+    if advantage == "auto":
+        advantage = start is not None and games.games.has_home
+    elif not any(method in TRACKED or _fits_advantage(method) for method, _ in candidates):
+        find_model("score" if candidates[0].method in OVER_TIME else candidates[0].method, advantage=advantage)
+    with reporter(progress, "Fit") as report:
+        if start is None:
+            held_out = _cross_validated(games, candidates, advantage, int(folds), int(seed), report)
+            return _scored(candidates, held_out, int(folds), None)
+        time = dates.moment(start, games.games.has_calendar, "start")
+        held_out = _backtested(games, candidates, advantage, start, time, half_life, report)
+    return _scored(candidates, held_out, 0, dates.spelt(time, games.games.has_calendar))
 
 
-def _candidates(methods: str | Iterable[str], priors: Any) -> list[tuple[str, Prior]]:
+def _candidates(methods: str | Iterable[str], priors: Any) -> list[_Candidate]:
     names = method_names(methods)
+    for name in names:
+        check_choice("method", name, (*MODELS, *OVER_TIME))
     choices = list(priors) if isinstance(priors, Iterable) and not isinstance(priors, str) else [priors]
-    has_laplace = [name for name in names if find_model(name).takes_laplace] or names
-    candidates = [(name, prior) for name in names for prior in choices if prior != "laplace" or name in has_laplace]
-    for name, prior in candidates:
-        check_prior(MODELS[name], prior)
-    if not candidates:
+    if not choices:
         raise InputError("priors is empty; give at least one")
+    static = [name for name in names if name in MODELS]
+    with_laplace = [name for name in static if MODELS[name].takes_laplace] or static
+    candidates = [_Candidate(name, None) for name in names if name in OVER_TIME]
+    for name in static:
+        for prior in choices:
+            if prior != "laplace" or name in with_laplace:
+                check_prior(MODELS[name], prior)
+                candidates.append(_Candidate(name, prior))
     return candidates
+
+
+def _fits_advantage(method: str) -> bool:
+    return method in MODELS and "advantage" in MODELS[method].options
+
+
+def _static_fit(candidate: _Candidate, advantage: Any, half_life: Any, training: Comparisons) -> Ratings:
+    method, prior = candidate
+    assert prior is not None
+    advantage = _fits_advantage(method) and advantage
+    return rate(usable_by(MODELS[method], training), method, prior, advantage=advantage, half_life=half_life)
+
+
+def _cross_validated(
+    data: Comparisons, candidates: list[_Candidate], advantage: Any, folds: int, seed: int, report: Callable[[], None]
+) -> _HeldOut:
+    parts: list[list[Forecasts] | None] = [[] for _ in candidates]
+    tested = []
+    for training, held_out in _splits(data, folds, np.random.default_rng(seed)):
+        tested.append(held_out)
+        for k, candidate in enumerate(candidates):
+            report()
+            try:
+                if (so_far := parts[k]) is not None:
+                    so_far.append(backtest.forecasts_of(_static_fit(candidate, advantage, None, training), held_out))
+            except NoSolutionError:
+                parts[k] = None
+                if not any(part is not None for part in parts):
+                    raise
+    games = reduce(Games.followed_by, tested)
+    forecasts = [None if part is None else Forecasts(*map(np.concatenate, zip(*part, strict=True))) for part in parts]
+    return _HeldOut(games, games.cluster, forecasts)
+
+
+def _backtested(
+    data: Comparisons,
+    candidates: list[_Candidate],
+    advantage: Any,
+    start: Any,
+    time: float,
+    half_life: Any,
+    report: Callable[[], None],
+) -> _HeldOut:
+    rows = np.flatnonzero(data.times() >= time)
+    if not 0 < len(rows) < len(data.games):
+        raise InputError(f"start={start!r} leaves no games {'before' if len(rows) else 'from'} that date")
+    forecasts: list[Forecasts | None] = []
+    for candidate in candidates:
+        report()
+        if candidate.method in TRACKED:
+            forecasts.append(backtest.by_tracking(data, rows, candidate.method, start, advantage))
+        elif candidate.method in OVER_TIME:
+            drift = whole_history(data.within(-np.inf, time)).drift or 1.0
+            fit = partial(_latest_of_whole_history, drift)
+            forecasts.append(backtest.by_refitting(data, rows, fit, WHOLE_HISTORY_COST, report))
+        else:
+            forecasts.append(
+                backtest.by_refitting(data, rows, partial(_static_fit, candidate, advantage, half_life), 1, report)
+            )
+    # Forecasts of one date share their errors, so the dates are the units wherever there are enough.
+    distinct, which = np.unique(data.times()[rows], return_inverse=True)
+    return _HeldOut(data.games.select(rows), which if len(distinct) >= FEWEST_CLUSTERS else None, forecasts)
+
+
+def _latest_of_whole_history(drift: float, training: Comparisons) -> Ratings:
+    return whole_history(training, drift).latest()
+
+
+def _scored(candidates: list[_Candidate], held_out: _HeldOut, folds: int, start: str | None) -> Evaluation:
+    games = held_out.games.in_full()
+    results, weights, total = games.result, games.weight, float(games.weight.sum())
+    unknown = Forecasts(np.full(len(games), np.nan), np.full(len(games), np.nan), np.zeros(len(games), bool))
+    forecasts = [found or unknown for found in held_out.forecasts]
+
+    def mean(values: Floats) -> float:
+        return float((weights * values).sum() / total)
+
+    log_loss = np.array([mean(_log_losses(results, found.shares)) for found in forecasts])
+    brier = np.array([mean((results - found.shares) ** 2) for found in forecasts])
+    accuracy = np.array([mean(0.5 + found.favourites * (results - 0.5)) for found in forecasts])
+    order = np.lexsort((-accuracy, log_loss))
+    of_best = _log_losses(results, forecasts[order[0]].shares)
+    errors = [
+        _error_of_mean(_log_losses(results, forecasts[k].shares) - of_best, weights, held_out.units) for k in order
+    ]
+    bins = np.array([_binned(forecasts[k].shares, results, weights) for k in order])
+    methods, priors = zip(*(candidates[k] for k in order), strict=True)
+    failures = tuple(
+        f"{method} with prior {prior} had no ratings on some fold" if held_out.forecasts[k] is None else ""
+        for method, prior, k in zip(methods, priors, order, strict=True)
+    )
+    n_unrated = max(float(weights[found.is_unrated].sum()) for found in forecasts)
+    scores = log_loss[order], brier[order], accuracy[order], np.array(errors), Calibration(*bins.transpose(1, 0, 2))
+    return Evaluation(methods, priors, *scores, failures, folds, start, total, n_unrated)
+
+
+def _log_losses(results: Floats, shares: Floats) -> Floats:
+    shares = shares.clip(1e-300, 1 - 1e-16)
+    losses: Floats = -(results * np.log(shares) + (1 - results) * np.log1p(-shares))
+    return losses
+
+
+def _error_of_mean(values: Floats, weights: Floats, units: Ints | None) -> float:
+    """The standard error of a weighted mean. A row in no unit is as many independent games as its weight."""
+    deviations = values - (weights * values).sum() / weights.sum()
+    is_alone = np.ones(len(values), bool) if units is None else units < 0
+    variance = (weights * deviations**2)[is_alone].sum()
+    if units is not None:
+        variance += (sum_by(units[~is_alone], (weights * deviations)[~is_alone]) ** 2).sum()
+    return float(np.sqrt(variance) / weights.sum())
+
+
+def _binned(shares: Floats, results: Floats, weights: Floats) -> Floats:
+    """Each game counts from its favourite's side, so the order of the sides does not matter."""
+    ours, scored = np.maximum(shares, 1 - shares), np.where(shares >= 0.5, results, 1 - results)
+    bins = np.nan_to_num(ours * N_BINS, nan=N_BINS).astype(np.intp).clip(max=N_BINS - 1) - N_BINS // 2
+    counts = sum_by(bins, weights * ~np.isnan(shares), N_BINS // 2)
+    divisors = np.where(counts > 0, counts, np.nan)
+    return np.array([*(sum_by(bins, weights * each, N_BINS // 2) / divisors for each in (ours, scored)), counts])
 
 
 def _splits(data: Comparisons, folds: int, rng: "np.random.Generator") -> Iterator[tuple[Comparisons, Games]]:
     """Yield the training data and the held-out games of each fold."""
     n, everyone = len(data.players), np.zeros(len(data.players), np.int32)
-    rows, clustered = apart(within_groups(data.games, everyone), n, advantage=True)
+    rows, clustered = apart(within_groups(data.games.timeless(), everyone), n, advantage=True)
     weights = _dealt(rows.weight, folds, rng)
     if clustered.cluster is not None:
         fold_of: Ints = (rng.permutation(len(clustered.cluster_names)) % folds)[clustered.cluster]
@@ -165,17 +357,3 @@ def _dealt(counts: Floats, folds: int, rng: "np.random.Generator") -> Floats:
     pieces = np.ceil(counts).clip(1, 1e18).astype(np.int64)
     dealt: Floats = rng.multinomial(pieces, np.full(folds, 1 / folds)).T * (counts / pieces)
     return dealt
-
-
-def _scores(ratings: Ratings, games: Games) -> tuple[Floats, float]:
-    """The total log-loss, Brier score and accuracy, and the number of games with no prediction."""
-    gives_odds, groups = ratings.model.gives_odds, ratings.groups
-    is_rated = ((first := groups.take(games.a)) == groups.take(games.b)) & (first >= 0)
-    lead = ratings.linear_predictor(games)
-    lead = np.where(is_rated & (abs(lead) > ratings.model.tie_tolerance(ratings)), lead, 0)
-    hits = 0.5 + np.sign(lead) * (games.result - 0.5)
-    terms = np.array(
-        [ratings.model.log_losses(games.result, lead), (games.result - ratings.model.expected_shares(lead)) ** 2, hits]
-    )
-    totals = (terms * games.weight).sum(axis=1)
-    return np.where([gives_odds, gives_odds, True], totals, np.nan), games.select(~is_rated).total_weight()

@@ -1,8 +1,12 @@
 """``rate``: fit any method to any data."""
 
+from dataclasses import replace
 from typing import Any
 
-from sinkrank.data.comparisons import as_comparisons, wins_of
+import numpy as np
+
+from sinkrank.data import dates
+from sinkrank.data.comparisons import Comparisons, as_comparisons, as_games_in_order, wins_of
 from sinkrank.data.groups import connected_groups, league_groups
 from sinkrank.errors import InputError
 from sinkrank.ratings.models.fitting import check_covariates, check_prior, fit
@@ -10,6 +14,8 @@ from sinkrank.ratings.models.table import find_model
 from sinkrank.ratings.priors.automatic import Prior
 from sinkrank.ratings.result import Ratings
 from sinkrank.underflow import allow_underflow
+
+MOST_HALVINGS = 40
 
 
 @allow_underflow
@@ -21,6 +27,7 @@ def rate(
     advantage: bool = False,
     by_league: bool = False,
     epsilon: float | None = None,
+    half_life: Any = None,
 ) -> Ratings:
     """Rate the players of a ``Comparisons``, a matrix in which row beats column, a frame or a file, to within 1e-8.
 
@@ -29,6 +36,8 @@ def rate(
     every entry, for ``sinkhorn`` and ``keener``. Each connected group is rated on its own, or each league with
     ``by_league=True``. ``epsilon`` belongs to ``row_sum``. Memory is linear in the games, and the time is that of some
     dozens of passes over the pairs who have met.
+
+    With a ``half_life`` such as ``"2y"``, a game counts half as much for each such time before the latest game.
 
     Bradley-Terry also fits the games' covariates and, with ``advantage=True``, the worth of being a (at home, or White)
     in games that are not neutral. That takes about ten passes over the games themselves.
@@ -45,12 +54,30 @@ def rate(
     """
     model = find_model(method, advantage=advantage, epsilon=epsilon)
     check_prior(model, prior)
-    games = as_comparisons(data)
+    games = as_comparisons(data) if half_life is None else as_games_in_order(data)
     if not games.names:
         raise InputError("there are no games to rate")
     check_covariates(model, games)
     names = model.parameters(games)
+    undecayed = None
+    if half_life is not None:
+        half_life = dates.duration(half_life, games.games.has_calendar, "half_life")
+        undecayed, games = games, decayed(games, half_life)
     groups = league_groups(wins_of(games)) if by_league else connected_groups(wins_of(games))
-    (levels, effects), fitted_prior = fit(model, games, groups, prior)
+    (levels, effects), fitted_prior = fit(
+        model, games, groups, prior, least_result=0 if undecayed is None else recent_result(undecayed)
+    )
     parameters = dict(zip(names, effects.tolist(), strict=True))
-    return Ratings(model, games, levels, parameters, groups.labels, fitted_prior, by_league)
+    return Ratings(model, games, levels, parameters, groups.labels, fitted_prior, by_league, half_life, undecayed)
+
+
+def decayed(data: Comparisons, half_life: float) -> Comparisons:
+    """The games with their weights halved for each half-life before the latest. None fades away altogether."""
+    times = data.times()
+    weights = data.games.weight * np.exp2(np.maximum((times - times.max()) / half_life, -MOST_HALVINGS))
+    return replace(data, games=replace(data.games, weight=weights))
+
+
+def recent_result(data: Comparisons) -> float:
+    """What is left of a win after two half-lives. A rating that rests only on fainter ones needs the prior."""
+    return data.games.total_weight() / len(data.games) / 4

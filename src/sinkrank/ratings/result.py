@@ -15,16 +15,15 @@ from sinkrank.data.games import Games, finite, flags, games_of, named_columns
 from sinkrank.data.groups import Groups, wins_within
 from sinkrank.data.names import Names
 from sinkrank.errors import InputError, counted
-from sinkrank.ratings.inference.bootstrap import Progress
 from sinkrank.ratings.inference.intervals import Intervals, errors_of_effects, intervals_of
 from sinkrank.ratings.lookup import against, anchor_of, pair_indices
-from sinkrank.ratings.models.formulas import matches
 from sinkrank.ratings.models.logistic import ELO_SCALE, points_per_log_odds
 from sinkrank.ratings.models.model import ADVANTAGE, Model, Parameter, by_covariate
 from sinkrank.ratings.models.table import check_odds
 from sinkrank.ratings.priors.automatic import FittedPrior, Prior
 from sinkrank.report import leaderboard
 from sinkrank.report.frames import players_frame, standing
+from sinkrank.report.progress import Progress
 from sinkrank.results import Bools, Floats, Ints, result
 from sinkrank.underflow import allow_underflow
 
@@ -68,6 +67,9 @@ class Ratings:
     groups: Ints
     fitted_prior: FittedPrior
     by_league: bool = False
+    half_life: float | None = None  # in the units of the dates; ``comparisons`` then has the decayed weights
+    undecayed: Comparisons | None = None
+    standard_error: Floats | None = None  # of the levels, if the fit itself gives them
 
     @property
     def method(self) -> str:
@@ -112,20 +114,12 @@ class Ratings:
     @cached_property
     def games(self) -> Floats:
         """How many games each player has played."""
-        return matches(wins_of(self.comparisons)) if self.players else np.empty(0)
+        return (self.undecayed or self.comparisons).games_of_players()
 
     @cached_property
     def ranks(self) -> Ints:
         """Places within the group. A player within the ratings' accuracy of the next one up shares that one's rank."""
-        order = np.lexsort((-self.levels, self.groups))
-        groups, position = self.groups[order], np.arange(len(order))
-        starts_group = np.diff(groups, prepend=-2) != 0
-        starts_rank = starts_group | (-np.diff(self.levels[order], prepend=np.inf) > self.model.tie_tolerance(self))
-        ranks = np.empty(len(order), np.intp)
-        ranks[order] = (
-            np.maximum.accumulate(position * starts_rank) - np.maximum.accumulate(position * starts_group) + 1
-        )
-        return ranks * (self.groups >= 0)
+        return ranks_within(self.levels, self.groups, self.model.tie_tolerance(self))
 
     @cached_property
     def order(self) -> Ints:
@@ -272,9 +266,13 @@ class Ratings:
         """Return the leaderboard as a frame of pandas, Polars or pyarrow: by default, the first that is installed."""
         return players_frame(self, {"rank": self.ranks, "rating": self.values} | standing(self), backend)
 
+    def heading(self) -> list[str]:
+        """The lines that say what was rated."""
+        return leaderboard.heading(self)
+
     def notes(self) -> list[str]:
         """Return the lines that head the table: what was rated, with what prior, and any effects."""
-        return leaderboard.heading(self) + leaderboard.effects_with_errors(self, points_per_log_odds())
+        return self.heading() + leaderboard.effects_with_errors(self, points_per_log_odds())
 
     def __getitem__(self, player: Hashable) -> float:
         return float(self.values[self.index(player)])
@@ -304,3 +302,14 @@ class Ratings:
     @cached_property
     def _standard_errors(self) -> dict[Parameter, float]:
         return dict(zip(self.parameters, errors_of_effects(self).tolist(), strict=True))
+
+
+def ranks_within(levels: Floats, groups: Ints, tolerance: float) -> Ints:
+    """Each player's place in their group, or 0 in the group -1. Those within the tolerance of the next one up tie."""
+    order = np.lexsort((-levels, groups))
+    position = np.arange(len(order))
+    starts_group = np.diff(groups[order], prepend=-2) != 0
+    starts_rank = starts_group | (-np.diff(levels[order], prepend=np.inf) > tolerance)
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.maximum.accumulate(position * starts_rank) - np.maximum.accumulate(position * starts_group) + 1
+    return ranks * (groups >= 0)

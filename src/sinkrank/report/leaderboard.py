@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sinkrank.data import dates
 from sinkrank.errors import counted
 from sinkrank.report.text import Table
 from sinkrank.results import Floats, Ints
 
 if TYPE_CHECKING:
+    from sinkrank.ratings.dynamic.history import DatedRatings
     from sinkrank.ratings.inference.intervals import Intervals
     from sinkrank.ratings.result import Ratings
 
@@ -32,6 +34,31 @@ def of_intervals(intervals: "Intervals") -> Table:
     ranges = zip(intervals.rank_low[shown].tolist(), intervals.rank_high[shown].tolist(), strict=True)
     columns["Ranks"] = [f"{best}-{worst}" if best else "-" for best, worst in ranges]
     return Table(intervals.notes(), framed(intervals.ratings, columns), footer(intervals.ratings))
+
+
+def of_dated_ratings(ratings: "DatedRatings", points_per_log_odds: float) -> Table:
+    """Those who have stopped playing are left out."""
+    shown, is_calendar = printed(ratings), ratings.comparisons.games.has_calendar
+    columns = {"Elo": format_points(ratings.elo()[shown])}
+    if ratings.model.interval_methods:
+        columns["Error"] = format_points(points_per_log_odds * np.asarray(ratings.standard_error)[shown])
+    columns["Last played"] = [dates.spelt(time, is_calendar) for time in ratings.last_times[shown].tolist()]
+    n_shown = int(ratings.active[shown].sum())
+    rest = [f"... and {len(ratings) - n_shown:,} more; to_frame() has them all"] * (len(ratings) > n_shown)
+    return Table(ratings.notes(), {name: cells[:n_shown] for name, cells in framed(ratings, columns).items()}, rest)
+
+
+def dated_heading(ratings: "DatedRatings", points_per_log_odds: float) -> list[str]:
+    games = ratings.comparisons.games
+    when = "" if games.date is None else f" on {dates.spelt(ratings.time, games.has_calendar)}"
+    notes = [f"{ratings.model.title} ratings{when}: {ratings.comparisons.summary()}"]
+    if games.date is None:
+        notes.append("The games have no dates, so the order of the rows is taken for time")
+    if count := int((~ratings.active & ~np.isnan(ratings.last_times)).sum()):
+        notes.append(f"Not ranked: {counted(count, 'player')} who stopped playing")
+    if (advantage := ratings.advantage) is not None:
+        notes.append(f"Advantage: {advantage * points_per_log_odds:z.3g} Elo points")
+    return notes
 
 
 def effects_with_errors(ratings: "Ratings", points_per_log_odds: float) -> list[str]:
@@ -71,7 +98,8 @@ def making_of(intervals: "Intervals", formula: str | None, is_clustered: bool) -
 
 def heading(ratings: "Ratings") -> list[str]:
     """The lines that head a table: what was rated, and with what prior."""
-    notes = [f"{ratings.model.title} ratings: {ratings.comparisons.summary()}"]
+    notes = [f"{ratings.model.title} ratings: {(ratings.undecayed or ratings.comparisons).summary()}"]
+    notes += _time_covered(ratings)
     if ratings.prior != 0:
         notes.append(
             f"Prior: {ratings.prior}{_reach_of_prior(ratings)}" + f", because {ratings.reason}" * bool(ratings.reason)
@@ -82,6 +110,22 @@ def heading(ratings: "Ratings") -> list[str]:
         kind = "leagues, in order of dominance" if ratings.by_league else "groups that no chain of games links"
         notes.append(f"{count:,} {kind}; each is rated and ranked on its own")
     return notes
+
+
+def _time_covered(ratings: "Ratings") -> list[str]:
+    span, is_calendar = ratings.comparisons.span(), ratings.comparisons.games.has_calendar
+    if ratings.half_life is not None:
+        length = ratings.half_life
+        if span is None or not is_calendar:
+            return [f"A game's weight halves every {length:,.6g}" + " games" * (span is None)]
+        words = (
+            counted(round(length / dates.YEAR, 2), "year") if length >= dates.YEAR else counted(round(length, 2), "day")
+        )
+        return [f"A game's weight halves for every {words} before {dates.spelt(span[1], True)}"]
+    if span is None or span[0] == span[1]:
+        return []
+    first, last = (dates.spelt(end, is_calendar) for end in span)
+    return [f"All games from {first} to {last} count alike; track says who is best now"]
 
 
 def _reach_of_prior(ratings: "Ratings") -> str:

@@ -17,11 +17,12 @@ class Incidence:
         self,
         weights: Floats,
         ground: Floats | None,
-        degrees: Floats,
+        degrees: Floats | None,
         scale: Floats,
         x: Floats,
         residual: Floats,
         goal: float,
         max_steps: int,
         coarse_correction: Callable[[Floats], Floats] | None,
+        path: Floats | None = None,
     ) -> tuple[int, float]: ...

@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport INFINITY, fabs
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, release_threads, rows
 from sinkrank.matrix._operator cimport MAX_CHUNKS, Split, add_records, open_records, split_rows
@@ -98,6 +98,14 @@ cdef void _multiply_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
         nodes[2 * i + 1] += outflow
 
 
+cdef void _add_path(const double* weights, const double* x, Py_ssize_t n, double* image) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n - 1):
+        image[i] += weights[i] * (x[i] - x[i + 1])
+    for i in range(n - 1):
+        image[i + 1] -= weights[i] * (x[i] - x[i + 1])
+
+
 cdef void _steepest_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Pass job = (<Pass*>context)[0]
     cdef Py_ssize_t i
@@ -153,10 +161,11 @@ cdef class Incidence:
 
     def conjugate_gradients(self, const double[::1] weights, const double[::1] ground, const double[::1] degrees,
                             const double[::1] scale, double[::1] x, double[::1] residual, double goal,
-                            Py_ssize_t max_steps, coarse_correction):
+                            Py_ssize_t max_steps, coarse_correction, const double[::1] path=None):
         """Improve x, and its residual, for the Laplacian plus ``ground``, until ``|residual| <= goal * scale``.
 
-        The preconditioner is 1 / ``degrees``, plus ``coarse_correction(residual)`` unless that is None.
+        ``path`` holds the weights of more edges, from each node to the next. The preconditioner is 1 / ``degrees``
+        plus ``coarse_correction(residual)``, and either may be None.
         Returns the steps taken and the largest remaining ``|residual| / scale``.
         """
         cdef Pass job = self.job
@@ -179,7 +188,10 @@ cdef class Incidence:
                     worst = max(-found[0], found[1])
                     if not worst > goal or steps == max_steps:
                         break
-                    rows().divide(r, &degrees[0], n, z)
+                    if degrees is None:
+                        memset(z, 0, n * sizeof(double))
+                    else:
+                        rows().divide(r, &degrees[0], n, z)
                     if has_coarse:
                         with gil:
                             correction = coarse_correction(np.asarray(residual))
@@ -192,6 +204,8 @@ cdef class Incidence:
                     if has_ground:
                         for i in range(n):
                             image[i] += ground[i] * direction[i]
+                    if path is not None:
+                        _add_path(&path[0], direction, n, image)
                     curvature = rows().dot(direction, image, n)
                     if not (0 < curvature < INFINITY and energy > 0):
                         break

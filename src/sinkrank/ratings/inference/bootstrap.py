@@ -1,8 +1,6 @@
 """Refit the ratings to units drawn with replacement. Resample k depends only on the data, the seed and k."""
 
 import pickle
-import sys
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, as_completed
 from dataclasses import replace
@@ -20,13 +18,12 @@ from sinkrank.ratings.inference.covariance import Information
 from sinkrank.ratings.inference.units import EffectiveSample
 from sinkrank.ratings.models.fitting import fit
 from sinkrank.ratings.models.likelihood import Likelihood
+from sinkrank.report.progress import Progress, reporter
 from sinkrank.results import Bools, Floats, Ints
 from sinkrank.underflow import allow_underflow
 
 if TYPE_CHECKING:
     from sinkrank.ratings.result import Ratings
-
-Progress = Callable[[int, int], object] | bool | None
 
 MAX_TABLE = 1 << 22  # 32 random bits then pick each with a chance that is right to 0.1%
 TABLE_PER_UNIT = 60  # beyond which a binomial draw for each unit is quicker
@@ -34,7 +31,6 @@ MAX_SHARED_HESSIAN = 1000
 BATCH_WORK = 4_000_000
 MAX_TASKS = 32
 PSEUDO_OUTCOME = 0.9  # the share for a result that is made up, short of 1 so that it needs no prior
-PATIENCE_SECONDS = 2
 
 
 class Draws(NamedTuple):
@@ -52,7 +48,7 @@ class Resampler:
 
     def __init__(self, ratings: "Ratings", sample: EffectiveSample, seed: int) -> None:
         data, n = ratings.comparisons, len(ratings.groups)
-        games = within_groups(data.games, ratings.groups)
+        games = within_groups(data.games.timeless(), ratings.groups)
         alone, clustered = apart(games if len(ratings.effects) else lower_first(games), n, ratings.has_advantage)
         self.games = replace(alone, weight=np.ones(len(alone)), cluster=None, cluster_names=())
         self.units, counts = np.arange(len(alone), dtype=np.int64), [alone.weight]
@@ -143,7 +139,9 @@ class Resampler:
 
     def _shared_hessian(self, ratings: "Ratings") -> Callable[[Floats, int], Floats] | None:
         """The kernel that refits plain Bradley-Terry from the full fit without forming another Hessian."""
-        is_plain = ratings.model.has_information and not ratings.parameters and not ratings.comparisons.ballots
+        is_plain = (
+            "fisher" in ratings.model.interval_methods and not ratings.parameters and not ratings.comparisons.ballots
+        )
         is_one_component = not ratings.groups.any() and not self.sample.in_doubt.any()
         if not (is_plain and is_one_component and len(ratings.groups) <= MAX_SHARED_HESSIAN):
             return None
@@ -161,10 +159,11 @@ class Resampler:
 def resample(resampler: Resampler, count: int, executor: Executor | None, progress: Progress) -> Draws:
     if executor is not None and not hasattr(executor, "submit"):
         raise InputError(f"executor must be a concurrent.futures executor, not {executor!r}")
-    report, done, parts = _reporter(progress), 0, {}
-    for first, part in _finished_parts(resampler, count, executor):
-        parts[first], done = part, done + len(part.values)
-        report(done, count)
+    done, parts = 0, {}
+    with reporter(progress, "Resampled", count) as report:
+        for first, part in _finished_parts(resampler, count, executor):
+            parts[first], done = part, done + len(part.values)
+            report(done)
     return _joined([parts[first] for first in sorted(parts)])
 
 
@@ -180,21 +179,6 @@ def _finished_parts(resampler: Resampler, count: int, executor: Executor | None)
     finally:
         for future in futures:
             future.cancel()
-
-
-def _reporter(progress: Progress) -> Callable[[int, int], object]:
-    if callable(progress):
-        return progress
-    if progress not in (None, True, False):
-        raise InputError(f"progress must be True, False, None or a function of two numbers, not {progress!r}")
-    is_wanted = sys.stderr is not None and sys.stderr.isatty() if progress is None else progress
-    due = time.monotonic() + (PATIENCE_SECONDS if progress is None else 0)
-
-    def report(done: int, count: int) -> None:
-        if is_wanted and time.monotonic() >= due:
-            print(f"\rResampled {done:,} of {count:,}", end="\n" * (done == count), file=sys.stderr, flush=True)
-
-    return report
 
 
 def _draw_table(counts: Floats) -> Ints | None:

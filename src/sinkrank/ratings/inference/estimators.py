@@ -50,8 +50,8 @@ class Estimator(Protocol):
 class FisherEstimator:
     in_doubt = concentrated = 0
 
-    def __init__(self, information: Information) -> None:
-        self.covariance = Covariance(information)
+    def __init__(self, ratings: "Ratings") -> None:
+        self.covariance = Covariance(Information(ratings))
 
     def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
         variances, accuracy = self.covariance.of_levels(anchor, seed)
@@ -69,7 +69,8 @@ class QuasiEstimator:
 
     in_doubt = concentrated = 0
 
-    def __init__(self, information: Information) -> None:
+    def __init__(self, ratings: "Ratings") -> None:
+        information = Information(ratings)
         self._dispersion = dispersion(information)
         self._covariance = Covariance(informative_part(information, self._dispersion.pooled))
 
@@ -85,6 +86,26 @@ class QuasiEstimator:
     def confidence(self, first: Ints, second: Ints) -> Floats:
         variances = self._dispersion.of_gaps(first, second) * self._covariance.of_gaps(first, second)
         return _confidence(self._covariance.ratings, first, second, variances)
+
+
+class PosteriorEstimator:
+    """For ratings that come with their own standard errors, which are taken to be independent."""
+
+    in_doubt = concentrated = 0
+
+    def __init__(self, ratings: "Ratings") -> None:
+        self._ratings, self._errors = ratings, np.asarray(ratings.standard_error)
+
+    def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
+        if anchor is None:
+            return _normal(self._errors, level)
+        return _normal(np.hypot(self._errors, self._errors[anchor]) * (np.arange(len(self._errors)) != anchor), level)
+
+    def of_effects(self, level: float) -> Widths:
+        return _normal(np.full(len(self._ratings.parameters), np.nan), level)
+
+    def confidence(self, first: Ints, second: Ints) -> Floats:
+        return _confidence(self._ratings, first, second, self._errors[first] ** 2 + self._errors[second] ** 2)
 
 
 class SandwichEstimator:

@@ -1,5 +1,6 @@
 """``Intervals``: how far each rating and rank could be from the truth."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import field
 from functools import cached_property
@@ -10,13 +11,13 @@ import numpy as np
 
 from sinkrank.data.names import Names
 from sinkrank.errors import InputError, check_choice, check_whole, counted, joined
-from sinkrank.ratings.inference.bootstrap import Progress, Resampler, resample
-from sinkrank.ratings.inference.covariance import Information
+from sinkrank.ratings.inference.bootstrap import Resampler, resample
 from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.inference.estimators import (
     BootstrapEstimator,
     Estimator,
     FisherEstimator,
+    PosteriorEstimator,
     QuasiEstimator,
     SandwichEstimator,
 )
@@ -27,6 +28,7 @@ from sinkrank.ratings.models.model import ADVANTAGE, by_covariate
 from sinkrank.ratings.models.table import methods_that
 from sinkrank.report import leaderboard
 from sinkrank.report.frames import players_frame, standing
+from sinkrank.report.progress import Progress
 from sinkrank.results import Floats, Ints, result
 from sinkrank.underflow import allow_underflow
 
@@ -35,12 +37,14 @@ if TYPE_CHECKING:
 
 MAX_RESAMPLES, MAX_DRAWN = 10**7, 10**10  # the second counts players times resamples
 MIN_RESAMPLES = 10
-BY_FORMULA = {
-    "fisher": "the Fisher information",
-    "quasi": "the Fisher information, allowing for draws",
-    "sandwich": "the sandwich estimate",
+# The methods that need no resampling, and what each one's intervals come from.
+ESTIMATORS: dict[str, tuple[Callable[["Ratings"], Estimator], str]] = {
+    "fisher": (FisherEstimator, "the Fisher information"),
+    "quasi": (QuasiEstimator, "the Fisher information, allowing for draws"),
+    "sandwich": (SandwichEstimator, "the sandwich estimate"),
+    "posterior": (PosteriorEstimator, "the posterior"),
 }
-INTERVAL_METHODS = (*BY_FORMULA, "bootstrap")
+INTERVAL_METHODS = ("fisher", "quasi", "sandwich", "bootstrap")  # that a static fit may offer
 
 
 class Effect(NamedTuple):
@@ -122,10 +126,9 @@ class Intervals:
 
     def notes(self) -> list[str]:
         """Return the lines that head the table: the ratings' own, then how the intervals were made."""
+        formula = ESTIMATORS[self.method][1] if self.method in ESTIMATORS else None
         is_in_clusters = is_clustered(self.ratings.comparisons)
-        return leaderboard.heading(self.ratings) + leaderboard.making_of(
-            self, BY_FORMULA.get(self.method), is_in_clusters
-        )
+        return self.ratings.heading() + leaderboard.making_of(self, formula, is_in_clusters)
 
     def __repr__(self) -> str:
         return f"Intervals(method={self.method!r}, level={self.level!r}, {counted(len(self.players), 'player')})"
@@ -211,29 +214,28 @@ def errors_of_effects(ratings: "Ratings") -> Floats:
 
 
 def _checked_method(ratings: "Ratings", method: str | None) -> str:
+    """By default, the first that suits the data among those that the model offers."""
+    offered, data = ratings.model.interval_methods, ratings.comparisons
+    if not offered:
+        raise InputError(f"{ratings.method} ratings have no standard errors")
     if method is None:
-        if not ratings.model.has_information:
-            return "bootstrap"
-        if is_clustered(ratings.comparisons):
-            return "sandwich"
-        return "quasi" if has_draws(ratings.comparisons.games) else "fisher"
-    check_choice("method", method, INTERVAL_METHODS)
-    if method != "bootstrap" and not ratings.model.has_information:
-        able = joined(methods_that(lambda model: model.has_information))
-        raise InputError(f'{method} intervals are for {able}; use method="bootstrap" for {ratings.method}')
+        suited = "sandwich" if is_clustered(data) else "quasi" if has_draws(data.games) else "fisher"
+        return suited if suited in offered else offered[0]
+    check_choice("method", method, dict.fromkeys([*INTERVAL_METHODS, *offered]))
+    if method not in offered:
+        able = joined(methods_that(lambda model: method in model.interval_methods))
+        raise InputError(f'{method} intervals are for {able}; use method="{offered[-1]}" for {ratings.method}')
     return method
 
 
 def _by_formula(ratings: "Ratings", method: str) -> Estimator:
-    if method == "sandwich":
-        return SandwichEstimator(ratings)
-    return (QuasiEstimator if method == "quasi" else FisherEstimator)(Information(ratings))
+    return ESTIMATORS[method][0](ratings)
 
 
 def _effects(
     ratings: "Ratings", estimator: Estimator, level: float, per_level: float
 ) -> tuple[Effect | None, dict[Any, Effect]]:
-    if not len(values := ratings.effects):
+    if not len(values := ratings.effects) or isinstance(estimator, PosteriorEstimator):
         return None, {}
     errors, below, above, _ = estimator.of_effects(level)
     table = per_level * np.array([values, errors, values - below, values + above])

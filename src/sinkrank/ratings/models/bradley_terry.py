@@ -1,6 +1,6 @@
 """The Bradley-Terry model: a's log-odds against b are ``level[a] - level[b]``, plus any effects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,9 +22,9 @@ class BradleyTerry(Formula):
     """Without effects the likelihood depends on the summed results alone. With them, that fit is the start."""
 
     advantage: bool = False
+    interval_methods: tuple[str, ...] = field(default=("fisher", "quasi", "sandwich", "bootstrap"), kw_only=True)
 
     fits_covariates: ClassVar[bool] = True
-    has_information: ClassVar[bool] = True
 
     def with_options(self, **options: Any) -> Self:
         if not isinstance(advantage := options["advantage"], bool | np.bool_):

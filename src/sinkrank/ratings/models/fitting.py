@@ -42,10 +42,18 @@ def usable_by(model: Model, data: Comparisons) -> Comparisons:
 
 
 def fit(
-    model: Model, data: Comparisons, groups: Groups, prior: Prior, *, is_resample: bool = False
+    model: Model, data: Comparisons, groups: Groups, prior: Prior, *, is_resample: bool = False, least_result: float = 0
 ) -> tuple[Estimates, FittedPrior]:
-    """Return the estimates, and the prior that they took. A resample always gets some, even if its groups are split."""
-    chosen = _chosen_prior(model, data, groups, prior, is_resample)
+    """Return the estimates, and the prior that they took. A resample always gets some, even if its groups are split.
+
+    A pair's wins below ``least_result`` are too faint to spare anyone the automatic prior.
+    """
+    firm = groups
+    if least_result and prior == "auto":
+        firm = groups._replace(wins=groups.wins.where(groups.wins.data >= least_result))
+    chosen = _chosen_prior(model, data, firm, prior, is_resample)
+    if firm is not groups and chosen.reason:
+        chosen = chosen._replace(reason="some players have too few recent games")
     has_effects = bool(chosen.reason and model.parameters(data))
     try:
         found = fit_under(

@@ -75,9 +75,9 @@ class Model:
     is_total: bool = False  # the ratings grow in proportion to the games
     takes_laplace: bool = False  # accepts ``prior="laplace"``
     options: tuple[str, ...] = ()  # the keywords of ``rate`` that ``with_options`` accepts
+    interval_methods: tuple[str, ...] = ("bootstrap",)
 
     fits_covariates: ClassVar[bool] = False
-    has_information: ClassVar[bool] = False  # a likelihood's curvature gives intervals without the bootstrap
 
     def with_options(self, **options: Any) -> Self:
         """This model with some of its ``options`` set. Raises ``InputError`` for a bad value."""
