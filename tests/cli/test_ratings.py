@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from schedules import ON_MATRICES
 from shell import LEAGUE, column, games_file, refusal, report, run, written
 
 import sinkrank as sr
@@ -50,7 +51,7 @@ def test_public_files_need_no_flags(data, name, counts):
     assert len(out.partition("\n\n")[2].splitlines()) == 1 + int(counts.split()[0])
 
 
-@pytest.mark.parametrize("method", MODELS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_rate_gives_the_library_s_numbers_in_full(method):
     found, expected = report("rate", LEAGUE, "--method", method, "--prior", 0.5), sr.rate(LEAGUE, method, 0.5)
     assert (found["method"], found["prior"], found["games"]) == (method, 0.5, 30)

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
 
 import sinkrank as sr
-from sinkrank.ratings.models import _likelihood
-from sinkrank.ratings.models.likelihood import Likelihood
+from sinkrank.ratings.likelihood import _likelihood
+from sinkrank.ratings.likelihood.objective import Likelihood, Terms
 from sinkrank.reference import uncertainty as reference
 
 from_games = sr.Comparisons.from_games
@@ -65,12 +65,12 @@ def test_published_citation_deviance(data):
 
 def test_the_kernel_matches_its_twin(rng, simd):
     games = season(rng, m=1300)
-    model = Likelihood(from_games(**games).games, np.zeros(8, np.int32), 0, True)
+    model = Likelihood(Terms(from_games(**games).games, advantage=True), np.zeros(8, np.int32), 0)
     x, units = rng.normal(size=11), np.append(np.ones(8), model.units)
     gradients, hessian = reference.derivatives(8, rows_of(games), (x / units).tolist())
     assert_allclose(model.move_to(x) * units, np.sum(gradients, axis=0), atol=1e-10)
     assert_allclose(model.hessian.to_array() * units * units[:, None], hessian, atol=1e-10)
-    pairs = model.pairing[0]
+    pairs = model.design.pairing[0]
     assert_array_equal(_likelihood.locate(pairs.indptr, pairs.indices, pairs.entry_rows(), pairs.indices), range(28))
 
 
@@ -186,7 +186,7 @@ def test_methods_are_compared_on_games_with_covariates(rng):
     both = sr.compare(games)
     assert both.ratings["bradley_terry"].coefficients == sr.rate(games).coefficients
     assert_allclose(both.ratings["sinkhorn"].values, sr.rate(plain, "sinkhorn").values)
-    assert "Only bradley_terry can allow for covariates" in str(both)
+    assert "and massey can allow for covariates" in str(both)
     assert "covariates;" not in str(sr.compare(plain))
     scores = sr.evaluate(games, ["sinkhorn", "bradley_terry"], 1, advantage=True)
     assert scores.best == ("bradley_terry", 1)
@@ -204,7 +204,7 @@ def test_bad_methods(call, methods):
 
 def test_effects_are_never_ignored(rng):
     games = season(rng)
-    with pytest.raises(sr.InputError, match="only bradley_terry can fit the covariates"):
+    with pytest.raises(sr.InputError, match="and massey can fit the covariates"):
         sr.rate(from_games(**games), "sinkhorn")
     with pytest.raises(sr.InputError, match="advantage is for bradley_terry only"):
         sr.rate(from_games(games["a"], games["b"]), "score", advantage=True)

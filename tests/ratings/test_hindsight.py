@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from schedules import drifting
+from schedules import ON_MATRICES, drifting
 
 import sinkrank as sr
 from sinkrank.ratings.dynamic import whole_history as module
-from sinkrank.ratings.models.table import MODELS
 from sinkrank.reference import dynamic as reference
 
 from_games = sr.Comparisons.from_games
@@ -47,7 +46,7 @@ def test_estimated_errors_see_weakly_linked_leagues(monkeypatch, rng):
     assert abs(ratios - 1).max() < 0.03
 
 
-@pytest.mark.parametrize("method", MODELS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_a_half_life_is_a_weight_and_games_are_still_counted(rng, method):
     columns, _ = drifting(rng, n=6, n_dates=50, per_date=10, draws=0.3)
     weights = 0.5 ** ((49 - columns["date"]) / 20)

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from schedules import ON_MATRICES
 from scipy.special import stdtrit
 
 import sinkrank as sr
@@ -234,7 +235,7 @@ def test_groups_are_kept_apart(kind):
     assert np.isnan(ratings.intervals(method=kind, resamples=10, anchor=0).low).tolist() == [0, 0, 1, 1, 1]
 
 
-@pytest.mark.parametrize("method", MODELS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_every_method_survives_resamples_that_lose_players(method):
     games = from_games(list("AABBCCDF"), list("BBACADEG"), [1, 1, 1, 1, 0.5, 1, 1, 0], weight=[9, 1, 4, 5, 6, 1, 1, 1])
     ratings = sr.rate(games, method)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from datasets import known_answers
 from families import random_arcs
+from schedules import ON_MATRICES
 from scipy import sparse
 from scipy.special import expit
 
@@ -41,7 +42,7 @@ def test_paper_examples(example, method):
     np.testing.assert_allclose(sr.rate(example["matrix"], method, 0).values, example["exact"][method], 1e-8, 1e-9)
 
 
-@pytest.mark.parametrize("method", MODELS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_against_the_reference_with_each_prior(rng, method):
     for _ in range(25):
         A = random_results(rng, rng.integers(2, 8))
@@ -73,7 +74,7 @@ def test_reversing_the_results_reverses_the_ratings(rng, method):
         np.testing.assert_allclose(sr.rate(A.T, method).levels, -sr.rate(A, method).levels, atol=1e-8)
 
 
-@pytest.mark.parametrize("method", MODELS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_names_and_row_order_do_not_matter(rng, method):
     a, b, result = rng.integers(40, size=150), rng.integers(40, size=150), rng.choice([0, 0.5, 1], 150)
     first = sr.rate(sr.Comparisons.from_games(a, b, result), method)
@@ -84,7 +85,7 @@ def test_names_and_row_order_do_not_matter(rng, method):
     assert np.array_equal(second.ranks[same], first.ranks)
 
 
-@pytest.mark.parametrize("method", [name for name in MODELS if name not in ("net_score", "colley")])
+@pytest.mark.parametrize("method", [name for name in ON_MATRICES if name not in ("net_score", "colley")])
 @pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_the_scale_of_the_results_does_not_matter(rng, method, factor):
     A = rng.random((5, 5))
@@ -200,9 +201,9 @@ def test_compare_gives_spearmans_correlation(rng):
     from scipy.stats import spearmanr
 
     both = sr.compare(random_results(rng, 12))
-    assert both.methods == tuple(MODELS)
+    assert both.methods == ON_MATRICES
     np.testing.assert_allclose(both.correlations, spearmanr(both.ranks).statistic)
-    assert both.to_frame("polars").shape == (12, len(MODELS) + 3)
+    assert both.to_frame("polars").shape == (12, len(ON_MATRICES) + 3)
     assert "Rank correlations" in str(both)
 
 
@@ -271,7 +272,7 @@ def test_published_citation_scores(data):
     np.testing.assert_allclose(gaps, [-2.9491, -0.4796, 0.2690], atol=5e-5)
 
 
-@pytest.mark.parametrize("method", MODELS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 @pytest.mark.parametrize(
     ("name", "n_groups"), [("atp_matches_2023", 20), ("flatlizards", 4), ("international_results", 2)]
 )
@@ -319,7 +320,7 @@ def test_results_too_far_apart_to_scale_are_refused():
         sr.rate(np.array([[0, 1e250], [1e-250, 0]]))
 
 
-@pytest.mark.parametrize("method", MODELS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_underflow_is_not_an_error_whatever_numpy_was_told(method):
     def everything(games):
         ratings = sr.rate(games, method)
@@ -347,7 +348,7 @@ def test_players_without_games_are_in_no_league_and_sweep_nobody(games):
     assert (sr.rate(games, by_league=True).groups == -1).all()
 
 
-@pytest.mark.parametrize("method", MODELS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_rounding_does_not_order_candidates_who_always_tie(rng, method):
     for _ in range(5):
         ballots = [[[{"a", "b"}, "c", "d", "e"][k] for k in rng.permutation(4)] for _ in range(50)]

@@ -4,6 +4,9 @@ import numpy as np
 from scipy.special import expit
 
 import sinkrank as sr
+from sinkrank.ratings.compare import applicable_methods
+
+ON_MATRICES = tuple(applicable_methods(sr.Comparisons.from_matrix([[0, 1], [1, 0]])))
 
 
 def outcomes(rng, skill, a, b, draws=0.0):

@@ -12,6 +12,7 @@ from sinkrank.axioms import statuses
 from sinkrank.errors import InputError, NoSolutionError, check_choice, named
 from sinkrank.graph.structure.components import strong_components
 from sinkrank.matrix import validation
+from sinkrank.ratings.likelihood.laws import LOGISTIC
 from sinkrank.ratings.models.fitting import check_prior, rate_matrix
 from sinkrank.ratings.models.model import Model
 from sinkrank.ratings.models.table import MODELS, find_model
@@ -19,7 +20,8 @@ from sinkrank.results import Bools, Floats, Ints, result
 
 Method = str | Callable[[Floats], Any]
 
-METHODS = tuple(dict.fromkeys([*statuses.METHODS, *MODELS]))
+_ON_MATRICES = [name for name, model in MODELS.items() if model.law == LOGISTIC and not model.fits_rankings]
+METHODS = tuple(dict.fromkeys([*statuses.METHODS, *_ON_MATRICES]))
 TOLERANCE = 1e-9
 MOST_GAMES = 1e290  # in one entry, so that no sum of them overflows
 CLEAR_LEAD = 1000  # in tolerances; a gap between one tolerance and this is too close to call, and proves nothing

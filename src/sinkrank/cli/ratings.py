@@ -27,8 +27,8 @@ from sinkrank.cli.results_files import FILE_HELP, add_reading, read_games
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError, NoSolutionError, counted
 from sinkrank.ratings.inference.intervals import INTERVAL_METHODS, Intervals
+from sinkrank.ratings.likelihood.logistic import ELO_MEAN
 from sinkrank.ratings.models.fitting import check_prior
-from sinkrank.ratings.models.logistic import ELO_MEAN
 from sinkrank.ratings.models.table import MODELS, check_odds, find_model, methods_that
 from sinkrank.ratings.result import Ratings
 from sinkrank.report.formats import Column, Report
@@ -154,8 +154,8 @@ def predict(args: Arguments, progress: Progress) -> Report:
 
 def compare(args: Arguments, progress: Progress) -> Report:
     """Rank the players by every method, side by side."""
-    methods = list(MODELS) if args.methods is None else [identifier(name) for name in args.methods.split(",")]
-    for method in methods:
+    methods = None if args.methods is None else [identifier(name) for name in args.methods.split(",")]
+    for method in methods or ():
         check_prior(find_model(method), args.prior)
     games, reading = read_games(args.files, args, progress)
     progress.stage = "rating"

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data import _ballots
-from sinkrank.data.games import Games, numbers
+from sinkrank.data.games import MAX_PAIRS, Games, numbers
 from sinkrank.data.names import Coded, Names, encode, factorize, is_missing, merge
 from sinkrank.errors import InputError, check_choice
 from sinkrank.matrix import Dense, Sparse
-from sinkrank.results import Floats, Ints, result
+from sinkrank.results import Bools, Floats, Ints, result, sum_by
 from sinkrank.underflow import allow_underflow
 
-MAX_PAIRS = 200_000_000  # distinct pairs of candidates that ballots may compare
 PAIRS_PER_BATCH = 2_000_000
 UNRANKED = ("auto", "unseen", "last")
 # A ballot with one name means something only if the others count as last. Real elections have 2.5% of those or more,
@@ -35,6 +34,10 @@ class Ballots:
     counts: Floats
     candidates: Ints
     unranked_last: bool
+    are_events: bool = False  # each is a race or the like, which counts as one game for each player in it
+    date: Floats | None = None  # these three are as in ``Games``
+    has_calendar: bool = False
+    date_problem: str = ""
 
     @property
     def is_truncated(self) -> bool:
@@ -43,7 +46,7 @@ class Ballots:
 
     def reading(self) -> str:
         """Say how candidates who were left off a ballot are counted, if there are any."""
-        if not self.is_truncated:
+        if not self.is_truncated or self.are_events:
             return ""
         if self.unranked_last:
             return 'a candidate left off a ballot is tied last, as in an election, unless unranked="unseen"'
@@ -51,6 +54,23 @@ class Ballots:
 
     def renumbered(self, new_code: Ints) -> "Ballots":
         return replace(self, candidates=new_code[self.candidates])
+
+    def select(self, is_kept: Bools) -> "Ballots":
+        lengths = np.diff(self.starts)
+        listed = is_kept.repeat(lengths)
+        return replace(
+            self,
+            starts=np.append(0, lengths[is_kept].cumsum()).astype(np.int64),
+            choices=self.choices[listed],
+            levels=self.levels[listed],
+            counts=self.counts[is_kept],
+            date=None if self.date is None else self.date[is_kept],
+        )
+
+    def appearances(self, n_players: int) -> Floats:
+        """The number of ballots that list each player with some other."""
+        lengths = np.diff(self.starts)
+        return sum_by(self.candidates[self.choices], (self.counts * (lengths > 1)).repeat(lengths), n_players)
 
     @allow_underflow
     def tally(self, n_players: int) -> Sparse:

@@ -3,18 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, singledispatch
+from functools import cached_property, reduce, singledispatch
 from typing import Any
 
 import numpy as np
 
 from sinkrank.data import _games, dates
 from sinkrank.data.ballots import Ballots, checked_ballots
+from sinkrank.data.events import checked_places, games_of_events
 from sinkrank.data.games import NO_GAMES, Games, checked_games, games_of, with_scores
 from sinkrank.data.names import Names, encode, merge, used_codes
 from sinkrank.data.tabular.batch import Found
 from sinkrank.data.tabular.choices import Choices
 from sinkrank.data.tabular.frames import is_frame, read_frame
+from sinkrank.data.teams import checked_teams
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.matrix import Sparse, validation
 from sinkrank.matrix._operator import Operator
@@ -43,6 +45,7 @@ class Comparisons:
     unplayed: int = 0
     reading: str = ""
     is_in_order: bool = True  # false if the games are totals by pair
+    is_matrix: bool = False  # so draws, if there were any, cannot be told from wins and losses
     summed_span: tuple[float, float] | None = None  # of the dates of games that were summed
 
     @classmethod
@@ -114,6 +117,44 @@ class Comparisons:
         return _without_self_games(players, with_scores(games, score_a, score_b, rule))
 
     @classmethod
+    def from_teams(
+        cls,
+        a: Any,
+        b: Any,
+        result: Any = 1.0,
+        *,
+        weight: Any = None,
+        cluster: Any = None,
+        neutral: Any = None,
+        covariates: Any = None,
+        date: Any = None,
+        margin: Any = None,
+        context: Any = None,
+    ) -> "Comparisons":
+        """As ``from_games``, but a side is a list of names, and its strength is their sum. Takes linear time.
+
+        Sides may differ in size. They may also be the rows of a table, with blanks for empty places or, among integers,
+        negative numbers. A game with one player on both sides is left out and counted.
+
+        >>> Comparisons.from_teams([["Ann", "Bo"], ["Ann", "Cy"]], [["Cy", "Di"], ["Bo"]])
+        Comparisons(4 players, 2 games)
+        """
+        columns = {"weight": weight, "cluster": cluster, "neutral": neutral, "covariates": covariates}
+        return _without_self_games(*checked_teams(a, b, result, **columns, date=date, margin=margin, context=context))
+
+    @classmethod
+    def from_places(cls, event: Any, player: Any, place: Any, *, date: Any = None) -> "Comparisons":
+        """A row for each player in each race or free-for-all. The lower place is better, and equal places tie.
+
+        A place of NaN, for one who did not finish, is last. An event has one ``date``. It costs a sort of the rows.
+
+        >>> Comparisons.from_places(["May"] * 3 + ["June"] * 2, ["Ann", "Bo", "Cy", "Bo", "Ann"], [1, 2, 2, 1, 2])
+        Comparisons(3 players, 2 events)
+        """
+        names, events = checked_places(event, player, place, date)
+        return cls(names, ballots=(events,))
+
+    @classmethod
     def from_matrix(cls, A: Any, players: Any = None) -> "Comparisons":
         """``A[i, j]`` is what player i scored against j; dense or sparse. Takes time linear in the entries.
 
@@ -131,7 +172,7 @@ class Comparisons:
             names = _one_name_each(labels, n)
         wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
         games = games_of(wins)
-        made = cls(names, games, diagonal=diagonal if diagonal.any() else None, is_in_order=False)
+        made = cls(names, games, diagonal=diagonal if diagonal.any() else None, is_in_order=False, is_matrix=True)
         vars(made)["_wins"] = _in_range(wins)  # the games are summed already
         return made
 
@@ -210,12 +251,17 @@ class Comparisons:
 
     @property
     def n_games(self) -> float:
-        """The number of games, counting weights and each pair on a ballot. It costs a pass over them.
+        """The number of games, counting weights, each event, and each pair on a ballot. It costs a pass over them.
 
         >>> Comparisons.from_ballots([["A", "B", "C"]], counts=[2]).n_games
         6.0
         """
-        return float(self._wins.data.sum()) if self.ballots else self.games.total_weight()
+        n_events = sum(float(part.counts.sum()) for part in self.ballots if part.are_events)
+        if self.games.field is not None:
+            return n_events + round(float(2 * self.games.appearances() @ (1 / self.games.field)), 6)
+        if all(part.are_events for part in self.ballots):
+            return n_events + self.games.total_weight()
+        return n_events + float(self._without_events()._wins.data.sum())
 
     def games_of_players(self) -> Floats:
         """How many games each player has played, in linear time.
@@ -224,12 +270,18 @@ class Comparisons:
         [2.0, 1.0, 1.0]
         """
         n = len(self.names)
-        if self.games.partners is not None:
-            weights = self.games.in_full().weight
+        if events := [part.appearances(n) for part in self.ballots if part.are_events]:
+            return sum(events, self._without_events().games_of_players())
+        if self.games.partners is not None or self.games.field is not None:
             members = np.concatenate(self.games.members()[0])
-            return sum_by(members + 1, np.resize(weights, len(members)), n + 1)[1:]
+            played = sum_by(members + 1, np.resize(self.games.appearances(), len(members)), n + 1)[1:].round(6)
+            return played + replace(self, games=NO_GAMES).games_of_players()
         won, lost = Operator(self._wins).sums() if n else (np.empty(0), np.empty(0))
         return won + lost
+
+    def _without_events(self) -> "Comparisons":
+        others = tuple(part for part in self.ballots if not part.are_events)
+        return self if len(others) == len(self.ballots) else replace(self, ballots=others)
 
     def matrix(self) -> Any:
         """Return the results as a ``scipy.sparse.csr_array`` in which row beats column, in linear time.
@@ -246,40 +298,76 @@ class Comparisons:
         >>> games.between("2024-01-01").players
         ('Bo', 'Cy')
         """
-        times, is_calendar = self.times(), self.games.has_calendar
-        first = -math.inf if start is None else dates.moment(start, is_calendar, "start")
-        end = math.inf if stop is None else dates.moment(stop, is_calendar, "stop")
-        return self.of_rows(np.flatnonzero((times >= first) & (times < end)))
+        first = -math.inf if start is None else dates.moment(start, self.has_calendar, "start")
+        end = math.inf if stop is None else dates.moment(stop, self.has_calendar, "stop")
+        return replace(self.within(first, end), reading=self.reading).without_absent_players()
+
+    @property
+    def has_calendar(self) -> bool:
+        """Whether the dates are days of the calendar, and not plain numbers."""
+        return self.games.has_calendar or any(part.has_calendar for part in self.ballots)
 
     def times(self) -> Floats:
-        """Each game's date as a number: days since 1970, the plain number given, or else the game's row.
+        """Each game's date as a number: days since 1970, the plain number given, or else the game's row. Events follow.
 
         >>> Comparisons.from_games(["Ann"], ["Bo"], date=["1970-01-31"]).times().tolist()
         [30.0]
         """
-        if self.games.date_problem:
-            raise InputError(self.games.date_problem)
-        if self.ballots or not self.is_in_order:
-            raise InputError("time needs a list of games, and not their totals by pair or a matrix")
-        return np.arange(len(self.games), dtype=np.float64) if self.games.date is None else self.games.date
+        parts: list[Any] = [self.games, *self.ballots] if len(self.games) or not self.ballots else list(self.ballots)
+        if problem := max(part.date_problem for part in parts):
+            raise InputError(problem)
+        if not (self.is_in_order and all(part.are_events for part in self.ballots)):
+            raise InputError("time needs a list of games or events, and not ballots, totals by pair or a matrix")
+        if len({(part.date is None, part.has_calendar) for part in parts}) > 1:
+            raise InputError("some of the events have dates, and others have none or another kind")
+        if parts[0].date is not None:
+            days: Floats = parts[0].date if len(parts) == 1 else np.concatenate([part.date for part in parts])
+            return days
+        is_next = np.ones(len(self.games), bool) if self.games.follows_on is None else ~self.games.follows_on
+        steps = np.concatenate([is_next, *(np.diff(part.starts) > 1 for part in self.ballots)])
+        turns: Floats = steps.cumsum(dtype=np.float64) - 1
+        return turns
+
+    def by_part(self, values: Any) -> list[Any]:
+        """Split what is aligned with the ``times`` into the games' part, and one for each set of events."""
+        return np.split(values, np.cumsum([len(self.games), *(len(part.counts) for part in self.ballots)])[:-1])
+
+    def as_games(self) -> "Comparisons":
+        """With each event turned into games between two that carry the same evidence, for ratings over time."""
+        if not self.ballots:
+            return self
+        return replace(
+            self, games=reduce(Games.followed_by, map(games_of_events, self.ballots), self.games), ballots=()
+        )
 
     def within(self, first: float, end: float) -> "Comparisons":
         """The games whose ``times`` are from ``first`` to before ``end``. Every player stays."""
         times = self.times()
-        return Comparisons(self.names, self.games.select((times >= first) & (times < end)))
+        of_games, *of_events = self.by_part((times >= first) & (times < end))
+        return Comparisons(self.names, self.games.select(of_games), tuple(map(Ballots.select, self.ballots, of_events)))
 
     def of_rows(self, rows: Ints) -> "Comparisons":
         """Some of the games, and only their players."""
-        games = self.games.select(rows)
-        is_used = used_codes([column[column >= 0] for column in games.members()[0]], len(self.names))
+        return Comparisons(self.names, self.games.select(rows), reading=self.reading).without_absent_players()
+
+    def without_absent_players(self) -> "Comparisons":
+        """Leave out those who are in no game or event."""
+        listed = [part.candidates[part.choices] for part in self.ballots]
+        is_used = used_codes([*(column[column >= 0] for column in self.games.members()[0]), *listed], len(self.names))
         names = tuple(self.names[k] for k in np.flatnonzero(is_used).tolist())
-        return Comparisons(names, games.renumbered(is_used.cumsum(dtype=np.int32) - 1), reading=self.reading)
+        new_code, everyone = is_used.cumsum(dtype=np.int32) - 1, np.arange(len(names), dtype=np.int32)
+        events = (
+            replace(p, choices=new_code[c], candidates=everyone) for p, c in zip(self.ballots, listed, strict=True)
+        )
+        return replace(self, names=names, games=self.games.renumbered(new_code), ballots=tuple(events))
 
     def span(self) -> tuple[float, float] | None:
         """The first and last of the ``times``, if the games have dates that could be read."""
-        if self.games.date is None or self.games.date_problem or not len(self.games):
+        parts: list[Any] = [self.games, *self.ballots]
+        dated = [part.date for part in parts if part.date is not None and len(part.date)]
+        if not dated or any(part.date_problem for part in parts):
             return self.summed_span
-        return float(self.games.date.min()), float(self.games.date.max())
+        return min(float(days.min()) for days in dated), max(float(days.max()) for days in dated)
 
     def __add__(self, other: "Comparisons") -> "Comparisons":
         if not isinstance(other, Comparisons):
@@ -301,6 +389,7 @@ class Comparisons:
             self.unplayed + other.unplayed,
             self.reading if self.reading == other.reading else "",
             self.is_in_order and other.is_in_order,
+            self.is_matrix or other.is_matrix,
             _hull(self.span(), other.span()) if self.summed_span or other.summed_span else None,
         )
 
@@ -311,11 +400,14 @@ class Comparisons:
         '2 players, 1 game, 1 game against oneself left out'
         """
         parts = [counted(len(self.names), "player")]
-        if len(self.games) or not self.ballots:
+        if self.games.field is not None:
+            parts.append(counted(self.n_games, "event"))
+        elif len(self.games) or not self.ballots:
             parts.append(counted(self.games.total_weight(), "game"))
-        if self.ballots:
-            parts.append(counted(sum(float(part.counts.sum()) for part in self.ballots), "ballot"))
-        readings = {part.unranked_last for part in self.ballots if part.is_truncated}
+        for noun, are_events in ("event", True), ("ballot", False):
+            if counts := [float(part.counts.sum()) for part in self.ballots if part.are_events == are_events]:
+                parts.append(counted(sum(counts), noun))
+        readings = {part.unranked_last for part in self.ballots if part.reading()}
         parts += [f"unranked candidates {'tied last' if is_last else 'not compared'}" for is_last in sorted(readings)]
         if self.self_games:
             parts.append(f"{counted(self.self_games, 'game')} against oneself left out")
@@ -369,9 +461,13 @@ def of_table(found: Found) -> Comparisons:
 
 
 def _without_self_games(players: Sequence[Any], games: Games) -> Comparisons:
-    if not _games.has_self_games(games.a, games.b):
+    if games.partners is not None:
+        everyone = np.sort(games.sides().reshape(len(games), -1))
+        is_self_game = ((everyone[:, 1:] == everyone[:, :-1]) & (everyone[:, 1:] >= 0)).any(axis=1)
+    elif _games.has_self_games(games.a, games.b):
+        is_self_game = games.a == games.b
+    else:
         return Comparisons(players, games)
-    is_self_game = games.a == games.b
     return Comparisons(players, games.select(~is_self_game), self_games=games.select(is_self_game).total_weight())
 
 

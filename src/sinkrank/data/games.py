@@ -19,7 +19,11 @@ ONE = np.ones(1)
 LARGEST = float(np.finfo(float).max)
 
 
-PER_ROW = ("a", "b", "result", "weight", "cluster", "neutral", "covariates", "date", "margin", "context", "partners")
+MAX_PAIRS = 200_000_000  # that ballots or teams may compare
+PER_ROW = (
+    "a", "b", "result", "weight", "cluster", "neutral", "covariates", "date", "margin", "context", "partners", "field",
+    "follows_on",
+)  # fmt: skip
 
 
 @result
@@ -47,6 +51,8 @@ class Games:
     context: Ints | None = None  # indexes ``context_names``, with -1 for none
     context_names: Names = ()
     partners: Ints | None = None  # [row, side, place]: the others in a's team and in b's, padded with -1
+    field: Ints | None = None  # the number of players in the event that the game is a part of; see ``events``
+    follows_on: Bools | None = None  # is in the same event as the row before, and so at the same time
 
     def __len__(self) -> int:
         return len(self.a)
@@ -56,7 +62,10 @@ class Games:
 
     def tally(self, n_players: int) -> Sparse:
         """The results matrix: entry (i, j) is what i scored against j."""
-        wins = Sparse(*_assemble.assemble(self.a, self.b, self.weight, n_players, n_players, self.result), n_players)
+        games = self if self.partners is None else self._between_opponents()
+        wins = Sparse(
+            *_assemble.assemble(games.a, games.b, games.weight, n_players, n_players, games.result), n_players
+        )
         return wins if wins.data.all() else wins.where(wins.data != 0)
 
     def select(self, rows: Ints | Bools) -> "Games":
@@ -73,6 +82,43 @@ class Games:
             return [self.a, self.b], [1, -1]
         ours, theirs = (list(self.partners[:, side].T) for side in (0, 1))
         return [self.a, self.b, *ours, *theirs], [1, -1] + [1] * len(ours) + [-1] * len(theirs)
+
+    def sides(self) -> Ints:
+        """The players as [row, side, place], padded with -1."""
+        firsts = np.column_stack([self.a, self.b])[:, :, None]
+        return firsts if self.partners is None else np.concatenate([firsts, self.partners], axis=2)
+
+    def uneven_rows(self) -> Ints:
+        """The games in which one side has more players."""
+        if self.partners is None:
+            return np.empty(0, np.intp)
+        return np.flatnonzero(((self.partners[:, 0] < 0) != (self.partners[:, 1] < 0)).any(axis=1))
+
+    def paired_off(self) -> "Games":
+        """Games between two, in which each member of a team meets one of the other side and has the team's result."""
+        if self.partners is None:
+            return self
+        sides = self.sides()
+        sizes = (sides >= 0).sum(axis=2)
+        rows, places = np.nonzero(np.arange(sides.shape[2]) < sizes.max(axis=1)[:, None])
+        a, b = (sides[rows, side, places % sizes[rows, side]] for side in (0, 1))
+        return replace(replace(self, partners=None).select(rows), a=a, b=b)
+
+    def appearances(self) -> Floats:
+        """What each row adds to the games played by each of its players."""
+        weights = self.in_full().weight
+        return weights if self.field is None else weights * (self.field + 1) / (3 * (self.field - 1))
+
+    def _between_opponents(self) -> "Games":
+        """A game for each player against each member of the other side."""
+        sides = self.sides()
+        if len(self) * sides.shape[2] ** 2 > 2 * MAX_PAIRS:
+            raise InputError(
+                f"{len(self):,} games of teams of {sides.shape[2]:,} pass the limit of {MAX_PAIRS:,} pairs"
+            )
+        rows, ours, theirs = np.nonzero((sides[:, 0, :, None] >= 0) & (sides[:, 1, None, :] >= 0))
+        result, weight = (c if len(c) != len(self) else c.take(rows) for c in (self.result, self.weight))
+        return Games(sides[rows, 0, ours], sides[rows, 1, theirs], result, weight)
 
     def timeless(self) -> "Games":
         """Without the dates and contexts, which a static fit does not read."""
@@ -131,6 +177,8 @@ class Games:
             date_problem=problem,
             margin=join(self.margin, other.margin, np.nan),
             partners=_joined_partners(self, other),
+            field=join(self.field, other.field, np.int32(2)),
+            follows_on=join(self.follows_on, other.follows_on, False),
             **labelled("cluster"),
             **labelled("context"),
         )
@@ -159,7 +207,7 @@ def checked_games(a: Any, b: Any, result: Any, **columns: Any) -> tuple[Names | 
     """Return the players and the games of ``Comparisons.from_games``, in arrays of their own."""
     check_same_rows({"a": a, "b": b, "result": result, **columns})
     players, (first, second) = encode({"a": a, "b": b})
-    _check_length("b", len(second), len(first))
+    check_length("b", len(second), len(first))
     return players, games_between(first, second, result, **columns)
 
 
@@ -184,7 +232,7 @@ def games_between(
     if cluster is not None:
         cluster_names, (extras["cluster"],) = encode({"cluster": cluster})
         extras["cluster_names"] = tuple(cluster_names)
-        _check_length("cluster", len(extras["cluster"]), n_rows)
+        check_length("cluster", len(extras["cluster"]), n_rows)
     if neutral is not None:
         extras["neutral"], extras["has_home"] = flags(neutral, "neutral", n_rows), True
     if covariates is not None and (columns := named_columns(covariates)):
@@ -193,11 +241,13 @@ def games_between(
             out[:] = finite(column, f"covariates[{name!r}]", n_rows, out)
         extras["covariate_names"], extras["covariates"] = tuple(columns), table.T
     if date is not None:
-        extras["date"], extras["has_calendar"], extras["date_problem"] = dates_of(_each(date, "date", n_rows))
+        extras["date"], extras["has_calendar"], extras["date_problem"] = dates_of(for_each_row(date, "date", n_rows))
     if margin is not None:
         extras["margin"] = _margins(margin, shares, n_rows)
     if context is not None:
-        extras["context"], extras["context_names"] = optional_labels(_each(context, "context", n_rows), "context")
+        extras["context"], extras["context_names"] = optional_labels(
+            for_each_row(context, "context", n_rows), "context"
+        )
     return Games(first, second, shares, weights, **extras)
 
 
@@ -211,16 +261,18 @@ def optional_labels(column: Any, name: str) -> tuple[Ints, Names]:
     return new_code.take(codes), labels
 
 
-def _each(column: Any, name: str, n_rows: int) -> Any:
+def for_each_row(column: Any, name: str, n_rows: int) -> Any:
     """A single value stands for every row."""
     if isinstance(column, str) or not hasattr(column := _sized(column), "__len__"):
         return Coded(np.zeros(n_rows, np.int32), [column])
-    _check_length(name, len(column), n_rows)
+    check_length(name, len(column), n_rows)
     return column
 
 
 def _margins(values: Any, results: Floats, n_rows: int) -> Floats:
-    margins = np.array(validation.real_array(_each(values, "margin", n_rows) if np.ndim(values) else values, "margin"))
+    margins = np.array(
+        validation.real_array(for_each_row(values, "margin", n_rows) if np.ndim(values) else values, "margin")
+    )
     margins = np.ascontiguousarray(np.broadcast_to(margins, n_rows))
     if np.isinf(margins).any():
         raise InputError(f"margin[{np.isinf(margins).argmax()}] is infinite, but it must be a's lead, or NaN")
@@ -275,7 +327,7 @@ def numbers(
     if array.ndim > 1:
         raise InputError(f"{name} must have one number for each row, but its shape is {array.shape}")
     if array.ndim:
-        _check_length(name, len(array), n_rows)
+        check_length(name, len(array), n_rows)
     given = array.ravel()
     column = np.empty(len(given)) if out is None or len(out) < len(given) else out[: len(given)]
     if not _games.copy_within(given, low, high, column):
@@ -316,6 +368,6 @@ def _sized(values: Any) -> Any:
     return list(values) if hasattr(values, "__iter__") and not hasattr(values, "__len__") else values
 
 
-def _check_length(name: str, length: int, n_rows: int) -> None:
+def check_length(name: str, length: int, n_rows: int) -> None:
     if length != n_rows:
         raise InputError(f"{name} has length {length:,}, but there are {n_rows:,} rows; the lengths must be equal")

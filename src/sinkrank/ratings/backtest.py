@@ -22,13 +22,14 @@ class Forecasts(NamedTuple):
     shares: Floats
     favourites: Floats
     is_unrated: Bools
+    draws: Floats  # the chance of one, if the method gives that
 
 
 def by_tracking(data: Comparisons, rows: Ints, method: str, start: Any, advantage: bool | str) -> Forecasts:
     """Tuned on the games before the start, and updated after each date."""
     chances = track(data, TRACKED[method], advantage=advantage, tune_until=start).forecasts[rows]
     shares = chances[:, 0] + chances[:, 1] / 2
-    return Forecasts(shares, np.sign(chances[:, 0] - chances[:, 2]), np.zeros(len(rows), bool))
+    return Forecasts(shares, np.sign(chances[:, 0] - chances[:, 2]), np.zeros(len(rows), bool), chances[:, 1])
 
 
 def by_refitting(
@@ -38,19 +39,20 @@ def by_refitting(
 
     ``cost`` is that of a fit, against a static one's.
     """
-    times = data.times()
+    scored = data.as_games()
+    times = scored.times()
     later = times[rows]
     n_refits = int(min(MAX_REFITS, max(10, REFIT_WORK / (cost * len(times)))))
     refit_dates = np.unique(later)
     if len(refit_dates) > n_refits:
         refit_dates = np.unique(np.sort(later)[np.arange(n_refits) * len(later) // n_refits])
-    found = Forecasts(np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows), bool))
+    found = Forecasts(np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows), bool), np.empty(len(rows)))
     run_of = refit_dates.searchsorted(later, "right") - 1
     for run, date in enumerate(refit_dates.tolist()):
         report()
         places = np.flatnonzero(run_of == run)
         ratings = fit(data.within(-math.inf, date))
-        for column, values in zip(found, forecasts_of(ratings, data.games.select(rows[places])), strict=True):
+        for column, values in zip(found, forecasts_of(ratings, scored.games.select(rows[places])), strict=True):
             column[places] = values
     return found
 
@@ -63,5 +65,8 @@ def forecasts_of(ratings: Ratings, games: Any) -> Forecasts:
     is_rated &= group >= 0
     lead = ratings.linear_predictor(games)
     lead = np.where(is_rated & (abs(lead) > ratings.model.tie_tolerance(ratings)), lead, 0)
-    shares = ratings.model.expected_shares(lead) if ratings.model.gives_odds else np.full(len(games), np.nan)
-    return Forecasts(shares, np.sign(lead), ~is_rated)
+    unknown = np.full(len(games), np.nan)
+    shares = ratings.law.expected_shares(lead) if ratings.model.predicts else unknown
+    return Forecasts(
+        shares, np.sign(lead), ~is_rated, ratings.law.chances(lead)[:, 1] if ratings.law.has_draws else unknown
+    )

@@ -1,14 +1,15 @@
 """``compare``: every method on the same games, side by side."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from sinkrank.data.comparisons import as_comparisons
+from sinkrank.data.comparisons import Comparisons, as_comparisons
 from sinkrank.data.names import Names
-from sinkrank.errors import counted, joined
-from sinkrank.ratings.models.fitting import usable_by
+from sinkrank.errors import InputError, counted, joined
+from sinkrank.ratings.models.fitting import suited, usable_by
 from sinkrank.ratings.models.table import MODELS, find_model, method_names, methods_that
 from sinkrank.ratings.priors.automatic import Prior
 from sinkrank.ratings.rating import rate
@@ -93,8 +94,17 @@ class Comparison:
         return {name: cells for name, cells in framed(self.first, ranks).items() if name not in ("Rank", "Games")}
 
 
+def applicable_methods(data: Comparisons) -> list[str]:
+    """Those that can rate this data, less any that would only repeat Bradley-Terry."""
+    names = []
+    for name, model in MODELS.items():
+        with suppress(InputError):
+            names += [name] * (not suited(model, usable_by(model, data)).is_redundant(data))
+    return names
+
+
 def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "auto") -> Comparison:
-    """Rate the same games by each of the ``methods``, by default all, at the cost of one ``rate`` for each.
+    """Rate the same games by each of the ``methods``, by default all that suit them, for one ``rate`` each.
 
     A method that cannot fit covariates rates the results alone, and the table says so.
 
@@ -102,7 +112,7 @@ def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "aut
     [[1, 2], [2, 1], [3, 3]]
     """
     games = as_comparisons(data)
-    names = list(MODELS) if methods is None else method_names(methods)
+    names = applicable_methods(games) if methods is None else method_names(methods)
     ratings = {name: rate(usable_by(find_model(name), games), name, prior) for name in names}
     ranks = [rated.ranks[rated.groups == 0] for rated in ratings.values()]
     midranks = np.array([rank + (np.bincount(rank)[rank] - 1) / 2 - (len(rank) + 1) / 2 for rank in ranks])

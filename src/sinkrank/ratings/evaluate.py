@@ -15,6 +15,7 @@ from sinkrank.errors import InputError, NoSolutionError, check_choice, check_who
 from sinkrank.ratings import backtest
 from sinkrank.ratings.backtest import TRACKED, Forecasts
 from sinkrank.ratings.dynamic.whole_history import whole_history
+from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.models.fitting import check_prior, usable_by
 from sinkrank.ratings.models.table import MODELS, find_model, method_names
 from sinkrank.ratings.priors.automatic import Prior
@@ -48,7 +49,8 @@ class Evaluation:
     ``log_loss`` and ``brier`` are means per game, and NaN for methods whose ratings are not odds. ``standard_error`` is
     that of each log-loss less the best one. ``accuracy`` is the share that the favourite scored. ``failures`` says why
     a candidate has no scores. The ``n_unrated`` games between players whom the other games did not link are scored as
-    even chances. A backtest has a ``start``, and 0 ``folds``.
+    even chances. A backtest has a ``start``, and 0 ``folds``. Where games are drawn, ``three_way_log_loss`` scores
+    the methods that give a draw a chance of its own; the plain one counts a draw as half of each result.
 
     ``best``, ``notes`` and ``to_frame`` fit nothing: they cost one pass over this table at most.
 
@@ -63,6 +65,7 @@ class Evaluation:
     brier: Floats
     accuracy: Floats
     standard_error: Floats
+    three_way_log_loss: Floats
     calibration: Calibration = field(repr=False)
     failures: tuple[str, ...]
     folds: int
@@ -79,6 +82,8 @@ class Evaluation:
         """Return the table as a frame of pandas, Polars or pyarrow."""
         columns: dict[str, Any] = {"method": list(self.methods), "prior": self._prior_names()}
         columns |= {name: getattr(self, name) for name in ("log_loss", "brier", "accuracy", "standard_error")}
+        if not np.isnan(self.three_way_log_loss).all():
+            columns["three_way_log_loss"] = self.three_way_log_loss
         return frame_of(columns, backend)
 
     def notes(self) -> list[str]:
@@ -105,6 +110,8 @@ class Evaluation:
     def _table(self) -> Table:
         scores = {"Log-loss": self.log_loss, "Brier": self.brier, "Accuracy": self.accuracy}
         scores |= {"Behind": self.log_loss - self.log_loss[0], "Error": self.standard_error}
+        if not np.isnan(self.three_way_log_loss).all():
+            scores["Three-way"] = self.three_way_log_loss
         cells = {name: ["-" if np.isnan(x) else f"{x:.4f}" for x in column] for name, column in scores.items()}
         return Table(
             self.notes(), {"Method": list(self.methods), "Prior": self._prior_names(), **cells}, left=["Method"]
@@ -191,9 +198,9 @@ def evaluate(
         if start is None:
             held_out = _cross_validated(games, candidates, advantage, int(folds), int(seed), report)
             return _scored(candidates, held_out, int(folds), None)
-        time = dates.moment(start, games.games.has_calendar, "start")
+        time = dates.moment(start, games.has_calendar, "start")
         held_out = _backtested(games, candidates, advantage, start, time, half_life, report)
-    return _scored(candidates, held_out, 0, dates.spelt(time, games.games.has_calendar))
+    return _scored(candidates, held_out, 0, dates.spelt(time, games.has_calendar))
 
 
 def _candidates(methods: str | Iterable[str], priors: Any) -> list[_Candidate]:
@@ -229,8 +236,10 @@ def _cross_validated(
     data: Comparisons, candidates: list[_Candidate], advantage: Any, folds: int, seed: int, report: Callable[[], None]
 ) -> _HeldOut:
     parts: list[list[Forecasts] | None] = [[] for _ in candidates]
-    tested = []
-    for training, held_out in _splits(data, folds, np.random.default_rng(seed)):
+    tested, with_ties = [], any(MODELS[method].law.has_draws for method, _ in candidates)
+    if not any(MODELS[method].law.reads_margins for method, _ in candidates):
+        data = replace(data, games=replace(data.games, margin=None))
+    for training, held_out in _splits(data, folds, np.random.default_rng(seed), with_ties):
         tested.append(held_out)
         for k, candidate in enumerate(candidates):
             report()
@@ -255,8 +264,9 @@ def _backtested(
     half_life: Any,
     report: Callable[[], None],
 ) -> _HeldOut:
-    rows = np.flatnonzero(data.times() >= time)
-    if not 0 < len(rows) < len(data.games):
+    scored = data.as_games()
+    rows = np.flatnonzero(scored.times() >= time)
+    if not 0 < len(rows) < len(scored.games):
         raise InputError(f"start={start!r} leaves no games {'before' if len(rows) else 'from'} that date")
     forecasts: list[Forecasts | None] = []
     for candidate in candidates:
@@ -272,8 +282,8 @@ def _backtested(
                 backtest.by_refitting(data, rows, partial(_static_fit, candidate, advantage, half_life), 1, report)
             )
     # Forecasts of one date share their errors, so the dates are the units wherever there are enough.
-    distinct, which = np.unique(data.times()[rows], return_inverse=True)
-    return _HeldOut(data.games.select(rows), which if len(distinct) >= FEWEST_CLUSTERS else None, forecasts)
+    distinct, which = np.unique(scored.times()[rows], return_inverse=True)
+    return _HeldOut(scored.games.select(rows), which if len(distinct) >= FEWEST_CLUSTERS else None, forecasts)
 
 
 def _latest_of_whole_history(drift: float, training: Comparisons) -> Ratings:
@@ -283,7 +293,8 @@ def _latest_of_whole_history(drift: float, training: Comparisons) -> Ratings:
 def _scored(candidates: list[_Candidate], held_out: _HeldOut, folds: int, start: str | None) -> Evaluation:
     games = held_out.games.in_full()
     results, weights, total = games.result, games.weight, float(games.weight.sum())
-    unknown = Forecasts(np.full(len(games), np.nan), np.full(len(games), np.nan), np.zeros(len(games), bool))
+    blank = np.full(len(games), np.nan)
+    unknown = Forecasts(blank, blank, np.zeros(len(games), bool), blank)
     forecasts = [found or unknown for found in held_out.forecasts]
 
     def mean(values: Floats) -> float:
@@ -304,13 +315,22 @@ def _scored(candidates: list[_Candidate], held_out: _HeldOut, folds: int, start:
         for method, prior, k in zip(methods, priors, order, strict=True)
     )
     n_unrated = max(float(weights[found.is_unrated].sum()) for found in forecasts)
-    scores = log_loss[order], brier[order], accuracy[order], np.array(errors), Calibration(*bins.transpose(1, 0, 2))
-    return Evaluation(methods, priors, *scores, failures, folds, start, total, n_unrated)
+    three_way = np.array([mean(_three_way(results, forecasts[k])) if has_draws(games) else np.nan for k in order])
+    scores = log_loss[order], brier[order], accuracy[order], np.array(errors), three_way
+    return Evaluation(
+        methods, priors, *scores, Calibration(*bins.transpose(1, 0, 2)), failures, folds, start, total, n_unrated
+    )
 
 
 def _log_losses(results: Floats, shares: Floats) -> Floats:
     shares = shares.clip(1e-300, 1 - 1e-16)
     losses: Floats = -(results * np.log(shares) + (1 - results) * np.log1p(-shares))
+    return losses
+
+
+def _three_way(results: Floats, found: Forecasts) -> Floats:
+    decisive = np.where(results == 1, found.shares, 1 - found.shares) - found.draws / 2
+    losses: Floats = -np.log(np.where(results == 0.5, found.draws, decisive).clip(min=1e-300))
     return losses
 
 
@@ -333,7 +353,9 @@ def _binned(shares: Floats, results: Floats, weights: Floats) -> Floats:
     return np.array([*(sum_by(bins, weights * each, N_BINS // 2) / divisors for each in (ours, scored)), counts])
 
 
-def _splits(data: Comparisons, folds: int, rng: "np.random.Generator") -> Iterator[tuple[Comparisons, Games]]:
+def _splits(
+    data: Comparisons, folds: int, rng: "np.random.Generator", with_ties: bool
+) -> Iterator[tuple[Comparisons, Games]]:
     """Yield the training data and the held-out games of each fold."""
     n, everyone = len(data.players), np.zeros(len(data.players), np.int32)
     rows, clustered = apart(within_groups(data.games.timeless(), everyone), n, advantage=True)
@@ -349,7 +371,7 @@ def _splits(data: Comparisons, folds: int, rng: "np.random.Generator") -> Iterat
         return replace(data, games=replace(rows, weight=weights[chosen].sum(axis=0)), ballots=tuple(ballots))
 
     for is_held in np.eye(folds, dtype=bool):
-        yield part(~is_held), within_groups(all_games(part(is_held)), everyone)
+        yield part(~is_held), within_groups(all_games(part(is_held), with_ties=with_ties), everyone)
 
 
 def _dealt(counts: Floats, folds: int, rng: "np.random.Generator") -> Floats:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sinkrank.data.names import factorize
+from sinkrank.data.names import Names, factorize
+from sinkrank.data.teams import flattened, is_one_side
 from sinkrank.errors import InputError, counted
-from sinkrank.ratings.models.logistic import ELO_MEAN
+from sinkrank.ratings.likelihood.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
 from sinkrank.results import Floats, Ints
 
 if TYPE_CHECKING:
@@ -33,6 +35,38 @@ def pair_indices(ratings: "Ratings", a: Any, b: Any) -> tuple[Ints, Ints]:
     return first, second
 
 
+def leads_between(ratings: "Ratings", a: Any, b: Any) -> Floats:
+    """The levels of side a less those of b, or NaN where no chain of games links them all."""
+    if ratings.comparisons.games.partners is None:
+        first, second = (side[..., None] for side in pair_indices(ratings, a, b))
+    else:
+        first, second = (_members(ratings, side, label) for side, label in ((a, "a"), (b, "b")))
+        if first.ndim == second.ndim == 2 and len(first) != len(second):
+            raise InputError(f"a has {counted(len(first), 'side')} and b has {len(second):,}; they must be equal")
+    levels, group = np.append(ratings.levels, 0), ratings.groups[first[..., :1]]
+    is_linked = [((ratings.groups[side] == group) | (side < 0)).all(axis=-1) for side in (first, second)]
+    return np.where(is_linked[0] & is_linked[1], levels[first].sum(axis=-1) - levels[second].sum(axis=-1), np.nan)
+
+
+def held_levels(anchors: Any, players: Names, scale: float = ELO_SCALE) -> dict[int, float]:
+    """Each anchor's position among the players, with the level that its Elo points stand for."""
+    if not isinstance(anchors, Mapping) or not anchors:
+        raise InputError(f"anchors must map some players to their Elo points, not {anchors!r}")
+    positions = dict(zip(players, range(len(players)), strict=True))
+    for name, points in anchors.items():
+        if name not in positions:
+            raise InputError(f"anchor names {name!r}, who is not among the players")
+        if not (isinstance(points, Real) and abs(float(points)) < 100 * scale):
+            raise InputError(f"the anchor {name!r} must have a number of Elo points, not {points!r}")
+    return {
+        positions[name]: (float(points) - ELO_MEAN) / points_per_log_odds(scale) for name, points in anchors.items()
+    }
+
+
+def are_several(anchor: Any) -> bool:
+    return isinstance(anchor, Mapping) and len(anchor) > 1
+
+
 def anchor_of(ratings: "Ratings", anchor: Any) -> tuple[int | None, float]:
     """The anchor's position, if there is one, and the Elo points that it or each group's mean has."""
     if anchor is None:
@@ -45,6 +79,16 @@ def anchor_of(ratings: "Ratings", anchor: Any) -> tuple[int | None, float]:
     if np.ndim(position) or not (isinstance(points, int | float | np.number) and math.isfinite(points)):
         raise InputError(f"anchor must be a player or (player, points), not {anchor!r}")
     return position, float(points)
+
+
+def _members(ratings: "Ratings", sides: Any, label: str) -> Ints:
+    """The positions of one side's players, or a row of them for each of several sides, padded with -1."""
+    if is_one_side(sides):
+        return _members(ratings, [sides], label).ravel()
+    names, sizes = flattened(sides, label)
+    members = np.full((len(sizes), sizes.max(initial=1)), -1)
+    members[np.arange(members.shape[1]) < sizes[:, None]] = _indices(ratings, names, label)
+    return members
 
 
 def _indices(ratings: "Ratings", names: Any, label: str) -> Any:

@@ -1,18 +1,19 @@
 """``rate``: fit any method to any data."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.data.comparisons import Comparisons, as_comparisons, as_games_in_order, wins_of
-from sinkrank.data.groups import connected_groups, league_groups
+from sinkrank.data.comparisons import Comparisons, as_comparisons, as_games_in_order
 from sinkrank.errors import InputError
-from sinkrank.ratings.models.fitting import check_covariates, check_prior, fit
+from sinkrank.ratings.lookup import held_levels
+from sinkrank.ratings.models.fitting import check_prior
 from sinkrank.ratings.models.table import find_model
 from sinkrank.ratings.priors.automatic import Prior
-from sinkrank.ratings.result import Ratings
+from sinkrank.ratings.result import Ratings, fitted
 from sinkrank.underflow import allow_underflow
 
 MOST_HALVINGS = 40
@@ -28,6 +29,7 @@ def rate(
     by_league: bool = False,
     epsilon: float | None = None,
     half_life: Any = None,
+    anchors: Mapping[Any, float] | None = None,
 ) -> Ratings:
     """Rate the players of a ``Comparisons``, a matrix in which row beats column, a frame or a file, to within 1e-8.
 
@@ -38,9 +40,11 @@ def rate(
     dozens of passes over the pairs who have met.
 
     With a ``half_life`` such as ``"2y"``, a game counts half as much for each such time before the latest game.
+    ``anchors`` maps some players to the Elo points at which they are held, while the others are fitted around them.
 
-    Bradley-Terry also fits the games' covariates and, with ``advantage=True``, the worth of being a (at home, or White)
-    in games that are not neutral. That takes about ten passes over the games themselves.
+    Bradley-Terry, ``"davidson"`` and ``"rao_kupper"`` (for draws) and ``"massey"`` (on margins) take teams. They also
+    fit the games' covariates and, with ``advantage=True``, the worth of being a (at home, or White) in games that are
+    not neutral. That takes about ten passes over the games themselves. ``"plackett_luce"`` takes rankings whole.
 
     >>> from sinkrank import Comparisons
     >>> print(rate(Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"])))
@@ -57,27 +61,17 @@ def rate(
     games = as_comparisons(data) if half_life is None else as_games_in_order(data)
     if not games.names:
         raise InputError("there are no games to rate")
-    check_covariates(model, games)
-    names = model.parameters(games)
-    undecayed = None
-    if half_life is not None:
-        half_life = dates.duration(half_life, games.games.has_calendar, "half_life")
-        undecayed, games = games, decayed(games, half_life)
-    groups = league_groups(wins_of(games)) if by_league else connected_groups(wins_of(games))
-    (levels, effects), fitted_prior = fit(
-        model, games, groups, prior, least_result=0 if undecayed is None else recent_result(undecayed)
-    )
-    parameters = dict(zip(names, effects.tolist(), strict=True))
-    return Ratings(model, games, levels, parameters, groups.labels, fitted_prior, by_league, half_life, undecayed)
+    if anchors is not None:
+        model = find_model(method, advantage=advantage, anchors=held_levels(anchors, games.players))
+    if half_life is None:
+        return fitted(model, games, prior, by_league)
+    half_life = dates.duration(half_life, games.has_calendar, "half_life")
+    return fitted(model, decayed(games, half_life), prior, by_league, half_life, games)
 
 
 def decayed(data: Comparisons, half_life: float) -> Comparisons:
     """The games with their weights halved for each half-life before the latest. None fades away altogether."""
     times = data.times()
-    weights = data.games.weight * np.exp2(np.maximum((times - times.max()) / half_life, -MOST_HALVINGS))
-    return replace(data, games=replace(data.games, weight=weights))
-
-
-def recent_result(data: Comparisons) -> float:
-    """What is left of a win after two half-lives. A rating that rests only on fainter ones needs the prior."""
-    return data.games.total_weight() / len(data.games) / 4
+    of_games, *of_events = data.by_part(np.exp2(np.maximum((times - times.max()) / half_life, -MOST_HALVINGS)))
+    events = (replace(part, counts=part.counts * own) for part, own in zip(data.ballots, of_events, strict=True))
+    return replace(data, games=replace(data.games, weight=data.games.weight * of_games), ballots=tuple(events))

@@ -10,16 +10,20 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data import rows
-from sinkrank.data.comparisons import Comparisons, wins_of
-from sinkrank.data.games import Games, finite, flags, games_of, named_columns
-from sinkrank.data.groups import Groups, wins_within
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.games import Games, finite, flags, named_columns
+from sinkrank.data.groups import Groups, connected_groups, league_groups, wins_within
 from sinkrank.data.names import Names
-from sinkrank.errors import InputError, counted
+from sinkrank.errors import InputError, counted, joined
+from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.inference.intervals import Intervals, errors_of_effects, intervals_of
-from sinkrank.ratings.lookup import against, anchor_of, pair_indices
-from sinkrank.ratings.models.logistic import ELO_SCALE, points_per_log_odds
-from sinkrank.ratings.models.model import ADVANTAGE, Model, Parameter, by_covariate
-from sinkrank.ratings.models.table import check_odds
+from sinkrank.ratings.likelihood.fit import log_likelihood
+from sinkrank.ratings.likelihood.laws import Law
+from sinkrank.ratings.likelihood.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
+from sinkrank.ratings.lookup import against, anchor_of, are_several, held_levels, leads_between
+from sinkrank.ratings.models.fitting import fit, suited
+from sinkrank.ratings.models.model import ADVANTAGE, DRAW, Model, Parameter, by_covariate
+from sinkrank.ratings.models.table import check_odds, check_predicts, methods_that
 from sinkrank.ratings.priors.automatic import FittedPrior, Prior
 from sinkrank.report import leaderboard
 from sinkrank.report.frames import players_frame, standing
@@ -98,7 +102,8 @@ class Ratings:
             return self.fitted_prior.is_provisional
         if self.prior == 0:
             return np.zeros(len(self.groups), bool)
-        groups = Groups(int(self.groups.max()) + 1, self.groups, wins_within(wins_of(self.comparisons), self.groups))
+        wins = wins_within(self.model.results(self.comparisons), self.groups)
+        groups = Groups(int(self.groups.max()) + 1, self.groups, wins)
         needs, diagonal = self.model.needs, self.comparisons.diagonal
         return (
             needs.provisional(groups, diagonal)
@@ -156,20 +161,37 @@ class Ratings:
         """By the default method of ``intervals``."""
         return by_covariate(self._standard_errors)
 
+    @property
+    def draw_probability(self) -> float | None:
+        """The chance of a draw between equals at a neutral venue, or None if that was not fitted."""
+        return self.parameters.get(DRAW)
+
+    @cached_property
+    @allow_underflow
+    def law(self) -> Law:
+        """How a game's outcome depends on the lead of its first side."""
+        return self.model.fitted_law(self)
+
     @cached_property
     @allow_underflow
     def log_likelihood(self) -> float:
-        """The log of the chance of the games within groups, a draw being half of each result. The prior is left out."""
-        check_odds(self.model)
-        games = rows.within_groups(self.sufficient_games(), self.groups)
-        return -float((games.weight * self.model.log_losses(games.result, self.linear_predictor(games))).sum())
+        """The log of the chance of the games within groups. The prior is left out.
+
+        A draw is half of each result, unless the model gives it a chance of its own.
+        """
+        check_predicts(self.model)
+        return log_likelihood(self.model.fitted_terms(self), self.groups, self.levels, self.linear_predictor)
 
     @cached_property
     @allow_underflow
     def deviance(self) -> float:
         """Twice the log-likelihood lost against a separate chance for each pairing, venue and set of covariates."""
-        games = rows.within_groups(rows.all_games(self.comparisons), self.groups)
-        return max(0.0, -2 * (self.log_likelihood + rows.least_log_loss(games, len(self.players))))
+        check_odds(self.model)
+        terms = self.model.fitted_terms(self, may_sum=False)
+        if terms.ballots:
+            raise InputError("rankings have no deviance; compare fits to them by log_likelihood")
+        least = rows.least_log_loss(rows.within_groups(terms.games, self.groups), len(self.players), self.law.has_draws)
+        return max(0.0, -2 * (self.log_likelihood + least))
 
     def index(self, player: Hashable) -> int:
         """Return a player's position in ``players``; ``KeyError`` if there is none."""
@@ -180,31 +202,49 @@ class Ratings:
         """Return a's expected share of a game with b, for two names or two sequences of them; NaN across groups.
 
         If an advantage was fitted, a has it unless ``neutral``. Covariates that are not given are 0. Takes linear time.
+        If the games had teams, a list of names is one side, and a list of lists has a side for each game.
 
         >>> from sinkrank import rate
         >>> round(rate([[0, 3], [1, 0]]).win_probability(0, 1), 6)
         0.75
         """
-        check_odds(self.model)
-        levels, (first, second) = self.levels, pair_indices(self, a, b)
-        columns = {} if covariates is None else named_columns(covariates)
-        sizes = [np.size(given) for given in (first, neutral, *columns.values()) if np.ndim(given)]
+        shares = self.law.expected_shares(self._leads(a, b, neutral, covariates))
+        return shares if shares.ndim else float(shares)
+
+    @allow_underflow
+    def outcome_probabilities(self, a: Any, b: Any, *, neutral: Any = False, covariates: Any = None) -> Floats:
+        """Return the chances of a's win, a draw and a's loss, along a last axis. See ``win_probability``.
+
+        >>> from sinkrank import Comparisons, rate
+        >>> games = Comparisons.from_games(["Ann"] * 3, ["Bo"] * 3, [1, 0.5, 0], weight=[5, 3, 2])
+        >>> r = rate(games, "davidson")
+        >>> r.outcome_probabilities("Ann", "Bo").round(3).tolist(), round(r.draw_probability, 3)
+        ([0.5, 0.3, 0.2], 0.322)
+        """
+        leads = self._leads(a, b, neutral, covariates)
+        if not self.law.has_draws and has_draws(self.comparisons.games):
+            raise InputError(f'{self.method} ratings give no chance of a draw; rate by "davidson" or "rao_kupper"')
+        return self.law.chances(leads)
+
+    def _leads(self, a: Any, b: Any, neutral: Any, covariates: Any) -> Floats:
+        check_predicts(self.model)
+        leads, columns = leads_between(self, a, b), {} if covariates is None else named_columns(covariates)
+        sizes = [np.size(given) for given in (leads, neutral, *columns.values()) if np.ndim(given)]
         n_rows = sizes[0] if sizes else 1
-        at_home = ~flags(neutral, "neutral", n_rows)
-        log_odds = levels[first] - levels[second] + (self.advantage or 0) * at_home
+        leads = leads + (self.advantage or 0) * ~flags(neutral, "neutral", n_rows)
         for name, column in columns.items():
             if name not in self.coefficients:
                 raise InputError(f"covariates has {name!r}, but those fitted are {list(self.coefficients)}")
-            log_odds = log_odds + self.coefficients[name] * finite(column, f"covariates[{name!r}]", n_rows)
-        chances = np.where(self.groups[first] == self.groups[second], self.model.expected_shares(log_odds), np.nan)
-        return chances if sizes else float(chances[0])
+            leads = leads + self.coefficients[name] * finite(column, f"covariates[{name!r}]", n_rows)
+        return leads if sizes else leads.reshape(())
 
     @allow_underflow
     def elo(self, anchor: Any = None, scale: float = ELO_SCALE) -> Floats:
         """Return the ratings in Elo points, of which ``scale`` are a factor of ten in the odds, in linear time.
 
         Each group's mean is 1500. An ``anchor`` is a player to put at 1500, or ``(player, points)``; other groups
-        cannot be placed against that player, and get NaN.
+        cannot be placed against that player, and get NaN. A dict of several players and their points costs another
+        fit, as ``rate`` makes with ``anchors``.
 
         >>> from sinkrank import rate
         >>> rate([[0, 10], [1, 0]]).elo(anchor=(1, 1000)).round(3)
@@ -213,6 +253,11 @@ class Ratings:
         if not (isinstance(scale, Real) and 0 < scale < math.inf):
             raise InputError(f"scale must be a positive number of points, not {scale!r}")
         check_odds(self.model)
+        if are_several(anchor):
+            return self.held_at(anchor, scale).elo(scale=scale)
+        if anchor is None and (held := self.model.anchors):
+            is_placed = self.groups == self.groups[next(iter(held))]
+            return np.where(is_placed, ELO_MEAN + self.levels * points_per_log_odds(scale), np.nan)
         player, points = anchor_of(self, anchor)
         return against(self.levels * points_per_log_odds(scale), self.groups, player) + points
 
@@ -251,15 +296,22 @@ class Ratings:
         """
         method = "bootstrap" if method is None and resamples is not None else method
         resamples = 1000 if resamples is None else resamples
-        return intervals_of(self, level, method, resamples, seed, elo, anchor, scale, executor, progress)
+        ratings, anchor = (self.held_at(anchor, scale), None) if elo and are_several(anchor) else (self, anchor)
+        return intervals_of(ratings, level, method, resamples, seed, elo, anchor, scale, executor, progress)
 
-    def sufficient_games(self) -> Games:
-        """Games with the same likelihood as those that were rated: their sums by pair, unless there are parameters."""
-        return rows.all_games(self.comparisons) if self.parameters else games_of(wins_of(self.comparisons))
+    @allow_underflow
+    def held_at(self, anchors: Any, scale: float = ELO_SCALE) -> "Ratings":
+        """Fit again, with some players held at their Elo points."""
+        if "anchors" not in self.model.options:
+            able = joined(methods_that(lambda model: "anchors" in model.options))
+            raise InputError(f"several anchors are for {able}; give {self.method} one")
+        model = self.model.with_options(anchors=held_levels(anchors, self.players, scale))
+        prior = "auto" if self.reason else self.prior
+        return fitted(model, self.comparisons, prior, self.by_league, self.half_life, self.undecayed)
 
     def linear_predictor(self, games: Games) -> Floats:
         """The level of a less that of b in each row, whatever their groups, plus the effects that were fitted."""
-        columns = rows.design_of(games, self.has_advantage)[: len(self.parameters)]
+        columns = rows.design_of(games, self.has_advantage)[: len(self.parameters) - (DRAW in self.parameters)]
         return rows.log_odds_of(games, columns, self.levels, self.effects[: len(columns)])  # ballots have none
 
     def to_frame(self, backend: str | None = None) -> Any:
@@ -302,6 +354,24 @@ class Ratings:
     @cached_property
     def _standard_errors(self) -> dict[Parameter, float]:
         return dict(zip(self.parameters, errors_of_effects(self).tolist(), strict=True))
+
+
+def fitted(
+    model: Model,
+    data: Comparisons,
+    prior: Prior,
+    by_league: bool,
+    half_life: float | None = None,
+    undecayed: Comparisons | None = None,
+) -> Ratings:
+    """What ``rate`` does once it has checked its arguments."""
+    model = suited(model, data)
+    groups = (league_groups if by_league else connected_groups)(model.results(data))
+    # A rating that rests only on wins fainter than one of two half-lives ago needs the prior.
+    least_result = 0 if undecayed is None else undecayed.n_games / len(undecayed.times()) / 4
+    (levels, effects), fitted_prior = fit(model, data, groups, prior, least_result=least_result)
+    parameters = dict(zip(model.parameters(data), effects.tolist(), strict=True))
+    return Ratings(model, data, levels, parameters, groups.labels, fitted_prior, by_league, half_life, undecayed)
 
 
 def ranks_within(levels: Floats, groups: Ints, tolerance: float) -> Ints:

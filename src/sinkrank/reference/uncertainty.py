@@ -35,7 +35,7 @@ def fit(n: int, games: Sequence[Game]) -> list[float]:
     for _ in range(100):
         gradients, hessian = derivatives(n, games, x)
         slope = [math.fsum(column) for column in zip(*gradients, strict=True)]
-        step = [_dot(row, slope) for row in _pseudoinverse(n, hessian)]
+        step = [_dot(row, slope) for row in pseudoinverse(n, hessian)]
         size = max(map(abs, step))
         x = [old + change / max(1, size) for old, change in zip(x, step, strict=True)]
         if size < 1e-11:
@@ -50,7 +50,7 @@ def variances(n: int, games: Sequence[Game], clusters: Sequence[int] | None = No
     [0.25, 0.25]
     """
     gradients, hessian = derivatives(n, games, fit(n, games))
-    inverse = _pseudoinverse(n, hessian)
+    inverse = pseudoinverse(n, hessian)
     if clusters is None:
         return [row[i] for i, row in enumerate(inverse)]
     totals = {cluster: [0.0] * len(inverse) for cluster in clusters}
@@ -94,13 +94,17 @@ def _dot(x: Sequence[float], y: Sequence[float]) -> float:
     return sum(one * other for one, other in zip(x, y, strict=True))
 
 
-def _pseudoinverse(n: int, hessian: Table) -> Table:
-    """With P the projection on equal levels, this is (H + P)^-1 - P; the inverse is by Gauss-Jordan elimination."""
+def pseudoinverse(n: int, hessian: Table) -> Table:
+    """With P the projection on equal levels, this is (H + P)^-1 - P; the inverse is by Gauss-Jordan elimination.
+
+    >>> pseudoinverse(2, [[1, -1], [-1, 1]])
+    [[0.25, -0.25], [-0.25, 0.25]]
+    """
     size = range(len(hessian))
-    rows = [[hessian[i][j] + (max(i, j) < n) / n for j in size] + [float(i == j) for j in size] for i in size]
+    rows = [[hessian[i][j] + (max(i, j) < n) / max(n, 1) for j in size] + [float(i == j) for j in size] for i in size]
     for k in size:
         rows[k] = [entry / rows[k][k] for entry in rows[k]]
         for i in size:
             if i != k:
                 rows[i] = [entry - rows[i][k] * pivot for entry, pivot in zip(rows[i], rows[k], strict=True)]
-    return [[rows[i][len(size) + j] - (max(i, j) < n) / n for j in size] for i in size]
+    return [[rows[i][len(size) + j] - (max(i, j) < n) / max(n, 1) for j in size] for i in size]

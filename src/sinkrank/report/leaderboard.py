@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.errors import counted
+from sinkrank.data.teams import constant_partners
+from sinkrank.errors import counted, listing
 from sinkrank.report.text import Table
 from sinkrank.results import Floats, Ints
 
@@ -58,16 +59,19 @@ def dated_heading(ratings: "DatedRatings", points_per_log_odds: float) -> list[s
         notes.append(f"Not ranked: {counted(count, 'player')} who stopped playing")
     if (advantage := ratings.advantage) is not None:
         notes.append(f"Advantage: {advantage * points_per_log_odds:z.3g} Elo points")
-    return notes
+    return notes + _inseparable(ratings)
 
 
 def effects_with_errors(ratings: "Ratings", points_per_log_odds: float) -> list[str]:
-    notes, errors = [], ratings.coefficient_standard_errors
+    notes, unit = [], ratings.model.unit
     if (advantage := ratings.advantage) is not None:
-        in_log_odds = f"{advantage:z.4g} log-odds (standard error {ratings.advantage_standard_error:.4g})"
-        notes.append(f"Advantage: {in_log_odds}, or {advantage * points_per_log_odds:z.4g} Elo points")
+        notes.append(f"Advantage: {advantage:z.4g} {unit} (standard error {ratings.advantage_standard_error:.4g})")
+        notes[-1] += f", or {advantage * points_per_log_odds:z.4g} Elo points" * ratings.model.gives_odds
     for name, value in ratings.coefficients.items():
-        notes.append(f"Coefficient of {name}: {value:z.4g} log-odds per unit (standard error {errors[name]:.4g})")
+        error = ratings.coefficient_standard_errors[name]
+        notes.append(f"Coefficient of {name}: {value:z.4g} {unit} per unit (standard error {error:.4g})")
+    if (draw := ratings.draw_probability) is not None:
+        notes.append(f"Chance of a draw between equals: {draw:.3g}")
     return notes
 
 
@@ -79,7 +83,8 @@ def making_of(intervals: "Intervals", formula: str | None, is_clustered: bool) -
     if intervals.anchor is not None:
         notes[0] += f", against {intervals.players[intervals.anchor]}"
     if is_clustered:
-        kind = "ballots" if intervals.ratings.comparisons.ballots else "clusters"
+        ballots = intervals.ratings.comparisons.ballots
+        kind = "clusters" if not ballots else "events" if ballots[0].are_events else "ballots"
         notes[0] += f", ignoring the {kind}" if intervals.method in ("fisher", "quasi") else f", keeping {kind} whole"
     if intervals.needed_prior:
         notes.append(f"{counted(intervals.needed_prior, 'resample')} had no finite fit, and used the automatic prior")
@@ -89,10 +94,12 @@ def making_of(intervals: "Intervals", formula: str | None, is_clustered: bool) -
         notes.append(f"Widened for {counted(intervals.concentrated, 'player')} with most games in a few clusters")
     if intervals.accuracy and formula:
         notes.append(f"Standard errors are estimated, to about {intervals.accuracy:.1%}")
-    unit = "Elo points" if intervals.elo else "log-odds"
+    unit = "Elo points" if intervals.elo else intervals.ratings.model.unit
     effects = [("Advantage", intervals.advantage, unit)] if intervals.advantage else []
     effects += [(f"Coefficient of {k}", v, f"{unit} per unit") for k, v in intervals.coefficients.items()]
     notes += [f"{name}: {e.value:z.4g} {per} ({e.low:z.4g} to {e.high:z.4g})" for name, e, per in effects]
+    if draw := intervals.draw_probability:
+        notes.append(f"Chance of a draw between equals: {draw.value:.3g} ({draw.low:.3g} to {draw.high:.3g})")
     return notes
 
 
@@ -109,11 +116,22 @@ def heading(ratings: "Ratings") -> list[str]:
     if (count := int(ratings.groups.max(initial=0)) + 1) > 1:
         kind = "leagues, in order of dominance" if ratings.by_league else "groups that no chain of games links"
         notes.append(f"{count:,} {kind}; each is rated and ranked on its own")
-    return notes
+    if held := ratings.model.anchors:
+        notes.append(f"Held at their given points: {listing([ratings.players[k] for k in held])}")
+    return notes + _inseparable(ratings) + ratings.model.remarks(ratings)
+
+
+def _inseparable(ratings: "Ratings") -> list[str]:
+    data = ratings.comparisons
+    if data.games.partners is None or not (sets := constant_partners(data.games, len(data.names))):
+        return []
+    teams = [" and ".join(str(data.names[k]) for k in players) for players in sets[:3]]
+    others = f"; and {counted(len(sets) - 3, 'more set')}" * (len(sets) > 3)
+    return [f"Always on the same side, so the games cannot tell them apart: {'; '.join(teams)}{others}"]
 
 
 def _time_covered(ratings: "Ratings") -> list[str]:
-    span, is_calendar = ratings.comparisons.span(), ratings.comparisons.games.has_calendar
+    span, is_calendar = ratings.comparisons.span(), ratings.comparisons.has_calendar
     if ratings.half_life is not None:
         length = ratings.half_life
         if span is None or not is_calendar:

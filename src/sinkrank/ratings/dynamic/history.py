@@ -12,7 +12,7 @@ from sinkrank.data import dates
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings.dynamic.trackers import POINTS
-from sinkrank.ratings.models.logistic import ELO_SCALE, points_per_log_odds
+from sinkrank.ratings.likelihood.logistic import ELO_SCALE, points_per_log_odds
 from sinkrank.ratings.models.model import ADVANTAGE, Model
 from sinkrank.ratings.priors.automatic import FittedPrior
 from sinkrank.ratings.result import Ratings, ranks_within

@@ -11,6 +11,7 @@ import numpy as np
 from sinkrank.data import dates
 from sinkrank.data.comparisons import Comparisons, as_games_in_order
 from sinkrank.data.games import checked_games
+from sinkrank.data.teams import checked_teams, is_one_side
 from sinkrank.errors import InputError, check_choice, counted, listing
 from sinkrank.ratings.dynamic import settings
 from sinkrank.ratings.dynamic.history import DatedRatings, History, dated_ratings, through
@@ -26,7 +27,7 @@ from sinkrank.ratings.dynamic.timeline import (
     timeline_of,
 )
 from sinkrank.ratings.dynamic.trackers import TRACKERS, Gaussian, Tracker, outcome_chances
-from sinkrank.ratings.models import logistic
+from sinkrank.ratings.likelihood import logistic
 from sinkrank.ratings.models.model import Model
 from sinkrank.report.progress import Progress, reporter
 from sinkrank.results import Floats, result
@@ -134,12 +135,13 @@ class Track:
 
         a has any advantage unless ``neutral``. ``date`` defaults to the latest, and later ones add doubt. A name that
         has not been seen is an error, unless ``newcomers`` is true. Each argument may have a value for each game.
+        If the games had teams, a list of names is one side, and a list of lists has a side for each game.
 
         >>> t = track(Comparisons.from_games(["Ann"], ["Bo"]), "elo", k=400, draw=0.2)
         >>> t.outcome_probabilities("Ann", "Bo").round(3).tolist()
         [0.876, 0.066, 0.058]
         """
-        is_single = self._is_name(a) and self._is_name(b) and not any(map(np.ndim, (neutral, context, date)))
+        is_single = self._is_one_side(a) and self._is_one_side(b) and not any(map(np.ndim, (neutral, context, date)))
         fixtures = self._fixtures(a, b, neutral, context, date)
         if not newcomers and (strangers := [name for name in fixtures.names if name not in self._players]):
             raise InputError(f"{listing(strangers)} did not play; newcomers=True gives them a newcomer's rating")
@@ -240,14 +242,22 @@ class Track:
         """Those who came with a rating and have not played are players too."""
         return data + Comparisons(self._initial.players) if self._initial.players else data
 
-    def _is_name(self, side: Any) -> bool:
+    @cached_property
+    def _has_teams(self) -> bool:
+        return any(part.games.partners is not None for part in self._parts)
+
+    def _is_one_side(self, side: Any) -> bool:
+        if self._has_teams:
+            return is_one_side(side)
         return isinstance(side, str | bytes) or not hasattr(side, "__len__") or (type(side) is tuple and side in self)
 
     def _fixtures(self, a: Any, b: Any, neutral: Any, context: Any, date: Any) -> Comparisons:
-        sizes = [len(side) for side in (a, b) if not self._is_name(side)]
+        sizes = [len(side) for side in (a, b) if not self._is_one_side(side)]
         n_games = [*sizes, *(len(each) for each in (neutral, context, date) if np.ndim(each)), 1][0]
-        a, b = ([side] * n_games if self._is_name(side) else side for side in (a, b))
-        players, games = checked_games(a, b, 1.0, neutral=neutral, context=context)
+        a, b = ([side] * n_games if self._is_one_side(side) else side for side in (a, b))
+        players, games = (checked_teams if self._has_teams else checked_games)(
+            a, b, 1.0, neutral=neutral, context=context
+        )
         known = self._skills.contexts
         if known and (unknown := [name for name in games.context_names if name not in known]):
             raise InputError(f"context has {listing(unknown)}, but the games had {listing(known)}")
@@ -336,7 +346,7 @@ def track(
 
 
 def _checked(games: Any, needs_sides: bool) -> Comparisons:
-    data = as_games_in_order(games)
+    data = as_games_in_order(games).as_games()
     if names := data.games.covariate_names:
         raise InputError(f"track cannot fit the covariates {list(names)}; leave them out, or give one as context=")
     if needs_sides and not data.games.has_sides:

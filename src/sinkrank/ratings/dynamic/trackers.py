@@ -14,7 +14,7 @@ from sinkrank.ratings.dynamic import _gaussian, _textbook
 from sinkrank.ratings.dynamic._timeline import Pass
 from sinkrank.ratings.dynamic.timeline import ADVANTAGE, MEAN, OFFSET, PLAYER, VARIANCE, VOLATILITY, Skills, Timeline
 from sinkrank.ratings.dynamic.tuning import Belief
-from sinkrank.ratings.models import logistic
+from sinkrank.ratings.likelihood import logistic
 from sinkrank.results import Floats
 
 POINTS = logistic.points_per_log_odds()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.matrix import get_threads
-from sinkrank.ratings.models import logistic
+from sinkrank.ratings.likelihood import logistic
 from sinkrank.results import Floats
 
 DIFFERENCE = 1e-4  # in standard deviations of the prior

@@ -27,7 +27,7 @@ from sinkrank.ratings.dynamic import _chains
 from sinkrank.ratings.dynamic.history import History
 from sinkrank.ratings.dynamic.track import track
 from sinkrank.ratings.dynamic.trackers import POINTS
-from sinkrank.ratings.models import logistic
+from sinkrank.ratings.likelihood import logistic
 from sinkrank.ratings.models.model import ACCURACY, Model
 from sinkrank.results import Floats, Ints, sum_by
 from sinkrank.underflow import allow_underflow
@@ -78,7 +78,7 @@ def whole_history(games: Any, drift: float | str = "auto", prior: float = 1) -> 
         raise InputError(f"prior must be a number of virtual wins from 1e-6 to 1e6, not {prior!r}")
     if not (drift == "auto" or (isinstance(drift, Real) and 0 < float(drift) < 1e6)):
         raise InputError(f'drift must be "auto" or a positive number of Elo points, not {drift!r}')
-    data = as_games_in_order(games)
+    data = as_games_in_order(games).as_games()
     if not len(data.games):
         raise InputError("there are no games to rate")
     if data.games.covariate_names or data.games.partners is not None:

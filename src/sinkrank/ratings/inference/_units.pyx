@@ -4,11 +4,6 @@ import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
-from sinkrank.matrix._native cimport check_signals
-
-cdef enum:
-    WORK_BETWEEN_SIGNALS = 20000000
-
 
 cdef inline void _add(double* sums, double count, double share, double size, double won) noexcept nogil:
     """Add ``count`` units in which a player had ``size`` games and scored ``won``. ``share`` is the scaled count."""
@@ -65,24 +60,3 @@ def moments_of_clusters(const int32_t[::1] a, const int32_t[::1] b, const double
                 sizes[k] = scores[k] = 0
             if n_present:
                 _add(&sums[n, 0], counts[cluster], share, total, 0)
-
-
-def upper_gram(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, Py_ssize_t n_cols):
-    """The upper triangle of S'S, for a CSR matrix S whose columns increase along each row."""
-    array = np.zeros((n_cols, n_cols))
-    cdef double[:, ::1] gram = array
-    cdef Py_ssize_t row, one, other, end, work = 0
-    cdef double* out
-    cdef double value
-    with nogil:
-        for row in range(indptr.shape[0] - 1):
-            end = indptr[row + 1]
-            for one in range(indptr[row], end):
-                out, value = &gram[indices[one], 0], data[one]
-                for other in range(one, end):
-                    out[indices[other]] += value * data[other]
-                work += end - one
-            if work > WORK_BETWEEN_SIGNALS:
-                work = 0
-                check_signals()
-    return array

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.games import Games
 from sinkrank.data.groups import Groups, wins_within
 from sinkrank.data.rows import apart, lower_first, with_wins, within_groups
@@ -16,8 +17,8 @@ from sinkrank.errors import ConvergenceError, InputError
 from sinkrank.ratings.inference import _resample
 from sinkrank.ratings.inference.covariance import Information
 from sinkrank.ratings.inference.units import EffectiveSample
+from sinkrank.ratings.likelihood.objective import Likelihood, Terms
 from sinkrank.ratings.models.fitting import fit
-from sinkrank.ratings.models.likelihood import Likelihood
 from sinkrank.report.progress import Progress, reporter
 from sinkrank.results import Bools, Floats, Ints
 from sinkrank.underflow import allow_underflow
@@ -48,8 +49,11 @@ class Resampler:
 
     def __init__(self, ratings: "Ratings", sample: EffectiveSample, seed: int) -> None:
         data, n = ratings.comparisons, len(ratings.groups)
+        self._is_pairwise_logistic = ratings.model.is_pairwise_logistic(data)
         games = within_groups(data.games.timeless(), ratings.groups)
-        alone, clustered = apart(games if len(ratings.effects) else lower_first(games), n, ratings.has_advantage)
+        games = games if ratings.model.law.reads_margins else replace(games, margin=None)
+        has_sides = ratings.has_advantage or bool(ratings.coefficients)
+        alone, clustered = apart(games if has_sides else lower_first(games), n, ratings.has_advantage)
         self.games = replace(alone, weight=np.ones(len(alone)), cluster=None, cluster_names=())
         self.units, counts = np.arange(len(alone), dtype=np.int64), [alone.weight]
         if clustered.cluster is not None:
@@ -63,7 +67,7 @@ class Resampler:
         self._draw_table = _draw_table(self.counts)
         self._shortcut = self._shared_hessian(ratings)
         # Only what a refit needs is kept, since an executor may have to send this object to other machines.
-        bare = replace(data, names=(), games=self.games.select(self.units[:0]))
+        bare = replace(data, names=range(n), games=self.games.select(self.units[:0]))
         self.ratings = replace(ratings, comparisons=bare)
 
     def __getstate__(self) -> bytes:
@@ -106,13 +110,18 @@ class Resampler:
         counts: Floats = np.array(drawn, np.float64) * (total / n_draws)
         return counts
 
-    def _resampled(self, counts: Floats, number: int) -> Games:
+    def _resampled(self, counts: Floats, number: int) -> Comparisons:
         games, labels = replace(self.games, weight=self.games.weight * counts.take(self.units)), self.ratings.groups
-        counts = counts[self._first_ballot :]
+        counts, parts = counts[self._first_ballot :], []
         for ballots in self.ratings.comparisons.ballots:
             own, counts = np.split(counts, [len(ballots.counts)])
-            games = with_wins(games, wins_within(replace(ballots, counts=own).tally(len(labels)), labels))
-        return self._with_doubt(games, number) if self.sample.in_doubt.any() else games
+            parts.append(replace(ballots, counts=own))
+        if not self._is_pairwise_logistic:
+            return replace(self.ratings.comparisons, games=games, ballots=tuple(parts))
+        for ballots in parts:
+            games = with_wins(games, wins_within(ballots.tally(len(labels)), labels))
+        games = self._with_doubt(games, number) if self.sample.in_doubt.any() else games
+        return replace(self.ratings.comparisons, games=games, ballots=())
 
     def _with_doubt(self, games: Games, number: int) -> Games:
         """Each component turns each of its G units against the others into wins, or losses, with chance 1 / (2 G + 4).
@@ -128,20 +137,18 @@ class Resampler:
         result[rows] = kept * result[rows] + (1 - kept) * share.clip(1 - PSEUDO_OUTCOME, PSEUDO_OUTCOME)
         return replace(games, result=result)
 
-    def _refit(self, games: Games) -> tuple[Floats, bool]:
+    def _refit(self, data: Comparisons) -> tuple[Floats, bool]:
         """Rate within the full fit's groups, and say whether that took more of a prior than the full fit had."""
         ratings, labels = self.ratings, self.ratings.groups
-        data = replace(ratings.comparisons, games=games, ballots=())
-        groups = Groups(int(labels.max()) + 1, labels, games.tally(len(labels)))
+        groups = Groups(int(labels.max()) + 1, labels, wins_within(ratings.model.results(data), labels))
         prior = "auto" if ratings.prior == 0 or ratings.reason else ratings.prior
         (levels, effects), taken = fit(ratings.model, data, groups, prior, is_resample=True)
         return np.append(levels, effects), bool(taken.reason) and not ratings.reason
 
     def _shared_hessian(self, ratings: "Ratings") -> Callable[[Floats, int], Floats] | None:
         """The kernel that refits plain Bradley-Terry from the full fit without forming another Hessian."""
-        is_plain = (
-            "fisher" in ratings.model.interval_methods and not ratings.parameters and not ratings.comparisons.ballots
-        )
+        is_plain = self._is_pairwise_logistic and "fisher" in ratings.model.interval_methods
+        is_plain = is_plain and not ratings.parameters and not ratings.comparisons.ballots
         is_one_component = not ratings.groups.any() and not self.sample.in_doubt.any()
         if not (is_plain and is_one_component and len(ratings.groups) <= MAX_SHARED_HESSIAN):
             return None
@@ -149,9 +156,10 @@ class Resampler:
             inverse = Information(ratings).inverse
         except ConvergenceError:
             return None
-        model = Likelihood(self.games, ratings.groups, float(ratings.prior), False)
-        games, (pairs, places), start = model.games, model.pairing, model.point(ratings.levels, ratings.effects)
-        units = np.append(self.units, np.full(len(games) - model.n_real, -1))
+        model = Likelihood(Terms(self.games), ratings.groups, float(ratings.prior))
+        games, (pairs, places) = model.design.games, model.design.pairing
+        start = model.point(ratings.levels, ratings.effects)
+        units = np.append(self.units, np.full(len(games) - len(model.real), -1))
         columns = games.a, games.b, places, units, games.result, games.weight
         return partial(_resample.refit, pairs.indptr, pairs.indices, *columns, inverse, start)
 

@@ -1,7 +1,8 @@
-"""The variances of a Bradley-Terry fit: H^-1 M H^-1, for the Hessian H and the covariance M of the gradient.
+"""The variances of a likelihood fit: H^-1 M H^-1, for the Hessian H and the covariance M of the gradient.
 
-Fisher's M is H. The sandwich's sums the squares of each unit's gradient. To that it adds what the model expects from
-the virtual games, and from half a unit more for each component, in which its games against the others all go one way.
+Fisher's M is H, times the law's dispersion. The sandwich's sums the squares of each unit's gradient. To that it adds
+what the model expects from the virtual games, and from half a unit more for each component, in which its games against
+the others all go one way.
 """
 
 from collections.abc import Iterator
@@ -12,16 +13,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sinkrank.data.games import Games
-from sinkrank.data.rows import all_games, design_of, within_groups
+from sinkrank.data.rows import within_groups
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
-from sinkrank.ratings.inference import _units
 from sinkrank.ratings.inference.units import EffectiveSample, units_of
-from sinkrank.ratings.models import logistic
-from sinkrank.ratings.models.formulas import matches
-from sinkrank.ratings.models.likelihood import Likelihood
-from sinkrank.results import Floats, Ints, sum_by
+from sinkrank.ratings.likelihood.curvature import Gram
+from sinkrank.ratings.likelihood.laws import Slopes
+from sinkrank.ratings.likelihood.objective import Likelihood, Terms
+from sinkrank.ratings.likelihood.rankings import RankingsAt
+from sinkrank.results import Bools, Floats, Ints, sum_by
 
 if TYPE_CHECKING:
     from sinkrank.ratings.result import Ratings
@@ -35,20 +36,19 @@ WANTED_ACCURACY = 0.02
 class Information:
     """The likelihood of the rated games, in any form, at the fitted point ``x``."""
 
-    def __init__(self, ratings: "Ratings", games: Games | None = None) -> None:
-        games = ratings.sufficient_games() if games is None else games
+    def __init__(self, ratings: "Ratings", terms: Terms | None = None) -> None:
+        self.terms = ratings.model.fitted_terms(ratings) if terms is None else terms
         prior = ratings.fitted_prior.virtual_wins(ratings.groups)
-        self.ratings, self.model = ratings, Likelihood(games, ratings.groups, prior, ratings.has_advantage)
+        self.ratings, self.model = ratings, Likelihood(self.terms, ratings.groups, prior)
         self.x = self.model.point(ratings.levels, ratings.effects)
         if self.model.n_players:
             self.model.move_to(self.x)
 
     @cached_property
     def inverse(self) -> Floats:
-        """The inverse of the Hessian when each group's best-known node is held still."""
+        """The inverse of the Hessian when the anchors, or else each group's best-known node, are held still."""
         model, hessian = self.model, self.model.hessian.to_array()
-        order = np.lexsort((-hessian.diagonal()[: model.n_nodes], model.labels))
-        pinned = order[np.diff(model.labels[order], prepend=-1) != 0]
+        pinned = np.append(model.freedom.pinned(model.hessian.diagonal), np.flatnonzero(model.freedom.is_held))
         hessian[pinned], hessian[:, pinned], hessian[pinned, pinned] = 0, 0, 1
         sizes = np.sqrt(hessian.diagonal().clip(min=1e-300))
         hessian /= sizes
@@ -66,7 +66,7 @@ class Information:
 
 
 class Covariance:
-    """Fisher's variances. M sums z z' times ``_game_variances``, and S'S for each S in ``_cluster_scores``."""
+    """Fisher's variances. M sums z z' times ``_game_variances``, and S'S for each S in ``_scores``."""
 
     _is_fisher = True
 
@@ -113,27 +113,52 @@ class Covariance:
 
     @cached_property
     def _origin(self) -> Floats:
-        return self.ratings.fitted_prior.shares_of_origin(self.ratings.groups)[self.model.rated]
+        """Each player's share in the mean of their group, or 0 in a group that has anchors to be measured against."""
+        ratings = self.ratings
+        has_anchors = np.isin(ratings.groups, ratings.groups[list(ratings.model.anchors or ())])
+        return np.where(has_anchors, 0, ratings.fitted_prior.shares_of_origin(ratings.groups))[self.model.rated]
 
     def _mean_of_group(self, values: Floats) -> Floats:
         return sum_by(self.model.groups, self._origin * values)[self.model.groups]
 
     @cached_property
     def _matrix(self) -> Floats:
-        return self.information.inverse
+        dispersion = self.model.law.dispersion
+        return self.information.inverse if dispersion == 1 else dispersion * self.information.inverse
 
     @cached_property
     def _game_variances(self) -> Floats:
-        return self.model.variances(self.information.x, n_observed=0)
+        model = self.model
+        if not len(model.design.games):
+            return np.empty(0)
+        variances = model.law.dispersion * model.slopes.curvature
+        variances[: model.design.n_real] *= not model.law.has_shape
+        return variances
 
     @cached_property
-    def _cluster_scores(self) -> list[Sparse]:
-        return []
+    def _scores(self) -> list[Sparse]:
+        """What the rows z cannot hold: the rankings, and the games under a law with a shape."""
+        model, size = self.model, self.model.size
+        parts = [term.pairs.root() for term in model.hessian.terms if isinstance(term, RankingsAt)]
+        if not model.law.has_shape:
+            return [Sparse(part.indptr, part.indices, part.data, size) for part in parts]
+        # A Cholesky factor of each game's curvature in its lead and the shape. The shape's remainders make one row.
+        curvature, _, cross, of_shape = (column[: len(model.real)] for column in model.slopes[1:])
+        sizes = np.sqrt(curvature.clip(min=1e-300))
+        remainder = max(0.0, float((of_shape - (cross / sizes) ** 2).sum())) + model.prior_on_shape()[1]
+        return [self._by_row(model.real, sizes, cross / sizes), self._on_shape(remainder)]
+
+    def _by_row(self, games: Games, flows: Floats, shape_flows: Floats | None) -> Sparse:
+        return self.model.design.sums(games, flows, shape_flows, np.arange(len(games), dtype=np.int32), len(games))
+
+    def _on_shape(self, variance: float) -> Sparse:
+        size = self.model.size
+        return Sparse.from_triples(np.array([0]), np.array([size - 1]), np.sqrt([variance]), (1, size))
 
     def _of_contrast(self, contrast: Floats) -> float:
         response = self.model.solve(contrast)
-        total = (self._game_variances * self.model.log_odds(response) ** 2).sum()
-        for scores in self._cluster_scores:
+        total = (self._game_variances * self.model.design.leads(response) ** 2).sum()
+        for scores in self._scores:
             total += (Operator(scores).products(response, None)[0] ** 2).sum()
         return float(total)
 
@@ -145,12 +170,14 @@ class Covariance:
         """
         model, n, gradients = self.model, self.model.n_players, self._random_gradients(seed)
         share = 1 - self._origin if anchor is None else np.arange(n) != anchor
-        gain = share / matches(model.hessian.pairs)[:n]
-        own = matches(model.curvature(self._game_variances)[1].pairs)[:n]
-        own += sum(sum_by(scores.indices, scores.data**2, n)[:n] for scores in self._cluster_scores)
+        gain = share * ~model.freedom.is_held[:n] / model.hessian.diagonal[:n]
+        own = model.design.gram(self._game_variances).diagonal[:n] if len(model.design.games) else np.zeros(n)
+        own += sum(sum_by(scores.indices, scores.data**2, n)[:n] for scores in self._scores)
         counts = np.full(n, True) if anchor is None else (model.groups == model.groups[anchor]) & (share > 0)
         (total, squares), n_probes = np.zeros((2, n)), 0
-        most_probes = np.clip(PROBE_BUDGET / (len(model.games) + n), 128, 2048)
+        most_probes = np.clip(
+            PROBE_BUDGET / (len(model.design.games) + sum(s.size for s in self._scores) + n), 128, 2048
+        )
         while True:
             for _ in range(PROBES_PER_ROUND):
                 gradient = next(gradients)
@@ -170,9 +197,10 @@ class Covariance:
     def _random_gradients(self, seed: int) -> Iterator[Floats]:
         """Give each game's and each cluster's part of the gradient a random sign."""
         rng, sizes = np.random.default_rng(seed), np.sqrt(self._game_variances)
-        operators = list(map(Operator, self._cluster_scores))
+        operators = list(map(Operator, self._scores))
         while True:
-            gradient = self.model.regression.random_total(sizes, int(rng.integers(2**63)))
+            gradient = np.zeros(self.model.size)
+            gradient[: self.model.design.size] = self.model.design.random_total(sizes, rng)
             for scores in operators:
                 gradient += scores.products(None, 2.0 * rng.integers(2, size=scores.n_rows) - 1)[1]
             yield gradient
@@ -184,55 +212,63 @@ class Sandwich(Covariance):
     _is_fisher = False
 
     def __init__(self, ratings: "Ratings") -> None:
-        super().__init__(Information(ratings, all_games(ratings.comparisons)))
+        super().__init__(Information(ratings, ratings.model.fitted_terms(ratings, may_sum=False)))
         self.sample = EffectiveSample(ratings.comparisons, ratings.groups)
 
     @cached_property
     def _matrix(self) -> Floats:
-        middle = self.model.curvature(self._game_variances)[1].to_array()
-        for scores in self._cluster_scores:
-            if scores.shape[0] * scores.shape[1] <= 8 * scores.size:
-                middle += (table := scores.to_array()).T @ table
-            else:
-                upper = _units.upper_gram(scores.indptr, scores.indices, scores.data, len(middle))
-                middle += upper + np.triu(upper, 1).T
+        middle = np.pad(self.model.design.gram(self._game_variances).to_array(), (0, int(self.model.law.has_shape)))
+        for scores in self._scores:
+            middle += Gram(scores).to_array()
         # Beyond a weak link, entries (i, j) and (j, i) carry large errors. Only their sum cancels in a gap's variance.
         product = self.information.inverse @ middle @ self.information.inverse
         return (product + product.T) / 2
 
     @cached_property
     def _game_variances(self) -> Floats:
-        """Those seen in independent games and expected of virtual ones. Ballots, whose rows come between, have none."""
-        variances = self.model.variances(self.information.x, self.model.n_real)
-        games = within_groups(self.ratings.comparisons.games, self.ratings.groups)
-        if games.cluster is not None:
-            variances[: len(games)] *= games.cluster < 0
-        variances[len(games) : self.model.n_real] = 0
+        """Those seen in independent games and expected of virtual ones."""
+        model, variances = self.model, super()._game_variances
+        if not model.law.has_shape:
+            variances[: len(model.real)] = self._is_independent * model.slopes.flow[: len(model.real)] ** 2
+            variances[: len(model.real)] /= model.real.weight
         return variances
 
     @cached_property
-    def _cluster_scores(self) -> list[Sparse]:
-        """Matrices with a row for each cluster, ballot or component."""
-        ratings, sample, parts = self.ratings, self.sample, []
-        for games, counts in units_of(ratings.comparisons, ratings.groups):
+    def _is_independent(self) -> Bools:
+        """Of the model's real games, which end with the pairs on the ballots."""
+        real, ratings = self.model.real, self.ratings
+        is_independent: Bools = np.full(len(real), True) if real.cluster is None else real.cluster < 0
+        if ratings.comparisons.ballots:
+            is_independent[len(within_groups(ratings.comparisons.games, ratings.groups)) :] = False
+        return is_independent
+
+    @cached_property
+    def _scores(self) -> list[Sparse]:
+        """Matrices with a row for each cluster, ballot or component, and under a law with a shape for each game."""
+        ratings, model, sample, parts = self.ratings, self.model, self.sample, []
+        if model.law.has_shape:
+            games = model.real.select(self._is_independent)
+            flow, _, shape_flow, *_ = self._slopes(games)
+            sizes = np.sqrt(games.weight)
+            parts += [self._by_row(games, sizes * flow, sizes * shape_flow), self._on_shape(model.prior_on_shape()[1])]
+        observed = replace(ratings.comparisons, games=self.information.terms.games)
+        for games, counts in units_of(ratings.comparisons if observed.ballots else observed, ratings.groups):
             if counts is not None:
-                flows = games.weight * (games.result - logistic.chances(ratings.linear_predictor(games)))
-                parts.append(self._scores(games, flows * np.sqrt(counts)[games.cluster], len(counts)))
+                games, clusters = games.renumbered(model.node_of), np.asarray(games.cluster)
+                (flow, _, shape_flow, *_), sizes = self._slopes(games), games.weight * np.sqrt(counts)[clusters]
+                of_shape = sizes * shape_flow if model.law.has_shape else None
+                parts.append(model.design.sums(games, sizes * flow, of_shape, clusters, len(counts)))
         if sample.in_doubt.any():
-            games = within_groups(all_games(ratings.comparisons), ratings.groups)
+            games = within_groups(self.information.terms.games, ratings.groups)
             rows, first, second = sample.between_components(games)
-            games = replace(games.select(np.tile(rows, 2)), cluster=(components := np.append(first, second)))
-            log_odds, signs = ratings.linear_predictor(games), np.repeat([1, -1], len(rows))
-            flows = signs * games.weight * np.sqrt(logistic.chances(log_odds) * logistic.chances(-log_odds) / 2)
-            parts.append(self._scores(games, flows / sample.component_units[components], len(sample.component_units)))
+            games, components = games.select(np.tile(rows, 2)).renumbered(model.node_of), np.append(first, second)
+            spreads = np.sqrt(model.law.dispersion * self._slopes(games).curvature / 2)
+            flows = np.repeat([1, -1], len(rows)) * games.weight * spreads / sample.component_units[components]
+            of_shape = 0 * flows if model.law.has_shape else None
+            parts.append(model.design.sums(games, flows, of_shape, components, len(sample.component_units)))
         return [scores for scores in parts if scores.size]
 
-    def _scores(self, games: Games, flows: Floats, n_clusters: int) -> Sparse:
-        """The sum over each cluster of the flows times z."""
-        model, clusters, each = self.model, np.asarray(games.cluster), np.arange(n_clusters, dtype=np.int32)
-        triples = [(clusters, model.node_of.take(games.a), flows), (clusters, model.node_of.take(games.b), -flows)]
-        for k, column in enumerate(design_of(games, self.ratings.has_advantage)):
-            totals = sum_by(clusters, flows * (column / model.units[k]), n_clusters)
-            triples.append((each, np.full_like(each, model.n_nodes + k), totals))
-        rows, cols, values = map(np.concatenate, zip(*triples, strict=True))
-        return Sparse.from_triples(rows, cols, values, (n_clusters, model.size))
+    def _slopes(self, games: Games) -> Slopes:
+        """Of one copy of each of some games between nodes."""
+        law, ratings = self.model.law, self.ratings
+        return law.slopes(law.outcomes(games), ratings.linear_predictor(games.renumbered(self.model.rated)))

@@ -12,7 +12,7 @@ import numpy as np
 from sinkrank.data.games import Games
 from sinkrank.data.rows import within_groups
 from sinkrank.ratings.inference.covariance import Information
-from sinkrank.ratings.models import logistic
+from sinkrank.ratings.likelihood import logistic
 from sinkrank.results import Floats, Ints, sum_by
 
 DECISIVE = 0.25  # the variance of one decisive game between equals
@@ -41,9 +41,10 @@ def informative_part(information: Information, pooled: float) -> Information:
     """
     if pooled >= 0.5:
         return information
-    games = information.ratings.sufficient_games()
+    games = information.terms.games
     least = 1 - 0.5 / logistic.chances(abs(information.ratings.linear_predictor(games)))
-    return Information(information.ratings, replace(games, weight=games.weight * (pooled / np.fmax(least, pooled))))
+    games = replace(games, weight=games.weight * (pooled / np.fmax(least, pooled)))
+    return Information(information.ratings, information.terms._replace(games=games))
 
 
 def has_draws(games: Games) -> bool:
@@ -58,14 +59,13 @@ def dispersion(information: Information) -> Dispersion:
     expected = np.full(n, 1e-300)
     if not model.n_players:
         return Dispersion(1.0, np.ones(n), expected)
-    variances = model.variances(information.x, n_observed=0)[: model.n_real]
-    for side in (model.games.a, model.games.b):
-        expected[model.rated] += sum_by(side[: model.n_real], variances, model.n_players)
+    variances = model.slopes.curvature[: len(model.real)]
+    expected[model.rated] += _by_player(model.real, variances, model.n_players)
     drawn = np.broadcast_to(games.weight * (games.result == 0.5) * (DECISIVE * has_draws(games)), len(games))
-    remaining = expected - sum_by(games.a, drawn, n) - sum_by(games.b, drawn, n)
+    remaining, total = expected - _by_player(games, drawn, n), float(variances.sum())
 
     # One more decisive game keeps a run of draws from looking certain.
-    pooled = (max(float(remaining.sum()) / 2, 0) + DECISIVE) / (float(expected.sum()) / 2 + DECISIVE)
+    pooled = (max(total - float(drawn.sum()), 0) + DECISIVE) / (total + DECISIVE)
     borrowed = POOLED_GAMES * DECISIVE
     own = (remaining.clip(min=0) + borrowed) / (expected + borrowed / pooled)
     # Fitting k numbers to N games takes a share k / N out of the remainder, and d k / N out of the whole, where d is
@@ -74,3 +74,8 @@ def dispersion(information: Information) -> Dispersion:
     ratios = np.append(own, pooled)
     corrected = np.minimum(1, ratios / (1 - fitted_share * (1 - ratios)))
     return Dispersion(float(corrected[-1]), corrected[:-1], expected)
+
+
+def _by_player(games: Games, values: Floats, n_players: int) -> Floats:
+    """The sum over each player's games."""
+    return sum((sum_by(column + 1, values, n_players + 1)[1:] for column in games.members()[0]), np.zeros(n_players))

@@ -10,6 +10,7 @@ from sinkrank.data.groups import group_sizes
 from sinkrank.ratings.inference.covariance import Covariance, Information, Sandwich
 from sinkrank.ratings.inference.dispersion import dispersion, informative_part
 from sinkrank.ratings.inference.units import FEW_UNITS, EffectiveSample, is_clustered
+from sinkrank.ratings.likelihood.laws import LOGISTIC
 from sinkrank.ratings.lookup import against
 from sinkrank.ratings.models.model import mean_zero
 from sinkrank.results import Floats, Ints, sum_by
@@ -51,17 +52,29 @@ class FisherEstimator:
     in_doubt = concentrated = 0
 
     def __init__(self, ratings: "Ratings") -> None:
-        self.covariance = Covariance(Information(ratings))
+        self.covariance, self._freedom = Covariance(Information(ratings)), ratings.law.freedom
 
     def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
         variances, accuracy = self.covariance.of_levels(anchor, seed)
-        return _normal(np.sqrt(variances), level, accuracy)
+        return self._widths(np.sqrt(variances), level, accuracy)
 
     def of_effects(self, level: float) -> Widths:
-        return _normal(self.covariance.errors_of_effects(), level)
+        return self._widths(self.covariance.errors_of_effects(), level)
 
     def confidence(self, first: Ints, second: Ints) -> Floats:
-        return _confidence(self.covariance.ratings, first, second, self.covariance.of_gaps(first, second))
+        from scipy.special import ndtr, stdtr
+
+        ratios = _ratios(self.covariance.ratings, first, second, self.covariance.of_gaps(first, second))
+        return np.asarray(ndtr(ratios) if self._freedom == math.inf else stdtr(self._freedom, ratios))
+
+    def _widths(self, errors: Floats, level: float, accuracy: float = 0.0) -> Widths:
+        """Student's, where the law's dispersion was estimated."""
+        if self._freedom == math.inf:
+            return _normal(errors, level, accuracy)
+        from scipy.special import stdtrit
+
+        distance = errors * -float(stdtrit(self._freedom, (1 - level) / 2))
+        return Widths(errors, distance, distance, accuracy)
 
 
 class QuasiEstimator:
@@ -114,7 +127,8 @@ class SandwichEstimator:
     def __init__(self, ratings: "Ratings") -> None:
         self._ratings, self._sandwich = ratings, Sandwich(ratings)
         self._sample = sample = self._sandwich.sample
-        self._fisher = None if is_clustered(ratings.comparisons) else Covariance(self._sandwich.information)
+        is_capped = not is_clustered(ratings.comparisons) and ratings.law == LOGISTIC
+        self._fisher = Covariance(self._sandwich.information) if is_capped else None
         self.in_doubt, self.concentrated = int(sample.in_doubt.sum()), int(sample.is_concentrated.sum())
 
     def of_levels(self, level: float, anchor: int | None, seed: int) -> Widths:
@@ -154,7 +168,11 @@ class BootstrapEstimator:
     concentrated = 0
 
     def __init__(self, ratings: "Ratings", sample: EffectiveSample, draws: Floats, is_centred: bool) -> None:
-        self._ratings, self._sample, self._is_centred = ratings, sample, is_centred
+        self._ratings, self._sample = ratings, sample
+        # Errors are measured against any anchors, or else against the mean, even where the levels have a true zero.
+        self._is_centred = (
+            is_centred or len(ratings.comparisons.games.uneven_rows()) > 0
+        ) and not ratings.model.anchors
         self._levels, self._effects = np.hsplit(draws, [len(ratings.groups)])
         self.in_doubt = int(sample.in_doubt.sum())
 
@@ -172,6 +190,11 @@ class BootstrapEstimator:
             draws = draws - np.array([sum_by(slots, origin * (row - centre)) for row in draws])[:, slots]
         units = _units_against(self._sample.resampled_units, anchor)
         widths = _percentiles(draws, centre, units, in_doubt | (anchor is not None and in_doubt[anchor]), level)
+        if in_doubt.any() and not self._ratings.model.is_pairwise_logistic(self._ratings.comparisons):
+            # The resamples made up no other results for these players, so the likelihood must speak for them.
+            least = FisherEstimator(self._ratings).of_levels(level, anchor, seed)
+            for column, floor in zip(widths[:3], least[:3], strict=True):
+                np.fmax(column, floor, out=column, where=in_doubt)
         is_unseen = (units < LEAST_UNITS) & (np.arange(len(groups)) != anchor) & ~np.isnan(centre)
         for column in widths[:3]:
             column[is_unseen] = np.inf
@@ -228,8 +251,13 @@ def _confidence(
     """The distribution function at each gap over its standard error: Student's if units are given, or else normal."""
     from scipy.special import ndtr, stdtr
 
-    ratios = (ratings.levels[first] - ratings.levels[second]) / np.sqrt(variances.clip(min=1e-300))
+    ratios = _ratios(ratings, first, second, variances)
     return np.asarray(ndtr(ratios) if units is None else stdtr(_freedom(units), ratios / _inflation(units)))
+
+
+def _ratios(ratings: "Ratings", first: Ints, second: Ints, variances: Floats) -> Floats:
+    ratios: Floats = (ratings.levels[first] - ratings.levels[second]) / np.sqrt(variances.clip(min=1e-300))
+    return ratios
 
 
 def _units_against(units: Floats, anchor: int | None) -> Floats:

@@ -22,9 +22,9 @@ from sinkrank.ratings.inference.estimators import (
     SandwichEstimator,
 )
 from sinkrank.ratings.inference.units import EffectiveSample, is_clustered
+from sinkrank.ratings.likelihood.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
 from sinkrank.ratings.lookup import against, anchor_of, pair_indices
-from sinkrank.ratings.models.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
-from sinkrank.ratings.models.model import ADVANTAGE, by_covariate
+from sinkrank.ratings.models.model import ADVANTAGE, DRAW, by_covariate
 from sinkrank.ratings.models.table import methods_that
 from sinkrank.report import leaderboard
 from sinkrank.report.frames import players_frame, standing
@@ -85,6 +85,7 @@ class Intervals:
     rank_high: Ints
     advantage: Effect | None
     coefficients: dict[Any, Effect]
+    draw_probability: Effect | None
     accuracy: float
     resamples: int
     needed_prior: int
@@ -127,7 +128,8 @@ class Intervals:
     def notes(self) -> list[str]:
         """Return the lines that head the table: the ratings' own, then how the intervals were made."""
         formula = ESTIMATORS[self.method][1] if self.method in ESTIMATORS else None
-        is_in_clusters = is_clustered(self.ratings.comparisons)
+        data, takes_whole = self.ratings.comparisons, self.ratings.model.fits_rankings
+        is_in_clusters = data.games.cluster is not None if takes_whole else is_clustered(data)
         return self.ratings.heading() + leaderboard.making_of(self, formula, is_in_clusters)
 
     def __repr__(self) -> str:
@@ -185,8 +187,10 @@ def intervals_of(
         estimator: Estimator = BootstrapEstimator(ratings, sample, draws, elo)
     else:
         draws, needed_prior, estimator = None, np.empty(0, bool), _by_formula(ratings, method)
-    widths = estimator.of_levels(level, None, int(seed))
-    centre = against(ratings.levels, groups, None) if elo else ratings.levels
+    widths, held = estimator.of_levels(level, None, int(seed)), list(ratings.model.anchors or ())
+    for column in widths[:3]:
+        column[held] = 0
+    centre = against(ratings.levels, groups, None) if elo and not held else ratings.levels
     ranks = _rank_ranges(centre - widths.below, centre + widths.above + ratings.model.tie_tolerance(ratings), groups)
     if player is not None:
         widths, centre = estimator.of_levels(level, player, int(seed)), against(ratings.levels, groups, player)
@@ -219,8 +223,11 @@ def _checked_method(ratings: "Ratings", method: str | None) -> str:
     if not offered:
         raise InputError(f"{ratings.method} ratings have no standard errors")
     if method is None:
-        suited = "sandwich" if is_clustered(data) else "quasi" if has_draws(data.games) else "fisher"
-        return suited if suited in offered else offered[0]
+        if data.games.cluster is not None or (data.ballots and not ratings.model.fits_rankings):
+            suited = ["sandwich", "bootstrap"]
+        else:
+            suited = ["quasi"] * has_draws(data.games) + ["fisher"]
+        return next(name for name in [*suited, *offered] if name in offered)
     check_choice("method", method, dict.fromkeys([*INTERVAL_METHODS, *offered]))
     if method not in offered:
         able = joined(methods_that(lambda model: method in model.interval_methods))
@@ -234,13 +241,15 @@ def _by_formula(ratings: "Ratings", method: str) -> Estimator:
 
 def _effects(
     ratings: "Ratings", estimator: Estimator, level: float, per_level: float
-) -> tuple[Effect | None, dict[Any, Effect]]:
+) -> tuple[Effect | None, dict[Any, Effect], Effect | None]:
     if not len(values := ratings.effects) or isinstance(estimator, PosteriorEstimator):
-        return None, {}
+        return None, {}, None
     errors, below, above, _ = estimator.of_effects(level)
-    table = per_level * np.array([values, errors, values - below, values + above])
+    table = np.array([values, errors, values - below, values + above])
+    is_chance = np.array([name == DRAW for name in ratings.parameters])
+    table = np.where(is_chance, table.clip(0, 1), per_level * table)
     effects = {name: Effect(*row) for name, row in zip(ratings.parameters, table.T.tolist(), strict=True)}
-    return effects.get(ADVANTAGE), by_covariate(effects)
+    return effects.get(ADVANTAGE), by_covariate(effects), effects.get(DRAW)
 
 
 def _rank_ranges(low: Floats, high: Floats, groups: Ints) -> tuple[Ints, Ints]:

@@ -57,12 +57,18 @@ class EffectiveSample:
         scale = float(wins.data.max(initial=1))  # keeps the squares in range
         sums, decisive = np.zeros((n + 1, 6)), NO_GAMES.tally(n)
         for games, counts in units_of(data, labels):
-            _add_moments(games, counts, scale, sums)
+            _add_moments(games.paired_off(), counts, scale, sums)
             outright = replace(games, weight=games.weight * ((games.result == 0) | (games.result == 1))).tally(n)
             decisive = decisive + outright if decisive.size else outright
         sizes = (sums[:, 3] / sums[:, 1].clip(min=1e-300)).clip(min=1e-300)
         units: Floats = sums[:, 1] / sizes * scale
         self.n_units, self.total_size, self.total_units = float(sums[n, 0]), float(sizes[n]), float(units[n])
+        if data.games.partners is not None:  # the totals have counted each game once for each place in a side
+            n_pairs = data.games.paired_off().total_weight() / data.games.total_weight()
+            self.total_size /= n_pairs if data.games.cluster is not None else 1
+            self.n_units, self.total_units = (
+                count / (n_pairs if data.games.cluster is None else 1) for count in (self.n_units, self.total_units)
+            )
         self.sizes, self.units = sizes[:n], units[:n]
         self.appearances, played, points, played_squares, products, points_squares = sums[:n].T
         score = points / played.clip(min=1e-300)
@@ -88,9 +94,10 @@ class EffectiveSample:
 
     def between_components(self, games: Games) -> tuple[Ints, Ints, Ints]:
         """The rows whose players are in different components, and those components."""
-        first, second = self.components.take(games.a), self.components.take(games.b)
-        rows = np.flatnonzero(first != second)
-        return rows, first[rows], second[rows]
+        pairs = replace(games, cluster=np.arange(len(games), dtype=np.int32)).paired_off()
+        first, second = self.components.take(pairs.a), self.components.take(pairs.b)
+        is_between = first != second
+        return np.asarray(pairs.cluster)[is_between], first[is_between], second[is_between]
 
 
 def _add_moments(games: Games, counts: Floats | None, scale: float, sums: Floats) -> None:

@@ -11,6 +11,7 @@ from sinkrank.data.games import games_of
 from sinkrank.data.groups import Groups, connected_groups
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError, check_choice, joined, listing
 from sinkrank.matrix import Dense
+from sinkrank.ratings.likelihood.fit import LINK
 from sinkrank.ratings.models.model import Model
 from sinkrank.ratings.models.table import methods_that
 from sinkrank.ratings.priors.automatic import Estimates, FittedPrior, Prior, fit_under
@@ -28,10 +29,15 @@ def check_prior(model: Model, prior: Prior) -> None:
         raise InputError(f'prior must be "auto", "laplace" or a number of virtual wins from 0 to 1e200, not {prior!r}')
 
 
-def check_covariates(model: Model, data: Comparisons) -> None:
+def suited(model: Model, data: Comparisons) -> Model:
+    """The model as it applies to this data, or an error that names the methods that do."""
     if (names := data.games.covariate_names) and not model.fits_covariates:
         able = joined(methods_that(lambda other: other.fits_covariates))
         raise InputError(f"only {able} can fit the covariates {list(names)}; leave them out to rate by {model.name}")
+    if data.games.partners is not None and not model.fits_teams:
+        able = joined(methods_that(lambda other: other.fits_teams))
+        raise InputError(f"only {able} can rate the members of teams; {model.name} takes games between two")
+    return model.suited_to(data)
 
 
 def usable_by(model: Model, data: Comparisons) -> Comparisons:
@@ -50,7 +56,7 @@ def fit(
     """
     firm = groups
     if least_result and prior == "auto":
-        firm = groups._replace(wins=groups.wins.where(groups.wins.data >= least_result))
+        firm = groups._replace(wins=groups.wins.where((groups.wins.data >= least_result) | (groups.wins.data == LINK)))
     chosen = _chosen_prior(model, data, firm, prior, is_resample)
     if firm is not groups and chosen.reason:
         chosen = chosen._replace(reason="some players have too few recent games")
@@ -62,12 +68,22 @@ def fit(
         return found, chosen
     except (NoSolutionError, ConvergenceError) as error:
         # Only the fit shows whether the effects need a prior. None can cure one that the games cannot identify.
-        is_curable = isinstance(error, NoSolutionError) and (chosen.reason or not isinstance(error, NotUniqueError))
+        is_curable = isinstance(error, NoSolutionError) and (
+            chosen.reason or error.players or not isinstance(error, NotUniqueError)
+        )
+        is_curable = is_curable or (isinstance(error, ConvergenceError) and data.games.partners is not None)
         if not (is_resample or (prior == "auto" and is_curable)):
             raise
-    reason = chosen.reason or "the ratings and the effects together predict some games perfectly"
+        reason = chosen.reason or _failure(model, data, error)
     whole = FittedPrior(chosen.stated or 1, reason)
     return model.fit(data, groups, whole.stated, is_resample=is_resample), whole
+
+
+def _failure(model: Model, data: Comparisons, error: Exception) -> str:
+    if isinstance(error, NotUniqueError):
+        return "the games cannot tell some players from their partners"
+    what = "the ratings and the effects together" if model.parameters(data) else "the ratings would"
+    return f"{what} predict some games perfectly"
 
 
 @allow_underflow

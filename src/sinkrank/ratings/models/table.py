@@ -5,17 +5,20 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from sinkrank.errors import InputError, check_choice, joined
+from sinkrank.ratings.likelihood.draws import Davidson, RaoKupper
 from sinkrank.ratings.models import formulas
-from sinkrank.ratings.models.bradley_terry import BradleyTerry
 from sinkrank.ratings.models.formula import Formula
+from sinkrank.ratings.models.massey import Massey
 from sinkrank.ratings.models.model import Model, exponentials_sum_to_one, unchanged
+from sinkrank.ratings.models.plackett_luce import PlackettLuce
+from sinkrank.ratings.models.regression import Regression
+from sinkrank.ratings.models.with_draws import WithDraws
 from sinkrank.ratings.priors.conditions import NO_PERFECT_SCORE, ONE_LEAGUE, UNIQUE_SCALING
 
 _LOG_SHARES: dict[str, Any] = {"is_log": True, "normalise": exponentials_sum_to_one, "limits": (-math.inf, 0)}
 
 MODELS: dict[str, Model] = {model.name: model for model in [
-    BradleyTerry("bradley_terry", "Bradley-Terry", formulas.bradley_terry,
-                 needs=ONE_LEAGUE, gives_odds=True, options=("advantage",)),
+    Regression("bradley_terry", "Bradley-Terry"),
     Formula("sinkhorn", "Sinkhorn", formulas.log_sinkhorn,
             needs=UNIQUE_SCALING, gives_odds=True, is_log=True, takes_laplace=True),
     Formula("keener", "Keener", formulas.log_keener, needs=ONE_LEAGUE, takes_laplace=True, **_LOG_SHARES),
@@ -32,6 +35,10 @@ MODELS: dict[str, Model] = {model.name: model for model in [
     Formula("row_sum", "Generalised row sum", formulas.row_sum,
             options=("epsilon",), tie_tolerance=formulas.row_sum_accuracy),
     Formula("colley", "Colley", formulas.colley, normalise=unchanged, level_alone=0.5),
+    WithDraws("davidson", "Davidson", law=Davidson()),
+    WithDraws("rao_kupper", "Rao-Kupper", law=RaoKupper(1.0)),
+    PlackettLuce("plackett_luce", "Plackett-Luce"),
+    Massey("massey", "Massey"),
 ]}  # fmt: skip
 
 
@@ -55,6 +62,11 @@ def check_odds(model: Model, purpose: str = "predictions or Elo points") -> None
     if not model.gives_odds:
         able = ", ".join(methods_that(lambda other: other.gives_odds))
         raise InputError(f"{model.name} ratings are not odds, so they give no {purpose}; use {able}")
+
+
+def check_predicts(model: Model) -> None:
+    if not model.predicts:
+        check_odds(model)
 
 
 def method_names(methods: str | Iterable[str]) -> list[str]:

@@ -25,6 +25,13 @@ def outside_largest_league(groups: Groups, diagonal: Floats | None) -> Bools:
     return _outside_largest(components_of(groups.wins).labels, groups.labels)
 
 
+def outside_league_of(player: int, groups: Groups, diagonal: Floats | None) -> Bools:
+    """In that player's group; in the others, outside the largest league."""
+    leagues, labels = components_of(groups.wins).labels, groups.labels
+    is_in_group = (labels == labels[player]) & (labels >= 0)
+    return np.where(is_in_group, leagues != leagues[player], _outside_largest(leagues, labels))
+
+
 def with_perfect_scores(groups: Groups, diagonal: Floats | None) -> Bools:
     """Those who never won or never lost, and then those who did so only against them."""
     for _ in range(MAX_ROUNDS):

@@ -5,11 +5,12 @@ import numpy as np
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from sinkrank.matrix._native cimport Task, chunk_start, parallel, rows, scramble
+from sinkrank.matrix._native cimport Task, check_signals, chunk_start, parallel, rows, scramble
 
 cdef enum:
     BLOCK = 240  # games at a time, so that their columns stay within the first cache
     MAX_CHUNKS = 16
+    WORK_BETWEEN_SIGNALS = 20000000
 
 
 cdef struct Search:
@@ -46,7 +47,7 @@ def locate(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[
 
 
 cdef struct Pass:
-    Py_ssize_t n_games, n_nodes, n_effects, n_chunks, size, n_observed
+    Py_ssize_t n_games, n_nodes, n_effects, n_chunks, size
     Py_ssize_t result_step, weight_step  # 0 where one number stands for all
     const int32_t* a
     const int32_t* b
@@ -134,23 +135,6 @@ cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
         first += n
 
 
-cdef void _variances_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Pass job = (<Pass*>context)[0]
-    cdef double residuals[BLOCK]
-    cdef double* columns = job.columns + chunk * job.n_effects * BLOCK
-    cdef Py_ssize_t k, n, first = chunk_start(job.n_games, chunk, job.n_chunks)
-    cdef Py_ssize_t end = chunk_start(job.n_games, chunk + 1, job.n_chunks)
-    while first < end:
-        n = min(end - first, <Py_ssize_t>BLOCK)
-        _load(&job, first, n, columns)
-        _predict(&job, first, n, columns, residuals, job.out + first)
-        for k in range(min(n, job.n_observed - first)):
-            job.out[first + k] = residuals[k] * residuals[k]
-        for k in range(first, first + n):
-            job.out[k] *= job.weights[k * job.weight_step]
-        first += n
-
-
 cdef class Regression:
     """One game or more, each with a vector z: 1 at node a, -1 at node b, and then its ``design`` times ``scales``.
 
@@ -196,14 +180,6 @@ cdef class Regression:
         border = total[end - p * n_nodes:end].reshape(p, n_nodes)
         return total[:n_nodes + p], total[end:], border, corner + corner.T - np.diag(corner.diagonal())
 
-    def variances(self, weights, x, Py_ssize_t n_observed):
-        """Each weight times the squared residual at x, for the first ``n_observed`` games, or times its expectation."""
-        cdef Pass job = self.games
-        job.n_chunks, job.n_observed = min(job.n_games // BLOCK + 1, <Py_ssize_t>MAX_CHUNKS), n_observed
-        variances = np.empty(job.n_games)
-        self._run(_variances_chunk, &job, weights, x, variances)
-        return variances
-
     def random_total(self, const double[::1] sizes, uint64_t key):
         """The sum over games of z times its size, with signs that the key decides."""
         cdef Pass job = self.games
@@ -221,3 +197,24 @@ cdef class Regression:
                 for e in range(job.n_effects):
                     total[job.n_nodes + e] += value * (job.scales[e] * job.design[e * job.n_games + k])
         return array
+
+
+def upper_gram(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, Py_ssize_t n_cols):
+    """The upper triangle of S'S, for a CSR matrix S whose columns increase along each row."""
+    array = np.zeros((n_cols, n_cols))
+    cdef double[:, ::1] gram = array
+    cdef Py_ssize_t row, one, other, end, work = 0
+    cdef double* out
+    cdef double value
+    with nogil:
+        for row in range(indptr.shape[0] - 1):
+            end = indptr[row + 1]
+            for one in range(indptr[row], end):
+                out, value = &gram[indices[one], 0], data[one]
+                for other in range(one, end):
+                    out[indices[other]] += value * data[other]
+                work += end - one
+            if work > WORK_BETWEEN_SIGNALS:
+                work = 0
+                check_signals()
+    return array

@@ -1,0 +1,19 @@
+from sinkrank.results import Floats, Ints
+
+class Rankings:
+    def __init__(
+        self,
+        starts: Ints,
+        ends: Ints,
+        choices: Ints,
+        levels: Ints,
+        counts: Floats,
+        n_candidates: int,
+        unranked_last: bool,
+    ) -> None: ...
+    def evaluate(self, strengths: Floats) -> tuple[Floats, Floats, Floats, Floats]: ...
+    def product(self, stiffness: Floats, values: Floats) -> Floats: ...
+    def shared_stiffness(self, stiffness: Floats) -> tuple[Floats, Floats]: ...
+
+def last_places(starts: Ints, levels: Ints, counts: Floats, n_unranked: int) -> tuple[Ints, Floats]: ...
+def chain(starts: Ints, ends: Ints, choices: Ints, levels: Ints, counts: Floats) -> tuple[Ints, Ints, Floats]: ...
