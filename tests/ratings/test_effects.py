@@ -191,7 +191,7 @@ def test_methods_are_compared_on_games_with_covariates(rng):
     scores = sr.evaluate(games, ["sinkhorn", "bradley_terry"], 1, advantage=True)
     assert scores.best == ("bradley_terry", 1)
     assert np.isfinite(scores.log_loss).all()
-    with pytest.raises(sr.InputError, match="bradley_terry only"):
+    with pytest.raises(sr.InputError, match="and massey only"):
         sr.evaluate(games, "sinkhorn", advantage=True)
 
 
@@ -206,7 +206,7 @@ def test_effects_are_never_ignored(rng):
     games = season(rng)
     with pytest.raises(sr.InputError, match="and massey can fit the covariates"):
         sr.rate(from_games(**games), "sinkhorn")
-    with pytest.raises(sr.InputError, match="advantage is for bradley_terry only"):
+    with pytest.raises(sr.InputError, match="advantage is for bradley_terry, "):
         sr.rate(from_games(games["a"], games["b"]), "score", advantage=True)
     with pytest.raises(sr.InputError, match="True or False"):
         sr.rate(from_games(**games), advantage=50)

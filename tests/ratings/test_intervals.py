@@ -400,3 +400,14 @@ def test_the_sandwich_covers_an_effect_when_each_player_has_few_games(rng):
         found = sr.rate(games, advantage=True).intervals(method="sandwich").advantage
         hits.append(found.low < 0 < found.high)
     assert 0.93 <= np.mean(hits) <= 0.98
+
+
+def test_the_confidence_in_each_place_is_that_against_the_next(rng, monkeypatch):
+    a = np.arange(21_000) % 700
+    games = from_games(a, (a + rng.integers(1, 700, len(a))) % 700, rng.integers(2, size=len(a)))
+    found = sr.rate(games + from_games([700], [701], 0.5)).intervals()
+    order = found.ratings.order
+    assert_allclose(found.better_than_next[order[:-1]], found.probability_better(order[:-1], order[1:]))
+    assert np.isnan(found.better_than_next[order[[699, 701]]]).all()
+    monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    assert_allclose(found.ratings.intervals().better_than_next, found.better_than_next, atol=0.02)

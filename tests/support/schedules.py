@@ -99,3 +99,24 @@ def drifting(rng, n=60, n_dates=150, per_date=20, drift=0.08, draws=0.0, advanta
         "date": date,
         "margin": margin,
     }, skills
+
+
+def misordered_after(seed, n, spread, totals, is_suggested):
+    """The share of pairs in the wrong order after each total of games, played n at a time after one random round."""
+    rng = np.random.default_rng(seed)
+    skill, a = spread * rng.normal(size=n), np.arange(n)
+    b, shares = (a + 1) % n, []
+    games = sr.Comparisons.from_games(a, b, outcomes(rng, skill, a, b))
+    while len(shares) < len(totals):
+        ratings = sr.rate(games, prior=0.25)
+        if games.n_games >= totals[len(shares)]:
+            shares.append(
+                ((skill[:, None] > skill) & (ratings.values[:, None] <= ratings.values)).sum() * 2 / (n * n - n)
+            )
+        if is_suggested:
+            a, b = np.transpose(ratings.suggest_pairs(n))
+        else:
+            a = rng.integers(n, size=n)
+            b = (a + rng.integers(1, n, n)) % n
+        games += sr.Comparisons.from_games(a, b, outcomes(rng, skill, a, b))
+    return shares

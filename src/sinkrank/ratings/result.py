@@ -14,9 +14,11 @@ from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.games import Games, finite, flags, named_columns
 from sinkrank.data.groups import Groups, connected_groups, league_groups, wins_within
 from sinkrank.data.names import Names
-from sinkrank.errors import InputError, counted, joined
+from sinkrank.data.records import Record, record_of
+from sinkrank.errors import InputError, check_whole, counted, joined
 from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.inference.intervals import Intervals, errors_of_effects, intervals_of
+from sinkrank.ratings.inference.pairing import best_pairs
 from sinkrank.ratings.likelihood.fit import log_likelihood
 from sinkrank.ratings.likelihood.laws import Law
 from sinkrank.ratings.likelihood.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
@@ -30,6 +32,8 @@ from sinkrank.report.frames import players_frame, standing
 from sinkrank.report.progress import Progress
 from sinkrank.results import Bools, Floats, Ints, result
 from sinkrank.underflow import allow_underflow
+
+MAX_SUGGESTIONS = 10_000
 
 
 @result
@@ -120,6 +124,11 @@ class Ratings:
     def games(self) -> Floats:
         """How many games each player has played."""
         return (self.undecayed or self.comparisons).games_of_players()
+
+    @cached_property
+    def record(self) -> Record:
+        """Each player's ``wins``, ``draws``, ``losses`` and ``score``, in a pass over the games."""
+        return record_of(self.undecayed or self.comparisons)
 
     @cached_property
     def ranks(self) -> Ints:
@@ -298,6 +307,28 @@ class Ratings:
         resamples = 1000 if resamples is None else resamples
         ratings, anchor = (self.held_at(anchor, scale), None) if elo and are_several(anchor) else (self, anchor)
         return intervals_of(ratings, level, method, resamples, seed, elo, anchor, scale, executor, progress)
+
+    @allow_underflow
+    def suggest_pairs(self, count: int = 10) -> list[tuple[Any, Any]]:
+        """Return the pairs whose games would most reduce the doubt in the ranking, the most useful first.
+
+        Each pair allows for those before it, so a pair may come again. It costs as much as ``intervals``, and then a
+        millisecond or so for each pair.
+
+        >>> from sinkrank import rate
+        >>> rate([[0, 50, 1], [50, 0, 0], [1, 0, 0]]).suggest_pairs(1)
+        [(1, 2)]
+        """
+        check_whole("count", count, 1)
+        if count > MAX_SUGGESTIONS:
+            raise InputError(f"count is {count:,}, but the limit is {MAX_SUGGESTIONS:,}; ask again after those games")
+        if not {"fisher", "posterior"} & set(self.model.interval_methods):
+            able = joined(methods_that(lambda model: "fisher" in model.interval_methods))
+            raise InputError(f"{self.method} ratings have no covariance to suggest pairs from; use {able}, or track")
+        is_available = (self.ranks > 0) | (self.groups < 0)  # not those who have stopped playing
+        if is_available.sum() < 2:
+            raise InputError("there are not two players to pair")
+        return [(self.players[a], self.players[b]) for a, b in best_pairs(self, is_available, int(count))]
 
     @allow_underflow
     def held_at(self, anchors: Any, scale: float = ELO_SCALE) -> "Ratings":

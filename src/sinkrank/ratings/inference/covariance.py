@@ -8,6 +8,7 @@ the others all go one way.
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from sinkrank.ratings.result import Ratings
 
 MAX_EXACT = 2500  # nodes for which the covariance matrix is formed
+MOST_SOLVES = 600  # as many probes give any number of gaps their standard errors to 3%
 PROBES_PER_ROUND = 16
 PROBE_BUDGET = 300_000_000  # games and nodes, summed over the probes
 WANTED_ACCURACY = 0.02
@@ -95,12 +97,22 @@ class Covariance:
         return variances.clip(min=0), error
 
     def of_gaps(self, first: Ints, second: Ints) -> Floats:
-        """The exact variances of the differences between pairs of distinct players, each pair being in one group."""
+        """The variances of the differences between pairs of distinct players, each pair being in one group.
+
+        They are exact, unless there are both thousands of players and many pairs.
+        """
         i, j, nodes = self.model.node_of[first], self.model.node_of[second], np.arange(self.model.size)
         if self._is_exact:
             variances: Floats = self._matrix[i, i] - 2 * self._matrix[i, j] + self._matrix[j, j]
             return variances
+        if len(i) > MOST_SOLVES:
+            return self._probe_gaps(i, j)
         return np.array([self._of_contrast(1.0 * (nodes == a) - (nodes == b)) for a, b in zip(i, j, strict=True)])
+
+    def among(self, players: Ints) -> Floats:
+        """The exact covariance matrix of some rated players, against whichever node of each group is held."""
+        nodes = self.model.node_of[players]
+        return self._matrix[np.ix_(nodes, nodes)]
 
     def errors_of_effects(self) -> Floats:
         model = self.model
@@ -193,6 +205,13 @@ class Covariance:
             error = float((doubt / variances.clip(min=1e-300))[counts].max()) / 2
             if error <= WANTED_ACCURACY or n_probes >= most_probes:
                 return variances, error
+
+    def _probe_gaps(self, i: Ints, j: Ints) -> Floats:
+        total = np.zeros(len(i))
+        for gradient in islice(self._random_gradients(0), MOST_SOLVES):
+            response = self.model.solve(gradient, 1e-3 / np.sqrt(self.model.n_players))
+            total += (response[i] - response[j]) ** 2
+        return total / MOST_SOLVES
 
     def _random_gradients(self, seed: int) -> Iterator[Floats]:
         """Give each game's and each cluster's part of the gradient a random sign."""

@@ -110,13 +110,25 @@ class Intervals:
         >>> round(rate([[0, 15], [5, 0]]).intervals().probability_better(0, 1), 3)
         0.983
         """
-        (first, second), groups = pair_indices(self.ratings, a, b), self.ratings.groups
+        chances = self._confidence(*pair_indices(self.ratings, a, b))
+        return chances if chances.ndim else float(chances)
+
+    @cached_property
+    @allow_underflow
+    def better_than_next(self) -> Floats:
+        """The confidence that each player is better than the next in the table, or NaN for the last of a group."""
+        order, chances = self.ratings.order, np.full(len(self.players), np.nan)
+        chances[order[:-1]] = self._confidence(order[:-1], order[1:])
+        return chances
+
+    def _confidence(self, first: Ints, second: Ints) -> Floats:
+        groups = self.ratings.groups
         is_comparable = (groups[first] == groups[second]) & (groups[first] >= 0)
         chances = np.where(is_comparable, 0.5, np.nan)
         # Players who always tie have a gap and a standard error that are both rounding, in any ratio.
         if (is_open := is_comparable & (self.ratings.ranks[first] != self.ratings.ranks[second])).any():
             chances[is_open] = self._estimator.confidence(first[is_open], second[is_open])
-        return chances if chances.ndim else float(chances)
+        return chances
 
     def to_frame(self, backend: str | None = None) -> Any:
         """Return the table as a frame of pandas, Polars or pyarrow, best player first, in linear time."""

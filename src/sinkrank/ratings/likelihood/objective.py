@@ -31,7 +31,7 @@ USUAL_STEPS = 8  # a fit that takes more may be running away
 MODEST = 4  # a step that is bound to reach no further is not measured game by game
 SETTLING = 1e-3  # a step longer than this is never the last
 REDUCTION = 1e-9
-NEAR = 1e-5  # the scaled gradient below which conjugate gradients solve a step in full
+NEAR = 1e-5  # the scaled gradient below which a step is solved in full
 ROUNDING = 1e-14  # of a scaled gradient
 _DRAWN = replace(NO_GAMES, result=np.full(1, 0.5))  # as every virtual game is
 
@@ -196,7 +196,7 @@ class Likelihood:
         """Solve with the Hessian at the current point, for a b whose nodes sum to zero in each floating group."""
         return self._with_effects(b, self.solver.solve(b[: self.n_nodes], reduction))
 
-    def schur_complement(self) -> tuple[Floats, Floats]:
+    def schur_complement(self, reduction: float = REDUCTION) -> tuple[Floats, Floats]:
         """How the levels would imitate each effect, and the curvature that is left for the effects."""
         if self._schur is None:
             design, (_, border, corner) = self.design, self.hessian
@@ -204,7 +204,7 @@ class Likelihood:
                 flows = list(design.columns / design.units[:, None] * self.slopes.curvature)
                 solved = list(map(self._solve_flows, flows + [self.slopes.cross] * self.law.has_shape))
             else:
-                solved = [self.solver.solve(row, REDUCTION) for row in border]
+                solved = [self.solver.solve(row, reduction) for row in border]
             responses = np.reshape(solved, border.shape)
             ridge = np.diag(self.ridge * (np.arange(len(corner)) < len(design.units)))
             self._schur = responses, corner - np.einsum("en,fn", border, responses) + ridge
@@ -223,9 +223,11 @@ class Likelihood:
         # Links are judged at the start and near the end. In between, a fit that is running away makes them all weak.
         if not self._steps:
             self.find_weak_links()
+        reduction, is_in_full = self._forcing()
+        if not is_in_full and self._steps >= bool(len(self.design.units)):  # the first step tests the effects closely
+            self.schur_complement(min(reduction, 0.01))
         if self.ridge == 0 and (flat := identification.flat_direction(self)) is not None:
             raise (identification.separation if self._steps else identification.collinearity)(self, flat)
-        reduction, is_in_full = self._forcing()
         step, self._steps = self._step(reduction), self._steps + 1
         if abs(step).max() < SETTLING and self.find_weak_links():
             step = self._step(reduction)
@@ -262,13 +264,11 @@ class Likelihood:
         return ConjugateGradients(self.freedom)
 
     def _forcing(self) -> tuple[float, bool]:
-        """How closely to solve this step, and whether that is in full. Where each product is dear, rough will do."""
-        if self.has_laplacian:
-            return REDUCTION, True
+        """How closely to solve this step, and whether that is in full. Far from the end, rough will do."""
         slope = largest_ratio(self._gradient[: self.n_nodes], self.hessian.diagonal.clip(min=1e-300))
-        if slope > NEAR:
+        if slope > NEAR and not (isinstance(self._solver, LaplacianSolver) and self._solver.laplacian.is_direct):
             return min(0.1, slope), False
-        return ROUNDING / max(slope, 1e3 * ROUNDING), True
+        return REDUCTION if self.has_laplacian else ROUNDING / max(slope, 1e3 * ROUNDING), True
 
     def _step(self, reduction: float) -> Floats:
         if self._needs_flows:

@@ -81,6 +81,7 @@ class Model:
     tie_tolerance: Callable[["Ratings"], float] = within_accuracy  # the gap below which two levels are equal
     is_total: bool = False  # the ratings grow in proportion to the games
     takes_laplace: bool = False  # accepts ``prior="laplace"``
+    caveat: str = ""  # a line for the head of its table
     options: tuple[str, ...] = ()  # the keywords of ``rate`` that ``with_options`` accepts
     interval_methods: tuple[str, ...] = ("bootstrap",)
 
@@ -143,4 +144,4 @@ class Model:
 
     def remarks(self, ratings: "Ratings") -> list[str]:
         """Any more lines to head the table."""
-        return []
+        return [self.caveat] * bool(self.caveat)

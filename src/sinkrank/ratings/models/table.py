@@ -16,6 +16,7 @@ from sinkrank.ratings.models.with_draws import WithDraws
 from sinkrank.ratings.priors.conditions import NO_PERFECT_SCORE, ONE_LEAGUE, UNIQUE_SCALING
 
 _LOG_SHARES: dict[str, Any] = {"is_log": True, "normalise": exponentials_sum_to_one, "limits": (-math.inf, 0)}
+_NOT_FIDE = "This is the rating of González-Díaz et al., from scores per game, and not FIDE's tie-break"
 
 MODELS: dict[str, Model] = {model.name: model for model in [
     Regression("bradley_terry", "Bradley-Terry"),
@@ -25,10 +26,12 @@ MODELS: dict[str, Model] = {model.name: model for model in [
     Formula("score", "Score", formulas.score, normalise=unchanged, level_alone=0.5, limits=(0, 1)),
     Formula("net_score", "Net score", formulas.net_score,
             normalise=unchanged, is_total=True, tie_tolerance=formulas.net_score_rounding),
-    Formula("neustadtl", "Neustadtl", formulas.neustadtl, normalise=unchanged, level_alone=0.25, limits=(0, 1)),
+    Formula("neustadtl", "Neustadtl", formulas.neustadtl, normalise=unchanged, level_alone=0.25, limits=(0, 1),
+            caveat=_NOT_FIDE),
     Formula("fair_bets", "Fair bets", formulas.log_fair_bets, needs=ONE_LEAGUE, gives_odds=True, **_LOG_SHARES),
     Formula("least_squares", "Least squares", formulas.least_squares),
-    Formula("buchholz", "Buchholz", formulas.buchholz, normalise=unchanged, level_alone=1.0, limits=(0, 2)),
+    Formula("buchholz", "Buchholz", formulas.buchholz, normalise=unchanged, level_alone=1.0, limits=(0, 2),
+            caveat=_NOT_FIDE),
     Formula("recursive_performance", "Recursive performance", formulas.recursive_performance,
             needs=NO_PERFECT_SCORE, gives_odds=True),
     Formula("recursive_buchholz", "Recursive Buchholz", formulas.recursive_buchholz),

@@ -72,7 +72,11 @@ class WithDraws(Regression):
         return self.law.of_draw(ratings.parameters[DRAW]) if isinstance(self.law, DrawLaw) else self.law
 
     def remarks(self, ratings: "Ratings") -> list[str]:
-        return ["No game is known to be drawn, so these are Bradley-Terry ratings"] * (DRAW not in ratings.parameters)
+        if DRAW not in ratings.parameters:
+            return ["No game is known to be drawn, so these are Bradley-Terry ratings"]
+        # On Elo's own scale, the expected score between near equals rises by a quarter of the lead.
+        worth = 4 * float(ratings.law.expected_shares(np.array(1e-4)) - 0.5) / 1e-4
+        return [f"Draws are modelled apart, so 100 points here give the expected score of {100 * worth:.0f} in Elo's"]
 
 
 def _has_draws(games: Games) -> bool:
