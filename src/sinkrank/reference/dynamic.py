@@ -71,7 +71,7 @@ def gaussian(
     >>> model = defaultdict(float, deviation=1.0, learning_games=1.0)
     >>> games = [(0, "Ann", "Bo", 1.0), (1, "Ann", "Bo", 1.0)]
     >>> [round(x, 3) for x in gaussian(games, model, [math.nan] * 2, [0, 0], [False] * 2)]
-    [0.0, 0.574]
+    [0.0, 0.578]
     """
     mean: dict[Hashable, float] = defaultdict(float)
     variance: dict[Hashable, float] = {}

@@ -72,7 +72,7 @@ def whole_history(games: Any, drift: float | str = "auto", prior: float = 1) -> 
     --------
     >>> games = Comparisons.from_games(["Ann", "Bo"], ["Bo", "Ann"], date=["2020-01-01", "2024-01-01"], weight=5)
     >>> whole_history(games, drift=100).elo.round().tolist()
-    [1598.0, 1402.0, 1402.0, 1598.0]
+    [1597.0, 1375.0, 1403.0, 1625.0]
     """
     if not (isinstance(prior, Real) and 1e-6 <= float(prior) <= 1e6):
         raise InputError(f"prior must be a number of virtual wins from 1e-6 to 1e6, not {prior!r}")

@@ -178,7 +178,7 @@ class Likelihood:
     def _derivatives(self) -> tuple[Floats, Curvature]:
         design, n = self.design, self.n_nodes
         gradient, (terms, border, corner) = np.zeros(design.size), Curvature([], np.zeros((0, n)), np.zeros((0, 0)))
-        if len(design.games):
+        if len(design.games) or not self.rankings:
             gradient, (terms, border, corner) = design.total(self.slopes.flow), design.gram(self.slopes.curvature)
         if self.law.has_shape:
             slopes, (flow, curvature) = self.slopes, self.prior_on_shape()
