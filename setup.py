@@ -43,7 +43,7 @@ def compile_once_per_target(module: Extension) -> None:
     """Replace each source from csrc/vector by one wrapper for each instruction set."""
     for body in [source for source in module.sources if Path(source).parent == Path("csrc/vector")]:
         module.sources.remove(body)
-        module.depends += [body, "csrc/vector/lanes.h"]
+        module.depends += [body, "csrc/vector/lanes.h", "csrc/vector/float_lanes.h"]
         for target in TARGETS:
             wrapper = GENERATED / f"{module.name}.{Path(body).stem}.{target.lower()}.c"
             text = f'#define SR_TARGET SR_{target}\n#include "vector/{Path(body).name}"\n'

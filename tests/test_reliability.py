@@ -13,10 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from families import grid, random_arcs
+from schedules import ON_MATRICES
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.ratings.models.table import MODELS
 
 MATRIX_FUNCTIONS = {
     name: getattr(sr, name)
@@ -34,7 +34,7 @@ MATRIX_FUNCTIONS = {
     "karp": lambda A: sr.max_cycle_mean(A, method="karp"),
     "hilbert_distance": lambda A: sr.hilbert_distance(A, A),
     "kl_divergence": lambda A: sr.kl_divergence(A, A),
-    **{f"rate-{method}": lambda A, method=method: sr.rate(A, method).values for method in MODELS},
+    **{f"rate-{method}": lambda A, method=method: sr.rate(A, method).values for method in ON_MATRICES},
 }
 each_function = pytest.mark.parametrize("function", MATRIX_FUNCTIONS.values(), ids=MATRIX_FUNCTIONS)
 CHAIN = np.array([[0.5, 0.25, 0.25], [0.125, 0.125, 0.75], [0.5, 0.375, 0.125]])

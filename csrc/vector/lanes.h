@@ -64,6 +64,7 @@ INLINE vec v_add(vec a, vec b) { return _mm512_add_pd(a, b); }
 INLINE vec v_sub(vec a, vec b) { return _mm512_sub_pd(a, b); }
 INLINE vec v_mul(vec a, vec b) { return _mm512_mul_pd(a, b); }
 INLINE vec v_div(vec a, vec b) { return _mm512_div_pd(a, b); }
+INLINE vec v_sqrt(vec a) { return _mm512_sqrt_pd(a); }
 INLINE vec v_fma(vec a, vec b, vec c) { return _mm512_fmadd_pd(a, b, c); }
 INLINE vec v_min(vec a, vec b) { return _mm512_min_pd(a, b); }
 INLINE vec v_max(vec a, vec b) { return _mm512_max_pd(a, b); }
@@ -96,6 +97,7 @@ INLINE vec v_add(vec a, vec b) { return _mm256_add_pd(a, b); }
 INLINE vec v_sub(vec a, vec b) { return _mm256_sub_pd(a, b); }
 INLINE vec v_mul(vec a, vec b) { return _mm256_mul_pd(a, b); }
 INLINE vec v_div(vec a, vec b) { return _mm256_div_pd(a, b); }
+INLINE vec v_sqrt(vec a) { return _mm256_sqrt_pd(a); }
 INLINE vec v_fma(vec a, vec b, vec c) { return _mm256_fmadd_pd(a, b, c); }
 INLINE vec v_min(vec a, vec b) { return _mm256_min_pd(a, b); }
 INLINE vec v_max(vec a, vec b) { return _mm256_max_pd(a, b); }
@@ -133,6 +135,7 @@ INLINE vec v_add(vec a, vec b) { return vaddq_f64(a, b); }
 INLINE vec v_sub(vec a, vec b) { return vsubq_f64(a, b); }
 INLINE vec v_mul(vec a, vec b) { return vmulq_f64(a, b); }
 INLINE vec v_div(vec a, vec b) { return vdivq_f64(a, b); }
+INLINE vec v_sqrt(vec a) { return vsqrtq_f64(a); }
 INLINE vec v_fma(vec a, vec b, vec c) { return vfmaq_f64(c, a, b); }
 INLINE mask v_less(vec a, vec b) { return vcltq_f64(a, b); }
 INLINE mask v_equal(vec a, vec b) { return vceqq_f64(a, b); }
@@ -170,6 +173,7 @@ INLINE vec v_add(vec a, vec b) { EACH(vec, a.at[l] + b.at[l]); }
 INLINE vec v_sub(vec a, vec b) { EACH(vec, a.at[l] - b.at[l]); }
 INLINE vec v_mul(vec a, vec b) { EACH(vec, a.at[l] * b.at[l]); }
 INLINE vec v_div(vec a, vec b) { EACH(vec, a.at[l] / b.at[l]); }
+INLINE vec v_sqrt(vec a) { EACH(vec, sqrt(a.at[l])); }
 INLINE vec v_fma(vec a, vec b, vec c) { EACH(vec, a.at[l] * b.at[l] + c.at[l]); }
 INLINE vec v_min(vec a, vec b) { EACH(vec, a.at[l] < b.at[l] ? a.at[l] : b.at[l]); }
 INLINE vec v_max(vec a, vec b) { EACH(vec, a.at[l] > b.at[l] ? a.at[l] : b.at[l]); }
@@ -203,3 +207,11 @@ INLINE vec load_row(const void *row, int is_float32, ptrdiff_t j, ptrdiff_t widt
     for (int l = 0; l < LANES; l++) tail[l] = l < width ? ((const float *)row)[j + l] : fill;
     return v_load(tail);
 }
+
+/* Runs the statements for each whole vector from first to end and then for the tail, with j and width set. */
+#define ALONG_PART(first, end, lanes, ...) \
+    do { \
+        ptrdiff_t j = (first); \
+        for (; j + (lanes) <= (end); j += (lanes)) { const ptrdiff_t width = (lanes); __VA_ARGS__ } \
+        if (j < (end)) { const ptrdiff_t width = (end) - j; __VA_ARGS__ } \
+    } while (0)

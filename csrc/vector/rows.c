@@ -7,13 +7,7 @@ INLINE void store_row(double *row, ptrdiff_t j, ptrdiff_t width, vec a) {
     else v_store_part(row + j, width, a);
 }
 
-/* Runs the statements for each whole vector of a row and then for its tail, with j and width set. */
-#define ALONG(n, ...) \
-    do { \
-        ptrdiff_t j = 0; \
-        for (; j + LANES <= (n); j += LANES) { const ptrdiff_t width = LANES; __VA_ARGS__ } \
-        if (j < (n)) { const ptrdiff_t width = (n) - j; __VA_ARGS__ } \
-    } while (0)
+#define ALONG(n, ...) ALONG_PART(0, n, LANES, __VA_ARGS__)
 
 /* The hardware's own prefetching falls behind, most of all while cached rows take up miss buffers. */
 INLINE void prefetch_row(const void *row, int is_float32, ptrdiff_t j) {

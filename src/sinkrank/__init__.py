@@ -34,7 +34,10 @@ from sinkrank.ratings.inference.intervals import Intervals
 from sinkrank.ratings.rating import rate
 from sinkrank.ratings.result import Ratings
 from sinkrank.scaling.balance import Balance, balance
+from sinkrank.scaling.clouds import PointClouds
 from sinkrank.scaling.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
+from sinkrank.scaling.plans import Transport
+from sinkrank.scaling.transport import Divergence, sinkhorn_divergence, transport
 from sinkrank.spectral.perron import perron, spectral_radius
 from sinkrank.spectral.problem import Perron
 
@@ -50,6 +53,7 @@ __all__ = [
     "ConvergenceError",
     "CycleMean",
     "DatedRatings",
+    "Divergence",
     "Evaluation",
     "History",
     "HungarianScaling",
@@ -62,10 +66,12 @@ __all__ = [
     "NotUniqueError",
     "Obstacle",
     "Perron",
+    "PointClouds",
     "Ratings",
     "SinkrankError",
     "Stationary",
     "Track",
+    "Transport",
     "assignment",
     "axioms",
     "balance",
@@ -98,10 +104,12 @@ __all__ = [
     "read",
     "read_matrix",
     "set_threads",
+    "sinkhorn_divergence",
     "spectral_radius",
     "stationary",
     "stationary_classes",
     "strong_components",
     "track",
+    "transport",
     "whole_history",
 ]

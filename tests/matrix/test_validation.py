@@ -145,7 +145,7 @@ def test_arranging_for_many_passes_changes_no_product(rng, last):
     A = sparse.csr_array((rng.integers(1, 20, 250_000) / 2, places), shape=shape)
     A.data[-1] = last
     plain, arranged = (Operator(validation.nonnegative(A), 0.25) for _ in range(2))
-    SinkhornMap(arranged, None, False)
+    SinkhornMap(arranged, None)
     x, u = rng.random(shape[1]), rng.random(shape[0])
     np.testing.assert_array_equal(arranged.products(x, None)[0], plain.products(x, None)[0])
     np.testing.assert_allclose(arranged.products(None, u)[1], u @ A + 0.25 * u.sum(), rtol=1e-13)

@@ -7,7 +7,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from sinkrank.matrix._arrays cimport FLOAT64, INT32, INT64, chunks_for, doubles, elements, int32s, new_array
-from sinkrank.matrix._native cimport chunk_start, parallel, rows, threads_for
+from sinkrank.matrix._native cimport chunk_start, parallel, rows, singles, threads_for
 
 cdef enum:
     CHUNKS = 16
@@ -19,7 +19,8 @@ ctypedef fused real:
 
 
 cdef struct Extremes:
-    const double* values
+    const void* values
+    bint is_float32
     Py_ssize_t n, n_chunks
     double found[CHUNKS][2]
 
@@ -27,15 +28,20 @@ cdef struct Extremes:
 cdef void _extremes_of_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Extremes* job = <Extremes*>context
     cdef Py_ssize_t begin = chunk_start(job.n, chunk, job.n_chunks)
-    rows().extremes(job.values + begin, chunk_start(job.n, chunk + 1, job.n_chunks) - begin, job.found[chunk])
+    cdef Py_ssize_t count = chunk_start(job.n, chunk + 1, job.n_chunks) - begin
+    if job.is_float32:
+        singles().extremes(<const float*>job.values + begin, count, job.found[chunk])
+    else:
+        rows().extremes(<const double*>job.values + begin, count, job.found[chunk])
 
 
 def extremes(values):
-    """Return the least and the greatest float64; both are NaN if any is, and (inf, -inf) if there is none."""
+    """Return the least and the greatest float; both are NaN if any is, and (inf, -inf) if there is none."""
     cdef Extremes job
     cdef double least = INFINITY, greatest = -INFINITY
     cdef int chunk
-    job.values, job.n = doubles(values), len(values)
+    job.is_float32, job.n = values.itemsize == sizeof(float), len(values)
+    job.values = elements(values, sizeof(float)) if job.is_float32 else <void*>doubles(values)
     job.n_chunks = chunks_for(job.n, CHUNKS)
     with nogil:
         parallel(_extremes_of_chunk, &job, job.n_chunks, 0.2 * job.n)

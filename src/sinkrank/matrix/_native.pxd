@@ -42,8 +42,30 @@ cdef extern from "vector/rows.h" nogil:
                             ptrdiff_t b_stride, ptrdiff_t m, ptrdiff_t n, ptrdiff_t k) noexcept nogil
 
 
+cdef extern from "vector/singles.h" nogil:
+    enum:
+        PANEL "SR_PANEL"
+        BUNDLE "SR_BUNDLE"
+
+    ctypedef struct Singles "sr_singles":
+        void (*dot_and_add)(RowGroups* groups) noexcept nogil
+        void (*extremes)(const float* x, ptrdiff_t n, double* out) noexcept nogil
+        void (*drain)(float* x, ptrdiff_t n, double* out) noexcept nogil
+        void (*narrow)(const double* x, double scale, double shift, const double* shifts, ptrdiff_t n,
+                       float* out) noexcept nogil
+        void (*exp)(const float* x, float scale, float shift, const float* shifts, bint is_weighted, ptrdiff_t n,
+                    float* out) noexcept nogil
+        void (*widen)(const void* x, bint is_float32, double scale, double shift, const double* shifts, ptrdiff_t n,
+                      double* out) noexcept nogil
+        void (*distances)(bint is_float32, const void** points, const void* panels, ptrdiff_t n_panels,
+                          ptrdiff_t dimensions, bint takes_root, void** out) noexcept nogil
+        void (*bundled_step)(bint is_float32, const void* A, ptrdiff_t m, ptrdiff_t n, const double* a,
+                             const double* b, const void* x, void* u, void* y, void* errors) noexcept nogil
+
+
 cdef int target() noexcept nogil
 cdef const Rows* rows() noexcept nogil
+cdef const Singles* singles() noexcept nogil
 cdef int threads_for(double nanoseconds) noexcept nogil
 cdef void parallel(Task task, void* context, Py_ssize_t n_chunks, double nanoseconds) noexcept nogil
 cdef void hold_threads() noexcept nogil

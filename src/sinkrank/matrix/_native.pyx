@@ -1,4 +1,4 @@
-# distutils: sources = csrc/target.c csrc/team.c csrc/vector/rows.c
+# distutils: sources = csrc/target.c csrc/team.c csrc/vector/rows.c csrc/vector/singles.c
 """The process-wide choice of instruction set and thread count, behind which all kernels run."""
 
 from cpython.exc cimport PyErr_CheckSignals
@@ -21,6 +21,10 @@ cdef extern from "vector/rows.h" nogil:
     const Rows* sr_rows_for(int target)
 
 
+cdef extern from "vector/singles.h" nogil:
+    const Singles* sr_singles_for(int target)
+
+
 # Starting and joining a thread takes tens of microseconds, so each must be given more than that.
 # Threads that are held pay that once for a whole loop.
 cdef double NANOSECONDS_PER_THREAD = 80e3, NANOSECONDS_PER_HELD_THREAD = 20e3
@@ -37,6 +41,10 @@ cdef int target() noexcept nogil:
 
 cdef const Rows* rows() noexcept nogil:
     return sr_rows_for(chosen_target)
+
+
+cdef const Singles* singles() noexcept nogil:
+    return sr_singles_for(chosen_target)
 
 
 cdef int threads_for(double nanoseconds) noexcept nogil:

@@ -1,5 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
+from sinkrank.matrix._dense cimport DenseRows, Sweep
+
 cdef enum:
     MAX_CHUNKS = 32
     FEW = 128  # numbers of scratch space that are not worth an allocation
@@ -21,10 +23,10 @@ cdef double total(const double* x, Py_ssize_t n) noexcept nogil
 
 cdef class Operator:
     cdef readonly Py_ssize_t n_rows, n_cols, n_entries
-    cdef readonly double smallest
-    cdef double constant, diagonal
-    cdef const char* dense
-    cdef bint is_float32, is_backwards
+    cdef readonly double smallest, error
+    cdef double constant, diagonal, power
+    cdef DenseRows rows
+    cdef bint is_dense, is_backwards, has_failed
     cdef const int64_t* indptr
     cdef const int32_t* indices
     cdef const double* data
@@ -39,3 +41,7 @@ cdef class Operator:
     cdef int prepare_for_many_passes(self) except -1
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
                     double* col_out) noexcept nogil
+    cdef int aim(self, double allowed, double passes_left) except -1 nogil
+    cdef Sweep job_for(self, const double* x, double* row_out, const double* targets, double* u,
+                       double* col_out) noexcept nogil
+    cdef void run(self, Sweep* job, DenseRows* dense) noexcept nogil

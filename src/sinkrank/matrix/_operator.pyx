@@ -7,7 +7,9 @@ from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
 from sinkrank.matrix._arranging cimport Arrangement, are_small_counts, arrange_chunk, has_uneven_rows
-from sinkrank.matrix._native cimport GROUP, RowGroups, Rows, chunk_start, parallel, prefetch, rows, threads_for
+from sinkrank.matrix._arrays cimport elements
+from sinkrank.matrix._dense cimport dense_chunk, finish_row
+from sinkrank.matrix._native cimport chunk_start, parallel, prefetch, rows, threads_for
 
 cdef enum:
     RUN = 256  # long sums are taken in runs, which keeps their rounding error near that of short ones
@@ -99,67 +101,6 @@ cdef double total(const double* x, Py_ssize_t n) noexcept nogil:
     return result
 
 
-cdef struct Sweep:
-    const char* dense
-    bint is_float32, is_uncached, checks
-    const int64_t* indptr
-    const int32_t* indices
-    const double* data
-    Py_ssize_t n_cols
-    const Py_ssize_t* bounds
-    const double* x
-    const double* targets
-    double* row_out
-    double* u
-    double* col_out
-    double* copies
-    double* smallest
-    double offset, diagonal
-    const int32_t* order
-    Py_ssize_t order_mask
-    const uint32_t* words  # the entries and their columns, if they have been packed
-
-
-cdef inline void _finish_row(const Sweep* job, Py_ssize_t i, double dot) noexcept nogil:
-    dot += job.offset
-    if job.diagonal != 0:
-        dot += job.diagonal * job.x[i]
-    job.row_out[i] = dot
-    if job.targets != NULL:
-        job.u[i] = job.targets[i] / dot
-
-
-cdef void _dense_chunk(void* context, ptrdiff_t turn) noexcept nogil:
-    """Each trip takes the dot products of one group of rows while it adds the previous group to the columns."""
-    cdef Sweep job = (<Sweep*>context)[0]
-    cdef Py_ssize_t chunk = turn ^ job.order_mask
-    cdef const Rows* primitives = rows()
-    cdef Py_ssize_t r, first = job.bounds[chunk], end = job.bounds[chunk + 1]
-    cdef Py_ssize_t stride = job.n_cols * (sizeof(float) if job.is_float32 else sizeof(double))
-    cdef double* columns = open_records(job.copies, chunk, NULL, job.n_cols, 1) if job.col_out != NULL else NULL
-    cdef RowGroups groups
-    memset(&groups, 0, sizeof(groups))
-    groups.n, groups.is_float32, groups.x, groups.smallest = job.n_cols, job.is_float32, job.x, INFINITY
-    groups.count = GROUP // 2 if job.is_uncached or (job.x != NULL and columns != NULL) else GROUP
-    groups.checks = job.checks
-    # A group takes one row from each of several runs, so that each of them is one unbroken stream from memory.
-    cdef Py_ssize_t trip, i, run = (end - first + groups.count - 1) // groups.count
-    for trip in range(run):
-        for r in range(groups.count):
-            groups.dotted[r] = job.dense + min(first + r * run + trip, end - 1) * stride
-        primitives.dot_and_add(&groups)
-        for r in range(groups.count):
-            i = first + r * run + trip
-            if job.x != NULL and i < end:
-                _finish_row(&job, i, groups.dots[r])
-            if columns != NULL:
-                groups.added[r], groups.weights[r] = groups.dotted[r], job.u[i] if i < end else 0
-        groups.y = columns
-    groups.x = NULL
-    primitives.dot_and_add(&groups)
-    job.smallest[chunk] = groups.smallest
-
-
 cdef inline Py_ssize_t _column(const Sweep* job, int64_t k, bint is_packed) noexcept nogil:
     return job.words[k] >> 8 if is_packed else job.indices[k]
 
@@ -216,13 +157,13 @@ cdef void _sparse_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     if job.col_out == NULL:
         for place in range(job.bounds[chunk], end):
             i = _row_at(&job, place, end)
-            _finish_row(&job, i, _row_dot(&job, job.indptr[i], job.indptr[i + 1], job.x, 1, False))
+            finish_row(&job, i, _row_dot(&job, job.indptr[i], job.indptr[i + 1], job.x, 1, False))
         return
     cdef double* records = open_records(job.copies, chunk, job.x, job.n_cols, 2)
     for place in range(job.bounds[chunk], end):
         i = _row_at(&job, place, end)
         if job.x != NULL:
-            _finish_row(&job, i, _row_dot(&job, job.indptr[i], job.indptr[i + 1], records, 2, False))
+            finish_row(&job, i, _row_dot(&job, job.indptr[i], job.indptr[i + 1], records, 2, False))
         _add_row(&job, job.indptr[i], job.indptr[i + 1], job.u[i], records + 1, 2, False)
 
 
@@ -234,7 +175,7 @@ cdef void _packed_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     for place in range(first, job.bounds[chunk + 1] if job.x != NULL else 0):
         i = job.order[place]
         begin, end = end, end + job.indptr[i + 1] - job.indptr[i]
-        _finish_row(&job, i, _row_dot(&job, begin, end, job.x, 1, True))
+        finish_row(&job, i, _row_dot(&job, begin, end, job.x, 1, True))
     if job.col_out == NULL:
         return
     cdef double* sums = open_records(job.copies, chunk, NULL, job.n_cols, 1)
@@ -253,8 +194,6 @@ cdef class Operator:
     """
 
     def __init__(self, matrix, double constant=0, double diagonal=0):
-        cdef const double[:, ::1] doubles
-        cdef const float[:, ::1] floats
         cdef const int64_t[::1] indptr
         cdef const int32_t[::1] indices
         cdef const double[::1] data
@@ -262,16 +201,13 @@ cdef class Operator:
         cdef double nanoseconds
         self.n_rows, self.n_cols = matrix.shape
         self.constant, self.diagonal, self.smallest, self.arrays = constant, diagonal, INFINITY, matrix
-        array = getattr(matrix, "array", None)
-        if array is not None:
-            self.n_entries, self.is_float32 = self.n_rows * self.n_cols, array.itemsize == 4
-            if self.is_float32:
-                floats = array
-                self.dense = <const char*>&floats[0, 0]
-            else:
-                doubles = array
-                self.dense = <const char*>&doubles[0, 0]
-            nanoseconds = 0.15 * self.n_entries
+        self.power, self.is_dense = 1, not hasattr(matrix, "indptr")
+        if self.is_dense:
+            self.n_entries, array = self.n_rows * self.n_cols, getattr(matrix, "array", None)
+            if array is not None:
+                self.rows.stored = <const char*>elements(array, array.itemsize)
+                self.rows.stride, self.rows.is_float32 = self.n_cols * array.itemsize, array.itemsize == sizeof(float)
+            nanoseconds = (0.15 if array is not None else 0.3) * self.n_entries
         else:
             indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
             self.n_entries, self.indptr = indices.shape[0], &indptr[0]
@@ -280,7 +216,7 @@ cdef class Operator:
             nanoseconds = 0.7 * self.n_entries + 3.0 * self.n_rows
         split_rows(&self.by_rows, self.indptr, self.n_rows, self.n_entries, 0, nanoseconds)
         split_rows(&self.by_copies, self.indptr, self.n_rows, self.n_entries, self.n_cols, nanoseconds)
-        self.width = 1 if self.dense != NULL else 2
+        self.width = 1 if self.is_dense else 2
         cdef Py_ssize_t size = self.by_copies.n_chunks * self.n_cols * self.width
         self.copies = self.few_copies
         if size > FEW:
@@ -289,7 +225,7 @@ cdef class Operator:
 
     cdef int prepare_for_many_passes(self) except -1:
         """Arrange a sparse matrix as ``_arranging`` describes."""
-        if self.dense != NULL or self.order != NULL:
+        if self.is_dense or self.order != NULL:
             return 0
         cdef bint may_pack = self.n_entries >= MANY and self.n_cols <= 1 << 24 and are_small_counts(self.data, RUN)
         if not (may_pack or has_uneven_rows(self.indptr, self.n_rows)):
@@ -313,31 +249,55 @@ cdef class Operator:
 
         Each of the three is skipped if its ``x``, ``targets`` or ``col_out`` is NULL.
         """
+        cdef Sweep job = self.job_for(x, row_out, targets, u, col_out)
+        self.run(&job, &self.rows)
+
+    cdef int aim(self, double allowed, double passes_left) except -1 nogil:
+        """Let the next sweep have this relative error, which it then reports as ``error``. This class has none."""
+        if self.has_failed:
+            with gil:
+                raise MemoryError()
+        return 0
+
+    cdef Sweep job_for(self, const double* x, double* row_out, const double* targets, double* u,
+                       double* col_out) noexcept nogil:
+        cdef Sweep job
+        memset(&job, 0, sizeof(job))
+        job.x, job.row_out, job.targets, job.u, job.col_out = x, row_out, targets, u, col_out
+        job.offset = self.constant * total(x, self.n_cols) if self.constant != 0 and x != NULL else 0
+        job.diagonal, job.power, job.n_cols, job.copies = self.diagonal, self.power, self.n_cols, self.copies
+        job.is_uncached, job.checks = self.n_entries > UNCACHED, self.smallest == INFINITY
+        job.indptr, job.indices, job.data = self.indptr, self.indices, self.data
+        job.order, job.words = self.order, self.words
+        return job
+
+    cdef void run(self, Sweep* job, DenseRows* dense) noexcept nogil:
         cdef double smallest[MAX_CHUNKS]
-        cdef Split* split = &self.by_rows if col_out == NULL else &self.by_copies
+        cdef Split* split = &self.by_rows if job.col_out == NULL else &self.by_copies
         cdef Py_ssize_t chunk
         cdef Addition addition
-        cdef double offset = self.constant * total(x, self.n_cols) if self.constant != 0 and x != NULL else 0
-        cdef Sweep job = Sweep(
-            self.dense, self.is_float32, self.n_entries > UNCACHED, self.smallest == INFINITY, self.indptr,
-            self.indices, self.data, self.n_cols, &split.bounds[0], x, targets, row_out, u, col_out, self.copies,
-            &smallest[0], offset, self.diagonal, self.order, (split.n_chunks - 1) * self.is_backwards, self.words)
+        job.rows, job.bounds, job.smallest = dense[0], &split.bounds[0], &smallest[0]
         # Every other pass runs backwards through each thread's share, to begin with what the last left in the cache.
         cdef int n_threads = threads_for(split.nanoseconds)
+        job.order_mask = (split.n_chunks - 1) * self.is_backwards
         while n_threads > 1:
             job.order_mask, n_threads = job.order_mask // 2, (n_threads + 1) // 2
         self.is_backwards = not self.is_backwards
-        if self.dense != NULL:
-            parallel(_dense_chunk, &job, split.n_chunks, split.nanoseconds)
+        if self.is_dense:
+            parallel(dense_chunk, job, split.n_chunks, split.nanoseconds)
             for chunk in range(split.n_chunks):
-                self.smallest = min(self.smallest, smallest[chunk])
+                self.has_failed |= not job.checks and smallest[chunk] != smallest[chunk]
+                self.smallest = min(self.smallest, smallest[chunk]) if job.checks else self.smallest
+            if dense.stored != NULL:
+                dense.fill = NULL
         elif self.words != NULL:
-            parallel(_packed_chunk, &job, split.n_chunks, split.nanoseconds)
+            parallel(_packed_chunk, job, split.n_chunks, split.nanoseconds)
         else:
-            parallel(_sparse_chunk, &job, split.n_chunks, split.nanoseconds)
-        if col_out != NULL:
-            addition = Addition(self.copies + self.width - 1, col_out, self.n_cols, split.n_chunks, self.width,
-                                self.constant * total(u, self.n_rows) if self.constant != 0 else 0, self.diagonal, u)
+            parallel(_sparse_chunk, job, split.n_chunks, split.nanoseconds)
+        if job.col_out != NULL:
+            addition = Addition(self.copies + self.width - 1, job.col_out, self.n_cols, split.n_chunks, self.width,
+                                self.constant * total(job.u, self.n_rows) if self.constant != 0 else 0, self.diagonal,
+                                job.u)
             parallel(_add_part, &addition, split.n_chunks, 0.7 * self.n_cols * split.n_chunks)
 
     def products(self, const double[::1] x, const double[::1] u):
@@ -348,6 +308,7 @@ cdef class Operator:
         cdef double* left = NULL if u is None else <double*>&u[0]
         with nogil:
             self.sweep(right, &row_out[0], NULL, left, NULL if left == NULL else &col_out[0])
+        self.aim(0, 0)
         return results
 
     def sums(self):

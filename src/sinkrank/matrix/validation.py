@@ -43,7 +43,7 @@ def real_array(values: Any, name: str, *, keep_float32: bool = False) -> NDArray
         if any(map(_is_masked, values)) if has_rows else _is_masked(values):
             raise InputError(f"{name} has masked entries; say what they stand for with {name}.filled(value)")
         try:
-            values = np.asarray(values)
+            values = _as_array(values)
         except ValueError as error:
             raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
     array: NDArray[Any] = values
@@ -105,13 +105,19 @@ def deferred(A: Any, *, square: bool = False, original: Any = None) -> Matrix:
 
 def logs(A: Any, *, square: bool = False) -> Matrix:
     """Admit the logs of nonnegative entries, as weights."""
-    matrix = weights(A, "A", -np.inf, square=square)
-    values = _stored(matrix)
+    return logs_with_extremes(unchecked(A, square=square, absent=-np.inf))[0]
+
+
+def logs_with_extremes(matrix: Matrix) -> tuple[Matrix, float, float]:
+    """As ``logs``, for a matrix of either precision, with the least and the greatest that it stores."""
     least, greatest = extremes(matrix)
-    if greatest > MAX_LOG or (least < -MAX_LOG and values.min(where=values > -np.inf, initial=0) < -MAX_LOG):
-        rule = f"within {MAX_LOG:g} of 0, or -inf for an absent entry"
-        reject(matrix, "A", lambda values: (abs(values) > MAX_LOG) & (values > -np.inf), rule)
-    return matrix
+    if not -MAX_LOG <= least <= greatest <= MAX_LOG:
+        matrix = weights(matrix, "A", -np.inf)
+        values = _stored(matrix)
+        if greatest > MAX_LOG or values.min(where=values > -np.inf, initial=0) < -MAX_LOG:
+            rule = f"within {MAX_LOG:g} of 0, or -inf for an absent entry"
+            reject(matrix, "A", lambda values: (abs(values) > MAX_LOG) & (values > -np.inf), rule)
+    return matrix, least, greatest
 
 
 def pattern(A: Any, name: str = "A", *, square: bool = False) -> Matrix:
@@ -141,7 +147,7 @@ def rounding_of_sum(values: Any, count: int) -> float:
     """The relative error to allow in a sum of so many of these numbers, if they are in less than double precision."""
     kinds = values.dtypes.tolist() if hasattr(values, "columns") and hasattr(values, "iloc") else None
     if kinds is None:
-        kinds = [values.dtype if is_sparse(values) else np.asarray(values).dtype]
+        kinds = [values.dtype if is_sparse(values) else _as_array(values).dtype]
     units = [float(np.finfo(kind).eps) for kind in (np.float16, np.float32) if any(own == kind for own in kinds)]
     return min(units[0] * min(4 + count**0.5, 100), 0.01) if units else 0.0
 
@@ -162,10 +168,7 @@ def refuse_repeats(A: Any, matrix: Matrix, name: str) -> None:
 
 def extremes(matrix: Matrix) -> tuple[float, float]:
     """The least and greatest stored entries: NaN if any entry is, and (inf, -inf) if there is none."""
-    values = _stored(matrix)
-    if values.dtype == _FLOAT32:
-        return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
-    return _entries.extremes(values)
+    return _entries.extremes(_stored(matrix))
 
 
 def reject(matrix: Matrix, name: str, is_bad: Callable[[NDArray[Any]], Bools], rule: str) -> NoReturn:
@@ -177,6 +180,11 @@ def reject(matrix: Matrix, name: str, is_bad: Callable[[NDArray[Any]], Bools], r
     else:
         row, col = int(matrix.indptr.searchsorted(first, "right")) - 1, int(matrix.indices[first])
     raise InputError(f"{name}[{row}, {col}] is {values[first]}, but entries must be {rule}")
+
+
+def _as_array(values: Any) -> NDArray[Any]:
+    """PyTorch hands over a tensor's numbers only once it has been detached from its gradient."""
+    return np.asarray(values.detach() if hasattr(type(values), "requires_grad") else values)
 
 
 def _is_masked(values: Any) -> bool:

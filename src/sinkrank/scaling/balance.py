@@ -17,15 +17,15 @@ from sinkrank.errors import (
 )
 from sinkrank.graph.structure.matching import shortage
 from sinkrank.graph.structure.max_flow import ScalingBlocks
-from sinkrank.linalg.iteration._maps import SinkhornMap
 from sinkrank.linalg.options import MARGIN, check_tol, plain_step_limit, step_limit
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
-from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Labels, Names, in_order_of, labels_of, matching_order
 from sinkrank.matrix.logs import exponential, logarithm, shifted
 from sinkrank.results import Floats, Ints, result
-from sinkrank.scaling.newton import on_grid
-from sinkrank.scaling.search import Factors, Scaling, Settings
+from sinkrank.scaling.factors import Factors, on_grid
+from sinkrank.scaling.kernels import Kernel, LogKernel
+from sinkrank.scaling.search import Scaling, Settings
+from sinkrank.scaling.stacks import Solved, solve_easy_members, symmetric_members
 from sinkrank.scaling.targets import Targets, checked_targets
 
 METHODS = ("auto", "sinkhorn", "smith")
@@ -65,7 +65,7 @@ class Balance:
 
     def _scaled(self, A: Any, is_log: bool) -> Any:
         if self.row.ndim == 2:
-            logs = A if is_log else np.log(A)
+            logs = A if is_log else np.log(A, dtype=np.float64)
             for rows, cols in self._log_parts():
                 logs = logs + (rows[:, :, None] + cols[:, None, :])
             logs[tuple(self.dropped.T)] = -np.inf
@@ -104,7 +104,8 @@ def balance(
 ) -> Balance:
     """Find factors for the rows and the columns of ``A`` that give it the wanted sums: by default 1, and m / n.
 
-    ``A`` is dense, sparse, or a 3-D stack; with ``log=True`` it holds the logs of the entries. ``tol`` bounds the
+    ``A`` is dense, sparse, or a 3-D stack of matrices (for a three-way table, see ``rake``); with ``log=True`` it holds
+    the logs of the entries. ``tol`` bounds the
     relative error of each sum and, with ``converge="factors"``, of each factor. ``start`` is an earlier result, or
     column factors. ``method`` is ``"auto"``, ``"sinkhorn"`` (the plain iteration) or ``"smith"`` (Hungarian scaling,
     then Newton). An easy matrix costs a few passes over its entries, and a hard one a few dozen Laplacian solves.
@@ -140,7 +141,9 @@ def _balance_any(
     if type(A) is not np.ndarray and not (isinstance(A, Matrix) or validation.is_sparse(A)):
         A = validation.real_array(A, "A", keep_float32=True)
     if isinstance(A, np.ndarray) and A.ndim == 3:
-        return _balance_stack(validation.real_array(A, "A"), row_sums, col_sums, settings, log, limit, fewest, start)
+        return _balance_stack(
+            validation.real_array(A, "A", keep_float32=True), row_sums, col_sums, settings, log, limit, fewest, start
+        )
     if (
         row_sums is None
         and col_sums is None
@@ -171,13 +174,11 @@ def _balance(
     A: Any, row_sums: Any, col_sums: Any, settings: Settings, log: bool, limit: bool, fewest: int, start: Any
 ) -> Balance:
     is_plain = row_sums is None and col_sums is None and not fewest and 0 not in A.shape
-    matrix = (
-        validation.logs(A)
-        if log
-        else validation.deferred(A)
-        if is_plain
-        else validation.nonnegative(A, keep_float32=True)
-    )
+    if log:
+        kernel: Kernel = LogKernel(validation.unchecked(A, keep_float32=True, absent=-np.inf))
+    else:  # zero sums could hide a bad entry from the first pass, which otherwise checks them all
+        kernel = Kernel(validation.deferred(A) if is_plain else validation.nonnegative(A, keep_float32=True))
+    matrix = kernel.matrix
     if settings.method == "sinkhorn" and settings.max_steps == np.inf:
         settings = settings._replace(max_steps=plain_step_limit(matrix.size))
     targets = None if is_plain else checked_targets(matrix, row_sums, col_sums, fewest, settings.tol)
@@ -193,7 +194,7 @@ def _balance(
         part, sums = targets.restrict(matrix), targets.sums
         log_start = None if log_start is None else log_start[targets.cols]
 
-    search, dropped = Scaling(part, log, sums, settings), NOTHING_DROPPED
+    search, dropped = Scaling(kernel if part is matrix else type(kernel)(part), sums, settings), NOTHING_DROPPED
     has_converged = search.try_quickly(log_start)
     if not has_converged:
         blocks = _blocks(search, matrix, targets, fewest)
@@ -201,7 +202,7 @@ def _balance(
             dropped = forced if targets is None else targets.original(forced)
             if not limit:
                 raise _vanishing_error(dropped, sums is None and part.shape[0] == part.shape[1])
-            search = Scaling(_without(part, forced), log, sums, settings)
+            search = Scaling(type(kernel)(_without(part, forced)), sums, settings)
             search.try_quickly(log_start)
         has_converged = search.finish(blocks)
 
@@ -285,14 +286,14 @@ def _checked_start(logs: Floats, n_cols: int) -> Floats:
 def _balance_stack(
     A: Floats, row_sums: Any, col_sums: Any, settings: Settings, log: bool, limit: bool, fewest: int, start: Any
 ) -> Balance:
-    """One compiled loop takes the positive matrices that plain steps suit, and the others go one at a time."""
+    """Compiled loops take the easy matrices, and the others go one at a time."""
     count, m, n = A.shape
     given: list[Any] = []
     for name, values in (("row_sums", row_sums), ("col_sums", col_sums), ("start", start)):
         given.append(None if values is None else validation.real_array(values, name, keep_float32=True))
         if np.ndim(given[-1]) == 2 and len(values) != count:
             raise InputError(f"{name} has {counted(len(values), 'row')}, but the stack has {count:,} matrices")
-    fields = [np.empty((count, width)) for width in (m, n, m, n)] + [np.full(count, np.inf), np.zeros(count, np.intp)]
+    fields = Solved.nothing(count, m, n)
     if (
         A.size
         and settings.method == "auto"
@@ -304,15 +305,11 @@ def _balance_stack(
     ):
         targets = checked_targets(Dense(np.ones((m, n))), row_sums, col_sums, False, settings.tol)
         if (len(targets.rows), len(targets.cols)) == (m, n) and not targets.power:
-            with np.errstate(over="ignore", under="ignore"):
-                stack = np.exp(A) if log else A
-            step = SinkhornMap(Operator(Dense(stack[0])), targets.sums, False)
-            fields = step.run_stack(stack, MARGIN * settings.tol, settings.max_steps)
-            fields[4] += targets.mismatch
-            if m == n:
-                fields[4][(A.transpose(0, 2, 1) == A).all(axis=(1, 2))] = np.inf
+            fields = solve_easy_members(A, log, targets.sums, MARGIN * settings.tol, settings.max_steps)
+            fields.residuals[:] += targets.mismatch
+            fields.residuals[symmetric_members(A)] = np.inf  # so that they get symmetric factors
     dropped, rounding = [np.empty((0, 3), np.intp)], (np.zeros((count, m)), np.zeros((count, n)))
-    for k in np.flatnonzero(fields[4] == np.inf).tolist():
+    for k in np.flatnonzero(fields.residuals == np.inf).tolist():
         rows, cols, first = (values[k] if np.ndim(values) == 2 else values for values in given)
         try:
             one = _balance(A[k], rows, cols, settings, log, limit, fewest, first)

@@ -16,15 +16,11 @@ from sinkrank.linalg.laplacian._arcs import EXPONENTIAL
 from sinkrank.linalg.laplacian.newton import ROUNDING, Network, minimize
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints, max_by, sum_by
+from sinkrank.scaling.factors import on_grid
 
 MAX_STEPS = 1000
 MILD_SPREAD = 30.0  # logs that span no more than this need no special start
 SAFE_SUM = 1e240  # from its inverse to this, a sum is not affected by terms that underflow
-
-
-def on_grid(logs: Floats | float) -> Floats:
-    """Round to multiples of 2**-8. These add up exactly, and so do their sum and a log entry that it nearly cancels."""
-    return np.asarray(np.rint(logs * 256) / 256)
 
 
 def power_for_sums(least: float, greatest: float) -> int:
@@ -78,6 +74,10 @@ class NewtonScaling:
         self.x[self._logs.shape[0] :] = -log_col
         self._normalise(self._logs.data)
 
+    def start_as_given(self) -> None:
+        """For a matrix whose sums are near those wanted already."""
+        self.x[: self._logs.shape[0]] = -self._log_unit
+
     def start_afresh(self, *, for_factors: bool) -> None:
         """Find a start whose distance from the answer does not grow with the range of the entries."""
         if self._is_even and self._logs.shape[0] == self._logs.shape[1]:
@@ -96,34 +96,37 @@ class NewtonScaling:
         self._network.graph = self._graph
         self._normalise(self._logs.data)
 
-    def reach_sums(self, tol: float) -> bool:
+    def reach_sums(self, tol: float, reach: float = math.inf) -> bool:
         """Newton steps damped in proportion to the residual (Levenberg and Marquardt), between Sinkhorn steps.
 
         The damping bounds each step, and leaves alone the directions that are too weak to matter to the sums.
         The Sinkhorn steps look after rows and columns whose sums are too small to show in the slope.
+        If the matrix has been truncated, it stops once the potentials have moved as far as the given ``reach``.
         """
-        network, damping = self._network, 0.1
-        network.move_to(self.x)
+        network, damping, start = self._network, 0.1, self.x.copy()
+        self._move_to(self.x)
         for _ in range(MAX_STEPS):
             attainable = 4 * ROUNDING * (1 + abs(self.x).max())
             if network.residual <= max(tol, attainable) or not self._take_step():
                 break
             negative_gradient = self._sinkhorn_step()
             typical = np.sqrt(dot(negative_gradient, negative_gradient / self._sums) / self._sums.sum())
-            ground = max(damping * max(typical, network.residual / 100), 1e-15) * self._sums
+            ground = max(damping * max(typical, network.residual / 100), 1e-15) * self._sums + self._stiffness()
             network.laplacian.set_weights(network.weights, network.degrees, ground)
             step = network.laplacian.solve(
                 negative_gradient, min(0.1, max(network.residual, 0.1 * tol / (network.residual + tol)))
             )
-            slope, length = dot(negative_gradient, step), 1.0
+            slope, length = dot(negative_gradient, step), min(1.0, reach / (self._distance(step) + 1e-300))
             while length > 1e-12:
-                negative_gradient = network.move_to(self.x + length * step)
+                negative_gradient = self._move_to(self.x + length * step)
                 is_gentle = length * np.ptp(step) <= 1
                 if is_gentle or (network.residual < 1e3 and dot(negative_gradient, step) >= -0.5 * slope):
                     break
                 length /= 3
             self.x += length * step
             damping = min(max(damping / 4, 1e-7) if length == 1 else 3 * damping / length, 1e3)
+            if reach < math.inf and self._distance(self.x - start) > reach / 2:
+                break
         return network.residual <= tol
 
     def reach_factors(self, accuracy: float) -> bool:
@@ -137,17 +140,50 @@ class NewtonScaling:
         self.steps += has_room
         return has_room
 
-    def _sinkhorn_step(self) -> Floats:
+    def _move_to(self, x: Floats) -> Floats:
+        return self._network.move_to(x)
+
+    def _stiffness(self) -> Floats | float:
+        """The curvature at each node that is not from the entries."""
+        return 0.0
+
+    def _distance(self, change: Floats) -> float:
+        """Estimate how far a change in the potentials could raise an entry that was left out."""
+        return float(np.ptp(change))
+
+    def _sinkhorn_step(self, power: float = 1) -> Floats:
         m = self._logs.shape[0]
-        for part, sign in ((slice(m), 1), (slice(m, None), -1)):
+        for part, sign in ((slice(m), power), (slice(m, None), -power)):
             self.x[part] += sign * (np.log(self._sums[part]) - np.log(self._network.degrees[part].clip(min=1e-300)))
-            negative_gradient = self._network.move_to(self.x)
+            negative_gradient = self._move_to(self.x)
         return negative_gradient
 
     def _normalise(self, logs: Floats) -> None:
         m = self._logs.shape[0]
         log_row, log_col = step_in_logs(self._logs.with_data(logs), self._sums[:m], self._sums[m:], -self.x[m:])
         self.x[:m], self.x[m:] = log_row, -log_col
+
+
+class RelaxedNewton(NewtonScaling):
+    """For unbalanced transport, in which a sum falls by a factor exp(``softness``) as its log factor rises by 1."""
+
+    def __init__(self, logs: Sparse, row_sums: Floats, col_sums: Floats, softness: float) -> None:
+        super().__init__(logs, row_sums, col_sums, math.inf)
+        self._softness, self._log_unit = softness, 0.0
+        self._given, self._signs = np.concatenate([row_sums, col_sums]), np.sign(self._supplies)
+
+    def _move_to(self, x: Floats) -> Floats:
+        # The network and its solver hold these arrays.
+        self._sums[:] = self._given * np.exp(-self._softness * self._signs * x)
+        self._supplies[:] = self._signs * self._sums
+        return super()._move_to(x)
+
+    def _stiffness(self) -> Floats:
+        stiffness: Floats = self._softness * self._sums
+        return stiffness
+
+    def _sinkhorn_step(self, power: float = 1) -> Floats:
+        return super()._sinkhorn_step(1 / (1 + self._softness))
 
 
 def step_in_logs(logs: Sparse, row_sums: Floats, col_sums: Floats, log_col: Floats) -> tuple[Floats, Floats]:

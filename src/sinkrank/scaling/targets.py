@@ -8,8 +8,8 @@ from sinkrank.errors import InputError, NoSolutionError, named
 from sinkrank.linalg.options import MARGIN
 from sinkrank.matrix import Dense, Matrix, validation
 from sinkrank.results import Bools, Floats, Ints
+from sinkrank.scaling.factors import Factors
 from sinkrank.scaling.newton import SAFE_SUM, power_for_sums
-from sinkrank.scaling.search import Factors
 
 
 class Targets(NamedTuple):

@@ -17,6 +17,7 @@ from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names
 from sinkrank.matrix.logs import exponential, shifted
+from sinkrank.matrix.operators import for_iteration
 from sinkrank.results import Floats, result
 from sinkrank.spectral.noda import PerronSearch
 from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
@@ -60,7 +61,7 @@ class PerronProblem:
         if is_log:
             zeros, self._log_unit = np.zeros(matrix.shape[0]), max(validation.extremes(matrix)[1], -1e300)
             matrix = exponential(shifted(matrix, zeros - self._log_unit, zeros))
-        self._operator = Operator(matrix, constant)
+        self._operator = Operator(matrix, constant) if constant else for_iteration(matrix)
         self._iteration = Iteration(PowerMap(self._operator, is_left))
 
     def is_positive(self) -> bool:

@@ -1,10 +1,12 @@
 from sinkrank.linalg.iteration._anderson cimport Anderson
+from sinkrank.matrix._operator cimport Operator
 
 
 cdef class Map:
     cdef readonly Py_ssize_t n
     cdef Py_ssize_t report_size
     cdef double entries
+    cdef Operator matrix  # if a step is a pass over one
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil
     cdef double proven_gap(self, const double* x, const double* report) noexcept nogil
@@ -16,6 +18,8 @@ cdef class Iteration:
     cdef readonly double residual
     cdef readonly list history
     cdef bint may_accelerate, is_accelerated, is_recording
+    cdef double goal
+    cdef public bint is_far  # from the fixed point at the start, so that the first pass may be rough
     cdef double earlier_residuals[2]
     cdef double* block
     cdef double* x
@@ -25,6 +29,7 @@ cdef class Iteration:
     cdef Anderson anderson
 
     cdef void restart(self) noexcept nogil
+    cdef int aim(self) except -1 nogil
     cdef int step(self) except -1 nogil
     cdef bint is_lost(self) noexcept nogil
     cdef bint run_until(self, double tol, double max_steps, double patience) except -1 nogil

@@ -10,6 +10,7 @@ class FunctionMap(Map):
 
 class Iteration:
     steps: int
+    is_far: bool
     residual: float
     history: list[float] | None
     point: Floats

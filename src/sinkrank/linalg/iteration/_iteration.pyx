@@ -59,7 +59,7 @@ cdef class Iteration:
         cdef double[::1] block = self.array
         self.map, self.may_accelerate, self.is_recording = map, accelerate, record
         self.history = [] if record else None
-        self.block = &block[0]
+        self.block, self.is_far = &block[0], start is None
         self.restart()
         if start is not None:
             memcpy(self.x, &start[0], map.n * sizeof(double))
@@ -84,6 +84,19 @@ cdef class Iteration:
     def side_report(self):
         return self.array[2 * self.map.n:]
 
+    cdef int aim(self) except -1 nogil:
+        """Allow the next pass an error well below the residual that it is expected to find, or below the goal."""
+        cdef double rate = min(self.residual / self.earlier_residuals[0], 0.9), passes_left = 0
+        if not self.may_accelerate:  # a plain iteration is exact
+            return self.map.matrix.aim(0, INFINITY)
+        if self.steps == 0:
+            return self.map.matrix.aim(max(self.goal / 8, 1e-3 * self.is_far), 0)
+        if not rate > 0:
+            return self.map.matrix.aim(max(self.goal / 8, min(1e-3, self.residual / 1000)), 0)
+        if self.goal > 0:
+            passes_left = log(self.goal / self.residual) / log(rate)
+        return self.map.matrix.aim(max(self.goal / 8, min(1e-3, rate * self.residual / 100)), passes_left)
+
     cdef int step(self) except -1 nogil:
         # Mixing costs a few passes over each remembered vector, so it starts only where plain steps are slow.
         cdef double density = self.map.entries / self.map.n
@@ -98,6 +111,8 @@ cdef class Iteration:
             self.anderson.propose(self.x, self.image, self.residual < INFINITY)
         elif self.steps:
             self.x, self.image = self.image, self.x
+        if self.map.matrix is not None:
+            self.aim()
         self.earlier_residuals[1], self.earlier_residuals[0] = self.earlier_residuals[0], self.residual
         self.residual = self.map.step(self.x, self.image, self.report)
         self.steps += 1
@@ -115,6 +130,7 @@ cdef class Iteration:
     cdef bint run_until(self, double tol, double max_steps, double patience) except -1 nogil:
         cdef double best = self.residual, best_before = INFINITY, first = self.steps, before = first
         cdef double checkpoint = first + max(2, patience / 8)
+        self.goal = tol
         while not self.residual <= tol:
             if self.is_lost():
                 return False
@@ -174,6 +190,7 @@ cdef class Iteration:
         Whichever of the two has the larger residual takes the next step, so they meet even if the point was off.
         """
         cdef Iteration probe = Iteration(self.map, None, self.may_accelerate)
+        probe.is_far = False
         cdef Py_ssize_t i, n = self.map.n
         cdef double distance = INFINITY, worst = 1, near = max(2 * accuracy, 1e-11)
         cdef double last_step = 4 * self.steps + max(60, min(patience / 4, max_steps))

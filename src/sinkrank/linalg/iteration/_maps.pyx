@@ -7,6 +7,8 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
+from sinkrank.matrix._arrays cimport elements
+from sinkrank.matrix._dense cimport softened
 from sinkrank.matrix._native cimport Rows, check_signals, chunk_start, parallel, rows
 from sinkrank.matrix._operator cimport Operator, total
 from sinkrank.linalg.iteration._iteration cimport Iteration, Map
@@ -33,14 +35,13 @@ cdef struct Columns:
     const double* col_sums
     double* image  # the column products, and then the next factors
     Py_ssize_t m, n, n_parts
-    bint goes_halfway
     double ranges[N_RANGES][PARTS][2]
 
 
 cdef void _finish_part(void* context, ptrdiff_t part) noexcept nogil:
     cdef Columns* job = <Columns*>context
     cdef const Rows* primitives = rows()
-    cdef Py_ssize_t j, first = chunk_start(job.m, part, job.n_parts)
+    cdef Py_ssize_t first = chunk_start(job.m, part, job.n_parts)
     cdef Py_ssize_t count = chunk_start(job.m, part + 1, job.n_parts) - first
     primitives.extremes(job.row_products + first, count, job.ranges[<int>ROW_PRODUCTS][part])
     primitives.extremes(job.row_factors + first, count, job.ranges[<int>ROW_FACTORS][part])
@@ -53,9 +54,6 @@ cdef void _finish_part(void* context, ptrdiff_t part) noexcept nogil:
     primitives.divide(job.col_sums + first, image, count, image)
     primitives.extremes(image, count, job.ranges[<int>NEXT_FACTORS][part])
     primitives.ratio_extremes(x, image, count, job.ranges[<int>SUM_RATIOS][part])
-    if job.goes_halfway:
-        for j in range(count):
-            image[j] = x[j] * sqrt(image[j] / x[j])
 
 
 cdef double _finish_step(Columns* job) noexcept nogil:
@@ -80,28 +78,26 @@ cdef double _finish_step(Columns* job) noexcept nogil:
 
 cdef inline double _floor(Operator matrix) noexcept nogil:
     """A number that no entry is below."""
-    return matrix.constant + (matrix.smallest if matrix.dense != NULL else 0)
+    return matrix.constant + (matrix.smallest if matrix.is_dense else 0)
 
 
 cdef class SinkhornMap(Map):
     """From column factors to the next, reporting the row factors that make the row sums exact.
 
-    The sums default to 1 and m / n. A symmetric problem has one vector of factors, and steps halfway in logs.
+    The sums default to 1 and m / n.
     """
 
-    cdef Operator matrix
-    cdef bint is_symmetric
     cdef double* row_sums
     cdef double* col_sums
     cdef double* products
 
-    def __init__(self, Operator matrix, tuple sums, bint is_symmetric):
+    def __init__(self, Operator matrix, tuple sums):
         cdef Py_ssize_t i, m = matrix.n_rows, n = matrix.n_cols
         cdef const double[::1] row_sums = None, col_sums = None
         if sums is not None:
             row_sums, col_sums = sums
         matrix.prepare_for_many_passes()
-        self.matrix, self.is_symmetric = matrix, is_symmetric
+        self.matrix = matrix
         self.n, self.report_size, self.entries = n, m, matrix.n_entries
         self.row_sums = <double*>malloc((2 * m + n) * sizeof(double))
         if self.row_sums == NULL:
@@ -117,34 +113,31 @@ cdef class SinkhornMap(Map):
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
         cdef Columns job
-        job.m, job.n, job.goes_halfway = self.report_size, self.n, self.is_symmetric
+        job.m, job.n = self.report_size, self.n
         job.col_factors, job.col_sums, job.image = x, self.col_sums, image
-        if self.is_symmetric:
-            job.row_products, job.row_factors = image, x
-            self.matrix.sweep(x, image, NULL, NULL, NULL)
-        else:
-            job.row_products, job.row_factors = self.products, report
-            self.matrix.sweep(x, self.products, self.row_sums, report, image)
-        return INFINITY if self.matrix.smallest < 0 else _finish_step(&job)
+        job.row_products, job.row_factors = self.products, report
+        self.matrix.sweep(x, self.products, self.row_sums, report, image)
+        return INFINITY if self.matrix.smallest < 0 else _finish_step(&job) + self.matrix.error
 
     cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
         """Doeblin's bound: each half step averages over the scaled matrix, whose rows (or columns) share a floor."""
         cdef Py_ssize_t m = self.report_size, n = self.n
         cdef double by_rows[2]
         cdef double by_cols[2]
-        if self.is_symmetric:
-            return 0
         rows().ratio_extremes(report, self.row_sums, m, by_rows)
         rows().ratio_extremes(x, self.col_sums, n, by_cols)
         by_rows[0] *= _floor(self.matrix) * total(x, n)
         by_cols[0] *= _floor(self.matrix) * total(report, m)
         return by_rows[0] + by_cols[0] - by_rows[0] * by_cols[0]
 
+    cdef const double* col_factors(self, Iteration state) noexcept nogil:
+        return state.x
+
     cdef void write_factors(self, Iteration state, double* row, double* col, double* log_row,
                             double* log_col) noexcept nogil:
         cdef Py_ssize_t i, m = self.report_size, n = self.n
-        memcpy(row, state.x if self.is_symmetric else state.report, m * sizeof(double))
-        memcpy(col, state.x, n * sizeof(double))
+        memcpy(row, state.report, m * sizeof(double))
+        memcpy(col, self.col_factors(state), n * sizeof(double))
         rows().log(row, m, log_row)
         rows().log(col, n, log_col)
         cdef double shift = (total(log_col, n) / n - total(log_row, m) / m) / 2, factor = exp(shift)
@@ -161,8 +154,8 @@ cdef class SinkhornMap(Map):
         self.write_factors(state, &out[0], &out[m], &out[m + n], &out[2 * m + n])
         return array[:m], array[m:m + n], array[m + n:2 * m + n], array[2 * m + n:]
 
-    def run_stack(self, const double[:, :, ::1] stack, double tol, double max_steps):
-        """Iterate on each matrix in turn; this map's own is dense, of the same shape.
+    def run_stack(self, stack, double tol, double max_steps):
+        """Iterate on each matrix in turn; this map's own is dense, of the same shape and type.
 
         Returns the four arrays of ``factors`` stacked, the residuals and the steps. The residual is infinite where
         a matrix is not positive, or did not converge.
@@ -173,9 +166,11 @@ cdef class SinkhornMap(Map):
         cdef double[::1] residuals = arrays[4]
         cdef Py_ssize_t[::1] steps = arrays[5]
         cdef Iteration state = Iteration(self)
+        cdef const char* entries = <const char*>elements(stack, stack.itemsize)
         with nogil:
             for k in range(count):
-                self.matrix.dense, self.matrix.smallest, residuals[k] = <const char*>&stack[k, 0, 0], INFINITY, INFINITY
+                self.matrix.rows.stored = entries + k * m * self.matrix.rows.stride
+                self.matrix.smallest = residuals[k] = INFINITY
                 state.restart()
                 if state.run_until(tol, max_steps, 200) and self.matrix.smallest > 0:
                     self.write_factors(state, &row[k, 0], &col[k, 0], &log_row[k, 0], &log_col[k, 0])
@@ -185,13 +180,88 @@ cdef class SinkhornMap(Map):
         return arrays
 
 
+cdef class SymmetricMap(SinkhornMap):
+    """For equal sums, with one vector of factors. It reports them, scaled to centre the errors in the sums.
+
+    A full step, to sums / (A x), multiplies each mode of the error by minus its eigenvalue in the scaled matrix. That
+    is quickest where all but the first are small, so an ``is_bold`` map begins with those. A half step, in logs, turns
+    an eigenvalue k into (1 - k) / 2. Unless the matrix ``is_sure`` to be symmetric, the column sums are measured too.
+    """
+
+    cdef bint is_bold, is_sure
+    cdef double last_residual
+
+    def __init__(self, Operator matrix, tuple sums, bint is_bold, bint is_sure):
+        super().__init__(matrix, sums)
+        self.is_bold, self.is_sure, self.last_residual = is_bold, is_sure, INFINITY
+
+    cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
+        cdef Columns job
+        cdef Py_ssize_t j, n = self.n
+        cdef double ratios[4]  # the least and greatest sum over its target, for the rows and then the columns
+        job.m, job.n, job.col_sums, job.image = n, n, self.col_sums, image
+        job.row_factors = job.col_factors = x
+        job.row_products = image
+        self.matrix.sweep(x, image, NULL, <double*>x, NULL if self.is_sure else self.products)
+        if self.matrix.smallest < 0 or _finish_step(&job) == INFINITY:
+            return INFINITY
+        ratios[0] = ratios[2] = job.ranges[<int>SUM_RATIOS][0][0]
+        ratios[1] = ratios[3] = job.ranges[<int>SUM_RATIOS][0][1]
+        if not self.is_sure:
+            rows().divide(self.col_sums, self.products, n, self.products)
+            rows().ratio_extremes(x, self.products, n, ratios + 2)
+        rows().extremes(ratios, 4, ratios)
+        cdef double middle = ratios[0] / 2 + ratios[1] / 2, residual = ratios[1] / middle - 1, root = sqrt(middle)
+        self.is_bold &= residual < 0.15 * self.last_residual and residual < 0.9
+        self.last_residual = residual
+        for j in range(n):
+            report[j] = x[j] / root
+        for j in range(n):
+            image[j] = image[j] * root if self.is_bold else x[j] * sqrt(image[j] / x[j])
+        return residual + self.matrix.error if residual < INFINITY else INFINITY
+
+    cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
+        return 0
+
+    cdef const double* col_factors(self, Iteration state) noexcept nogil:
+        return state.report
+
+
+cdef class RelaxedMap(Map):
+    """The step of unbalanced transport: each side's factors are (targets / products)**power, for a power below 1.
+
+    The targets are given by their logs. It reports the row factors. A column whose sum is below its ``floor`` is left
+    out of the residual.
+    """
+
+    cdef const double[::1] row_targets, col_targets, floors
+    cdef double[::1] products
+
+    def __init__(self, Operator matrix, const double[::1] row_targets, const double[::1] col_targets, double power,
+                 const double[::1] floors):
+        self.matrix, self.row_targets, self.col_targets = matrix, row_targets, col_targets
+        self.n, self.report_size, self.entries = matrix.n_cols, matrix.n_rows, matrix.n_entries
+        self.products, self.floors, matrix.power = np.empty(matrix.n_rows), floors, power
+
+    cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
+        cdef Py_ssize_t j
+        cdef double product, residual = 0
+        self.matrix.sweep(x, &self.products[0], &self.row_targets[0], report, image)
+        if not (total(image, self.n) < INFINITY and _is_in_range(report, self.report_size)):
+            return INFINITY
+        for j in range(self.n):
+            product, image[j] = max(image[j], 1e-200), softened(self.col_targets[j], image[j], self.matrix.power)
+            if max(x[j], image[j]) * product > self.floors[j]:
+                residual = max(residual, fabs(x[j] / image[j] - 1))
+        return residual / self.matrix.power + self.matrix.error if _is_in_range(image, self.n) else INFINITY
+
+
 cdef class PowerMap(Map):
     """From x to ``A x / divisors``, with mean 1, reporting the least and greatest of the ratios to x.
 
     A lazy step goes halfway, which is the power step of a shifted matrix and so converges on a periodic one.
     """
 
-    cdef Operator matrix
     cdef bint is_transposed, is_lazy
     cdef const double[::1] divisors
 
@@ -207,7 +277,7 @@ cdef class PowerMap(Map):
         cdef double found[2]
         if not self.is_transposed:
             self.matrix.sweep(x, image, NULL, NULL, NULL)
-        elif self.matrix.dense != NULL and self.matrix.smallest == INFINITY:  # dot products find the least entry
+        elif self.matrix.is_dense and self.matrix.smallest == INFINITY:  # dot products find the least entry
             self.matrix.sweep(x, report + 2, NULL, <double*>x, image)
         else:
             self.matrix.sweep(NULL, NULL, NULL, <double*>x, image)
@@ -219,6 +289,7 @@ cdef class PowerMap(Map):
             if not _is_in_range(image, n):
                 return INFINITY
         rows().ratio_extremes(image, x, n, report)
+        report[0], report[1] = report[0] * (1 - self.matrix.error), report[1] * (1 + self.matrix.error)
         scale = n / total(image, n)
         if self.is_lazy:
             scale, kept = scale / 2, n / total(x, n) / 2

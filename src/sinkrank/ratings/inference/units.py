@@ -63,7 +63,9 @@ class EffectiveSample:
         sizes = (sums[:, 3] / sums[:, 1].clip(min=1e-300)).clip(min=1e-300)
         units: Floats = sums[:, 1] / sizes * scale
         self.n_units, self.total_size, self.total_units = float(sums[n, 0]), float(sizes[n]), float(units[n])
-        if data.games.partners is not None and self.n_units:  # the totals have counted each game once for each place in a side
+        if (
+            data.games.partners is not None and self.n_units
+        ):  # the totals have counted each game once for each place in a side
             n_pairs = data.games.paired_off().total_weight() / data.games.total_weight()
             self.total_size /= n_pairs if data.games.cluster is not None else 1
             self.n_units, self.total_units = (

@@ -19,6 +19,7 @@ from sinkrank.matrix._operator import Operator
 from sinkrank.ratings.models import _strengths
 from sinkrank.ratings.models.hub import log_factors_by_hub, log_perron_by_hub
 from sinkrank.results import Floats
+from sinkrank.scaling.kernels import Kernel
 from sinkrank.scaling.search import Scaling, Settings
 from sinkrank.spectral.problem import PerronProblem
 
@@ -149,7 +150,7 @@ def log_keener(matrix: Sparse, constant: float, diagonal: float) -> Floats:
 def log_sinkhorn(matrix: Sparse, constant: float, diagonal: float) -> Floats:
     """Each player's column factor over their row factor, when A plus a constant and a diagonal is balanced."""
     settings = Settings(5 * ACCURACY, True, "auto", np.inf)  # a rating adds the errors of two factors
-    search = Scaling(_quickest(matrix), False, None, settings, constant, diagonal)
+    search = Scaling(Kernel(_quickest(matrix), constant, diagonal), None, settings)
     search.try_quickly()
     # The ratings are known to exist, so the blocks are the connected pieces of the rows and columns.
     is_one_block = constant > 0 or connected_labels(matrix.bipartite())[0] == 1

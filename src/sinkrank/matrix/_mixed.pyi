@@ -1,0 +1,5 @@
+from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.storage import Dense
+
+class Mixed(Operator):
+    def __init__(self, matrix: Dense) -> None: ...
