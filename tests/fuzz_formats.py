@@ -24,6 +24,7 @@ GAMES = [
     b'[Event "x"]\n[White "Ann"]\n[Black "B\\"o"]\n[Result "1-0"]\n\n' + MOVES + b"1-0\n\n",
     b'[Black "Ann"][White "C\xe9"]\r\n' + MOVES + b'; [White "x"] {\r\n%{ 0-1\r\n' + MOVES + b"1/2-1/2\r\n",
     b'[Result "0-1"]\n[White "Ann"]\n[Black "Cy"]\n\n',
+    b'[\nWhite\n"Bo"\n]\n[Site "C:\\"]\n[Black "Cy"]\n[Termination "forfeit"]\n{no\nshow} 0-1\n',
     b'[White "?"]\n[Black "Cy"]\n' + MOVES + b'{quoted:\n[White "Di"]\n' + b"words " * 20 + b"} " + MOVES + b"*\n",
 ]
 BALLOTS = [
@@ -75,7 +76,9 @@ def scanned(data, cuts=()):
     games = []
     for rows, values in pgn.scan(data[start:end] for start, end in itertools.pairwise([0, *cuts, len(data)])):
         texts = list(values)
-        games += [(texts[w], texts[b], texts[r], _pgn.ENDINGS[end], line) for w, b, r, end, line in rows.tolist()]
+        for *tags, comment, ending, line in rows.tolist():
+            comment = None if comment == _pgn.HAS_MOVES else texts[comment]
+            games.append((*(texts[tag] for tag in tags), comment, _pgn.ENDINGS[ending], line))
     return games
 
 
@@ -122,7 +125,7 @@ def try_matrix(random):
     options = {"format": random.choice([None, None, None, "dense", "edges"]), "symmetric": random.random() < 0.2}
     data = mutated(random, data)
     found = outcome(read_matrix, io.BytesIO(data), **options)
-    with mock.patch.object(splitting, "FEWEST_BULK_BYTES", 0):
+    with mock.patch.object(splitting, "FEWEST_ARROW_BYTES", 0):
         assert contents(outcome(read_matrix, io.BytesIO(data), **options)) == contents(found), (data, options)
     if found is not None and found.names is not None:
         assert found.matrix.shape == (len(set(found.names)),) * 2

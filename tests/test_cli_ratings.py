@@ -11,7 +11,7 @@ from sinkrank.ratings.methods import METHODS
 
 RESULTS_FILES = {
     "games/arena_hard_battles.jsonl": "5 players, 2,136 games",
-    "games/atp_matches_2023.csv": "440 players, 2,986 games",
+    "games/atp_matches_2023.csv": "440 players, 2,966 games, 20 unplayed games left out",
     "games/baseball_1987.csv": "7 players, 273 games",
     "games/citations.csv": "4 players",
     "games/E0_2013-14.csv": "20 players, 306 games",
@@ -60,8 +60,8 @@ def test_rate_gives_the_library_s_numbers_in_full(method):
 
 
 def test_every_keyword_of_read_has_a_flag():
-    words = run("rate", "--help").out.split()
-    for keyword in list(inspect.signature(sr.read).parameters)[1:]:
+    words = run("rate", "--help").out.replace(",", " ").split()
+    for keyword in inspect.signature(sr.read).parameters.keys() - {"path", "summed"}:
         assert ("--input-format" if keyword == "format" else f"--{keyword.replace('_', '-')}") in words
 
 

@@ -40,7 +40,7 @@ def wins(games):
         ("white", "black", {"winner": ["white", "draw", "black"]}),
         ("HomeTeam", "AwayTeam", {"FTR": ["H", "D", "A"]}),
         ("home", "away", {"result": ["1", "X", "2"]}),
-        ("Home Team", "AWAY_TEAM", {"Score": ["3-1", "2-2", "0-10"]}),
+        ("Home Team", "AWAY_TEAM", {"Score": ["1-3", "2-2", "10-0"]}),  # the away side's column comes first
         ("left", "right", {"winner": ["left", "tie", "right"]}),
         ("model_a", "model_b", {"winner": ["Model_A", "tie (bothbad)", "model b"]}),
         ("model_a", "model_b", {"winner": ["A", "both bad", "B"]}),
@@ -232,7 +232,7 @@ def test_a_crosstable_whose_players_are_named_like_columns_of_games(make):
 
 
 def test_a_number_and_its_text_as_two_players_are_doubted():
-    with pytest.warns(UserWarning, match="1 and '1' are taken for different players"):
+    with pytest.warns(UserWarning, match="1 and '1', 2 and '2' are taken for different players"):
         games_of({"winner": [1, 2], "loser": ["2", "1"]})
 
 

@@ -1,6 +1,7 @@
 """A lazy frame gives the games that the same rows give eagerly, and only its table of pairs leaves the engine."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,8 +26,22 @@ def cluster():
         yield client
 
 
-@pytest.fixture(params=["polars", "duckdb", "dask"])
+@pytest.fixture(scope="module")
+def spark():
+    """With the dependency group of this name, and Java."""
+    builder = pytest.importorskip("pyspark.sql").SparkSession.builder.master("local[1]")
+    loopback_only = {"ui.enabled": "false", "driver.host": "127.0.0.1", "driver.bindAddress": "127.0.0.1"}
+    for name, value in (loopback_only | {"sql.shuffle.partitions": "2", "ui.showConsoleProgress": "false"}).items():
+        builder.config(f"spark.{name}", value)
+    with builder.getOrCreate() as engine:
+        yield engine
+
+
+@pytest.fixture(params=["polars", "duckdb", "dask", pytest.param("spark", marks=pytest.mark.no_sanitizer)])
 def lazy(request):
+    if request.param == "spark":
+        engine, arrow = request.getfixturevalue("spark"), pytest.importorskip("pyarrow")
+        return lambda frame: engine.createDataFrame(arrow.Table.from_pandas(frame, preserve_index=False))
     engine = pytest.importorskip("dask.dataframe" if request.param == "dask" else request.param)
     if request.param == "dask":
         request.getfixturevalue("cluster")
@@ -82,6 +97,28 @@ def test_one_bad_cell_is_not_lost_in_a_sum(lazy, log, column, value):
 def test_a_lazy_frame_is_taken_wherever_games_are(lazy):
     frame = pd.DataFrame({"winner": [1, 2, 1, 1], "loser": [2, 1, 2, 2], "count": [1, 2, 3, 4]})
     assert as_comparisons(lazy(frame)).matrix().toarray().tolist() == [[0, 8], [2, 0]]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["status_codes", "played_flag", "minus_one", "namesakes", "neutral_location", "abandoned_tennis", "cems_like"],
+)
+def test_the_engine_keeps_the_evidence_on_each_row(lazy, name):
+    frame = pd.read_csv(Path(__file__).with_name("inputs") / f"{name}.csv")
+    ours, eager = Comparisons.from_frame(lazy(frame)), Comparisons.from_frame(frame)
+    assert (ours.summary(), ours.players) == (eager.summary(), eager.players)
+    assert (ours.matrix() != eager.matrix()).nnz == 0
+
+
+def test_a_heading_may_have_a_dot(lazy):
+    frame = pd.DataFrame({"home.team": ["x", "x"], "away.team": ["y", "y"], "home.wins": [4, 1], "away.wins": [3, 0]})
+    assert Comparisons.from_frame(lazy(frame)).matrix().toarray().tolist() == [[0, 5], [3, 0]]
+
+
+def test_the_rows_can_be_kept_and_chosen(lazy):
+    frame = pd.DataFrame({"winner": [*"xxyx"], "loser": [*"yyxy"], "season": [1, 1, 1, 2]})
+    assert Comparisons.from_frame(lazy(frame), summed=False).games.a.tolist() == [0, 0, 1, 0]
+    assert Comparisons.from_frame(lazy(frame), where={"season": 1}).matrix().toarray().tolist() == [[0, 2], [1, 0]]
 
 
 def test_both_workers_share_the_summing(cluster, log):

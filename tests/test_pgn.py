@@ -9,7 +9,7 @@ import pytest
 from fuzz_formats import GAMES, scanned, try_pgn
 
 import sinkrank as sr
-from sinkrank.io import pgn
+from sinkrank.io import pgn, sources
 from sinkrank.reference import pgn as reference
 
 SAMPLE = '[White "Réti"]\n[Black "Bo"]\n[Result "1-0"]\n\n1. e4 1-0\n\n[White "Bo"]\n[Black "Cy"]\n\n1. d4 1/2-1/2\n'
@@ -67,7 +67,7 @@ def test_games_left_out_are_counted():
     text = tags("A", "?", "1-0") + tags("", "B", "0-1") + tags("A", "B", "*") + tags("A", "A", "1-0")
     found = parse(text + tags("A", "B", "*") + "1. e4 0-1\n1. d4 1-0\n")
     assert (counts(found), found.unplayed, found.self_games) == ({("A", "B", 0): 1}, 1, 1)
-    assert "1 game with no result left out; 3 games with an unknown player left out" in found.reading
+    assert "unplayed: 1 with '*' in 'Result'; 3 games with an unknown player left out" in found.reading
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_verdicts_settle_unusual_results():
         (SAMPLE + '[White "A]\n', "line 11 has a broken tag"),
         (SAMPLE + tags("A", "B") + "1. e4 {", "after line 11 .* never closed"),
         (tags("A", "B") + "1. e4 {oh\n" + SAMPLE + "{ah}", "after line 1 .* never closed"),
-        (tags("A", "B", "*"), "no game .* 1 game with no result"),
+        (tags("A", "B", "*"), "no game .* 1 with '[*]'"),
         ("", "no game"),
     ],
 )
@@ -138,7 +138,7 @@ def test_keywords_of_other_formats_are_refused():
 
 
 def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr(pgn, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(sources, "MAX_LINE_BYTES", 100)
     with pytest.raises(sr.InputError, match="longer than 100 bytes"):
         parse("e4 " * 100, format="pgn")
 
@@ -187,10 +187,45 @@ def test_damaged_files_agree_with_the_twin():
 
 def test_memory_does_not_grow_with_the_games(monkeypatch):
     monkeypatch.setattr(pgn, "BATCH_BYTES", 1 << 16)
+    monkeypatch.setattr("sinkrank.ratings.tabular.summing.FEWEST_ROWS_TO_SUM", 1 << 10)
     file = io.BytesIO(SAMPLE.encode() * 100_000)
     tracemalloc.start()
-    found = sr.read(file, format="pgn")
+    found = sr.read(file, format="pgn", summed=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (found.n_games, len(found.games)) == (200_000, 2)
+    assert counts(found) == dict.fromkeys(SAMPLE_GAMES, 100_000)
     assert peak < 2_000_000
+
+
+@pytest.mark.parametrize("tag", ['[\nWhite "A"]', '[White\n"A"]', '[ White "A"\n\n]'])
+@pytest.mark.parametrize("block_bytes", [1, 1 << 18])
+def test_a_tag_may_break_its_line(monkeypatch, tag, block_bytes):
+    monkeypatch.setattr(pgn, "BLOCK_BYTES", block_bytes)
+    assert counts(parse(f'{SAMPLE}{tag}\n[Black "B"]\n1. e4 1-0\n')) == SAMPLE_GAMES | {("A", "B", 1): 1}
+
+
+@pytest.mark.parametrize("tag", ['[Event "Open]', "[Round 3]", '[Site "C:\\"]'])
+def test_a_broken_tag_that_is_not_used_stops_nothing(tag):
+    assert counts(parse(f"{tag}\n{SAMPLE}")) == SAMPLE_GAMES
+
+
+@pytest.mark.parametrize(
+    ("rest", "n_games"),
+    [
+        ('[Termination "Abandoned"]\n1-0', 0),
+        ("{Black forfeits} 1-0", 0),
+        ('[Termination "Time forfeit"]\n1-0', 1),
+        ('[Termination "Abandoned"]\n1. e4 e5 1-0', 1),
+        ("1-0", 1),
+    ],
+)
+def test_a_forfeit_without_moves_is_no_game(rest, n_games):
+    text = SAMPLE + tags("A", "B", "1-0") + rest
+    assert (parse(text).n_games, parse(text).unplayed) == (2 + n_games, 1 - n_games)
+    assert parse(text, status=False).n_games == 3
+
+
+def test_games_are_chosen_by_any_tag_and_players_renamed():
+    text = '[Event "Blitz"]\n' + tags("A", "B", "1-0") + '\n[Event "Rapid"]\n' + tags("A", "BYE", "1-0") + "\n"
+    found = parse(text + '[Event "Rapid"]\n' + tags("B", "A", "1-0"), where={"Event": "Rapid"}, rename={"B": "Bo"})
+    assert (counts(found), found.unplayed) == ({("Bo", "A", 1): 1}, 1)

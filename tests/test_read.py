@@ -39,20 +39,20 @@ def assert_is_the_sample(games):
 
 @pytest.fixture(params=["rows", "bulk"])
 def either_splitter(request, monkeypatch):
-    monkeypatch.setattr(splitting, "FEWEST_BULK_BYTES", 0 if request.param == "bulk" else 1 << 40)
+    monkeypatch.setattr(splitting, "FEWEST_ARROW_BYTES", 0 if request.param == "bulk" else 1 << 40)
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(sources, "BLOCK_BYTES", 256)
-    monkeypatch.setattr(splitting, "FEWEST_BULK_BYTES", 40)
+    monkeypatch.setattr(splitting, "FEWEST_ARROW_BYTES", 40)
 
 
 @pytest.mark.parametrize(
     ("name", "n_players", "n_games", "n_draws"),
     [
         ("arena_hard_battles.jsonl", 5, 2136, 31),
-        ("atp_matches_2023.csv", 440, 2986, 0),
+        ("atp_matches_2023.csv", 440, 2966, 0),
         ("baseball_1987.csv", 7, 273, 0),
         ("E0_2013-14.csv", 20, 306, 67),
         ("flatlizards.csv", 77, 100, 0),
@@ -64,7 +64,7 @@ def small_blocks(monkeypatch):
 )
 def test_public_results_need_no_keywords(data, name, n_players, n_games, n_draws):
     games = read(data / "games" / name)
-    assert (len(games.players), games.n_games, games.unplayed) == (n_players, n_games, 0)
+    assert (len(games.players), games.n_games, games.unplayed) == (n_players, n_games, 20 * name.startswith("atp"))
     assert games.games.weight[games.games.result == 0.5].sum() == n_draws
 
 
@@ -203,41 +203,41 @@ def test_a_player_in_a_crosstable_may_be_named_like_a_margin(name, place, totals
         frame["Totals"] = frame.sum(axis=1)
     if totals in ("both", "numbered"):
         frame.loc["Totals"] = frame.sum()
-    for games in (parse(frame.to_csv()), Comparisons.from_frame(frame.reset_index())):
+    aliases = {}
+    if place == 2 and totals != "both" and name != "All":  # where totals would stand
+        with pytest.raises(InputError, match=f"'{name}' does not add up.*--rename"):
+            parse(frame.to_csv())
+        aliases, names[2] = {name: "Di"}, "Di"
+    for games in (parse(frame.to_csv(), rename=aliases), Comparisons.from_frame(frame.reset_index(), rename=aliases)):
         assert (games.players, wins(games)) == (tuple(names), points)
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    "content",
     [
-        (",A,B,Sum\nA,,1,1\nB,1,,1\nSum,1,1,\n", "could as well be a player's"),
-        (",A,B,C,All\nA,,1,2,3\nB,3,,4,7\nC,5,6,,12\nAll,8,7,6,\n", "only in part"),
-        (",Total,A,B,C\nTotal,27,9,9,9\nA,9,,1,2\nB,9,3,,4\nC,9,5,6,\n", "meet in a number"),
+        ",A,B,C,All\nA,,1,2,1.5\nB,3,,4,3.5\nC,5,6,,5.5\nAll,4,3.5,3,3.5\n",
+        ",Total,A,B,C\nTotal,27,9,9,9\nA,9,,1,2\nB,9,3,,4\nC,9,5,6,\n",
+        ",A,B,C,Total\nA,,1,2,11\nB,3,,4,14\nC,5,6,,17\nTotal,11,14,17,\n",
+        ",A,B,C,Total\nA,,1,2,3\nB,3,,4,7\nTotal,3,1,6,10\nC,5,6,,11\n",
+        ",A,B,C,Won,Lost\nA,,1,2,3,8\nB,3,,4,7,7\nC,5,6,,11,6\nLost,8,7,6,,\n",
     ],
+    ids=["averages", "first", "games played", "subtotal", "losses"],
 )
-def test_a_line_that_is_both_or_neither_of_player_and_total_is_refused(content, cause):
-    with pytest.raises(InputError, match=f"{cause}.*delete them if they are totals, or rename"):
+def test_a_margin_that_does_not_add_up_is_asked_about(content):
+    with pytest.raises(InputError, match="does not add up the others; delete it if it holds totals"):
         parse(content)
 
 
 @pytest.mark.parametrize(
     "content",
     [
-        ",A,B,C,Total\nA,,1,2,9\nB,3,,4,21\nC,5,6,,33\nTotal,24,21,18,\n",
         ",A,B,C,Summe\nA,,1,2,3\nB,3,,4,7\nC,5,6,,11\nSumme,8,7,6,\n",
         ",A,B,C,All\nA,,1,2,1.5\nB,3,,4,3.5\nC,5,6,,5.5\nAll,4,3.5,3,\n",
     ],
 )
-def test_a_player_that_looks_like_a_margin_is_doubted(content):
+def test_a_player_that_looks_like_a_margin_is_pointed_out(content):
     with pytest.warns(UserWarning, match="is taken for a player"):
         assert len(parse(content).players) == 4
-
-
-def test_averages_that_meet_in_a_number_are_left_out():
-    games = pd.DataFrame({"a": [*"AABBCC"], "b": [*"BCACAB"], "points": range(1, 7)})
-    with pytest.warns(UserWarning, match="'All' does not add up, but is taken for totals"):
-        found = Comparisons.from_frame(games.pivot_table("points", "a", "b", margins=True))
-    assert wins(found) == [[0, 1, 2], [3, 0, 4], [5, 6, 0]]
 
 
 @pytest.mark.filterwarnings("error")
@@ -252,36 +252,26 @@ def test_totals_of_rounded_shares(rng, decimals, margins):
 
 
 @pytest.mark.parametrize(
-    ("content", "fault"),
-    [(",A,B,Sum\nA,,3,1\nB,2,,4\n", "no row for 'Sum'"), (",A,B\nA,,3\nB,2,\nAll,1,4\n", "no column for 'All'")],
+    ("content", "note"),
+    [(",A,B,Sum\nA,,3,1\nB,2,,4\n", "'Sum' not used"), (",A,B\nA,,3\nB,2,\nAll,1,4\n", "'All' not used")],
 )
-def test_half_a_player_named_like_a_margin_is_doubted(content, fault):
-    with pytest.warns(UserWarning, match=fault):
-        assert parse(content).players == ("A", "B")
+def test_a_margin_without_its_counterpart_is_left_out_and_named(content, note):
+    games = parse(content)
+    assert (games.players, games.reading.endswith(note)) == (("A", "B"), True)
 
 
-@pytest.mark.filterwarnings("ignore:.*is taken for a player")
-@pytest.mark.parametrize(
-    ("margin", "players"),
-    [(["3", "1", "0", "0,1,3,4"], "ABC"), (["3-1", "2-3", "1-2", "1-3,3-2,2-1,"], "ABC"),
-     (["1-1", "0-2", "1-0", "1-1,2-0,0-1,"], ["A", "B", "C", "Total"])],
-)  # fmt: skip
-def test_totals_in_a_crosstable_of_scores(margin, players):
+@pytest.mark.parametrize("margin", [["3", "1", "0", "0,1,3,4"], ["3-1", "2-3", "1-2", "1-3,3-2,2-1,"]])
+def test_totals_in_a_crosstable_of_scores(margin):
     content = ",A,B,C,Total\nA,,2-1,1-0,{}\nB,1-2,,1-1,{}\nC,0-1,1-1,,{}\nTotal,{}\n".format(*margin)
-    assert parse(content, rule="result").players == tuple(players)
+    assert parse(content, rule="result").players == ("A", "B", "C")
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        ",Total,A,B,C\nTotal,,8,7,6\nA,3,,1,2\nB,7,3,,4\nC,11,5,6,\n",
-        ",A,B,C,Total\nA,,1,2,3\nB,3,,4,7\nTotal,3,1,6,10\nC,5,6,,11\n",
-        ",A,B,C,Total\nA,,1,2,11\nB,3,,4,14\nC,5,6,,17\nTotal,11,14,17,\n",
-        ",A,B,C,Won,Lost\nA,,1,2,3,8\nB,3,,4,7,7\nC,5,6,,11,6\nLost,8,7,6,,\n",
-    ],
-)
-def test_margins_may_stand_anywhere_in_a_crosstable(content):
-    assert wins(parse(content)) == [[0, 1, 2], [3, 0, 4], [5, 6, 0]]
+def test_totals_may_come_first_in_a_crosstable():
+    assert wins(parse(",Total,A,B,C\nTotal,,8,7,6\nA,3,,1,2\nB,7,3,,4\nC,11,5,6,\n")) == [
+        [0, 1, 2],
+        [3, 0, 4],
+        [5, 6, 0],
+    ]
 
 
 def test_a_crosstable_of_home_and_away_scores():
@@ -299,7 +289,7 @@ def test_a_crosstable_that_gives_each_score_once_or_mirrors_it(lower):
 
 @pytest.mark.parametrize("orient", ["list", "lines"])
 def test_long_json_may_change_its_habits_midway(monkeypatch, orient):
-    monkeypatch.setattr("sinkrank.io.json_values._RUN_CHARACTERS", 1 << 16)
+    monkeypatch.setattr("sinkrank.io.json_values.RUN_BYTES", 1 << 16)
     plain = [{"winner": "x", "loser": "y", "log": [{"winner": "}"}]}] * 10_000
     odd = [{}, {"loser": {"name": "x"}, "winner": 7, 'a "note"': np.nan}]
 
@@ -327,8 +317,8 @@ def test_an_ambiguous_number_is_not_guessed(cell):
         ("", "empty"),
         ("Title\n\nmodel_a,model_b,winner\nx,y,Model_A\n\nx,y,\n", "row 6: 'winner' is empty"),
         ("model_a,model_b,winner\nx,y,tie\nx,y,modle_b\n", "row 3: 'winner' is 'modle_b'"),
-        ("winner,loser\nAnn,Bo\nLee, Ann,Bo\n", "row 3 has 3 cells"),
-        ('winner,loser\nAnn,Bo\nCy,"Bo\nAnn,Cy\n', "row 3 cannot be split"),
+        ("winner,loser\nAnn,Bo\nLee, Ann,Bo\n", "row 3 has more cells than the header's 2"),
+        ('winner,loser\nAnn,Bo\nCy,"Bo\nAnn,Cy\n', "row 3 has a quotation mark that is not closed"),
         ("winner,loser\nAnn,Bo\nCy\n", "row 3: 'loser' is empty"),
         ("winner,loser,loser\nAnn,Bo,Cy\n", "header repeats"),
         ("Ann,Bo,Ann\nBo,Cy,Bo\nBo,Cy,Cy\n", "--winner"),
@@ -370,7 +360,7 @@ def test_bad_arguments(tmp_path):
 def test_a_missing_extra_comes_with_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(ImportError, match=r'pip install "\.\[files\]".*pip install pyarrow'):
-        parse(TEXT * 500)
+        parse(SAVED_AS["parquet"])
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -411,11 +401,11 @@ def test_damaged_files_are_read_or_refused(rng, either_splitter):
 @pytest.mark.parametrize("n_players", [12, 3000])
 def test_summing_changes_no_total(monkeypatch, rng, n_players):
     monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 17)
-    monkeypatch.setattr("sinkrank.ratings.tabular.tally._MOST_ROWS_UNSUMMED", 1 << 16)
+    monkeypatch.setattr("sinkrank.ratings.tabular.summing.MOST_ROWS_UNSUMMED", 1 << 16)
     a, b = np.tile(rng.integers(n_players, size=(2, 5000)), 20)
     extras = {"result": rng.integers(3, size=len(a)) / 2, "count": rng.integers(5, size=len(a)), "judge": a % 5}
     frame = pd.DataFrame({"a": a, "b": b, "neutral": b % 2} | extras)
-    streamed = parse(frame.to_csv(index=False), cluster="judge")
+    streamed = parse(frame.to_csv(index=False), cluster="judge", summed=True)
     whole = Comparisons.from_frame(frame.astype({"a": str, "b": str}), cluster="judge")
     assert len(streamed.games) < len(whole.games)
     assert (streamed.matrix() != whole.matrix()).nnz == 0
@@ -429,7 +419,7 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
     for n_rows in (400_000, 1_600_000):
         file = io.BytesIO(b"winner,loser\n" + b"a,b\nb,c\n" * (n_rows // 2))
         tracemalloc.start()
-        assert read(file).n_games == n_rows
+        assert read(file, summed=True).n_games == n_rows
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
@@ -439,7 +429,7 @@ def test_finely_graded_shares_survive_summing(monkeypatch, rng):
     monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 17)
     a, b = rng.integers(5, size=(2, 150_000))
     share = rng.integers(1001, size=len(a)) / 1000
-    games = parse(pd.DataFrame({"a": a, "b": b, "result": share}).to_csv(index=False))
+    games = parse(pd.DataFrame({"a": a, "b": b, "result": share}).to_csv(index=False), summed=True)
     assert len(games.games) < (a != b).sum()
     np.testing.assert_allclose(wins(games), wins(Comparisons.from_games(a, b, share)), rtol=1e-12)
 
@@ -461,7 +451,7 @@ def test_players_named_like_shares():
     ],
 )
 def test_long_flat_json(monkeypatch, joint, odd):
-    monkeypatch.setattr("sinkrank.io.json_values._RUN_CHARACTERS", 1 << 15)
+    monkeypatch.setattr("sinkrank.io.json_values.RUN_BYTES", 1 << 15)
     plain = ['{"a": "2024-01-01", "b": "Jos\\u00e9", "result": 1, "note": "é"}'] * 10_000
 
     def saved(*records):

@@ -33,11 +33,11 @@ def wins(games):
     [
         ("Winner/tie,,Loser/tie,PtsW,PtsL\nAnn,@,Bo,20,20\nBo,,Cy,21,3\nCy,,Ann,,\n", 1),
         ("Winner/tie,,Loser/tie,Pts,Pts\nAnn,@,Bo,20,20\nBo,,Cy,21,3\n", 0),
-        ("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,,\n", 0),
+        ("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,2,0\nCy,Ann,,\n", 1),
         ("winner,loser,winner_score,loser_score\nAnn,Bo,70,70\nBo,Cy,68,72\n", 0),
         ("winner,loser,score\nAnn,Bo,1-1\nBo,Cy,6-4 3-3 RET\n", 0),
         ("winner,loser,result\nAnn,Bo,2:2\nBo,Cy,P\nCy,Ann,Cancelled\n", 1),
-        ("home,away,hg,ag,status\nAnn,Bo,0,0,FT\nBo,Cy,1,0,Abandoned\nCy,Ann,0,0,Scheduled\n", 1),
+        ("home,away,hg,ag,status\nAnn,Bo,0,0,FT\nBo,Cy,1,0,FT\nAnn,Cy,1,0,Abandoned\nCy,Ann,0,0,Scheduled\n", 2),
         ("Visitor/Neutral,PTS,Home/Neutral,PTS\nAnn,90,Bo,90\nCy,80,Bo,99\n", 0),
         ("| home | away | result |\n|:--|---|--:|\n| Ann | Bo | 1-1 |\n| Bo | Cy | 1-0 |\n", 0),
     ],
@@ -116,9 +116,9 @@ def test_a_kick_off_time_is_no_score():
         parse("home,away,result\nAnn,Bo,1:0\nBo,Cy,15:00\n")
 
 
-def test_a_bye_is_pointed_out():
-    with pytest.warns(UserWarning, match="'BYE' is taken for a name"):
-        parse("white,black,result\nAnn,Bo,1-0\nCy,BYE,1-0\n")
+def test_a_placeholder_with_a_result_is_pointed_out():
+    with pytest.warns(UserWarning, match="'TBD' is taken for a name"):
+        parse("white,black,result\nAnn,Bo,1-0\nCy,TBD,1-0\n")
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 from sinkrank import Comparisons, InputError, read, read_matrix
-from sinkrank.io import _scan, delimited, sources, splitting
-from sinkrank.ratings.tabular import columns
-from sinkrank.ratings.tabular.cells import Numbers
+from sinkrank.io import _scan, sources, splitting
 
 pa = pytest.importorskip("pyarrow")
 parquet = pytest.importorskip("pyarrow.parquet")
@@ -20,8 +18,8 @@ N_ROWS = 600
 def both_ways(monkeypatch):
     """Reads with and without the routes for bulk, and returns the outcome once they agree."""
     monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 12)
-    monkeypatch.setattr(splitting, "FEWEST_BULK_BYTES", 1 << 8)
-    monkeypatch.setattr(delimited, "_FEWEST_HALVED_BYTES", 1 << 9)
+    monkeypatch.setattr(splitting, "FEWEST_ARROW_BYTES", 1 << 8)
+    monkeypatch.setattr(splitting, "MOST_PLAIN_BYTES", 1 << 9)
 
     def outcome(reader, text, options):
         try:
@@ -38,9 +36,7 @@ def both_ways(monkeypatch):
     def compare(reader, text, **options):
         quick = outcome(reader, text, options)
         with monkeypatch.context() as patch:
-            patch.setattr(splitting, "FEWEST_BULK_BYTES", 1 << 30)
-            patch.setattr(Numbers, "read_varied", lambda *_: None)
-            patch.setattr(columns, "varied_numbers", lambda _: None)
+            patch.setattr(splitting, "FEWEST_ARROW_BYTES", 1 << 30)
             assert quick == outcome(reader, text, options)
         return quick
 
@@ -149,7 +145,7 @@ def test_a_late_node_keeps_its_spelling(both_ways, separator, name):
 
 
 def test_a_space_in_a_number_between_tabs_is_ambiguous():
-    with pytest.raises(InputError, match="line 1 has '2 100', whose space may mark thousands"):
+    with pytest.raises(InputError, match="line 2 has '1 250', whose space may mark thousands"):
         read_matrix(io.BytesIO(b"1\t2 100\n2\t1 250\n"))
 
 
@@ -169,24 +165,26 @@ def test_rounded_totals_are_dropped():
     assert (found.names, found.matrix.shape) == (("x", "y", "z"), (3, 3))
 
 
-def test_arrow_is_given_only_rows_that_it_splits_as_the_csv_module_does(rng):
+def test_arrow_is_given_only_rows_that_it_splits_as_the_csv_module_does(monkeypatch, rng):
+    monkeypatch.setattr(splitting, "FEWEST_ARROW_BYTES", 0)
     cells = ["a", "", 'b"c', 'd""', '"e,f"', '"g\nh"', '"i""j"', '""', '""""', '"k\n""l"",\n"'] * 5 + [
         ' "m"',
         '"n" ',
         '"o"p',
     ]
-    n_given = 0
+    dialect, n_given = splitting.Dialect(",", quotes=True), 0
     for _ in range(300):
         rows = [",".join(row) + "\n" for row in rng.choice(cells, (6, 3)).tolist()]
         text = "".join(rows)[: rng.integers(20, 120)].rpartition("\n")[0] + "\n"
-        if end := _scan.end_of_rows(text.encode(), ","):
-            assert end == max(length for length in np.cumsum(list(map(len, rows))) if length <= len(text))
-            table = splitting.split_bulk(text[:end].encode(), ",", 3, dict.fromkeys(range(3), "string"), True)
-            by_csv = splitting.split_rows(io.StringIO(text[:end]), ",", iter(range(6)))
-            assert [[cell or "" for cell in row.values()] for row in table.to_pylist()] == [row for _, row in by_csv]
+        end, is_tidy, _ = _scan.scan_rows(text.encode(), ",", 0, False)
+        assert end == max(length for length in [0, *np.cumsum(list(map(len, rows)))] if length <= len(text))
+        if end and is_tidy:
+            (chunk,) = splitting.split([text[:end].encode()], dialect, 1, 3, dict.fromkeys(range(3), "string"))
+            by_arrow = [[cell or "" for cell in row.values()] for row in chunk.table.to_pylist()]
+            assert by_arrow == list(splitting.split_rows(io.StringIO(text[:end]), dialect))
             n_given += 1
     assert n_given > 100
 
 
 def test_an_unfinished_row_of_many_quoted_lines_is_scanned_once():
-    assert _scan.end_of_rows(b"a,b\n" + b'"c\nd",' * 500_000 + b'"e\n', ",") == 4
+    assert _scan.scan_rows(b"a,b\n" + b'"c\nd",' * 500_000 + b'"e\n', ",", 9, False) == (4, True, False)

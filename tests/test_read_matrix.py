@@ -2,6 +2,7 @@ import gzip
 import io
 import random
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import scipy.io
 from fuzz_formats import saved, try_matrix
 from scipy import sparse
 
-from sinkrank import InputError, balance, read_matrix
+from sinkrank import InputError, balance, read_matrix, spectral_radius
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
@@ -99,6 +100,14 @@ def test_arrays(rng, save):
         ('NA,"y, z",1.5\n"y, z",NA,2\n', ("NA", "y, z")),
         ("dtmc\n0 1 1.5\n1 0 2\n1 1 0\n", None),
         ("2 2\n0 1 1.5\n1 0 2\n", None),
+        ("2 2\n0 1 1.5 send\n1 0 2\n", None),
+        ("% asym positive\n0 1 1.5 1900000000\n1 0 2 1900000060\n", None),
+        ("%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1.5\n2 1 2\n", None),
+        ("x,y,name\n0,1.5,x\n2,0,y\n", ("x", "y")),
+        ("0,1.5,x\n2,0,y\n", ("x", "y")),
+        (",x,y,Remarks\nx,0,1.5,checked twice\ny,2,0,\n", ("x", "y")),
+        ("town,region,x,y,Notes\nx,north,0,1.5,\ny,north,2,0,\n", ("x", "y")),
+        ("Flows in the year\n0 1.5\n2 0\n", None),
     ],
 )
 def test_spellings_of_one_matrix(text, names):
@@ -196,8 +205,13 @@ ERRORS = [
     ("x,y,1\nx,,1\n", "line 2, column 2 is empty"),
     ("w,x,x,y\n1,2,3,4\n", "2 columns are named 'x'"),
     ("#DIV/0!,2,3,4\n1,2,3,4\n", "line 1, column 1 is '#DIV/0!'"),
-    ("1.200;3\n4;5\n", "line 1 has '1.200'"),
+    ("1.200;3\n4;5\n", "line 1, column 1 is '1.200'"),
     ("from,to,weight\n", "a header but no entries"),
+    ("x,y,z,w\n1,NA,3,4\n1,NA,3,4\n", "line 2, column 2 is 'NA'"),
+    ("x y 1\nz x 2\nx z\ny x 3\n", "line 3 has 2 cells"),
+    ("x y 1 2\nx z 1\nz x 2\ny x 3\n", "line 1 has 4 cells"),
+    ("3 4 5\n0 0 1 0.5\n0 1 2 0.5\n", "line 1 has 3 cells"),
+    ("% bip unweighted\n1 1\n1 2\n2 1\n", "two kinds of node"),
     ("# nothing\n", "no entries"),
     (huge_npy(), "promises shape"),
     (saved(np.savez, np.eye(2), np.eye(2)), "holds 'arr_0' and 'arr_1'"),
@@ -216,6 +230,29 @@ def test_errors(text, message):
 def test_damaged_files_are_read_or_refused():
     source = random.Random(0)
     assert 20 < sum(try_matrix(source) is not None for _ in range(500)) < 480
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "root"), [("one_percent.mtx", 3, 5), ("konect_timestamps.tsv", 3, 2), ("actions.tra", 3, 1)]
+)
+def test_files_as_their_programs_write_them(name, n, root):
+    path = Path(__file__).with_name("inputs") / name
+    for found in (read_matrix(path), parse(path.read_bytes())):
+        assert (found.matrix.shape, spectral_radius(found.matrix)) == ((n, n), pytest.approx(root))
+
+
+def test_columns_after_the_weight_are_not_used_in_an_edge_list():
+    assert dense(parse("0 1 5 99\n1 0 2 98\n", format="edges")).tolist() == [[0, 5], [2, 0]]
+
+
+def test_an_undirected_list_that_is_not_mirrored_is_pointed_out():
+    with pytest.warns(UserWarning, match="--symmetric"):
+        assert parse("% sym unweighted\n1 2\n2 3\n3 4\n").matrix.nnz == 3
+
+
+def test_a_tall_table_of_counts_is_not_taken_for_an_edge_list_however_long(rng):
+    with pytest.raises(InputError, match="dense matrix or an edge list"):
+        parse(saved(lambda file: np.savetxt(file, rng.integers(5000, size=(500, 2)), "%d")))
 
 
 def test_a_file_given_in_place_of_its_matrix():

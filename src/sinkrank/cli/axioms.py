@@ -8,7 +8,7 @@ from sinkrank.cli.messages import Progress
 from sinkrank.cli.report import Column, Report
 from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
 from sinkrank.errors import InputError, check_choice
-from sinkrank.ratings.tabular.choices import flag
+from sinkrank.ratings.tabular.options import flag
 
 TITLES = {**AXIOMS, **PARADOXES, "L-SOL": "solvable as a linear system"}
 NEED_MORE_THAN_GAMES = ("FP", "OP", "IIM", "PRB", "NNRB", "NRL")

@@ -24,7 +24,7 @@ from sinkrank.ratings.comparisons import Comparisons, wins_of
 from sinkrank.ratings.existence import perfect_scores
 from sinkrank.ratings.groups import connected_groups
 from sinkrank.ratings.methods import METHODS
-from sinkrank.ratings.tabular.choices import flag
+from sinkrank.ratings.tabular.options import flag
 from sinkrank.results import Ints
 
 MATRIX_SUFFIXES = ("mtx", "npy", "npz", "tra", "matrix")

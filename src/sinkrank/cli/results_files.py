@@ -2,75 +2,94 @@
 
 import argparse
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
+from typing import Any
 
 from sinkrank.cli.arguments import Arguments, Parser, given, number
 from sinkrank.cli.messages import Progress, explained
 from sinkrank.errors import InputError
+from sinkrank.io.delimited import read_aliases
 from sinkrank.io.reading import FORMATS, read
 from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.tabular.choices import flag
+from sinkrank.ratings.tabular.options import COLUMNS, MEANINGS, ColumnNumber, flag
+from sinkrank.ratings.tabular.players import warn_of_lookalikes
+from sinkrank.ratings.tabular.table import Notes
 
 FILE_HELP = "a table of games, PGN or PrefLib ballots, gzipped or not; - is standard input"
-COLUMNS = {
-    "a": "the first player: at home, or White",
-    "b": "the second player",
-    "result": "the first player's share, or the side that won",
-    "winner": "the winner's name",
-    "loser": "the loser's name",
-    "score_a": "the first player's score",
-    "score_b": "the second player's score",
-    "draws": "the number of draws, or a mark for a draw",
-    "weight": "the number of games that a row stands for",
-    "cluster": "what related games share, such as a prompt",
-    "neutral": "marks games in which nobody is at home",
-}
-DECLINABLE = ("draws", "weight", "neutral")
-KEYWORDS = (*COLUMNS, "covariates", "rule", "verdicts", "decimal", "encoding", "sheet", "unranked")
+KEYWORDS = (*MEANINGS, "encoding", "header", "quotes", "sheet", "unranked")
 
 
 def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None:
-    group = parser.add_argument_group("reading results (usual headings need none of these)")
-    option = group.add_argument
-    for name, meaning in COLUMNS.items():
-        option(flag(name), metavar="COLUMN", help=meaning)
-    for name in DECLINABLE:
-        option(f"--no-{name}", dest=name, action="store_const", const=False, help=f"take no column for {flag(name)}")
-    option(
-        "--covariates", action="extend", nargs="+", metavar="COLUMN", help="numbers that may favour the first player"
-    )
-    option("--rule", choices=("result", "points"), help="the higher score wins (default), or each point is a win")
-    option(
-        "--verdicts", action="extend", nargs="+", type=_verdict, metavar="CELL=SHARE",
-        help="the first player's share for an unusual cell, or skip",
-    )  # fmt: skip
-    option("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    title = "reading results (usual headings need none of these; a COLUMN is a heading, or a number from 1)"
+    option = parser.add_argument_group(title).add_argument
+    # argparse takes whatever starts with a hyphen for a flag, unless this pattern matches it: -1=0 is a verdict.
+    parser._negative_number_matcher = re.compile(r"-\.?\d|-\W*=")
+    forms: dict[str, dict[str, Any]] = {name: {"metavar": "COLUMN", "type": _column} for name in COLUMNS}
+    forms |= {
+        "neutral": {"metavar": "COLUMN[=VALUE]", "type": _column_with_value},
+        "covariates": {"metavar": "COLUMN", "type": _column, "action": "extend", "nargs": "+"},
+        "rule": {"choices": ("result", "points")},
+        "verdicts": {"metavar": "CELL=SHARE|skip", "type": _verdict, "action": "extend", "nargs": "+"},
+        "decimal": {"metavar": "MARK", "choices": (".", ",")},
+        "where": {"metavar": "COLUMN=VALUE", "type": _condition, "action": "extend", "nargs": "+"},
+        "rename": {"metavar": "FILE", "help": "a table of two columns: a name, and the name to give it"},
+        "merge_names": {"action": "store_const", "const": True},
+    }
+    for name, meaning in MEANINGS.items():
+        forms[name].setdefault("help", meaning)
+        option(flag(name), **forms[name])
+    for name in (name for name, column in COLUMNS.items() if column.headings is not None):
+        option(flag(f"no_{name}"), dest=name, action="store_const", const=False, help=f"decline {flag(name)}")
     option("--input-format", choices=formats, metavar="FORMAT", help=f"{', '.join(formats)}; default: detected")
     option("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
+    option("--header", action=argparse.BooleanOptionalAction, help="whether the table has a header")
+    option("--quotes", action=argparse.BooleanOptionalAction, help="whether quotation marks enclose cells")
     option("--sheet", metavar="NAME", help="the sheet of a workbook")
     option("--unranked", choices=("unseen", "last"), help="candidates left off a ballot: not compared, or tied last")
 
 
 def read_games(paths: Sequence[str], args: Arguments, progress: Progress) -> tuple[Comparisons, list[str]]:
-    """Return the games of all the files, and a note of how each was read."""
+    """Return the games of all the files, summed for a static fit, and a note of how each was read."""
     for path, times in Counter(map(os.path.realpath, paths)).most_common(1):
         if times > 1:
             raise InputError(f"{os.path.basename(path)} is given {times} times, so its games would be counted again")
     options, parts = given(args, *KEYWORDS), []
     if args.verdicts:
         options["verdicts"] = dict(args.verdicts)
+    if args.where:
+        options["where"] = {name: [value for other, value in args.where if other == name] for name, _ in args.where}
+    if args.rename:
+        options["rename"] = read_aliases(args.rename)
     for path in paths:
         progress.stage = f"reading {path}"
-        parts.append(read(path, format=args.input_format, **options))
+        parts.append(read(path, format=args.input_format, summed=True, **options))
     games = reduce(add, parts)
+    if len(parts) > 1:
+        warn_of_lookalikes(games.players, Notes(), can_merge_all=False)
     if games.reading:
         return games, [f"Reading: {explained(games.reading)}"]
     return games, [
         f"Reading {path}: {explained(part.reading)}" for path, part in zip(paths, parts, strict=True) if part.reading
     ]
+
+
+def _column(text: str) -> str:
+    return ColumnNumber(text) if text.isascii() and text.isdecimal() else text
+
+
+def _column_with_value(text: str) -> str | tuple[str, str]:
+    return _condition(text) if "=" in text else _column(text)
+
+
+def _condition(text: str) -> tuple[str, str]:
+    column, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a column and a value, such as season=2024")
+    return _column(column), value
 
 
 def _verdict(text: str) -> tuple[str, float | None]:

@@ -1,19 +1,20 @@
-"""Find each game's players and result in PGN, passing over the moves 64 bytes at a time.
+"""Find each game's tags and result in PGN, passing over the moves 64 bytes at a time.
 
 The scanner keeps the GIL, because a dict numbers the tag values; its caller feeds it small blocks.
 """
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memset
 
 from sinkrank.errors import InputError
 
 from sinkrank.matrix._native cimport lowest_bit
 
 ENDINGS = ("*", "1-0", "0-1", "1/2-1/2")
+HAS_MOVES = -1
 
-cdef enum:  # the columns of a game's row
-    WHITE, BLACK, RESULT, ENDING, LINE, N_COLUMNS
+cdef enum:
+    MOST_TAGS = 24
 
 cdef enum:  # the places in ENDINGS
     NO_ENDING = -1
@@ -32,7 +33,7 @@ cdef inline bint _is_word(uint8_t c) noexcept nogil:
 
 
 cdef inline Py_ssize_t _after_spaces(const uint8_t* text, Py_ssize_t at, Py_ssize_t n) noexcept nogil:
-    while at < n and (text[at] == b" " or text[at] == b"\t"):
+    while at < n and (text[at] == b" " or text[at] == b"\t" or _ends_line(text[at])):
         at += 1
     return at
 
@@ -117,65 +118,78 @@ cdef int64_t _line_ends(const uint8_t* text, Py_ssize_t start, Py_ssize_t end) n
 
 
 cdef class Scanner:
-    """Each game adds five int64 to ``rows``: White, Black, Result, its place in ``ENDINGS``, and its first line.
+    """Each game adds int64s to ``rows``: its ``tags``, its comment, its place in ``ENDINGS``, and its first line.
 
-    The first three number the tags' bytes as ``values`` does, in which 0 stands for an absent or empty tag.
+    The tags, of which the first three are White, Black and Result, and the comment number their bytes as ``values``
+    does, in which 0 stands for none. The comment is the first line of the game's first, or else ``HAS_MOVES``.
     """
 
     cdef readonly dict values
     cdef public bytearray rows
-    cdef int64_t game[N_COLUMNS]
-    cdef int seen, seen_since_gap  # a bit for each of the three tags: in this game, and since the last blank line
-    cdef bint has_tags, has_moves, in_comment, comment_hides_game
+    cdef list tags
+    cdef bytes comment
+    cdef const char* names[MOST_TAGS]
+    cdef Py_ssize_t lengths[MOST_TAGS]
+    cdef int64_t game[MOST_TAGS + 3]
+    cdef int n_tags, seen, seen_since_gap  # a bit for each tag: in this game, and since the last blank line
+    cdef bint has_tags, has_movetext, has_moves, in_comment, comment_hides_game, is_last
     cdef int64_t depth  # of variations, whose results are not the game's
-    cdef int64_t line, gap_line
+    cdef int64_t line, gap_line, game_line
     cdef const uint8_t* text
     cdef Py_ssize_t n, counted
     cdef int line_ends_since_text
 
-    def __init__(self):
-        self.values, self.rows, self.line = {b"": 0}, bytearray(), 1
+    def __init__(self, list tags):
+        if len(tags) > MOST_TAGS:
+            raise InputError(f"at most {MOST_TAGS} tags can be read")
+        self.values, self.rows, self.line, self.tags, self.n_tags = {b"": 0}, bytearray(), 1, tags, len(tags)
+        for k, tag in enumerate(tags):
+            self.names[k], self.lengths[k] = <bytes>tag, len(tag)
 
-    def feed(self, const uint8_t[::1] lines):
-        """Scan more of the file. ``lines[0]`` is the line end before it, and only the last block may stop mid-line."""
-        cdef Py_ssize_t at = 1, n = lines.shape[0]
-        if n <= 1:
-            return
-        self.text, self.n, self.counted = &lines[0], n, 1
-        while at < n:
+    def feed(self, const uint8_t[::1] text, Py_ssize_t end, bint is_last):
+        """Scan ``text[1:end]``, which follows ``text[0]`` and is whole lines unless it is the last.
+
+        Returns how far it got: a tag that runs on past the end is left for the next call.
+        """
+        cdef Py_ssize_t at = 1
+        self.text, self.n, self.counted, self.is_last = &text[0], end, 1, is_last
+        while at < self.n:
             if self.has_moves and not self.comment_hides_game:
-                at = _skip_moves(self.text, at, n, &self.in_comment)
-            if at < n:
+                at = _skip_moves(self.text, at, self.n, &self.in_comment)
+            if at < self.n:
                 at = self._step_in_comment(at) if self.in_comment else self._step(at)
-        self._line_at(n)
-
-    def finish(self):
-        if self.in_comment:
+        self._line_at(self.n)
+        if is_last and self.in_comment:
             raise self._open_comment()
-        self._end_game(UNFINISHED)
+        if is_last:
+            self._end_game(UNFINISHED)
+        return self.n
 
     cdef inline Py_ssize_t _step(self, Py_ssize_t at) except -1:
         cdef const uint8_t* text = self.text
         cdef uint8_t c = text[at]
+        cdef Py_ssize_t end
         cdef int ending
         if c <= b" ":
             if c == b"\r" or (c == b"\n" and text[at - 1] != b"\r"):
                 self.line_ends_since_text = min(self.line_ends_since_text + 1, 2)
             return at + 1
         if c == b"[":
-            at = _after_spaces(text, at + 1, self.n)
-            if at < self.n and _is_word(text[at]):
-                return self._tag(at)
-            at -= 1
+            return self._tag(at)
         self.line_ends_since_text = 0
         if c == b";" or (c == b"%" and _ends_line(text[at - 1])):
             while at < self.n and not _ends_line(text[at]):
                 at += 1
             return at
         if c == b"{":
-            self.in_comment = True
+            self.in_comment, end = True, at + 1
+            if not self.has_moves and self.comment is None:
+                while end < self.n and text[end] != b"}" and not _ends_line(text[end]):
+                    end += 1
+                self.comment = (<const char*>text)[at + 1:end]
             return at + 1
-        self.has_moves = True
+        self.has_movetext = True
+        self.has_moves |= <uint8_t>((c | 32) - 97) < 26  # every move has a letter, and no result has
         if c == b"(":
             self.depth += 1
         elif c == b")":
@@ -184,7 +198,7 @@ cdef class Scanner:
             ending = UNFINISHED if c == b"*" else _ending_at(text, at, self.n)
             if ending != NO_ENDING:
                 if not self.has_tags:
-                    self.game[LINE] = self._line_at(at)
+                    self.game_line = self._line_at(at)
                 self._end_game(ending)
         return at + 1
 
@@ -199,61 +213,71 @@ cdef class Scanner:
             self.comment_hides_game = True
         return at + 1
 
-    cdef Py_ssize_t _tag(self, Py_ssize_t name) except -1:
-        """Read ``Name "value"]``. A quote that no bracket follows is part of the value, escaped or not."""
+    cdef Py_ssize_t _tag(self, Py_ssize_t opening) except -1:
+        """Read ``[Name "value"]``, whose parts may be on different lines. A broken tag matters only if it is wanted.
+
+        A quotation mark that no bracket follows is part of the value, escaped or not.
+        """
         cdef const uint8_t* text = self.text
-        cdef Py_ssize_t at = name, n = self.n, length, start, bracket
-        cdef int column = -1
-        while at < n and (_is_word(text[at]) or text[at] in b"+#=:-"):
+        cdef Py_ssize_t n = self.n, name = _after_spaces(text, opening + 1, n), at = name, start, bracket = 0
+        cdef int k, column = -1
+        while at < n and (_is_word(text[at]) or (at > name and text[at] in b"+#=:-")):
             at += 1
-        length, at = at - name, _after_spaces(text, at, n)
-        if at == n or text[at] != b'"':
-            raise self._bad_tag(name)
-        at = start = at + 1
-        while True:
-            if at >= n or _ends_line(text[at]):
-                raise self._bad_tag(name)
+        for k in range(self.n_tags):
+            if at - name == self.lengths[k] and _has(text, name, n, self.names[k], self.lengths[k]):
+                column = k
+        start = at = _after_spaces(text, at, n) + 1
+        while start <= n and start > name + 1 and text[start - 1] == b'"' and at < n and not _ends_line(text[at]):
             if text[at] == b'"':
                 bracket = _after_spaces(text, at + 1, n)
-                if bracket < n and text[bracket] == b"]":
+                if bracket == n or text[bracket] == b"]":
                     break
+                bracket = 0
             elif text[at] == b"\\" and at + 1 < n and text[at + 1] in b'\\"':
                 at += 1
             at += 1
-        if length == 5:
-            column = WHITE if _has(text, name, n, b"White", 5) else BLACK if _has(text, name, n, b"Black", 5) else -1
-        elif length == 6 and _has(text, name, n, b"Result", 6):
-            column = RESULT
-        self._place_tag(name, column)
+        if (start > n or bracket == n) and not self.is_last:
+            self.n = opening
+            return opening
+        if 0 < bracket < n:
+            self._place_tag(opening, column)
+            if column >= 0:
+                self.game[column] = self._number((<const char*>text)[start:at])
+            return bracket + 1
         if column >= 0:
-            value = (<const char*>text)[start:at]
-            code = self.values.get(value)
-            if code is None:
-                code = self.values[value] = len(self.values)
-            self.game[column] = code
-        return bracket + 1
+            raise InputError(f'line {self._line_at(opening)} has a broken tag; write each as [Name "value"]')
+        self.line_ends_since_text = 0
+        while opening < n and not _ends_line(text[opening]) and text[opening] != b"]":
+            opening += 1
+        return opening + (opening < n and text[opening] == b"]")
+
+    cdef int64_t _number(self, bytes value) except -1:
+        code = self.values.get(value)
+        if code is None:
+            code = self.values[value] = len(self.values)
+        return code
 
     cdef inline int _place_tag(self, Py_ssize_t at, int column) except -1:
         """A tag starts a game if it follows moves or repeats; tags since the last blank line go with a repeat."""
         cdef int k, moved, bit = 0 if column < 0 else 1 << column
-        cdef int64_t carried[3]
-        if self.has_moves:
+        cdef int64_t carried[MOST_TAGS]
+        if self.has_movetext:
             self._end_game(UNFINISHED)
         if not self.has_tags or self.line_ends_since_text == 2:
             self.seen_since_gap, self.gap_line = 0, self._line_at(at)
         if not self.has_tags:
-            self.game[LINE] = self.gap_line
+            self.game_line = self.gap_line
         if self.seen & bit:
             if self.seen_since_gap & bit:
                 self.seen_since_gap, self.gap_line = 0, self._line_at(at)
             moved = self.seen_since_gap
-            for k in range(3):
+            for k in range(self.n_tags):
                 carried[k] = self.game[k] if moved >> k & 1 else 0
                 self.game[k] -= carried[k]
             self._end_game(UNFINISHED)
-            for k in range(3):
+            for k in range(self.n_tags):
                 self.game[k] = carried[k]
-            self.seen, self.game[LINE] = moved, self.gap_line
+            self.seen, self.game_line = moved, self.gap_line
         self.seen |= bit
         self.seen_since_gap |= bit
         self.has_tags, self.line_ends_since_text = True, 0
@@ -261,10 +285,12 @@ cdef class Scanner:
 
     cdef int _end_game(self, int ending) except -1:
         if self.has_tags or ending != UNFINISHED:
-            self.game[ENDING] = ending
-            self.rows += (<const char*>self.game)[:sizeof(self.game)]
-        self.game[WHITE] = self.game[BLACK] = self.game[RESULT] = 0
-        self.has_tags = self.has_moves = False
+            self.game[self.n_tags] = -1 if self.has_moves else self._number(self.comment or b"")
+            self.game[self.n_tags + 1], self.game[self.n_tags + 2] = ending, self.game_line
+            self.rows += (<const char*>self.game)[:(self.n_tags + 3) * sizeof(int64_t)]
+        memset(self.game, 0, self.n_tags * sizeof(int64_t))
+        self.has_tags = self.has_movetext = self.has_moves = False
+        self.comment = None
         self.seen = self.depth = 0
         return 0
 
@@ -273,8 +299,5 @@ cdef class Scanner:
         self.counted = at
         return self.line
 
-    cdef _bad_tag(self, Py_ssize_t at):
-        return InputError(f'line {self._line_at(at)} has a broken tag; write each as [Name "value"], on one line')
-
     cdef _open_comment(self):
-        return InputError(f"a comment after line {max(self.game[LINE], 1)} opens with {{ and is never closed")
+        return InputError(f"a comment after line {max(self.game_line, 1)} opens with {{ and is never closed")

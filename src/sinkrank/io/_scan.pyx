@@ -1,6 +1,4 @@
-"""Two passes over text that decide whether Arrow may split it, or make it so."""
-
-import numpy as np
+"""Passes over delimited text that find where its rows end, and whether Arrow may split them."""
 
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr
@@ -13,7 +11,13 @@ cdef enum:
     TAB = 9
     LINE_FEED = 10
     RETURN = 13
+    ZERO = 48
     POLL_MASK = 0xFFFFF
+
+cdef struct Shape:
+    uint8_t separator
+    Py_ssize_t width
+    bint is_spaced
 
 
 cdef inline bint _is_line_end(uint8_t byte) noexcept nogil:
@@ -37,67 +41,102 @@ cdef inline uint64_t _quotes_among(const uint8_t* text, Py_ssize_t count) noexce
     return bits
 
 
-cdef Py_ssize_t _end_of_rows(const uint8_t* text, Py_ssize_t n, uint8_t separator) except -1 nogil:
-    cdef Py_ssize_t start, at, before, row_start = 0, closed = -1
-    cdef bint is_inside = False
+cdef inline Py_ssize_t _line_start(const uint8_t* text, Py_ssize_t at) noexcept nogil:
+    while at > 0 and text[at - 1] != LINE_FEED:
+        at -= 1
+    return at
+
+
+cdef inline Py_ssize_t _line_end(const uint8_t* text, Py_ssize_t at, Py_ssize_t n) noexcept nogil:
+    cdef const uint8_t* found = <const uint8_t*>memchr(text + at, LINE_FEED, n - at)
+    return found - text if found else n
+
+
+cdef bint _is_row(const uint8_t* text, Py_ssize_t at, Py_ssize_t end, Shape shape) noexcept nogil:
+    """Whether the line around ``at``, quotation marks aside, has a row's cells. The commas of prose have spaces."""
+    cdef Py_ssize_t k, n_cells = 1
+    for k in range(_line_start(text, at), end):
+        n_cells += (text[k] == shape.separator) & (shape.is_spaced | (text[k + 1] != SPACE))
+    return n_cells == shape.width
+
+
+def scan_rows(const uint8_t[::1] lines, str separator, Py_ssize_t width, bint is_spaced):
+    """Follow the quoted cells of some lines, of which the last ends in a line feed, as RFC 4180 defines them.
+
+    Returns where the last whole row ends; whether no quoted cell has anything between it and its separators; and
+    whether the next row has a stray quotation mark. That is one whose cell opens and closes on two lines that both
+    look like rows of ``width`` cells. ``is_spaced`` says that spaces may follow the separators of a row.
+    """
+    cdef const uint8_t* text = &lines[0] if lines.shape[0] else NULL
+    cdef Shape shape = Shape(ord(separator), width, is_spaced)
+    cdef Py_ssize_t start, at, before, n = lines.shape[0], row_start = 0, line_end = -1, opened = 0, closed = -2
+    cdef bint is_inside = False, is_tidy = True, is_stray = False
     cdef uint64_t quotes
     cdef bint is_edge[256]
-    if not memchr(text, QUOTE, n):
-        return n
+    if n == 0 or not memchr(text, QUOTE, n):
+        return n, True, False
     for at in range(256):
-        is_edge[at] = at == separator or _is_line_end(at)
-    for start in range(0, n, 64):
-        if start & POLL_MASK == 0:
-            check_signals()
-        quotes = _quotes_among(text + start, n - start)
-        while quotes:
-            at, quotes = start + lowest_bit(quotes), quotes & (quotes - 1)
-            if is_inside:
-                if at + 1 < n and not is_edge[text[at + 1]] and text[at + 1] != QUOTE:
-                    return 0
-                is_inside, closed = False, at
-            elif at == 0 or is_edge[text[at - 1]]:
-                is_inside, before = True, at - 1
-                while before > closed and text[before] != LINE_FEED:
-                    before -= 1
-                row_start = before + 1 if before > closed else row_start
-            elif closed == at - 1:  # a doubled mark closes and opens again
-                is_inside = True
-            else:  # a plain character, unless only padding stands between it and the edge
-                before = at - 1
-                while before >= 0 and text[before] == SPACE:
-                    before -= 1
-                if before < 0 or is_edge[text[before]]:
-                    return 0
-    return row_start if is_inside else n
-
-
-def end_of_rows(const uint8_t[::1] block, str separator):
-    """Where the last whole row of some lines ends. Returns None if there is none, or a quoted cell is not tidy."""
-    cdef Py_ssize_t end
-    cdef uint8_t mark = ord(separator)
-    if block.shape[0] == 0:
-        return 0
+        is_edge[at] = at == shape.separator or _is_line_end(at)
     with nogil:
-        end = _end_of_rows(&block[0], block.shape[0], mark)
-    return end or None
-
-
-def squeezed(const uint8_t[::1] text):
-    """The text with one space between words and one line feed between lines, and neither at its ends."""
-    array = np.empty(text.shape[0] + 1, np.uint8)
-    cdef uint8_t[::1] out = array
-    cdef Py_ssize_t k, size = 0
-    cdef uint8_t byte, gap = 0
-    with nogil:
-        for k in range(text.shape[0]):
-            if k & POLL_MASK == 0:
+        for start in range(0, n - 1, 64):
+            if start & POLL_MASK == 0:
                 check_signals()
+            quotes = _quotes_among(text + start, n - 1 - start)
+            while quotes and not is_stray:
+                at, quotes = start + lowest_bit(quotes), quotes & (quotes - 1)
+                if is_inside:
+                    is_inside, closed = False, at
+                    is_tidy &= is_edge[text[at + 1]] | (text[at + 1] == QUOTE)
+                    if line_end < at and text[at + 1] != QUOTE:
+                        is_stray = _is_row(text, opened, line_end, shape)
+                        line_end = _line_end(text, at, n)
+                        is_stray = is_stray and _is_row(text, at, line_end, shape)
+                elif closed == at - 1:  # a doubled mark closes and opens again
+                    is_inside = True
+                else:
+                    before = at - 1
+                    while before >= 0 and text[before] == SPACE and not is_edge[SPACE]:
+                        before -= 1
+                    if before < 0 or is_edge[text[before]]:  # anywhere else the mark is a plain character
+                        is_inside, opened = True, at
+                        is_tidy &= before == at - 1
+                        if line_end < at:
+                            row_start, line_end = _line_start(text, at), _line_end(text, at, n)
+    return row_start if is_inside or is_stray else n, is_tidy, is_stray
+
+
+def has_leading_zero(const uint8_t[::1] lines, str separator):
+    """Whether a cell starts as ``007`` or ``0x7`` does, and so would lose its spelling as a number."""
+    cdef uint8_t before, after, found, mark = ord(separator)
+    cdef Py_ssize_t k, n = lines.shape[0]
+    with nogil:
+        found = n > 1 and lines[0] == ZERO and lines[1] >= ZERO and lines[1] != mark
+        for k in range(1, n - 1):
+            before, after = lines[k - 1], lines[k + 1]
+            found |= (lines[k] == ZERO) & ((before == mark) | (before <= QUOTE)) & (after >= ZERO) & (after != mark)
+    return found != 0
+
+
+def squeezed(bytes lines):
+    """The lines with one space between words and none at their ends. Most need no change, which is quick to see."""
+    cdef const uint8_t* text = lines
+    cdef Py_ssize_t k, size = 0, n = len(lines)
+    cdef uint8_t byte, has_gap = False, is_loose = text[0] == SPACE or text[0] == TAB
+    with nogil:
+        for k in range(1, n):
+            is_loose |= (text[k] == TAB) | ((text[k] <= SPACE) & (text[k - 1] <= SPACE) & (text[k - 1] != RETURN))
+            is_loose |= (text[k] == SPACE) & (text[k - 1] == RETURN)
+    if not is_loose:
+        return lines
+    result = bytearray(n)
+    cdef uint8_t* out = result
+    with nogil:
+        for k in range(n):
             byte = text[k]
-            if byte <= SPACE and (byte == SPACE or byte == TAB or _is_line_end(byte)):
-                gap = LINE_FEED if gap == LINE_FEED or _is_line_end(byte) else SPACE
+            if byte == SPACE or byte == TAB:
+                has_gap = True
                 continue
-            if gap:
-                out[size], size, gap = gap, size + (size > 0), 0
-            out[size], size = byte, size + 1
-    return array[:size].data
+            if has_gap and size and not _is_line_end(byte) and not _is_line_end(out[size - 1]):
+                out[size], size = SPACE, size + 1
+            out[size], size, has_gap = byte, size + 1, False
+    return out[:size]

@@ -8,7 +8,6 @@ import numpy as np
 from sinkrank.errors import InputError
 from sinkrank.matrix import Sparse
 from sinkrank.matrix.gate import MAX_SIDE
-from sinkrank.ratings.names import Names
 from sinkrank.results import Floats, Ints, result
 
 MAX_EMPTY_ROWS = 10_000_000  # each costs memory that the size of the file does not account for
@@ -26,10 +25,10 @@ class MatrixFile:
     """
 
     matrix: Any
-    names: Names | None
+    names: tuple[Any, ...] | None
     reading: str
-    row_names: Names | None = None
-    col_names: Names | None = None
+    row_names: tuple[Any, ...] | None = None
+    col_names: tuple[Any, ...] | None = None
 
 
 def check_shape(shape: Sequence[int], n_entries: int) -> None:

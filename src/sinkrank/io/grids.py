@@ -1,97 +1,104 @@
-"""Rows of cells, as text files and spreadsheets hold them: finding the header, and gathering rows into batches."""
+"""Rows of cells, as text files and spreadsheets hold them: finding the header, and reading what is below it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError, counted
-from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import text, texts
-from sinkrank.ratings.tabular.choices import Choices
-from sinkrank.ratings.tabular.crosstable import crosstable, label_column, run_both_ways
-from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
-from sinkrank.ratings.tabular.tally import tally
+from sinkrank.ratings.tabular import headings
+from sinkrank.ratings.tabular.cells import NO_VALUE, is_number
+from sinkrank.ratings.tabular.crosstable import layout_or_label, read_crosstable
+from sinkrank.ratings.tabular.games import read_games
+from sinkrank.ratings.tabular.layout import Layout, NoLayoutError
+from sinkrank.ratings.tabular.options import COLUMNS, Options, declined
+from sinkrank.ratings.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.spelling import texts
 
-Row = tuple[int, Sequence[Any]]
+Row = Sequence[Any]
+Reader = Callable[[int, int, list[int]], Iterable[Batch]]  # from the rows to pass over, the width and some positions
 
-TOP_ROWS = 100
-BATCH_ROWS = 1 << 14
-
-
-class Header(NamedTuple):
-    """The header's row number and cells, with the layout of a list of games or a crosstable's column of names."""
-
-    number: int
-    cells: Sequence[Any]
-    meaning: Layout | int
+_BATCH_ROWS = 1 << 14
 
 
-def find_header(top: Sequence[Row], choices: Choices) -> Header:
-    """The first of the top rows that makes sense as a header. Titles and notes may come before it."""
-    filled = [row for row in top if not _is_blank(row[1])]
-    if not filled:
+def find_table(
+    top: Sequence[Row], read: Reader, options: Options, header: bool | None, **traits: Any
+) -> tuple[Table, Layout | int]:
+    """Find the header among the top rows, below any titles. ``header`` is false if there is none.
+
+    Returns the table, which has the given ``traits``, with its layout or else its column of names.
+    """
+    widths = [len(row) - texts(row).count("") for row in top]
+    if not any(widths):
         raise NoLayoutError("there is nothing to read: the table is empty")
-    # A title is narrower than the table, whose header may leave its corner empty.
-    widths = [_width(cells) for _, cells in filled]
-    likeliest = next(k for k, n_cells in enumerate(widths) if n_cells >= max(max(widths) - 1, min(max(widths), 2)))
+    # A title is narrower than the table, whose header may leave its corner empty. A few rows may be too wide.
+    usual = sorted(filter(None, widths))[-1 - sum(map(bool, widths)) // 10]
+    likeliest = next(k for k, width in enumerate(widths) if width >= max(usual - 1, min(usual, 2)))
+
+    def interpreted(cells: Row, n_above: int) -> tuple[Table, Layout | int]:
+        below = [row for row, width in zip(top[n_above:], widths[n_above:], strict=True) if width][:TOP_ROWS]
+        column = cache(lambda position: [row[position] if position < len(row) else "" for row in below])
+        table = Table(cells, column, len(below), lambda positions: read(n_above, len(cells), positions), **traits)
+        return table, layout_or_label(table, options, may_be_square=n_above <= likeliest + 1)
+
+    if header is None and _goes_by_position(options):
+        header = _is_header(top[likeliest], top[likeliest + 1 :])
+        if header is None:
+            raise NoLayoutError(
+                f"is row {likeliest + 1} the header, or a game? Give header=True (--header) or {declined('header')}"
+            )
+    if header is False:
+        return interpreted([""] * max(map(len, top)), likeliest)
     failures = []
-    for k, (number, cells) in enumerate(filled):
-        below = [row for _, row in filled[k + 1 :]]
-        # Players called A and B under a corner that says "winner" would pass for the header of a list.
-        if run_both_ways(cells[1:], [row[0] for row in below]) and label_column(cells, below, choices) == 0:
-            return Header(number, cells, 0)
+    for k in dict.fromkeys([likeliest, *np.flatnonzero(widths[:TOP_ROWS]).tolist()]):
         try:
-            return Header(number, cells, find_layout(cells, choices))
+            return interpreted(top[k], k + 1)
         except NoLayoutError as error:
             failures.append(error)
-        if k <= likeliest and (label := label_column(cells, below, choices)) is not None:
-            return Header(number, cells, label)
-    raise failures[likeliest]
+    if header is None and _is_header(top[likeliest], top[likeliest + 1 :]) is False:
+        raise NoLayoutError(
+            f"the table seems to have no header, since row {likeliest + 1} is like the others; give "
+            f"{declined('header')} and the positions of the columns. Taking it for one: {failures[0]}"
+        )
+    raise failures[0]
 
 
-def read_rows(header: Header, rows: Iterable[Row], origin: Origin, choices: Choices) -> Found:
-    """Read the rows below the header."""
-    if isinstance(header.meaning, Layout):
-        return tally(header.meaning, origin, batches(rows, header.meaning))
-    width = len(header.cells)
-    return crosstable(origin, Batch.of_rows(list(_regular(rows, width)), width), header.meaning, choices)
+def read_table(table: Table, meaning: Layout | int, options: Options, summed: bool) -> ParsedTable:
+    return read_games(meaning, summed) if isinstance(meaning, Layout) else read_crosstable(table, meaning, options)
 
 
-def batches(rows: Iterable[Row], layout: Layout) -> Iterator[Batch]:
-    """Only the wanted cells are kept, in one list. Many rows alive at once would keep the garbage collector busy."""
-    positions = layout.positions()
-    regular, wanted = _regular(rows, len(layout.header)), itemgetter(*positions)
-    while True:
-        numbers: list[int] = []
-        flat: list[Any] = []
-        for number, cells in islice(regular, BATCH_ROWS):
-            numbers.append(number)
-            flat += wanted(cells)
-        if not numbers:
-            return
-        yield Batch({position: flat[k :: len(positions)] for k, position in enumerate(positions)}, np.array(numbers))
+def batches(rows: Iterable[Row], first: int, positions: list[int]) -> Iterator[Batch]:
+    """Some columns of rows that are numbered from ``first``. A short row ends in empty cells."""
+    rows = iter(rows)
+    while some := list(islice(rows, _BATCH_ROWS)):
+        shortest = min(map(len, some))
+        columns = {
+            k: [row[k] for row in some] if k < shortest else [row[k] if k < len(row) else "" for row in some]
+            for k in positions
+        }
+        yield Batch(columns, np.arange(first, first + len(some)))
+        first += len(some)
 
 
-def _width(cells: Sequence[Any]) -> int:
-    return len(cells) - texts(cells).count("")
+def _goes_by_position(options: Options) -> bool:
+    """Whether the players are given by position, and no column by its heading."""
+    names = [getattr(options, keyword) for keyword in COLUMNS]
+    return (options.a, options.loser) != (None, None) and not any(type(name) is str for name in names)
 
 
-def _is_blank(cells: Sequence[Any]) -> bool:
-    return not any(map(text, cells))
-
-
-def _regular(rows: Iterable[Row], n_columns: int) -> Iterator[Row]:
-    """Skip blank rows and comments, and pad short rows. A long row has slipped out of its columns."""
-    for number, cells in rows:
-        is_filled = len(cells) > 1 and type(second := cells[1]) is str and second[-1:].isalnum()  # a quick proof
-        if not is_filled and (not cells or (text(cells[0])[:1] in ("", "#") and _is_blank(cells[1:]))):
-            continue
-        if len(cells) > n_columns and not _is_blank(cells[n_columns:]):
-            raise InputError(
-                f"row {number} has {counted(len(cells), 'cell')}, ending in {cells[-1]!r}, but the header has "
-                f"{n_columns}; a cell that holds the separator needs quotes around it"
-            )
-        yield number, cells if len(cells) >= n_columns else [*cells, *[""] * (n_columns - len(cells))]
+def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
+    """A header has words above numbers, or usual headings. A game has numbers, or names that come again."""
+    cells = texts(row)
+    others = [other for other in map(texts, below) if other != cells]
+    for k, cell in enumerate(cells):
+        column = [other[k] for other in others if k < len(other) and other[k].casefold() not in NO_VALUE]
+        if column and all(map(is_number, column)) and cell.casefold() not in NO_VALUE and not is_number(cell):
+            return True
+    if cells == list(map(str, range(len(cells)))):  # as pandas heads unnamed columns
+        return True
+    later = {cell for other in others for cell in other if cell}
+    if any(map(is_number, cells)) or 3 * len(later.intersection(cells)) > len(cells):
+        return False
+    keys = list(map(headings.key, cells))
+    return True if any(headings.RESULT.fullmatch(key) or headings.WINNER.fullmatch(key) for key in keys) else None

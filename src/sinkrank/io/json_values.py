@@ -1,186 +1,147 @@
 """The top-level values of JSON text, or the items of its top-level list, without holding them all.
 
-Arrow decodes long runs of flat records whose fields keep their types, and msgspec other long runs. The ``json`` module
-decodes one value at a time: it forgives more, such as NaN and stray commas, and can say where a fault is.
+Arrow decodes long runs of records whose fields keep their types. The ``json`` module decodes the rest, one value at a
+time: it forgives more, such as stray commas, and can say where a fault is.
 """
 
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from operator import attrgetter
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sinkrank.errors import InputError
-from sinkrank.extras import require
-from sinkrank.io import splitting
+from sinkrank.io import sources, splitting
 from sinkrank.matrix import machine
 from sinkrank.results import Ints
 
+RUN_BYTES = 1 << 22
+
+_RUN_RECORDS = 1 << 13
 _GAP = re.compile(r"[\s,]*")
-_JOINT = re.compile(r"\},[ \t\r\n]{0,8}\{")  # between the records of a list
+_JOINT = re.compile(rb'\}\s*,\s*(\{\s*"[^"]*")')  # between two records, up to the first key
 _DECODER = json.JSONDecoder(strict=False)
-_RUN_CHARACTERS = 1 << 20
 
 
 class Run(NamedTuple):
-    """Consecutive values, numbered by their places in a list or else by their lines."""
+    """Consecutive values, in a list or in an Arrow table, numbered by their places in a list or else by their lines."""
 
     numbers: Ints
     records: Any
 
 
 class Values:
-    """A cursor: ``text[at:]`` and then ``blocks`` are still to be read, and ``count`` values have been."""
+    """A cursor: ``data`` and then ``blocks`` are still to be read. They begin on ``line``, after ``count`` values."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
-        self.blocks = codecs.iterdecode(blocks, "utf-8")
-        self.text, self.at, self.line, self.count = "", 0, 1, 0
-        self.is_list = self.is_open = self._skip_gap() and self.text[self.at] == "["
-        self.at += self.is_list
+        self.blocks, self.data, self.is_exhausted = filter(None, blocks), b"", False
+        self.line, self.count = 1, 0
+        while not self.data.strip() and not self.is_exhausted:
+            self._fill(len(self.data) + 1)
+        self.is_list = self.is_open = self.data.lstrip().startswith(b"[")
+        if self.is_list:
+            self.data = self.data.replace(b"[", b" ", 1)
 
-    def run(self, least: int) -> Run:
-        """At least this many values, unless the text ends first."""
+    def plain(self) -> Run:
+        """The next values: thousands of short ones, fewer long ones, and none only at the end."""
         numbers: list[int] = []
         records: list[Any] = []
-        while len(records) < least and (bulk := self._bulk(partial(self._objects, Any), _RUN_CHARACTERS // 4)):
-            numbers += bulk.numbers.tolist()
-            records += bulk.records
-        while len(records) < least and self._has_more():
-            self.count += 1
-            numbers.append(self.count if self.is_list else self.line)
-            records.append(self._value())
+        size = RUN_BYTES // 4
+        while len(records) < splitting.TOP_ROWS and (self.data or self.is_open or not self.is_exhausted):
+            self._fill(size)
+            self._decode(numbers, records)
+            size = max(size, 8 * len(self.data))  # so that a long value is parsed only a few times
+            if self.is_list or self.count:  # a lone value may be the whole document, and has no limit
+                size = min(size, 2 * sources.MAX_LINE_BYTES)
+                if len(self.data) > sources.MAX_LINE_BYTES and len(records) < _RUN_RECORDS:
+                    raise InputError(f"line {self.line} has a record of over {sources.MAX_LINE_BYTES:,} bytes")
         return Run(np.array(numbers, np.int64), records)
 
-    def runs(self, least: int) -> Iterator[Run]:
-        while (run := self.run(least)).records:
-            yield run
+    def table(self, types: Mapping[str, str]) -> Run | None:
+        """Many records as a table, in which some fields have these ``types``, or ``None`` if Arrow cannot make it."""
+        self._fill(RUN_BYTES)
+        if len(self.data) <= splitting.FEWEST_ARROW_BYTES or not splitting.has_arrow():
+            return None
+        import pyarrow.json
 
-    def tables(self, types: Mapping[str, str], needed: str) -> Iterator[Run]:
-        """Yield Arrow tables, while records have the ``needed`` field and only fields of these Arrow ``types``."""
-        while bulk := self._bulk(partial(self._table, types, needed), 2 * _RUN_CHARACTERS):
-            yield bulk
-
-    def columns(self, known: Sequence[str], wanted: Sequence[str]) -> Iterator[tuple[Ints, list[list[Any]]]]:
-        """Yield numbers and the ``wanted`` fields, while records have the first of those and only ``known`` ones."""
-        if not self._has_more():
-            return
-        msgspec, slots = _msgspec(), {key: f"field_{k}" for k, key in enumerate(known)}
-        fields = [(slot, Any if key in wanted else msgspec.Raw, None) for key, slot in slots.items()]
-        fields[known.index(wanted[0])] = (slots[wanted[0]], Any, msgspec.NODEFAULT)  # so that {} is no record
-        keys = {slot: key for key, slot in slots.items()}
+        lines, starts, end, n_lines = _list_as_lines(self.data) if self.is_list else _whole_lines(self.data)
+        if not len(starts) or (lines[starts] != ord("{")).any():  # Arrow takes nothing but objects
+            return None
+        reading = pyarrow.json.ReadOptions(use_threads=machine.get_threads() > 1, block_size=1 << 18)
+        parsing = pyarrow.json.ParseOptions(explicit_schema=pyarrow.schema(types.items()))
         try:
-            kind = msgspec.defstruct("Record", fields, rename=keys, forbid_unknown_fields=True, kw_only=True, gc=False)
-        except ValueError:  # a key has a quotation mark or the like in it
-            return
-        while bulk := self._bulk(partial(self._objects, kind), _RUN_CHARACTERS):
-            yield bulk.numbers, [list(map(attrgetter(slots[key]), bulk.records)) for key in wanted]
+            table = pyarrow.json.read_json(pyarrow.BufferReader(lines.data), reading, parsing)
+        except (pyarrow.ArrowException, UnicodeError):
+            return None
+        if len(table) != len(starts):
+            return None
+        first = self.count + 1 if self.is_list else self.line
+        self.data, self.line, self.count = self.data[end:], self.line + n_lines, self.count + len(table)
+        return Run(np.arange(first, first + len(table)), table)
 
-    def _bulk(self, decode: Callable[[str], tuple[Any, int] | None], size: int) -> Run | None:
-        """Guess where a record ends. Only if the guess is right can the text up to there be valid on its own."""
-        if not self._has_more():
-            return None
-        if len(self.text) - self.at < size:
-            self._refill()
-        limit = self.at + size
-        if self.is_list:
-            opening = self.text[self.at : self.text.find(":", self.at, limit) + 1]  # the next record may open alike
-            end = self.text.rfind("}", self.at, max(self.text.rfind(opening, self.at, limit), 0)) + 1
-        else:
-            end = self.text.rfind("\n", self.at, limit) + 1
-        if end - self.at <= splitting.FEWEST_BULK_BYTES or (decoded := decode(self.text[self.at : end])) is None:
-            return None
-        (records, n_lines), first = decoded, self.count + 1 if self.is_list else self.line
-        if not self.is_list and n_lines != len(records):
-            return None
-        self.at, self.line, self.count = end, self.line + n_lines, self.count + len(records)
-        return Run(np.arange(first, first + len(records)), records)
+    def _fill(self, size: int) -> None:
+        parts, total = [self.data], len(self.data)
+        while total < size and not self.is_exhausted:
+            parts.append(block := next(self.blocks, b""))
+            total += len(block)
+            self.is_exhausted = not block
+        self.data = b"".join(parts)
 
-    def _objects(self, kind: Any, part: str) -> tuple[Any, int] | None:
-        """The records in ``part`` as Python objects, and its number of line ends."""
-        decoder = _msgspec().json.Decoder
-        try:
-            records = decoder(list[kind]).decode(f"[{part}]") if self.is_list else decoder(kind).decode_lines(part)
-        except (_msgspec().DecodeError, ValueError, RecursionError):
-            return None
-        return records, part.count("\n")
-
-    def _table(self, types: Mapping[str, str], needed: str, part: str) -> tuple[Any, int] | None:
-        """As ``_objects``, but Arrow's. It takes an object a line; a line end put inside a string is an error."""
-        arrow, reader = (require(module, "files", "reading long JSON") for module in ("pyarrow", "pyarrow.json"))
-        characters = np.frombuffer(part.encode(), np.uint8)
-        if self.is_list and (joint := _JOINT.search(part)):
-            ends, characters = np.flatnonzero(characters[: -len(joint[0])] == ord("}")), characters.copy()
-            if any((characters[ends + k] != ord(mark)).any() for k, mark in enumerate(joint[0])):
-                return None
-            for k, mark in enumerate("\n".rjust(len(joint[0]) - 2), 1):
-                characters[ends + k] = ord(mark)
-        starts = np.append(0, np.flatnonzero(characters[:-1] == ord("\n")) + 1)
-        if (characters[starts] != ord("{")).any():
-            return None
-        try:
-            table = reader.read_json(
-                arrow.BufferReader(characters.data),
-                reader.ReadOptions(use_threads=machine.get_threads() > 1, block_size=1 << 18),
-                reader.ParseOptions(explicit_schema=arrow.schema(types.items()), unexpected_field_behavior="error"),
-            )
-        except (arrow.ArrowException, UnicodeError):
-            return None
-        if len(table) != len(starts) or table[needed].null_count:
-            return None
-        return table, part.count("\n") if self.is_list else len(starts)
-
-    def _has_more(self) -> bool:
-        """Move to the start of the next value, if there is one."""
-        if not self._skip_gap():
-            if self.is_open:
-                raise InputError(f"line {self.line}: the list has no end; the file may be cut short")
-            return False
-        if self.is_open and self.text[self.at] == "]":
-            self.at, self.is_open = self.at + 1, False
-            if self._skip_gap():
+    def _decode(self, numbers: list[int], records: list[Any]) -> None:
+        """Append the whole values that the data has, and stop at the start of the next."""
+        text, n_bytes = codecs.utf_8_decode(self.data, "strict", self.is_exhausted)
+        at = counted = 0
+        while (at := _GAP.match(text, at).end()) < len(text) and len(records) < _RUN_RECORDS:  # type: ignore[union-attr]
+            self.line, counted = self.line + text.count("\n", counted, at), at
+            if self.is_list and not self.is_open:
                 raise InputError(f"line {self.line}: there is more after the end of the list")
-            return False
-        return True
-
-    def _advance(self, end: int) -> None:
-        self.line += self.text.count("\n", self.at, end)
-        self.at = end
-
-    def _refill(self, growth: int = 2) -> bool:
-        """Read on, until what is left has grown this many times."""
-        parts = [self.text[self.at :]]
-        while sum(map(len, parts)) <= growth * len(parts[0]) and (block := next(self.blocks, None)) is not None:
-            parts.append(block)
-        self.text, self.at = "".join(parts), 0
-        return len(parts) > 1
-
-    def _skip_gap(self) -> bool:
-        while True:
-            self._advance(_GAP.match(self.text, self.at).end())  # type: ignore[union-attr]
-            if self.at < len(self.text):
-                return True
-            if not self._refill():
-                return False
-
-    def _value(self) -> Any:
-        while True:
+            if self.is_open and text[at] == "]":
+                at, self.is_open = at + 1, False
+                continue
             try:
-                value, end = _DECODER.raw_decode(self.text, self.at)
+                value, at = _DECODER.raw_decode(text, at)
             except json.JSONDecodeError as error:
-                line = self.line + self.text.count("\n", self.at, error.pos)
-                may_be_cut = error.msg.startswith("Unterminated") or len(self.text) - error.pos < 16
-                if not (may_be_cut and self._refill(8)):  # so that a long value is parsed only a few times
-                    raise InputError(f"line {line} is not valid JSON ({error.msg.removesuffix(' at')})") from None
+                if not self.is_exhausted and (error.msg.startswith("Unterminated") or len(text) - error.pos < 16):
+                    break
+                line = self.line + text.count("\n", at, error.pos)
+                raise InputError(f"line {line} is not valid JSON ({error.msg.removesuffix(' at')})") from None
             except (RecursionError, ValueError) as error:
                 raise InputError(f"line {self.line} is not usable JSON ({error})") from None
-            else:
-                self._advance(end)
-                return value
+            self.count += 1
+            numbers.append(self.count if self.is_list else self.line)
+            records.append(value)
+        self.line += text.count("\n", counted, at)
+        self.data = self.data[n_bytes - len(text[at:].encode()) :]
+        if self.is_open and self.is_exhausted and not self.data:
+            raise InputError(f"line {self.line}: the list has no end; the file may be cut short")
 
 
-def _msgspec() -> Any:
-    return require("msgspec", "files", "reading long JSON")
+def _whole_lines(data: bytes) -> tuple[Any, Ints, int, int]:
+    """Some records, one to a line; where each starts; and the bytes and the lines of the data that they take up."""
+    lines = np.frombuffer(data, np.uint8)[: data.rfind(b"\n") + 1]
+    ends = np.flatnonzero(lines == ord("\n"))
+    return lines, np.append(0, ends + 1)[:-1], len(lines), len(ends)
+
+
+def _list_as_lines(data: bytes) -> tuple[Any, Ints, int, int]:
+    """As ``_whole_lines``, for the inside of a list.
+
+    The records are guessed to part wherever the next opens as the first does. Only if that is right can each line be
+    valid on its own.
+    """
+    opening = data[: data.find(b":")].rstrip()
+    joint = next((found[0] for found in _JOINT.finditer(data) if found[1] == opening), None)
+    if joint is None:
+        return _whole_lines(b"")
+    end, to_next = data.rfind(joint) + len(joint), len(joint) - len(opening)
+    characters = np.frombuffer(data, np.uint8)[:end]
+    joints = np.flatnonzero(characters[: end - len(joint) + 1] == ord("}"))
+    for offset, mark in enumerate(joint):
+        joints = joints[characters[joints + offset] == mark]
+    is_line_feed = characters[: end - len(opening)] == ord("\n")
+    lines = characters[: end - len(opening)] + is_line_feed * np.uint8(ord(" ") - ord("\n"))
+    lines[joints + joint.index(b",")] = ord(" ")
+    lines[joints + to_next - 1] = ord("\n")
+    return lines, np.append(0, joints[:-1] + to_next), len(lines), int(np.count_nonzero(is_line_feed))

@@ -1,5 +1,7 @@
 """``read_matrix``: a matrix from a file, in any of the formats in ``MATRIX_FORMATS``."""
 
+import re
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +11,8 @@ from sinkrank.errors import InputError, check_choice
 from sinkrank.io.arrays import read_npy, read_npz
 from sinkrank.io.entries import MatrixFile, assembled, public_form
 from sinkrank.io.market import read_market
-from sinkrank.io.plain import read_dense, read_edges, read_plain
 from sinkrank.io.sources import Readable, Source, open_source
+from sinkrank.io.text_matrices import read_dense, read_edges, read_plain
 
 MATRIX_FORMATS = {"mtx": read_market, "npy": read_npy, "npz": read_npz, "dense": read_dense, "edges": read_edges}
 
@@ -25,11 +27,26 @@ def read_matrix(
 ) -> MatrixFile:
     r"""Read Matrix Market, npy, npz, a dense table or an edge list, in time and memory linear in its size.
 
-    ``source`` is a path, ``"-"`` for standard input or a binary file object, and may be gzipped. ``format`` is
-    ``"mtx"``, ``"npy"``, ``"npz"``, ``"dense"`` or ``"edges"``; by default the contents decide. ``absent`` is what an
-    empty cell stands for: 0, or ``-inf`` among logs and weights. ``symmetric=True`` mirrors each entry across the
-    diagonal, for files that list each pair once.
+    Parameters
+    ----------
+    source
+        A path, ``"-"`` for standard input, or a binary file object, gzipped or not.
+    format : {"mtx", "npy", "npz", "dense", "edges"}, optional
+        By default the contents decide.
+    absent : float
+        What an empty cell stands for: 0, or an infinity among logs and weights.
+    symmetric : bool
+        Mirror each entry across the diagonal, for a file that lists each pair once.
+    encoding : str, optional
+        For text that is not UTF-8, UTF-16 or Windows-1252.
 
+    Returns
+    -------
+    MatrixFile
+        The ``matrix``, its ``names``, and a ``reading`` that says how the file was understood.
+
+    Examples
+    --------
     >>> from io import BytesIO
     >>> found = read_matrix(BytesIO(b"from,to,weight\nx,y,2\ny,x,0.5\n"))
     >>> found.names, found.matrix.toarray().tolist()
@@ -47,18 +64,29 @@ def load_matrix(
         check_choice("format", format, MATRIX_FORMATS)
     if absent not in (0, -np.inf, np.inf):
         raise InputError(f"absent is {absent!r}, but it must be 0, -inf or inf")
-    with open_source(source, encoding) as opened:
+    with open_source(source, encoding=encoding) as opened:
         format = format or _format_of(opened)
+        _check_konect_kind(opened, symmetric)
         found = (MATRIX_FORMATS[format] if format else read_plain)(opened, absent)
+        found = replace(found, reading=opened.with_encoding(found.reading))
         if not symmetric:
             return found
         return replace(found, matrix=_mirrored(found, absent), reading=f"{found.reading}; mirrored")
 
 
+def _check_konect_kind(source: Source, symmetric: bool) -> None:
+    """KONECT's edge lists open with a comment that says whether they are directed, undirected or bipartite."""
+    if re.match(rb"% *bip \w+\s*\n", source.head):
+        raise InputError("its two columns number two kinds of node; give the second kind other numbers or names")
+    if re.match(rb"% *sym \w+\s*\n", source.head) and not symmetric:
+        warnings.warn("the file is undirected, but only symmetric=True (--symmetric) mirrors its edges", stacklevel=2)
+
+
 def _format_of(source: Source) -> str | None:
     """The format that the first bytes or the extension announce, if any."""
-    for format, signature in (("npy", b"\x93numpy"), ("npz", b"pk\x03\x04"), ("mtx", b"%%matrixmarket")):
-        if source.head.lstrip(b"\xef\xbb\xbf \r\n").lower().startswith(signature):
+    start = source.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \r\n")  # in UTF-8 or UTF-16
+    for format, signature in (("npy", rb"\x93NUMPY"), ("npz", rb"PK\x03\x04"), ("mtx", rb"(?i)%+ *MatrixMarket")):
+        if re.match(signature, start):
             return format
     return source.suffix if source.suffix in ("npy", "npz", "mtx") else None
 

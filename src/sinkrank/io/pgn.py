@@ -1,145 +1,149 @@
-"""Chess games in PGN: the scanner's rows, judged and summed by pair and outcome."""
+"""Chess games in PGN, as a table whose columns are tags."""
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError, counted
-from sinkrank.io import _pgn
-from sinkrank.io.sources import Source, utf8_blocks
-from sinkrank.ratings.comparisons import Comparisons
+from sinkrank.io import _pgn, sources
+from sinkrank.io.sources import Source
 from sinkrank.ratings.names import Coded
-from sinkrank.ratings.tabular.cells import text as tidied
-from sinkrank.ratings.tabular.choices import Choices, option
-from sinkrank.ratings.tabular.doubts import with_doubts
-from sinkrank.results import Floats, Ints
+from sinkrank.ratings.tabular.games import read_games
+from sinkrank.ratings.tabular.layout import find_layout
+from sinkrank.ratings.tabular.options import Options, option
+from sinkrank.ratings.tabular.phrases import is_no_score
+from sinkrank.ratings.tabular.table import Batch, Notes, ParsedTable, Table
+from sinkrank.results import Ints
+from sinkrank.spelling import text
 
 BLOCK_BYTES = 1 << 18  # stays in cache between the read and the scan
-BATCH_BYTES = 1 << 22  # of rows, before they are summed
-MAX_LINE_BYTES = 1 << 26
+BATCH_BYTES = 1 << 22  # of the scanner's rows
+TAGS = ("White", "Black", "Result", "Termination")
 
-_SHARES: dict[str, float | None] = {
-    "1-0": 1.0,
-    "0-1": 0.0,
-    **dict.fromkeys(("1/2-1/2", "1/2", "½-½", "0.5-0.5"), 0.5),
-    **dict.fromkeys(("*", "?", ""), None),
-}
+_RESULTS = {"1-0": "1-0", "0-1": "0-1", "*": "*", "?": "*", "": "*"}
+_RESULTS |= dict.fromkeys(("1/2-1/2", "1/2", "½-½", "0.5-0.5"), "1/2-1/2")
 _ESCAPE = re.compile(r'\\([\\"])')
 
 
-def read_pgn(source: Source, choices: Choices) -> Comparisons:
-    """Read White as side a and Black as side b, in linear time and in memory linear in the distinct pairs."""
-    if unused := [keyword for keyword in choices.given() if keyword != "verdicts"]:
+def read_pgn(source: Source, options: Options, summed: bool) -> ParsedTable:
+    """Read White as side a and Black as side b. ``where`` may name any tags, and ``status=False`` counts forfeits."""
+    allowed = ["verdicts", "where", "rename", "merge_names"] + ["status"] * (options.status is False)
+    if unused := [keyword for keyword in options.given() if keyword not in allowed]:
         raise InputError(f"PGN has no columns; leave out {option(*unused)}")
-    tally = _Tally(choices.verdicts or {})
-    for rows, values in scan(_blocks(source)):
-        tally.add(rows, values)
-    return tally.comparisons()
+    tags = list(dict.fromkeys([*TAGS, *map(str, options.where or ())]))
+    games = _Games(source, tags, options)
+    table = Table(tags, lambda _: [], 0, games.batches, "the game at line {}".format)
+    layout = find_layout(table, replace(options, a="White", b="Black", result="Result", status=False))
+    found = read_games(layout, summed, title="PGN, White against Black")
+    notes = Notes([found.reading])
+    if games.n_unnamed:
+        notes.append(f"{counted(games.n_unnamed, 'game')} with an unknown player left out")
+    if games.n_bare_wins and games.has_moves and options.status is None:
+        notes.append(f"{counted(games.n_bare_wins, 'win')} without moves counted, as nothing marks a forfeit")
+    if not len(found.games):
+        raise InputError(f"no game has White, Black and a result ({notes})")
+    return found._replace(reading=str(notes))
 
 
-def scan(blocks: Iterable[bytes]) -> Iterator[tuple[Ints, Mapping[bytes, int]]]:
+def scan(blocks: Iterable[bytes], tags: Sequence[str] = TAGS) -> Iterator[tuple[Ints, dict[bytes, int]]]:
     """Yield batches of the scanner's rows with the values that they number. Blocks may be cut anywhere."""
-    scanner, unfinished = _pgn.Scanner(), bytearray(b"\n")
+    scanner, unread = _pgn.Scanner([tag.encode() for tag in tags]), bytearray(b"\n")
 
-    def batch() -> tuple[Ints, Mapping[bytes, int]]:
+    def batch() -> tuple[Ints, dict[bytes, int]]:
         rows, scanner.rows = scanner.rows, bytearray()
-        return np.frombuffer(rows, np.int64).reshape(-1, 5), scanner.values
+        return np.frombuffer(rows, np.int64).reshape(-1, len(tags) + 3), scanner.values
 
     for block in blocks:
         mark = b"\n" if b"\n" in block else b"\r"
         first, last = block.find(mark), block.rfind(mark)
-        unfinished += block if first < 0 else block[: first + 1]
-        if len(unfinished) > MAX_LINE_BYTES:
-            raise InputError(f"a line is longer than {MAX_LINE_BYTES:,} bytes, so this is not PGN")
+        unread += block[: first + 1]
         if first >= 0:
-            scanner.feed(unfinished)
-            scanner.feed(memoryview(block)[first : last + 1])
-            unfinished = bytearray(block[last:])
+            del unread[: scanner.feed(unread, len(unread), False) - 1]
+        if first >= 0 and len(unread) == 1:  # no tag is open, so the rest of the block needs no copy
+            first += scanner.feed(memoryview(block)[first:], last + 1 - first, False) - 1
+            unread[0] = block[first]
+        unread += memoryview(block)[first + 1 :]
+        if len(unread) > sources.MAX_LINE_BYTES:
+            raise InputError(f"a line is longer than {sources.MAX_LINE_BYTES:,} bytes, so this is not PGN")
         if len(scanner.rows) >= BATCH_BYTES:
             yield batch()
-    scanner.feed(unfinished)
-    scanner.finish()
+    scanner.feed(unread, len(unread), True)
     yield batch()
 
 
-def _blocks(source: Source) -> Iterator[bytes]:
-    """Only names are decoded, unless the encoding may not keep ASCII as it is."""
-    if source.encoding is not None or b"\0" in source.head:
-        return utf8_blocks(source)
-    if source.head.startswith(codecs.BOM_UTF8):
-        source.stream.read(len(codecs.BOM_UTF8))
-    return iter(partial(source.stream.read, BLOCK_BYTES), b"")
-
-
-def _text(value: bytes) -> str:
-    """The standard says Latin-1, most programs write UTF-8, and a collection may mix the two from game to game."""
-    try:
-        text = value.decode()
-    except UnicodeDecodeError:
-        text = value.decode("cp1252", "backslashreplace")
-    return tidied(_ESCAPE.sub(r"\1", text) if "\\" in text else text)
-
-
-class _Tally:
-    """For each of White's shares, the pairs so far, as ``white << 32 | black``, and their numbers of games."""
-
-    def __init__(self, verdicts: Mapping[Any, float | None]) -> None:
-        self.verdicts = {str(cell).strip(): share for cell, share in verdicts.items()}
+class _Games:
+    def __init__(self, source: Source, tags: list[str], options: Options) -> None:
+        self.source, self.tags = source, tags
+        self.verdicts = {text(cell) for cell in options.verdicts or ()}
         self.texts: list[str] = []
-        self.is_name = np.empty(0, bool)
-        self.pairs: dict[float, tuple[Ints, Floats]] = {}
-        self.n_unfinished = self.n_unnamed = 0
+        self.heeds_remarks, self.has_moves = options.status is None, False
+        self.n_unnamed = self.n_bare_wins = 0
 
-    def add(self, rows: Ints, values: Mapping[bytes, int]) -> None:
-        fresh = list(map(_text, islice(values, len(self.texts), None)))
-        self.texts += fresh
-        self.is_name = np.append(self.is_name, np.array([bool(text.strip("?")) for text in fresh], bool))
-        white, black, result, ending, _ = rows.T
-        _, first, kind = np.unique(result * len(_pgn.ENDINGS) + ending, return_index=True, return_inverse=True)
-        judged = {row: self._share(*rows[row, 2:].tolist()) for row in sorted(first.tolist())}
-        shares = np.array([judged[row] for row in first.tolist()], float)[kind]
-        is_finished, is_named = ~np.isnan(shares), self.is_name[white] & self.is_name[black]
-        self.n_unfinished += int((~is_finished).sum())
-        self.n_unnamed += int((is_finished & ~is_named).sum())
-        for share in np.unique(shares[is_finished & is_named]).tolist():
-            pairs = (white << 32 | black)[is_named & (shares == share)]
-            known, counts = self.pairs.get(share, (pairs[:0], np.empty(0)))
-            distinct, place = np.unique(np.append(known, pairs), return_inverse=True)
-            totals = np.bincount(place, np.append(counts, np.ones(len(pairs))))
-            self.pairs[share] = distinct, totals.astype(float, copy=False)
+    def batches(self, positions: list[int]) -> Iterator[Batch]:
+        is_name = np.empty(0, bool)
+        for rows, values in scan(self._blocks(), self.tags):
+            fresh = list(map(self._decoded, islice(values, len(self.texts), None)))
+            self.texts += fresh
+            is_name = np.append(is_name, np.array([bool(value.strip("?")) for value in fresh], bool))
+            is_named = is_name[rows[:, 0]] & is_name[rows[:, 1]]
+            results = self._results(rows)
+            self.n_unnamed += int(np.count_nonzero(~is_named))
+            columns = {k: Coded(rows[is_named, k], self.texts) for k in positions}
+            yield Batch(columns | {2: Coded(results.codes[is_named], results.names)}, rows[is_named, -1])
 
-    def _share(self, result: int, ending: int, line: int) -> float | None:
-        """White's share, from the Result tag or else from the end of the moves."""
-        tag, last_word = self.texts[result], _pgn.ENDINGS[ending]
-        if tag in self.verdicts:
-            return self.verdicts[tag]
-        if (plain := tag.replace(" ", "").replace("\N{EN DASH}", "-").replace(":", "-")) not in _SHARES:
+    def _blocks(self) -> Iterator[bytes]:
+        """Only tags are decoded, unless the encoding may not keep ASCII as it is."""
+        if self.source.encoding is not None or b"\0" in self.source.head:
+            return sources.utf8_blocks(self.source)
+        if self.source.head.startswith(codecs.BOM_UTF8):
+            self.source.stream.read(len(codecs.BOM_UTF8))
+        return iter(partial(self.source.stream.read, BLOCK_BYTES), b"")
+
+    def _decoded(self, value: bytes) -> str:
+        """The standard says Latin-1, most programs write UTF-8, and a collection may mix the two from game to game."""
+        try:
+            decoded = value.decode()
+        except UnicodeDecodeError:
+            decoded, self.source.encoding = value.decode("cp1252", "backslashreplace"), "cp1252"
+        return text(_ESCAPE.sub(r"\1", decoded) if "\\" in decoded else decoded)
+
+    def _results(self, rows: Ints) -> Coded:
+        """Each game's result, judged once for each distinct way of giving it. Remarks matter only without moves."""
+        tag, (comment, ending, line) = rows[:, 2], rows[:, -3:].T
+        has_moves = comment == _pgn.HAS_MOVES
+        remarks = np.where(has_moves | (not self.heeds_remarks), 0, [rows[:, 3], comment])
+        kind = np.zeros(len(rows), np.int64)
+        for column in filter(np.any, remarks):
+            kind = np.unique(kind * len(self.texts) + column, return_inverse=True)[1]
+        _, firsts, kind = np.unique((kind * len(self.texts) + tag) * len(_pgn.ENDINGS) + ending, True, True)
+        cells = [""] * len(firsts)
+        for k in np.sort(firsts).tolist():
+            result = self._result(self.texts[tag[k]], _pgn.ENDINGS[ending[k]], line[k])
+            is_forfeit = result != "*" and any(is_no_score(self.texts[code]) for code in remarks[:, k])
+            cells[kind[k]] = "forfeit" if is_forfeit else result
+        is_win = np.array([cell in ("1-0", "0-1") for cell in cells], bool)[kind]
+        self.has_moves |= bool(has_moves.any())
+        self.n_bare_wins += int(np.count_nonzero(is_win & ~has_moves))
+        return Coded(kind, cells)
+
+    def _result(self, tag: str, ending: str, line: int) -> str:
+        """The Result tag, or else the end of the moves."""
+        stated = _RESULTS.get(tag.replace(" ", "").replace("\N{EN DASH}", "-").replace(":", "-"))
+        if tag in self.verdicts or (stated is None and is_no_score(tag)):
+            return tag
+        if stated is None:
             raise InputError(
                 f"the game at line {line} has the result {tag[:40]!r}, not 1-0, 0-1, 1/2-1/2 or *; "
                 f"give White's share for it, or skip it, with {option('verdicts')}"
             )
-        stated, played = _SHARES[plain], self.verdicts.get(last_word, _SHARES[last_word])
-        if stated is not None and played is not None and stated != played:
+        if "*" not in (stated, ending) and stated != ending:
             raise InputError(
-                f"the game at line {line} has the result {tag!r}, but its moves end in {last_word}; "
+                f"the game at line {line} has the result {tag!r}, but its moves end in {ending}; "
                 f"correct one, or say what the tag is worth with {option('verdicts')}"
             )
-        return played if stated is None else stated
-
-    def comparisons(self) -> Comparisons:
-        left_out = [f"{counted(self.n_unfinished, 'game')} with no result left out"] * bool(self.n_unfinished)
-        left_out += [f"{counted(self.n_unnamed, 'game')} with an unknown player left out"] * bool(self.n_unnamed)
-        if not self.pairs:
-            raise InputError("; ".join(["no game has White, Black and a result", *left_out]))
-        pairs, counts = (np.concatenate(parts) for parts in zip(*self.pairs.values(), strict=True))
-        shares = np.repeat(list(self.pairs), [len(part) for part, _ in self.pairs.values()])
-        white, black = Coded(pairs >> 32, self.texts), Coded(pairs & 0xFFFFFFFF, self.texts)
-        games = Comparisons.from_games(white, black, shares, weight=counts)
-        reading = with_doubts("; ".join(["PGN, White against Black", *left_out]), games.players)
-        return replace(games, unplayed=self.n_unfinished, reading=reading)
+        return ending if stated == "*" else stated

@@ -2,20 +2,22 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import filterfalse
+from itertools import compress, filterfalse
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sinkrank.errors import InputError, check_choice, counted
-from sinkrank.io.lines import Lines, all_lines
-from sinkrank.io.sources import Source
+from sinkrank.io.sources import Source, utf8_blocks, whole_lines
 from sinkrank.ratings.ballots import Ballots
 from sinkrank.ratings.comparisons import Comparisons
 from sinkrank.ratings.names import Names, encode, merge
-from sinkrank.ratings.tabular.cells import text as tidied
-from sinkrank.ratings.tabular.choices import Choices, option
+from sinkrank.ratings.tabular.options import Options, option
+from sinkrank.ratings.tabular.players import renamed
 from sinkrank.results import Ints
+from sinkrank.spelling import text as tidied
 
 KINDS = ("soc", "soi", "toc", "toi")
 MAX_UNNAMED = 1_000_000  # candidates that a header may promise without naming them
@@ -26,6 +28,17 @@ _ORDER = re.compile(rf"{_NUMBER} ?+: ?+(?:{_PLACE} ?+(?:, ?+{_PLACE} ?+)*+)?")
 _WITHOUT_MARKS = bytes.maketrans(b":,{}", b"    ")
 _DIGITS = re.compile(_NUMBER)
 _FIELD = re.compile(rf"#\s*(?:(DATA TYPE|NUMBER ALTERNATIVES|NUMBER VOTERS)|ALTERNATIVE NAME ({_NUMBER})) *:(.*)", re.I)
+
+
+class Lines(NamedTuple):
+    """Lines, and the number of each in the file."""
+
+    texts: list[str]
+    numbers: Ints
+
+    def where(self, is_kept: Callable[[str], Any]) -> "Lines":
+        kept = list(map(is_kept, self.texts))
+        return Lines(list(compress(self.texts, kept)), self.numbers[np.array(kept, bool)])
 
 
 @dataclass
@@ -53,12 +66,12 @@ class _Header:
         return names
 
 
-def read_preflib(source: Source, choices: Choices) -> Comparisons:
+def read_preflib(source: Source, options: Options) -> Comparisons:
     """Read the ballots in linear time and memory, checking them against the header's counts."""
-    if choices.given():
-        raise InputError(f"a file of ballots has no columns; leave out {option(*choices.given())}")
-    lines = all_lines(source)
-    lines = lines._replace(texts=list(map(tidied, lines.texts))).where(bool)
+    if unused := [keyword for keyword in options.given() if keyword != "rename"]:
+        raise InputError(f"a file of ballots has no columns; leave out {option(*unused)}")
+    texts = [tidied(line.decode()) for block in whole_lines(utf8_blocks(source)) for line in block.splitlines()]
+    lines = Lines(texts, np.arange(1, len(texts) + 1)).where(bool)
     header = _Header(source.suffix if source.suffix in KINDS else "toi")
     is_old = bool(lines.texts and _DIGITS.fullmatch(lines.texts[0]))
     lines = _old_layout(lines, header) if is_old else _current_layout(lines, header)
@@ -67,6 +80,7 @@ def read_preflib(source: Source, choices: Choices) -> Comparisons:
     counts, starts, listed, levels = _orders(lines)
     if header.n_voters not in (None, total := sum(counts.tolist())):
         raise InputError(f"the header promises {header.n_voters:,} voters, but the ballots add up to {total:,}")
+    header.names = dict(zip(header.names, renamed(list(header.names.values()), options), strict=True))
     names = header.candidates()
     players, positions = _candidates(lines, starts, listed, names, is_complete=header.kind.endswith("c"))
     check_choice("unranked", unranked := source.unranked or "unseen", ("unseen", "last"))

@@ -2,93 +2,115 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sinkrank.errors import InputError, check_choice
-from sinkrank.io.binary import read_parquet, read_workbook
 from sinkrank.io.delimited import read_delimited
+from sinkrank.io.json_tables import read_json
+from sinkrank.io.parquet import read_folder, read_parquet
 from sinkrank.io.pgn import read_pgn
 from sinkrank.io.preflib import KINDS, read_preflib
-from sinkrank.io.records import read_json
-from sinkrank.io.sources import Readable, Source, open_source
+from sinkrank.io.sources import Readable, Source, errors_named, open_source
+from sinkrank.io.workbooks import read_workbook
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons, of_table
-from sinkrank.ratings.tabular.batch import Found
-from sinkrank.ratings.tabular.choices import Choices, option
+from sinkrank.ratings.tabular.options import Options, option, takes_options
+from sinkrank.ratings.tabular.table import ParsedTable
 
 
 class Format(NamedTuple):
-    """A reader, the extensions that it takes, and a pattern for the first bytes of a file that has none of them."""
+    """A reader, its extensions, its own keywords, and a pattern for the first bytes of a file without an extension."""
 
-    read: Callable[[Source, Choices], Comparisons]
+    read: Callable[[Source, Options, bool], ParsedTable | Comparisons]
     suffixes: tuple[str, ...]
+    keywords: tuple[str, ...] = ()
     signature: bytes | None = None
 
 
-def _table(reader: Callable[[Source, Choices], Found]) -> Callable[[Source, Choices], Comparisons]:
-    return lambda source, choices: of_table(reader(source, choices))
-
-
+_BOM = rb"(\xef\xbb\xbf)?"
+_JSON_START = rb'[\xef\xbb\xbf\xfe\xff\0\s]*(\[[\0\s]*[\[{]|\{[\0\s]*")'
+_WORKBOOK_START = rb"PK\x03\x04|\xd0\xcf\x11\xe0"
+_PGN_START = rb'(.*\n)*?%s[ \t]*\[\s*\w+\s+"[^"\r\n]*"\s*\]' % _BOM
+_PREFLIB_START = _BOM + rb"(\s*#.*\n)*?\s*# *(NUMBER ALTERNATIVES|ALTERNATIVE NAME)"
 FORMATS = {
-    "csv": Format(_table(read_delimited), ("csv",)),
-    "tsv": Format(_table(read_delimited), ("tsv", "tab")),
-    "json": Format(_table(read_json), ("json",), rb'[\xef\xbb\xbf\xfe\xff\0\s]*(\[[\0\s]*[\[{]|\{[\0\s]*")'),
-    "jsonl": Format(_table(read_json), ("jsonl", "ndjson")),
-    "parquet": Format(_table(read_parquet), ("parquet", "pq"), rb"PAR1"),
-    "xlsx": Format(_table(read_workbook), ("xlsx", "xlsm", "xlsb", "xls", "ods"), rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
-    "pgn": Format(read_pgn, ("pgn",), rb'(.*\n)*?(\xef\xbb\xbf)?[ \t]*\[\w+ +"[^"\r\n]*"\]'),
-    "preflib": Format(read_preflib, KINDS, rb"(\xef\xbb\xbf)?(\s*#.*\n)*?\s*# *(NUMBER ALTERNATIVES|ALTERNATIVE NAME)"),
+    "csv": Format(read_delimited, ("csv",), ("header", "quotes")),
+    "tsv": Format(read_delimited, ("tsv", "tab"), ("header", "quotes")),
+    "json": Format(read_json, ("json",), ("header",), _JSON_START),
+    "jsonl": Format(read_json, ("jsonl", "ndjson")),
+    "parquet": Format(read_parquet, ("parquet", "pq"), (), rb"PAR1"),
+    "xlsx": Format(read_workbook, ("xlsx", "xlsm", "xlsb", "xls", "ods"), ("header", "sheet"), _WORKBOOK_START),
+    "pgn": Format(read_pgn, ("pgn",), (), _PGN_START),
+    "preflib": Format(lambda source, options, _: read_preflib(source, options), KINDS, ("unranked",), _PREFLIB_START),
 }
 
 
+@takes_options
 def read(
     path: Readable,
     *,
-    a: Any = None,
-    b: Any = None,
-    result: Any = None,
-    winner: Any = None,
-    loser: Any = None,
-    score_a: Any = None,
-    score_b: Any = None,
-    draws: Any = None,
-    rule: str | None = None,
-    weight: Any = None,
-    cluster: Any = None,
-    neutral: Any = None,
-    covariates: str | Sequence[Any] | None = None,
-    verdicts: Mapping[Any, float | None] | None = None,
-    decimal: str | None = None,
     format: str | None = None,
     encoding: str | None = None,
+    header: bool | None = None,
+    quotes: bool | None = None,
     sheet: str | None = None,
     unranked: str | None = None,
+    summed: bool = False,
+    **options: Any,
 ) -> Comparisons:
-    r"""Read a file of results, in time linear in its size and memory linear in its distinct pairs and outcomes.
+    r"""Read a file of results, in time linear in its size. The games keep their rows and their order.
 
-    ``path`` may be ``"-"`` for standard input or a binary file object, and may be gzipped. ``format`` overrides its
-    extension, ``encoding`` the detected one, and ``sheet`` picks one from a workbook. The other keywords are those
-    of ``Comparisons.from_frame``; usual column names need none. Names are read as text. In a file of ballots,
-    ``unranked="last"`` ties last the candidates that a voter left off.
+    A column is given by its heading or by its position from 0. Usual headings need no keyword, and ``False`` declines
+    a column that its heading would bring in. Names are read as text.
 
+    Parameters
+    ----------
+    path
+        A path, ``"-"`` for standard input, or a binary file object, gzipped or not; or a folder of Parquet files.
+    format, encoding : str, optional
+        These override what the extension and the contents suggest.
+    header : bool, optional
+        Whether the table has a header.
+    quotes : bool, optional
+        ``False`` if quotation marks are plain text, and ``True`` if they all enclose cells, however these look.
+    sheet : str, optional
+        The sheet of a workbook.
+    unranked : str, optional
+        In a file of ballots, ``"last"`` ties last the candidates that a voter left off.
+    summed : bool
+        Let equal games share a row, so that memory follows the distinct pairs. ``rate(path)`` reads in this way.
+    **options
+
+    Returns
+    -------
+    Comparisons
+        Its ``reading`` says how the file was understood and which rows were left out.
+
+    Examples
+    --------
     >>> from io import BytesIO
     >>> games = read(BytesIO(b"Home;Away;Result\nAnn;Bo;1-0\nBo;Cy;0,5\nCy;Ann;*\n"))
     >>> games
     Comparisons(3 players, 2 games, 1 unplayed game left out)
     >>> print(games.reading)
-    'Home' against 'Away'; 'Result' is the first player's share
+    'Home' against 'Away'; 'Result' is the first player's share; unplayed: 1 with '*' in 'Result'
     """
-    columns = (a, b, result, winner, loser, score_a, score_b, draws)
-    choices = Choices(*columns, rule, weight, cluster, neutral, covariates, verdicts, decimal)
+    chosen = Options(**options)
+    keywords = {"header": header, "quotes": quotes, "sheet": sheet, "unranked": unranked}
     if format is not None:
         check_choice("format", format, FORMATS)
-    with open_source(path, encoding, sheet) as source:
+    if isinstance(path, str | os.PathLike) and (folder := Path(path).expanduser()).is_dir() and os.fspath(path):
+        with errors_named(os.fspath(path)):
+            _check_keywords(keywords, "parquet")
+            return of_table(read_folder(folder, chosen, summed))
+    with open_source(path, encoding=encoding, **keywords) as source:
         format = format or format_of(source)
-        if sheet is not None and format != "xlsx":
-            raise InputError(f"{option('sheet')} is for spreadsheets, but this is {format}")
-        if unranked is not None and format != "preflib":
-            raise InputError(f"{option('unranked')} is for ballots, but this is {format}")
-        return FORMATS[format].read(source._replace(unranked=unranked), choices)
+        _check_keywords(keywords, format)
+        found = FORMATS[format].read(source, chosen, summed)
+        games = found if isinstance(found, Comparisons) else of_table(found)
+        return replace(games, reading=source.with_encoding(games.reading))
 
 
 def format_of(source: Source) -> str:
@@ -100,5 +122,13 @@ def format_of(source: Source) -> str:
     return next(by_suffix, None) or next(by_start, "csv")
 
 
-as_comparisons.register(str, read)
-as_comparisons.register(os.PathLike, read)
+def _check_keywords(keywords: dict[str, Any], format: str) -> None:
+    for keyword, value in keywords.items():
+        if value is not None and keyword not in FORMATS[format].keywords:
+            takers = [name for name, other in FORMATS.items() if keyword in other.keywords]
+            raise InputError(f"{option(keyword)} is for {' or '.join(takers)}, but this is {format}")
+
+
+# Whatever takes a path in place of games makes a static fit, to which their order means nothing.
+as_comparisons.register(str, partial(read, summed=True))
+as_comparisons.register(os.PathLike, partial(read, summed=True))

@@ -6,25 +6,29 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from itertools import chain
-from typing import IO, Any, NamedTuple
-
-import numpy as np
+from typing import IO, Any
 
 from sinkrank.errors import InputError
-from sinkrank.extras import require
 
 Readable = str | os.PathLike[str] | IO[bytes]
 
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 1 << 26
 _HEAD_BYTES = 1 << 12
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
-class Source(NamedTuple):
-    """An open input. ``suffix`` is its extension in lower case, without a dot or ``.gz``; ``head`` its first bytes."""
+@dataclass
+class Source:
+    """An open input. ``suffix`` is its extension in lower case, without a dot or ``.gz``; ``head`` its first bytes.
+
+    ``encoding`` is the caller's, or else is set when the first byte beyond ASCII is read. The other fields are the
+    keywords of ``read`` that concern only some formats.
+    """
 
     stream: IO[bytes]
     name: str
@@ -33,6 +37,8 @@ class Source(NamedTuple):
     encoding: str | None = None
     sheet: str | None = None
     unranked: str | None = None
+    header: bool | None = None
+    quotes: bool | None = None
 
     def size(self) -> int:
         """The length of a plain file, and 0 for anything else."""
@@ -43,9 +49,14 @@ class Source(NamedTuple):
         """The stream itself or, for a pipe or a compressed file, a copy in memory."""
         return self.stream if self.stream.seekable() else io.BytesIO(self.stream.read())
 
+    def with_encoding(self, reading: str) -> str:
+        """Add the encoding to a note of how the source was read, unless it is UTF-8."""
+        is_usual = self.encoding is None or self.encoding.startswith("utf-8")
+        return reading if is_usual else f"{reading}; text in {self.encoding}"
+
 
 @contextmanager
-def open_source(path: Readable, encoding: str | None = None, sheet: str | None = None) -> Iterator[Source]:
+def open_source(path: Readable, **keywords: Any) -> Iterator[Source]:
     """Open a path, ``"-"`` for standard input, or a binary file object, and undo gzip.
 
     An ``InputError`` raised while it is open gets the source's name in front. A file that cannot be opened raises
@@ -61,22 +72,28 @@ def open_source(path: Readable, encoding: str | None = None, sheet: str | None =
             stream, name = path, str(getattr(path, "name", "the input"))
         else:
             raise InputError(f"path must be a path, '-' or a file opened in binary mode, not {type(path).__name__}")
-        try:
+        with errors_named(name):
             head, stream = _peek(stream, can_seek=stream.seekable())
             if head.startswith(b"\x1f\x8b"):
                 head, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)), can_seek=False)
             suffix = os.path.splitext(name.lower().removesuffix(".gz"))[1][1:]
-            yield Source(stream, name, suffix, head, encoding, sheet)
-        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise InputError(f"{name}: the file is damaged or cut short ({error})") from None
-        except UnicodeError as error:
-            raise InputError(f"{name}: {error}; name the encoding with encoding= (--encoding)") from None
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
+            yield Source(stream, name, suffix, head, **keywords)
+
+
+@contextmanager
+def errors_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{name}: the file is damaged or cut short ({error})") from None
+    except UnicodeError as error:
+        raise InputError(f"{name}: {error}; name the encoding with encoding= (--encoding)") from None
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def utf8_blocks(source: Source) -> Iterator[bytes]:
-    """The source as UTF-8, some megabytes at a time. A block may end in the middle of a line or of a character.
+    """The source as UTF-8, a block at a time. A block may end in the middle of a line or of a character.
 
     What is UTF-8 already passes as it is, and is checked where it is decoded.
     """
@@ -86,30 +103,38 @@ def utf8_blocks(source: Source) -> Iterator[bytes]:
             yield block
             continue
         block += source.stream.readline(BLOCK_BYTES)
-        if (encoding := _encoding(block, source.encoding)) in ("utf-8", "utf-8-sig"):
+        source.encoding = _encoding(block, source.encoding)
+        if source.encoding.startswith("utf-8"):
             yield block.removeprefix(codecs.BOM_UTF8)
             yield from blocks
         else:
-            texts = codecs.iterdecode(chain([block], blocks), encoding)
+            texts = codecs.iterdecode(chain([block], blocks), source.encoding)
             yield next(texts, "").removeprefix("\ufeff").encode()
             yield from map(str.encode, texts)
 
 
-def utf8_whole(source: Source) -> memoryview:
-    """All of the source as UTF-8. NumPy asks for huge pages, which fill far sooner than those of ``bytes``."""
-    whole, size = np.empty(source.size(), np.uint8), 0
-    for block in utf8_blocks(source):
-        if size + len(block) > len(whole):
-            whole, earlier = np.empty(2 * (size + len(block)), np.uint8), whole[:size]
-            whole[:size] = earlier
-        whole[size : size + len(block)] = np.frombuffer(block, np.uint8)
-        size += len(block)
-    return whole[:size].data
+def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Cut the blocks at line feeds. Where there are none, carriage returns become them, as old Macs need."""
+    unfinished: list[bytes | memoryview] = []
+    for block in blocks:
+        if b"\n" not in block:
+            block = block[:-1].replace(b"\r", b"\n") + block[-1:]  # the last may be half of a Windows line end
+        if end := block.rfind(b"\n") + 1:
+            yield b"".join([*unfinished, memoryview(block)[:end]])
+            unfinished = []
+        unfinished.append(block[end:])
+        if sum(map(len, unfinished)) > MAX_LINE_BYTES:
+            raise InputError(f"a line is longer than {MAX_LINE_BYTES:,} bytes, which is the limit")
+    if any(unfinished):
+        yield b"".join([*unfinished, b"\n"])
 
 
 def _encoding(data: bytes, encoding: str | None) -> str:
+    if encoding is None and b"\0" not in data and "\ufffd" not in codecs.utf_8_decode(data, "replace")[0]:
+        return "utf-8"  # which spares most files the tenth of a second that chardet takes to load
     if encoding is None:
-        chardet = require("chardet", "files", "reading text")
+        import chardet
+
         encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError("this is not text; if it is, name its encoding with encoding= (--encoding)")

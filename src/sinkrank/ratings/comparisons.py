@@ -1,6 +1,6 @@
 """``Comparisons``: who scored how much against whom, whatever form the data came in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, singledispatch
 from typing import Any
@@ -13,9 +13,9 @@ from sinkrank.ratings import _games
 from sinkrank.ratings.ballots import Ballots, checked_ballots
 from sinkrank.ratings.games import NO_GAMES, Games, checked_games, games_of, with_scores
 from sinkrank.ratings.names import Names, encode, merge
-from sinkrank.ratings.tabular.batch import Found
-from sinkrank.ratings.tabular.choices import Choices
 from sinkrank.ratings.tabular.frames import is_frame, read_frame
+from sinkrank.ratings.tabular.options import Options, takes_options
+from sinkrank.ratings.tabular.table import ParsedTable
 from sinkrank.results import Floats, result
 
 
@@ -125,42 +125,34 @@ class Comparisons:
         return cls(names, ballots=(checked,))
 
     @classmethod
-    def from_frame(
-        cls,
-        frame: Any,
-        *,
-        a: Any = None,
-        b: Any = None,
-        result: Any = None,
-        winner: Any = None,
-        loser: Any = None,
-        score_a: Any = None,
-        score_b: Any = None,
-        draws: Any = None,
-        rule: str | None = None,
-        weight: Any = None,
-        cluster: Any = None,
-        neutral: Any = None,
-        covariates: str | Sequence[Any] | None = None,
-        verdicts: Mapping[Any, float | None] | None = None,
-        decimal: str | None = None,
-    ) -> "Comparisons":
-        """Read a pandas, Polars or Arrow frame in linear time; a lazy frame is first summed in its own engine.
+    @takes_options
+    def from_frame(cls, frame: Any, *, summed: bool = True, **options: Any) -> "Comparisons":
+        """Read a list of games or a crosstable from a data frame, in linear time.
 
-        Keywords name columns, and usual names need none: ``winner`` and ``loser``; or sides ``a`` and ``b`` with a
-        ``result``, a ``winner``, or ``score_a`` and ``score_b``. With ``rule="points"`` the scores count wins, and
-        ``draws`` counts draws. A square crosstable takes no keywords. ``weight``, ``cluster``, ``neutral`` and
-        ``covariates`` are as in ``from_games``, and ``False`` declines a column that its name would bring in.
-        ``verdicts`` maps unusual cells to a's share, or to ``None`` for no game; ``decimal`` is the decimal mark.
+        A column is given by its heading or by its position from 0. Usual headings need no keyword, and ``False``
+        declines a column that its heading would bring in.
 
+        Parameters
+        ----------
+        frame
+            A pandas, Polars or Arrow frame, whose games keep their rows and their order; or a lazy frame.
+        summed : bool
+            Whether a lazy frame is summed in its own engine, so that only its table of pairs is collected.
+        **options
+
+        Returns
+        -------
+        Comparisons
+            Its ``reading`` says how the columns were understood and which rows were left out.
+
+        Examples
+        --------
         >>> import pandas as pd
         >>> frame = pd.DataFrame({"model_a": ["x", "y"], "model_b": ["y", "z"], "winner": ["model_b", "tie"]})
         >>> print(Comparisons.from_frame(frame).reading)
         'model_a' against 'model_b'; 'winner' says which side won (a or b)
         """
-        columns = (a, b, result, winner, loser, score_a, score_b, draws)
-        choices = Choices(*columns, rule, weight, cluster, neutral, covariates, verdicts, decimal)
-        return of_table(read_frame(frame, choices))
+        return of_table(read_frame(frame, Options(**options), summed))
 
     @cached_property
     def players(self) -> Names:
@@ -261,7 +253,7 @@ def wins_of(comparisons: Comparisons) -> Sparse:
     return comparisons._wins
 
 
-def of_table(found: Found) -> Comparisons:
+def of_table(found: ParsedTable) -> Comparisons:
     """Wrap what was found in a frame or a file."""
     games = _without_self_games(found.players, found.games)
     return replace(games, diagonal=found.diagonal, unplayed=found.unplayed, reading=found.reading)

@@ -144,7 +144,8 @@ def _plain(column: Any, label: str) -> Coded | _strings.Strings | NDArray[Any] |
             column = values.__arrow_array__()
     if (pyarrow := sys.modules.get("pyarrow")) and isinstance(column, pyarrow.Array | pyarrow.ChunkedArray):
         column = column if isinstance(column, pyarrow.ChunkedArray) else pyarrow.chunked_array([column])
-        if pyarrow.types.is_dictionary(column.type) and not column.null_count:
+        is_coded = pyarrow.types.is_dictionary(column.type) and not column.null_count
+        if is_coded and not any(chunk.dictionary.null_count for chunk in column.chunks):  # which Arrow cannot unify
             merged = column.unify_dictionaries().combine_chunks()
             return _without_unused(Coded(merged.indices.to_numpy(), merged.dictionary.to_pylist()))
         if pyarrow.types.is_dictionary(column.type):

@@ -1,106 +1,34 @@
-"""What one cell says, as a name, a number or a flag. A column is read one distinct cell at a time."""
+"""What a cell says as a number, a flag or a score. A column is read one distinct cell at a time."""
 
 import math
 import re
 import sys
-import unicodedata
-from collections.abc import Sequence
-from contextlib import suppress
-from decimal import Decimal
-from itertools import compress
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from sinkrank.extras import require
-from sinkrank.ratings.names import is_missing
-from sinkrank.ratings.tabular.choices import option
-from sinkrank.results import Bools, Floats
+from sinkrank.matrix.gate import EXACT_BELOW
+from sinkrank.ratings.names import factorize
+from sinkrank.results import Floats, Ints
+from sinkrank.spelling import text
 
-NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
-NOT_PLAYED = frozenset(
-    {"*", "tbd", "tba", "p", "pp", "p-p", "postponed", "cancelled", "canceled", "abandoned", "scheduled", "unplayed"}
-    | {"not started", "upcoming", "status_scheduled", "status_postponed", "status_canceled"}
-)
+NO_VALUE = frozenset({"", "na", "n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
 FLAGS = {
-    **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"), 1.0),
-    **dict.fromkeys(("0", "false", "f", "no", "falsch", "faux", "falso", *NO_VALUE), 0.0),
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n", "falsch", "faux", "falso"), False),
 }
+NUMBER, NO_GAME, AMBIGUOUS, WORD = range(4)  # the kinds of cell in a column of numbers; a blank is the number NaN
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}\s'\u2019]\d{{3}})+([^{mark}\d]\d+)?") for mark in ",."}
-_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d{4,}|\d\d?))(e[+-]?\d+)?")
-_NUMBER_TYPES = (float, Decimal, np.floating)
-_TRUTH = {"true": 1.0, "false": 0.0}
 _OTHER_MARK = {".": ",", ",": "."}
+_SCORE_LINE = re.compile(r"(?!0\d)([\d.]+)[-:](?!0\d)([\d.]+)(aet|\d?ot|so|ret)?\.?")  # 15:00 is a time, 02-01 a date
 _SAMPLE = 128
 
 
-def text(cell: Any) -> str:
-    """The cell as a person sees it: no stray spaces, 7 for 7.0, and nothing for a null."""
-    if isinstance(cell, str):
-        plain = cell if cell.isascii() else unicodedata.normalize("NFC", cell)
-        return " ".join(plain.strip("\0\ufeff\u200b").split())
-    if isinstance(cell, bytes):
-        return text(cell.decode(errors="backslashreplace"))
-    if is_missing(cell):
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
-def texts(cells: Sequence[Any], as_text: bool = True) -> list[Any]:
-    """The ``text`` of each cell. Without ``as_text``, a cell that is neither a string nor missing stays as it is."""
-    if (kinds := set(map(type, cells))) == {str}:
-        line = " ".join(["", *filter(None, cells), ""])
-        if "  " not in line and line.isprintable() and unicodedata.is_normalized("NFC", line):
-            return list(cells)
-    elif kinds == {int}:
-        return list(map(str, cells) if as_text else cells)
-    return [text(cell) if as_text or isinstance(cell, str) or is_missing(cell) else cell for cell in cells]
-
-
-def evident_numbers(cells: Sequence[Any], points: bool = True) -> Floats:
-    """The cells that are numbers already or, with ``points``, can only be decimals with a point; NaN for the rest."""
-    is_decimal = _DECIMAL.fullmatch
-    values = [
-        cell if (points and is_decimal(cell) if type(cell) is str else _is_number(cell)) else math.nan for cell in cells
-    ]
-    return np.fromiter(map(float, values), np.float64, len(values))
-
-
-def _is_number(cell: Any) -> bool:
-    return abs(cell) < 1e300 if type(cell) is int else isinstance(cell, _NUMBER_TYPES)
-
-
-def varied_numbers(column: Any) -> tuple[Floats, str | None] | None:
-    """The values in a column of Arrow text, with NaN for a null, and its decimal mark if it has one.
-
-    Returns ``None`` unless all are plain numbers and they seldom repeat, so that reading each distinct one is slow.
-    """
-    arrow = sys.modules.get("pyarrow")
-    is_text = arrow and isinstance(column, arrow.Array | arrow.ChunkedArray) and column.type == arrow.string()
-    if not (arrow and is_text) or len(set(column[:_SAMPLE].to_pylist())) < 0.75 * _SAMPLE:
-        return None
-    compute = require("pyarrow.compute", "files", "reading numbers")
-    characters = [bytes(chunk.buffers()[2] or b"") for chunk in getattr(column, "chunks", [column])]
-    marks = [mark for mark in _OTHER_MARK if any(mark.encode() in part for part in characters)]
-    try:
-        parsed = (compute.replace_substring(column, ",", ".") if marks == [","] else column).cast("double")
-    except arrow.ArrowInvalid:
-        return None
-    values = arrow_floats(parsed)
-    if len(values) - np.count_nonzero(np.isfinite(values)) != column.null_count:
-        return None
-    return values, marks[0] if marks else None
-
-
-def arrow_floats(column: Any) -> Floats:
-    """A column of Arrow floats, with NaN for a null. Arrow's ``to_numpy`` would import pandas."""
-    batches = sys.modules["pyarrow"].table([column.cast("double")], ["values"]).to_batches()
-    return np.concatenate([np.empty(0), *(batch.to_tensor(null_to_nan=True).to_numpy()[:, 0] for batch in batches)])
-
-
-def number(cell: str, decimal: str) -> float | None:
+def number(cell: str, decimal: str = ".") -> float | None:
     """The value of ``cell`` where ``decimal`` is the decimal mark, or ``None`` if it is then no number."""
     cell, separator = cell.replace("\u2212", "-"), _OTHER_MARK[decimal]
     if cell.endswith("½") and (not (whole := cell[:-1].strip()) or whole.isdecimal()):
@@ -112,64 +40,95 @@ def number(cell: str, decimal: str) -> float | None:
     return float(cell)
 
 
-class BadCellError(Exception):
-    """Distinct cell number ``code`` is unusable, for the ``reason`` given. The caller knows its row."""
-
-    def __init__(self, code: int, reason: str) -> None:
-        self.code, self.reason = code, reason
+def is_number(cell: str) -> bool:
+    return number(cell, ".") is not None or number(cell, ",") is not None
 
 
-class Numbers:
-    """Reads the numbers of one table, and remembers which decimal marks they have shown.
+@lru_cache(maxsize=1 << 12)
+def word(cell: str) -> str:
+    """A verdict without its case and spacing, with one spelling for each number."""
+    plain = re.sub(r"[\u2010-\u2015\u2212]", "-", cell.casefold())
+    if (value := number(plain.replace(",", "."))) is not None:
+        return text(value)
+    packed = re.sub(r"[\s_()]|(?<=[a-z])[-.]", "", plain).replace(",", ".")
+    return re.sub(r"(?<=\d)½", ".5", packed).replace("½", "0.5") or plain
 
-    ``1,234`` has two values. It is read only if the caller or the other cells settle the mark; so is ``1.234``
-    in a file that may come from a land of decimal commas, because something else separates its cells.
+
+def score_line(cell: str) -> tuple[float, float] | None:
+    """The two scores in a cell such as ``2-1``, ``1½:½`` or ``3-2 (OT)``."""
+    if not (line := _SCORE_LINE.fullmatch(word(cell))):
+        return None
+    first, second = number(line[1]), number(line[2])
+    if first is None or second is None or first == second >= EXACT_BELOW:
+        return None
+    return first, second
+
+
+class NumberParser:
+    """Reads the numbers of one table.
+
+    ``1,234`` has two values. It is read only if the caller or the ``sample`` of cells settles the decimal mark. So is
+    ``1.234`` in a file that may come from a land of decimal commas, because something else separates its cells.
     """
 
-    def __init__(self, decimal: str | None, commas_likely: bool = False) -> None:
+    def __init__(
+        self, decimal: str | None, sample: Iterable[str], commas_likely: bool, means_no_game: Callable[[str], bool]
+    ) -> None:
         self.marks = (decimal,) if decimal else (".", ",")
-        self.commas_likely = commas_likely
-        self.shown: set[str] = set()
+        self.means_no_game = means_no_game
+        self._parse_cell = lru_cache(maxsize=1 << 12)(self._parsed)  # most cells come again in each batch
+        shown = {next(iter(readings)) for readings in map(self._readings, set(sample)) if len(readings) == 1}
+        self.mark = decimal or (shown.pop() if len(shown) == 1 else None)
+        self.trusts_points = self.mark == "." or not (self.mark or shown or commas_likely)
 
-    def read(self, cells: Sequence[Any]) -> Floats:
-        """Return the value of each cell, with NaN for one that holds nothing."""
-        values = evident_numbers(cells, "." in self.marks)
-        if any(isinstance(cells[code], str) for code in np.flatnonzero(~np.isnan(values)).tolist()):
-            self.shown.add(".")
-        words = {code: text(cells[code]) for code in np.flatnonzero(np.isnan(values)).tolist()}
-        readings = {code: self._readings(word) for code, word in words.items()}
-        self.shown.update(*(reading for reading in readings.values() if len(reading) == 1))
-        for code, word in words.items():
-            values[code] = self._settle(code, word, readings[code])
-        return values
+    def parse(self, column: Any, label: str) -> tuple[Floats, Ints | None]:
+        """Each cell's value, with NaN for all but numbers, and each cell's kind unless all are ``NUMBER``."""
+        if (values := self.plain_numbers(column)) is not None:
+            return values, None
+        ((codes, cells),) = factorize({label: column})
+        parsed = np.array([self._parse_cell(cell) for cell in cells]).reshape(-1, 2)
+        kinds = parsed[:, 1].astype(np.int8)
+        return parsed[:, 0].take(codes), kinds.take(codes) if kinds.any() else None
 
-    def read_varied(self, column: Any, matters: Bools) -> Floats | None:
-        """As ``read``, for a whole column that ``varied_numbers`` takes and whose decimal mark is settled."""
-        if (found := varied_numbers(column)) is None:
+    def plain_numbers(self, column: Any) -> Floats | None:
+        """The values of an array, or of Arrow text that seldom repeats and holds only numbers. Otherwise ``None``."""
+        if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+            return np.asarray(column, np.float64)
+        arrow = sys.modules.get("pyarrow")
+        is_text = arrow and isinstance(column, arrow.Array | arrow.ChunkedArray) and column.type == arrow.string()
+        if not (arrow and is_text) or len(set(column[:_SAMPLE].to_pylist())) < 0.75 * _SAMPLE:
             return None
-        values, mark = found
-        with suppress(BadCellError):  # cells further down may yet settle it
-            self.read(list(compress(column[:_SAMPLE].to_pylist(), matters)))
-        return values if mark is None or self.marks == (mark,) or self.shown == {mark} else None
+        import pyarrow.compute
 
-    def _readings(self, word: str) -> dict[str, float]:
-        if word.isdecimal() or word.casefold() in _TRUTH:
-            return dict.fromkeys(".,", float(_TRUTH.get(word.casefold(), word)))
-        return {mark: value for mark in self.marks if (value := number(word, mark)) is not None}
+        if not self.trusts_points and pyarrow.compute.any(pyarrow.compute.match_substring(column, ".")).as_py():
+            return None
+        try:
+            pointed = pyarrow.compute.replace_substring(column, ",", ".") if self.mark == "," else column
+            values = arrow_floats(pointed)
+        except arrow.ArrowInvalid:
+            return None
+        return values if len(values) - np.count_nonzero(np.isfinite(values)) == column.null_count else None
 
-    def _settle(self, code: int, word: str, readings: dict[str, float]) -> float:
+    def _readings(self, cell: str) -> dict[str, float]:
+        return {mark: value for mark in self.marks if (value := number(cell, mark)) is not None}
+
+    def _parsed(self, raw: Any) -> tuple[float, int]:
+        cell = text(raw)
+        if cell.isdecimal() or (self.trusts_points and _PLAIN.fullmatch(cell)):
+            return float(cell), NUMBER
+        readings = self._readings(cell)
         if len(values := set(readings.values())) == 1:
-            return values.pop()
-        if not readings:
-            if word.casefold() in NO_VALUE or word.casefold() in NOT_PLAYED:
-                return math.nan
-            raise BadCellError(code, "which is not a number")
-        if len(self.shown) == 1:
-            return readings[next(iter(self.shown))]
-        if "." in word and not self.shown and not self.commas_likely:
-            return readings["."]
-        raise BadCellError(
-            code,
-            f"which may be {readings['.']:.15g} or {readings[',']:.15g}; "
-            f"give the decimal mark, '.' or ',', with {option('decimal')}",
-        )
+            return values.pop(), NUMBER
+        if readings:
+            return (readings[self.mark], NUMBER) if self.mark else (math.nan, AMBIGUOUS)
+        if cell.casefold() in ("true", "false"):
+            return FLAGS[cell.casefold()], NUMBER
+        if cell.casefold() in NO_VALUE:
+            return math.nan, NUMBER
+        return math.nan, NO_GAME if self.means_no_game(cell) else WORD
+
+
+def arrow_floats(column: Any) -> Floats:
+    """A column of Arrow as floats, with NaN for a null. Arrow's ``to_numpy`` would import pandas."""
+    batches = sys.modules["pyarrow"].table([column.cast("double")], ["values"]).to_batches()
+    return np.concatenate([np.empty(0), *(batch.to_tensor(null_to_nan=True).to_numpy()[:, 0] for batch in batches)])

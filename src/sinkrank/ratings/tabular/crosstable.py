@@ -3,190 +3,163 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import compress, count
-from typing import Any
+from itertools import compress
 
 import numpy as np
 
 from sinkrank.errors import InputError, listing
 from sinkrank.matrix import gate
+from sinkrank.matrix.totals import adds_up, find_totals, is_total
 from sinkrank.ratings.games import ONE, Games, games_of, with_scores
-from sinkrank.ratings.names import Coded, Names, factorize, factorize_jointly
-from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, BadCellError, Numbers, text, texts
-from sinkrank.ratings.tabular.choices import Choices, option
-from sinkrank.ratings.tabular.doubts import with_doubts
-from sinkrank.ratings.tabular.headings import NAME_NOUNS, PLAYER_NOUNS, is_total, key
-from sinkrank.ratings.tabular.margins import are_sums, may_be_total, players_among
-from sinkrank.ratings.tabular.verdicts import score_line
+from sinkrank.ratings.names import Names, factorize_jointly, used_codes
+from sinkrank.ratings.tabular import headings
+from sinkrank.ratings.tabular.cells import NO_GAME, NO_VALUE, NumberParser, score_line
+from sinkrank.ratings.tabular.encoder import BLANK, LabelEncoder
+from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
+from sinkrank.ratings.tabular.options import Options, option
+from sinkrank.ratings.tabular.phrases import is_no_score
+from sinkrank.ratings.tabular.players import renamed, warn_of_lookalikes
+from sinkrank.ratings.tabular.table import Notes, ParsedTable, Table
 from sinkrank.results import Bools, Floats, Ints
+from sinkrank.spelling import SPREADSHEET_ERROR, text, texts
 
-_NAMES_OR_TOTALS = frozenset({"sum", "total", "all"})
-_MARGIN_COLUMNS = frozenset(
-    {"", "all", "wins", "won", "draws", "losses", "lost", "games", "played", "points", "pts", "score"}
-    | {"rank", "place", "pos", "no", "rating", "elo", "sb", "notes", "remarks"}
-)
-_MAY_BE_SCORES = re.compile(r"[^\d.,]")
-_NO_GAME = re.compile(r"[x*\u00d7.\\/\s]+", re.IGNORECASE)
+_MARGIN = re.compile("|wins|won|draws|games|played|points|pts|score|rank|place|pos|no|rating|elo|sb|notes|remarks")
+_CROSSED_OUT = re.compile(r"[x*\u00d7.\\/\s]+", re.IGNORECASE)
 _GAME = {"1": 1.0, "0": 0.0, "½": 0.5, "=": 0.5, "1/2": 0.5, "0.5": 0.5, "0,5": 0.5}
 
 
-def run_both_ways(across: Sequence[Any], down: Sequence[Any]) -> bool:
-    """Whether the same three names or more head the columns and the rows, with or without a total after them."""
-    if min(len(across), len(down)) < 3 or abs(len(across) - len(down)) > 1:
-        return False
-    first, second = (sorted(map(text, names[:-1] if is_total(names[-1]) else names)) for names in (across, down))
-    return first == second
-
-
-def label_column(header: Sequence[Any], rows: Sequence[Sequence[Any]], choices: Choices) -> int | None:
-    """The column that names the rows, if these can be the header and the first rows of a crosstable."""
-    if set(choices.given()) - {"decimal", "rule"}:
-        return None
-    headings = [text(heading).casefold() for heading in header]
-    if {"1", "2"} <= set(headings):
-        for position, heading in enumerate(headings):
-            if key(heading) in (*NAME_NOUNS, *PLAYER_NOUNS[1:]):
-                return position
-    names = set(headings) - {""}
-    for position in (0, 1, len(headings) - 1)[: len(headings)]:
-        labels = {text(row[position]).casefold() for row in rows if position < len(row)}
-        if len(labels & names) >= max(2, len(rows) // 2):
-            return position
-    return None
-
-
-def crosstable(origin: Origin, table: Batch, label: int, choices: Choices) -> Found:
-    """Read a table whose column ``label`` lists names. The others go by name, or by number as on a chess wall."""
-    headings, labels = texts(origin.header), table.columns[label]
-    rows = _player_rows(texts(labels), headings)
-    labels = [labels[k] for k in rows]
-    columns, players = _columns(headings, texts(labels), label), tuple(texts(labels, origin.names_are_text))
-    everything, by_column = factorize_jointly({f"column {k + 1}": table.columns[k] for k in columns})
-    chosen = np.array(by_column, np.int32).reshape(len(columns), len(table.rows)).T[rows]
-    ((codes, cells),) = factorize({"the crosstable": Coded(chosen.ravel(), everything)})
-    codes = codes.reshape(len(rows), len(rows))
-    is_line = np.array([isinstance(c, str) and bool(_MAY_BE_SCORES.search(c) and score_line(c)) for c in cells], bool)
-    is_read = _may_hold_scores(players, is_line.take(codes)) if is_line.any() else np.ones(len(rows), bool)
+def layout_or_label(table: Table, options: Options, may_be_square: bool = True) -> Layout | int:
+    """The layout of a list of games, or else the position of the column that names the rows of a crosstable."""
+    is_short = table.n_top <= 2 * len(table.header)
+    if not (may_be_square and is_short and set(options.given()) <= {"decimal", "rule", "rename"}):
+        return find_layout(table, options)
+    keys = list(map(headings.key, table.header))
+    names = [k for k, key in enumerate(keys) if re.fullmatch(f"{headings.NAME.pattern}|{headings.KIND}", key)]
+    beside_numbers = names if {"1", "2"} <= set(keys) else []
+    # Players called A and B under a corner that says "winner" would pass for the header of a list.
+    if labels := _label_columns(table, max(3, table.n_top - 1)):
+        return [*beside_numbers, *labels][0]
     try:
-        if is_line.any():
-            numbers = np.full((len(cells), 2), np.nan)
-            for code in np.unique(codes[np.ix_(is_read, is_read)]).tolist():
-                numbers[code] = _scores(code, cells[code])
-        else:
-            numbers = _points(cells, origin, choices)[:, None]
-    except BadCellError as bad:
-        i, j = np.argwhere(codes == bad.code)[0]
-        cell, place = text(cells[bad.code]), origin.place(int(table.rows[rows[i]]))
-        raise InputError(f"{place}: {headings[columns[j]]!r} is {cell!r}, {bad.reason}") from None
-    numbers = numbers.take(codes, axis=0)
-    is_player, doubts = players_among(players, np.nan_to_num(numbers), is_read)
-    players, kept = tuple(compress(players, is_player)), np.ix_(is_player, is_player)
-    if is_line.any():
-        found = _of_score_lines(players, numbers[kept], codes[kept], cells, choices)
+        return find_layout(table, options)
+    except NoLayoutError:
+        if labels := beside_numbers or _label_columns(table, max(2, table.n_top // 2)):
+            return labels[0]
+        raise
+
+
+def _label_columns(table: Table, least: int) -> list[int]:
+    """Those of the first, second and last column in which at least so many top cells are headings."""
+    names = {text(heading).casefold() for heading in table.header}
+    candidates = (0, 1, len(table.header) - 1)[: len(table.header)]
+    return [k for k in candidates if len(names.intersection(map(str.casefold, table.sample(k)))) >= least]
+
+
+def read_crosstable(table: Table, label: int, options: Options) -> ParsedTable:
+    """Read a table whose column ``label`` lists names. The others go by name, or by number as on a chess wall."""
+    cells, codes, numbers, labels = _cells(table, label)
+    header = texts(table.header)
+    rows = _player_rows(texts(labels), header)
+    columns = _player_columns(header, texts([labels[k] for k in rows]), label)
+    players = tuple(renamed([labels[k] for k in rows], options, table.names_are_text))
+    if repeated := [name for name, times in Counter(players).items() if times > 1]:
+        raise InputError(f"{option('rename')} gives {listing(repeated)} to several rows of a crosstable")
+    codes = codes[np.ix_(rows, columns)]
+    is_used = used_codes([codes.ravel()], len(cells))
+    cells = [cell if used else "" for cell, used in zip(cells, is_used.tolist(), strict=True)]
+    lines = [score_line(cell) if re.search(r"[^\d.,]", cell) else None for cell in cells]
+
+    is_read = np.ones(len(rows), bool)
+    if any(lines):
+        values = np.array([line or (np.nan, np.nan) for line in lines])
+        is_bad = np.array([not (line or _is_empty(cell)) for cell, line in zip(cells, lines, strict=True)])
+        reason, has_line = "but other cells hold two scores, as 2-1 does", ~np.isnan(values[:, 0]).take(codes)
+        # Among such cells, totals may be plain numbers.
+        is_read = ~np.array(list(map(is_total, texts(players)))) | has_line.any(axis=0) | has_line.any(axis=1)
     else:
-        found = _of_points(players, numbers[..., 0][kept])
-        points = numbers[..., 0] * np.outer(is_player, is_player)
-        doubts += _lone_margins(origin, table, label, rows, columns, points, choices)
+        values, is_bad = _points(cells, table, options)
+        reason = f"but it must be a finite, nonnegative number; {option('decimal')} gives the decimal mark"
+    if is_bad.any() and len(faults := np.argwhere(is_bad.take(codes) & np.outer(is_read, is_read))):
+        i, j = faults[0]
+        raise InputError(
+            f"{table.place(numbers[rows[i]])}: {table.label(columns[j])} is {cells[codes[i, j]]!r}, {reason}"
+        )
+
+    values = values.take(codes, axis=0)
+    is_player = is_read.copy()
+    is_player[is_read] = ~_are_totals(list(compress(texts(players), is_read)), _square(values[..., 0], is_read))
+    players, values = tuple(compress(players, is_player)), _square(values, is_player)
+    notes = Notes()
+    if any(lines):
+        found = ParsedTable(players, _of_score_lines(players, values, options, notes), "")
+    else:
+        found = _of_points(players, values[..., 0], notes)
     used = {label, *compress(columns, is_player)}
-    unused = [heading for k, heading in enumerate(headings) if heading and k not in used]
-    reading = f"{found.reading}; {listing(unused)} not used" if unused else found.reading
-    return found._replace(reading=with_doubts(reading, (), *doubts))
+    unused = [heading for k, heading in enumerate(header) if k not in used] + texts(
+        np.delete(np.array(labels, object), rows).tolist()
+    )
+    if any(unused):
+        notes.append(f"{listing(list(filter(None, dict.fromkeys(unused))))} not used")
+    suspects = [name for name in texts(players) if is_total(name)]
+    for name in suspects or texts(players[-1:]) * (len(players) > 3 and _last_adds_up(values[..., 0])):
+        notes.warn(f"{name!r} is taken for a player; if its row and column are totals, delete them")
+    warn_of_lookalikes(players, notes, can_merge_all=False)
+    return found._replace(reading=str(notes))
 
 
-def _player_rows(names: list[str], headings: list[str]) -> list[int]:
-    """Leave out the rows that are named like totals and have no column, by name or by number."""
-    rows = [k for k, name in enumerate(names) if not may_be_total(name)]
-    if rows and not names[rows[-1]]:
-        rows.pop()
-    present = {heading.casefold() for heading in headings}
-    suspects = [k for k, name in enumerate(names) if may_be_total(name)]
-    if "1" in present and not all(names[k].casefold() in present for k in rows):
-        n_numbered = next(k for k in count() if str(k + 1) not in present)
-        return sorted(rows + suspects[: max(n_numbered - len(rows), 0)])
-    return sorted(rows + [k for k in suspects if names[k].casefold() in present])
+def _square(values: Floats, is_kept: Bools) -> Floats:
+    return values if is_kept.all() else values[np.ix_(is_kept, is_kept)]
 
 
-def _lone_margins(
-    origin: Origin, table: Batch, label: int, rows: list[int], columns: list[int], points: Floats, choices: Choices
-) -> list[str]:
-    """Doubt a row or a column, left out for its name, that has less than the sum somewhere. It may be half a player."""
-    headings, names, doubts = texts(origin.header), texts(table.columns[label]), []
-    lines = [
-        ("column", name, [table.columns[j][k] for j in columns], points.sum(axis=0))
+def _cells(table: Table, label: int) -> tuple[list[str], Ints, list[int], list[object]]:
+    """The distinct cells, the table of their codes, the rows' numbers and their names; without blanks and comments."""
+    width, encoder, names = len(table.header), LabelEncoder(), LabelEncoder(table.names_are_text)
+    blocks: list[Ints] = [np.empty((0, width), np.int32)]
+    numbers, labels = [], []
+    for batch in table.read(list(range(width + table.may_spill))):
+        distinct, columns = factorize_jointly({f"column {k + 1}": column for k, column in batch.columns.items()})
+        codes = encoder.encode(distinct, "the crosstable").take(np.array(columns).T)
+        if (spills := codes[:, width:].any(axis=1)).any():
+            raise InputError(f"{table.place(batch.rows[spills.argmax()])} has more cells than the header's {width}")
+        is_blank = np.array(
+            [cell[:1] in ("", "#") and not SPREADSHEET_ERROR.fullmatch(cell) for cell in encoder.labels]
+        )
+        is_kept = ~is_blank.take(codes[:, 0]) | (codes[:, 1:] != BLANK).any(axis=1)
+        blocks.append(codes[is_kept, :width])
+        numbers += batch.rows[is_kept].tolist()
+        labels += [names.labels[code] for code in names.encode(batch.columns[label], "the names")[is_kept].tolist()]
+    return encoder.labels, np.concatenate(blocks), numbers, labels
+
+
+def _player_rows(names: list[str], header: list[str]) -> list[int]:
+    """Leave out the rows that are named like totals, or last and not at all, and have no column by name or number."""
+    present = {heading.casefold() for heading in header}
+    is_numbered = "1" in present and not all(name.casefold() in present or is_total(name) for name in names if name)
+    return [
+        k
         for k, name in enumerate(names)
-        if key(name) in _NAMES_OR_TOTALS and k not in rows
-    ] + [
-        ("row", name, [table.columns[k][i] for i in rows], points.sum(axis=1))
-        for k, name in enumerate(headings)
-        if key(name) in _NAMES_OR_TOTALS and k not in (label, *columns)
+        if not (is_total(name) or (not name and k == len(names) - 1))
+        or (name and (str(k + 1) if is_numbered else name.casefold()) in present)
     ]
-    for missing, name, cells, sums in lines:
-        with suppress(BadCellError):
-            values = _points(cells, origin, choices)
-            if ((values < sums) & ~are_sums(values, sums, points)).any():
-                doubts.append(f"there is no {missing} for {name!r}, so it is taken for totals, but it does not add up")
-    return doubts
 
 
-def _may_hold_scores(names: Names, is_line: Bools) -> Bools:
-    """Among cells such as 2-1, a row and column named like totals that hold no such cell are no player's."""
-    is_suspect = np.array(list(map(may_be_total, names)))
-    return np.asarray(~is_suspect | is_line.any(axis=0) | is_line.any(axis=1))
-
-
-def _of_points(players: Names, matrix: Floats) -> Found:
-    diagonal = matrix.diagonal().copy()
-    np.fill_diagonal(matrix, 0)
-    games = games_of(gate.unchecked(matrix, "the crosstable").to_sparse())
-    reading = "a crosstable of what each row scored against each column"
-    return Found(players, games, reading, diagonal=diagonal if diagonal.any() else None)
-
-
-def _of_score_lines(players: Names, scores: Floats, codes: Ints, cells: Sequence[Any], choices: Choices) -> Found:
-    """Each cell is a game with the row at home, unless the two halves of the table tell of the same games."""
-    is_played = ~np.isnan(scores[..., 0]) & ~np.eye(len(players), dtype=bool)
-    is_mirrored = is_played & (scores == scores.transpose(1, 0, 2)[..., ::-1]).all(axis=2)
-    rule = choices.rule or "result"
-    notes = ["a crosstable of scores, the row's first", "they count wins" if rule == "points" else "the higher wins"]
-    if 2 * is_mirrored.sum() > is_played.sum():
-        if len(strays := np.argwhere(is_played & ~is_mirrored)):
-            i, j = strays[0]
-            raise InputError(
-                f"most cells mirror each other, but {players[i]!r} has {text(cells[codes[i, j]])!r} against "
-                f"{players[j]!r}, who has {text(cells[codes[j, i]])!r}; correct one, or list the games one to a row"
-            )
-        is_played = np.triu(is_played)
-        notes.append("the two halves agree, and count once")
-    if has_sides := bool(np.triu(is_played).any() and np.tril(is_played).any()):
-        notes.append("the row is at home")
-    may_count_wins = choices.rule is None and not has_sides and bool(scores[is_played].max(initial=0) > 1)
-    doubt = f"each cell is taken for the score of one game; if it counts wins, set {option('rule')} to 'points'"
-    a, b = (index.astype(np.int32) for index in is_played.nonzero())
-    games = with_scores(Games(a, b, ONE, ONE, has_sides=has_sides), scores[a, b, 0], scores[a, b, 1], rule)
-    return Found(players, games, with_doubts("; ".join(notes), (), *[doubt] * may_count_wins))
-
-
-def _columns(headings: list[str], names: list[str], label: int) -> list[int]:
+def _player_columns(header: list[str], names: list[str], label: int) -> list[int]:
     """The position of each player's column. Letter case counts only where it tells two players apart."""
     fold = str.casefold if len({name.casefold() for name in names}) == len(names) else str
-    others = {position: heading for position, heading in enumerate(headings) if position != label}
+    others = {position: heading for position, heading in enumerate(header) if position != label}
     positions = {fold(heading): position for position, heading in others.items()}
     numbers = [str(k + 1) for k in range(len(names))]
     is_numbered = set(numbers) <= positions.keys() and not set(map(fold, names)) <= positions.keys()
     wanted = numbers if is_numbered else names
     listed = set(map(fold, wanted))
     first = min((positions[name] for name in listed & positions.keys()), default=0) if is_numbered else 0
+    unlisted = [name for k, name in others.items() if k >= first and fold(name) not in listed]
     faults = {
         "more than one row for": [name for name, times in Counter(names).items() if times > 1],
         "more than one column for": [
             name for k, name in others.items() if fold(name) in listed and positions[fold(name)] != k
         ],
         "no column for": [name for name in wanted if not name or fold(name) not in positions],
-        "no row for": [
-            name for k, name in others.items() if k >= first and fold(name) not in listed and not _is_margin(name)
-        ],
+        "no row for": [name for name in unlisted if not (_MARGIN.fullmatch(headings.key(name)) or is_total(name))],
     }
     for fault, culprits in faults.items():
         if culprits:
@@ -197,31 +170,64 @@ def _columns(headings: list[str], names: list[str], label: int) -> list[int]:
     return [positions[fold(name)] for name in wanted]
 
 
-def _is_margin(heading: str) -> bool:
-    return key(heading) in _MARGIN_COLUMNS or is_total(heading)
+def _are_totals(names: Sequence[str], points: Floats) -> Bools:
+    """A player does not play themselves, so a last line of any name is totals if it adds up down to its corner."""
+    are_totals, _ = find_totals(points, names, names, f"give the player another name with {option('rename')}")
+    if len(names) > 2 and points[-1, -1] > 0 and _last_adds_up(points):
+        are_totals[-1] |= adds_up(points[-1, -1:], points[:-1, -1:])
+    return are_totals
 
 
-def _scores(code: int, cell: Any) -> tuple[float, float]:
-    if scores := score_line(cell):
-        return scores
-    if (word := text(cell).casefold()) in NO_VALUE or word in NOT_PLAYED or _NO_GAME.fullmatch(word):
-        return np.nan, np.nan
-    raise BadCellError(code, "but other cells hold two scores, as 2-1 does")
+def _last_adds_up(points: Floats) -> bool:
+    inner = points[:-1, :-1]
+    return bool((inner > 0).any()) and adds_up(points[-1, :-1], inner) and adds_up(points[:-1, -1], inner.T)
 
 
-def _points(cells: Sequence[Any], origin: Origin, choices: Choices) -> Floats:
-    if choices.rule == "result":
+def _is_empty(cell: str) -> bool:
+    return cell.casefold() in NO_VALUE or bool(_CROSSED_OUT.fullmatch(cell)) or is_no_score(cell)
+
+
+def _points(cells: list[str], table: Table, options: Options) -> tuple[Floats, Bools]:
+    """The points in each distinct cell, and whether it is unusable. A cell may list games, as ``1 ½`` does."""
+    if options.rule == "result":
         raise InputError(f"each cell of this crosstable is one number of points; leave out {option('rule')}")
-    values = Numbers(choices.decimal, origin.commas_likely).read([_summed_games(cell) for cell in cells])
-    if (is_bad := (values < 0) | np.isinf(values)).any():
-        raise BadCellError(int(is_bad.argmax()), "but it must be a finite, nonnegative number")
-    return np.nan_to_num(values)
+    listed = [cell.replace("½", " ½ ").split() for cell in cells]
+    is_list = np.array([bool(games) and all(game in _GAME for game in games) for games in listed])
+    parser = NumberParser(options.decimal, cells[:1000], table.commas_likely, _is_empty)
+    values, kinds = parser.parse(cells, "the crosstable")
+    values[is_list] = [sum(map(_GAME.__getitem__, games)) for games in compress(listed, is_list)]
+    is_bad = (values < 0) | np.isinf(values) | (False if kinds is None else (kinds > NO_GAME) & ~is_list)
+    return np.nan_to_num(values)[:, None], is_bad
 
 
-def _summed_games(cell: Any) -> Any:
-    """A cell may list the games of a pair, as in ``1 ½``, or be crossed out."""
-    if not isinstance(cell, str):
-        return cell
-    if (games := cell.replace("½", " ½ ").split()) and all(game in _GAME for game in games):
-        return sum(_GAME[game] for game in games)
-    return "" if _NO_GAME.fullmatch(cell) else cell
+def _of_points(players: Names, matrix: Floats, notes: Notes) -> ParsedTable:
+    diagonal = matrix.diagonal().copy()
+    np.fill_diagonal(matrix, 0)
+    notes.append("a crosstable of what each row scored against each column")
+    games = games_of(gate.unchecked(matrix, "the crosstable").to_sparse())
+    return ParsedTable(players, games, "", diagonal=diagonal if diagonal.any() else None)
+
+
+def _of_score_lines(players: Names, scores: Floats, options: Options, notes: Notes) -> Games:
+    """Each cell is a game with the row at home, unless the two halves of the table tell of the same games."""
+    is_played = ~np.isnan(scores[..., 0]) & ~np.eye(len(players), dtype=bool)
+    is_mirrored = is_played & (scores == scores.transpose(1, 0, 2)[..., ::-1]).all(axis=2)
+    rule = options.rule or "result"
+    notes += ["a crosstable of scores, the row's first", "they count wins" if rule == "points" else "the higher wins"]
+    if 2 * is_mirrored.sum() > is_played.sum():
+        if len(strays := np.argwhere(is_played & ~is_mirrored)):
+            i, j = strays[0]
+            ours, theirs = ("-".join(texts(line.tolist())).strip("-") for line in (scores[i, j], scores[j, i]))
+            raise InputError(
+                f"most cells mirror each other, but {players[i]!r} has {ours!r} against {players[j]!r}, who has "
+                f"{theirs!r}; correct one, or list the games one to a row"
+            )
+        is_played = np.triu(is_played)
+        notes.append("the two halves agree, and count once")
+    has_sides = bool(np.triu(is_played).any() and np.tril(is_played).any())
+    if has_sides:
+        notes.append("the row is at home")
+    elif options.rule is None and scores[is_played].max(initial=0) > 1:
+        notes.warn(f"each cell is taken for the score of one game; if it counts wins, set {option('rule')} to 'points'")
+    a, b = (index.astype(np.int32) for index in is_played.nonzero())
+    return with_scores(Games(a, b, ONE, ONE, has_sides=has_sides), scores[a, b, 0], scores[a, b, 1], rule)

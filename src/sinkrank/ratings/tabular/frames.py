@@ -1,18 +1,20 @@
 """Data frames of any library that narwhals knows. A lazy frame is summed in its own engine."""
 
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.matrix.gate import EXACT_BELOW
-from sinkrank.ratings.tabular.batch import Batch, Found, Origin
-from sinkrank.ratings.tabular.cells import text
-from sinkrank.ratings.tabular.choices import Choices
-from sinkrank.ratings.tabular.crosstable import crosstable, label_column, run_both_ways
-from sinkrank.ratings.tabular.headings import RESULT_COLUMNS, key
-from sinkrank.ratings.tabular.layout import Layout, NoLayoutError, find_layout
-from sinkrank.ratings.tabular.tally import tally
+from sinkrank.ratings.tabular.crosstable import layout_or_label, read_crosstable
+from sinkrank.ratings.tabular.games import read_games
+from sinkrank.ratings.tabular.gathering import Gatherer
+from sinkrank.ratings.tabular.layout import Layout
+from sinkrank.ratings.tabular.options import Options
+from sinkrank.ratings.tabular.remarks import FEW_VALUES, Subject
+from sinkrank.ratings.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.spelling import text
 
 
 def is_frame(data: Any) -> bool:
@@ -20,109 +22,120 @@ def is_frame(data: Any) -> bool:
     return hasattr(type(data), "columns") or hasattr(type(data), "iloc")
 
 
-def read_frame(native: Any, choices: Choices) -> Found:
-    import narwhals as nw
+def read_frame(native: Any, options: Options, summed: bool) -> ParsedTable:
+    """``summed`` concerns a lazy frame only, since an eager one is in memory already."""
+    import narwhals.stable.v2 as nw
+
+    frame, header = _wrapped(native)
+    is_lazy = isinstance(frame, nw.LazyFrame)
+    top = frame.head(TOP_ROWS).collect() if is_lazy else frame.head(TOP_ROWS)
+    names = top.columns
+    index = [] if is_lazy else _naming_index(frame, header)
+
+    @cache
+    def top_cells(position: int) -> Any:
+        return index[0][:TOP_ROWS] if position < len(index) else top.get_column(names[position - len(index)]).to_list()
+
+    def read(positions: list[int]) -> list[Batch]:
+        wanted = {k: names[k - len(index)] for k in positions if k >= len(index)}
+        whole = frame.select(*wanted.values()).collect() if is_lazy else frame
+        columns = dict(enumerate(index)) | {k: _cells(whole.get_column(name)) for k, name in wanted.items()}
+        return [Batch(columns, np.arange(len(whole)))]
+
+    place = "row {} (counting from 0)".format
+    table = Table([""] * len(index) + header, top_cells, len(top), read, place, names_are_text=False)
+    meaning = layout_or_label(table, options)
+    if not isinstance(meaning, Layout):
+        return read_crosstable(table, meaning, options)
+    if not (is_lazy and summed):
+        return read_games(meaning, may_sum=False)
+    meaning.table = table._replace(place=lambda _: "in one or more rows")
+    return read_games(meaning, may_sum=True, grouped=partial(_grouped, frame))
+
+
+def _wrapped(native: Any) -> tuple[Any, list[Any]]:
+    """The frame in narwhals, and its header. A lazy frame's columns get plain names, since Spark parses dots."""
+    import narwhals.stable.v2 as nw
 
     try:
         frame = nw.from_native(native, pass_through=True)
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"frame must not repeat a column name: {error}") from None
-    if (
-        frame is native
-        and hasattr(native, "schema")
-        and hasattr(native, "__arrow_c_stream__")
-        and not hasattr(native, "to_native")
-    ):
+    is_known = isinstance(frame, nw.DataFrame | nw.LazyFrame)
+    if not is_known and hasattr(native, "schema") and hasattr(native, "__arrow_c_stream__"):
         frame = nw.from_arrow(native, backend="pyarrow")
-    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
+    if isinstance(frame, nw.DataFrame):
+        return frame, frame.columns
+    if not isinstance(frame, nw.LazyFrame):
         raise InputError(
             f"frame must be a pandas, Polars, Arrow, DuckDB, Dask or Spark frame, not {type(native).__name__}; "
             "Comparisons.from_games takes plain columns and read takes a path"
         )
-    header = frame.collect_schema().names() if isinstance(frame, nw.LazyFrame) else frame.columns
-    origin = Origin(header, "row {} (counting from 0)".format, names_are_text=False)
-    # Players called A, B and Score would pass for the header of a list.
-    if isinstance(frame, nw.DataFrame) and _is_square(frame) and (found := _crosstable(frame, origin, choices)):
-        return found
-    try:
-        layout = find_layout(header, choices)
-    except NoLayoutError:
-        if (found := _crosstable(frame, origin, choices)) is None:
-            raise
-        return found
-    _keep_only_worded_remarks(frame, layout)
-    if isinstance(frame, nw.LazyFrame):
-        return tally(layout, origin._replace(place=lambda _: "in one or more rows"), [_grouped(frame, layout)])
-    columns = {position: _cells(frame.get_column(header[position])) for position in layout.positions()}
-    return tally(layout, origin, [Batch(columns, np.arange(len(frame)))])
+    header = frame.collect_schema().names()
+    plain = [f"column_{position}" for position in range(len(header))]
+    if frame.implementation.is_spark_like():
+        return nw.from_native(frame.to_native().toDF(*plain)), header
+    return frame.rename(dict(zip(header, plain, strict=True))), header
 
 
-def _keep_only_worded_remarks(frame: Any, layout: Layout) -> None:
-    """A status, or a score beside a winner and a loser, says nothing unless it is text."""
-    import narwhals as nw
+def _naming_index(frame: Any, header: list[Any]) -> list[list[Any]]:
+    """A pandas index as one more column, if it names the rows of a crosstable."""
+    import narwhals.stable.v2 as nw
 
-    for role in ("status",) if layout.has_sides else ("status", "verdict"):
-        if role in layout.roles and key(layout.heading(role)) not in RESULT_COLUMNS:
-            name = layout.header[layout.roles[role]]
-            if frame.collect_schema()[name] not in (nw.String, nw.Categorical, nw.Enum):
-                del layout.roles[role]
+    index = nw.maybe_get_index(frame) if len(frame) <= len(header) + 1 else None
+    # A default index of 0, 1, 2 also matches numbered columns, but then another column is left over for the names.
+    if index is None or (index.dtype.kind == "i" and len(frame) != len(header)):
+        return []
+    headings = set(map(text, header))
+    return [index.tolist()] if 2 * sum(text(name) in headings for name in index) > len(index) else []
 
 
 def _cells(series: Any) -> Any:
     """Numbers as a NumPy array, unless a null would turn whole numbers into floats; all else as it is."""
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if series.dtype.is_float():
         return series.cast(nw.Float64).to_numpy()
     if series.dtype.is_numeric() or series.dtype == nw.Boolean:
         return series.to_list() if series.null_count() else series.to_numpy()
-    if series.implementation.is_polars() and series.dtype in (nw.Categorical, nw.Enum):
-        series = series.cast(nw.String)
     return series.to_native()
 
 
-def _grouped(frame: Any, layout: Layout) -> Batch:
+def _grouped(frame: Any, gatherer: Gatherer) -> list[Batch]:
     """Group the rows by players and outcome, so that only the table of pairs leaves the engine.
 
-    Numeric scores are grouped by which is greater; the least of each then compare as every row of the group does.
-    Weights and win counts are added up. Rows with an unusable number form groups of their own, whose least or total
-    is unusable too, so the checks that follow miss nothing.
+    Numeric scores are grouped by their signs and by which is greater; the least of each then read as every row of the
+    group does. Weights and win counts are added up. Rows with an unusable number form groups of their own, whose
+    least is unusable too, so the checks that follow miss nothing.
     """
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
-    schema, roles = frame.collect_schema(), layout.roles
-    name = {position: f"column_{position}" for position in layout.positions()}
-    frame = frame.select(*(nw.col(layout.header[position]).alias(alias) for position, alias in name.items()))
-    positions = [*roles.values(), *layout.covariates]
+    layout, roles, schema = gatherer.layout, gatherer.roles, frame.collect_schema()
+    _stop_watching_varied_columns(frame, gatherer)
+    name = {position: f"column_{position}" for position in gatherer.positions()}
+    uses = [*roles.values(), *layout.covariates, *layout.filters]
 
     def reducible(*wanted: str) -> list[int]:
         found = [roles[role] for role in wanted if role in roles]
-        fit = all(schema[layout.header[k]].is_numeric() and positions.count(k) == 1 for k in found)
-        return found if fit else []
+        return found if all(schema[name[k]].is_numeric() and uses.count(k) == 1 for k in found) else []
 
     added = reducible("score_a", "score_b", "draws") if layout.counts_wins else reducible("weight")
     compared = [] if layout.counts_wins else reducible("score_a", "score_b")
-    frame = (
-        frame.with_columns(*(nw.col(name[k]).cast(nw.Float64) for k in added + compared)) if added + compared else frame
-    )
-    tests = []
-    for position in added + compared:
-        column = nw.col(name[position])
-        tests += [column.is_null(), column.is_finite()] + ([column >= 0] if position in added else [])
+    numbers = {position: nw.col(name[position]).cast(nw.Float64) for position in added + compared}
+    tests = [test for x in numbers.values() for test in (x.is_null(), x.is_finite(), x < 0, x == 0)]
     if compared:
-        first, second = (nw.col(name[position]) for position in compared)
+        first, second = (numbers[position] for position in compared)
         tests += [first > second, first < second, first.abs() < EXACT_BELOW]
-        tests += [first == 0] if "status" in roles else []
-    if added and not layout.counts_wins and layout.choices.weight is None:
-        tests.append(nw.col(name[added[0]]) % 1 == 0)
+    if added and not layout.counts_wins and layout.options.weight is None:
+        tests.append(numbers[added[0]] % 1 == 0)
     splits = {f"split_{k}": test.fill_null(False) for k, test in enumerate(tests)}
-    keys = [alias for position, alias in name.items() if position not in added + compared]
+    keys = [alias for position, alias in name.items() if position not in numbers]
     table = (
-        (frame.with_columns(**splits) if splits else frame)
+        frame.select(*keys, **{name[position]: x for position, x in numbers.items()}, **splits)
         .group_by(*keys, *splits)
         .agg(
             nw.len().alias("repeats"),
-            *(nw.col(name[position]).min() for position in added + compared),
+            *(nw.col(name[position]).min() for position in numbers),
             *(nw.col(name[position]).sum().alias(f"total_{position}") for position in added),
         )
         .collect()
@@ -131,35 +144,16 @@ def _grouped(frame: Any, layout: Layout) -> Batch:
     for position in added:
         least = columns[position]
         columns[position] = np.where(least >= 0, _cells(table[f"total_{position}"]), least)
-    return Batch(columns, np.arange(len(table)), table["repeats"].to_numpy().astype(np.float64), summed=bool(added))
+    return [Batch(columns, np.arange(len(table)), table["repeats"].to_numpy().astype(np.float64), added)]
 
 
-def _is_square(frame: Any) -> bool:
-    """Whether the names of the columns are also in the index or the first column."""
-    import narwhals as nw
+def _stop_watching_varied_columns(frame: Any, gatherer: Gatherer) -> None:
+    """A column with few values at the top may have many below, which would leave the engine little to sum."""
+    import narwhals.stable.v2 as nw
 
-    header = frame.columns
-    if len(header) - len(frame) not in (0, 1):
-        return False
-    down = frame.get_column(header[0]).to_list() if len(header) > len(frame) else nw.maybe_get_index(frame)
-    return down is not None and run_both_ways(header[len(header) - len(frame) :], list(down))
-
-
-def _crosstable(frame: Any, origin: Origin, choices: Choices) -> Found | None:
-    """The names of the rows are in a column or, with pandas, in the index."""
-    import narwhals as nw
-
-    top = frame.head(len(origin.header) + 2)
-    top = top.collect() if isinstance(top, nw.LazyFrame) else top
-    rows = [list(row) for row in top.iter_rows()]
-    if not 0 < len(rows) <= len(origin.header) + 1:
-        return None
-    # A default index of 0, 1, 2 also matches numbered columns, but then another column is left over for the names.
-    if (index := nw.maybe_get_index(top)) is not None and (index.dtype.kind != "i" or len(rows) == len(origin.header)):
-        headings = set(map(text, origin.header))
-        if 2 * sum(text(name) in headings for name in index) > len(index):
-            origin = origin._replace(header=["", *origin.header])
-            rows = [[name, *row] for name, row in zip(index.tolist(), rows, strict=True)]
-    if (label := label_column(origin.header, rows, choices)) is None:
-        return None
-    return crosstable(origin, Batch.of_rows(list(enumerate(rows)), len(origin.header)), label, choices)
+    columns = gatherer.rows.remarks.columns
+    if watched := [column for column in columns if column.subject == Subject.OTHER]:
+        counts = frame.select(*(nw.col(f"column_{column.position}").n_unique() for column in watched)).collect().row(0)
+        for column, count in zip(watched, counts, strict=True):
+            if count > 1 + FEW_VALUES:
+                columns.remove(column)

@@ -1,44 +1,66 @@
-"""The names that people give to columns of results."""
+"""How people head the columns of results. Two columns are a pair if their headings differ only in the side."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
-from sinkrank.ratings.tabular.cells import text
+from sinkrank.spelling import text
 
-Pair = tuple[str, str]
 
-HOME_AWAY, WHITE_BLACK, WINNER_LOSER = ("home", "away"), ("white", "black"), ("winner", "loser")
+class Sides(NamedTuple):
+    """Patterns for the two sides in a heading. Sides of one ``kind`` correspond, as home and away do with H and A.
+
+    Of several pairs that could hold the players, the one of the lowest ``tier`` does.
+    """
+
+    kind: Literal["venue", "colour", "order", "winner", "log"]
+    first: str
+    second: str
+    tier: int = 0
+
+
+class Pair(NamedTuple):
+    """The positions of two columns, and the rest of the first one's heading."""
+
+    first: int
+    second: int
+    sides: Sides
+    noun: str
+
+
 SIDES = (
-    *(HOME_AWAY, ("home", "visitor"), ("home", "visiting"), ("home", "road"), ("home", "guest"), WHITE_BLACK),
-    *(("left", "right"), ("a", "b"), ("1", "2"), ("p1", "p2"), ("one", "two"), ("first", "second"), ("red", "blue")),
+    Sides("venue", "home|host", "away|visitor|visiting|road|guest"),
+    Sides("colour", "white", "black"),
+    Sides("order", "left", "right"),
+    Sides("order", "a", "b"),
+    Sides("order", "1", "2"),
+    Sides("order", "one", "two"),
+    Sides("order", "first", "second"),
+    Sides("order", "red", "blue"),
+    Sides("winner", "winner|winning|chosen", "loser|losing|rejected", tier=1),
+    Sides("order", "x", "y", tier=2),
+    Sides("log", "", "opponent|opp", tier=2),
+    Sides("order", "0", "1", tier=3),
+    Sides("venue", "h", "a", tier=3),
+    Sides("winner", "w", "l", tier=3),
+    Sides("log", "for|f", "against|a", tier=3),
 )
-OPPONENTS = (("player", "opponent"), ("team", "opponent"))
-RARE_SIDES = (("x", "y"), *OPPONENTS)
-WINNER_OR_TIE = ("winnertie", "losertie")
-WINNERS = (WINNER_LOSER, WINNER_OR_TIE, ("winning", "losing"), ("chosen", "rejected"))
 
-_KINDS = ("team", "player", "model", "item", "fighter", "boxer", "club", "engine", "agent", "option", "candidate")
-NAME_NOUNS = ("name", *(f"{kind}name" for kind in _KINDS))
-PLAYER_NOUNS = ("", *_KINDS, "neutral")  # as in Home/Neutral
-ID_NOUNS = ("id", *(f"{kind}id" for kind in _KINDS))
-SCORE_NOUNS = ("score", "goals", "goal", "points", "pts", "runs", "teamscore", "teamgoal", "teamgoals")
-WIN_NOUNS = ("wins", "win", "won", "winner", "winnermodel")
-FOOTBALL_SCORES = (("fthg", "ftag"), ("hg", "ag"))
-OWN_SCORES = (("gf", "ga"), ("goalsfor", "goalsagainst"), ("pointsfor", "pointsagainst"))
-WINNER_SCORES = (("ptsw", "ptsl"), ("wscore", "lscore"))  # WPts and LPts are ranking points in tennis
+KIND = "team|player|model|item|fighter|boxer|club|engine|agent|option|candidate"
+NAME = re.compile(rf"({KIND})?name|name({KIND})")
+PLAYER = re.compile(rf"({KIND}|p|neutral|tie)?")  # as in P1, Home/Neutral and Winner/tie
+ID = re.compile(rf"({KIND})?id|id({KIND})")
+SCORE = re.compile(rf"({KIND}|p)?(score|goals?|points|pts|runs|g|ftg)({KIND}|p)?")
+WINS = re.compile(rf"({KIND}|p)?(wins?|won|winner)({KIND}|p)?")
+CONTENT = re.compile(r"(output|response|answer|completion|text|summary|conversation)s?")  # what a player produced
 
-WINNER_COLUMNS = ("winner", "winnername", "winningteam", "winnerid", "preferred", "preference", "choice", "vote")
-RESULT_COLUMNS = ("result", "results", "outcome", "verdict", "ftr", "res", "fulltimeresult")
-RARE_RESULT_COLUMNS = ("score", "ft")
-DRAW_COLUMNS = ("draw", "draws", "drawn", "tie", "ties", "tied", "isdraw", "istie", "winnertie")
-STATUS_COLUMNS = ("status", "gamestatus", "matchstatus")
-NEUTRAL_COLUMNS = ("neutral", "isneutral", "neutralsite", "neutralvenue", "neutralground", "neutralfield")
-COUNT_COLUMNS = ("count", "counts", "freq", "frequency", "ngames", "numgames", "gamecount")
-DOUBTFUL_WEIGHT_COLUMNS = ("weight", "weights", "sampleweight", "n", "games", "times", "votes", "wins")
-
-_TOTAL = re.compile(r"(grand|row|col|column)?(totals?|sum)(wins|losses|points|score|for|against)?")
+WINNER = re.compile("winner|winnername|winningteam|winnerid|preferred|preference|choice|vote")
+RESULT = re.compile("results?|outcome|verdict|ftr|res|fulltimeresult")
+RARE_RESULT = re.compile("(final|fulltime|ft)?score|ft|(game|match|final)(result|outcome)|wl")
+VENUE = re.compile("(game|match)?(venue|location|loc|site|ground|field)(type)?|homeaway|ha|han")
+MAYBE_WEIGHT = re.compile("weights?|sampleweight|n|games|times|votes|wins")
 
 
 def key(heading: Any) -> str:
@@ -46,17 +68,35 @@ def key(heading: Any) -> str:
     return re.sub(r"[^\w%+]|_", "", text(heading).casefold())
 
 
-def is_total(heading: Any) -> bool:
-    """Whether this heads a row or a column of sums."""
-    return bool(_TOTAL.fullmatch(key(heading)))
+def pairs(keys: Sequence[str], all_sides: Sequence[Sides] = SIDES) -> Iterator[Pair]:
+    """Every two columns whose keys are the two sides of the same noun or, failing that, of nouns that mean the same."""
+    for sides in all_sides:
+        seconds = _by_meaning(keys, sides.second)
+        for meaning, firsts in _by_meaning(keys, sides.first).items() if seconds else ():
+            found = [(i, j, noun, other) for i, noun in firsts for j, other in seconds.get(meaning, ()) if i != j]
+            same = [pair for pair in found if pair[2] == pair[3]]
+            yield from (Pair(i, j, sides, noun) for i, j, noun, _ in same or found)
 
 
-def spellings(side: str, nouns: Iterable[str]) -> list[str]:
-    """The keys that join a side to a noun, either way round: ``hometeam`` and ``teamhome``."""
-    return [word for noun in nouns for word in (side + noun, noun + side)]
+def _by_meaning(keys: Sequence[str], side: str) -> dict[str, list[tuple[int, str]]]:
+    """The columns that mention a side, each with the rest of its key. The empty side is in every key."""
+    columns, pattern = defaultdict(list), _pattern(side)
+    for position, heading in enumerate(keys):
+        if heading and pattern.search(heading) and not heading.isdecimal():  # bare numbers head a crosstable
+            nouns = [heading[: found.start()] + heading[found.end() :] for found in pattern.finditer(heading)]
+            for noun in dict.fromkeys(nouns):
+                columns[_meaning(noun)].append((position, noun))
+    return columns
 
 
-@lru_cache(maxsize=512)
-def paired(sides: Pair, nouns: tuple[str, ...]) -> tuple[Pair, ...]:
-    """The matching keys of the two sides, for each noun."""
-    return tuple(zip(spellings(sides[0], nouns), spellings(sides[1], nouns), strict=True))
+@cache
+def _pattern(side: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\d){side}(?!\d)" if side.isdecimal() else side or "^")
+
+
+def _meaning(noun: str) -> str:
+    """``home`` pairs with ``away_team``, and ``team_score`` with ``opponent_score``."""
+    if PLAYER.fullmatch(noun) or NAME.fullmatch(noun):
+        return ""
+    known = ID.fullmatch(noun) or SCORE.fullmatch(noun) or WINS.fullmatch(noun)
+    return re.sub(KIND, "", noun) if known else noun

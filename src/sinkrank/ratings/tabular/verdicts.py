@@ -4,199 +4,217 @@ One cell can mean opposite things: ``A`` is the away side beside ``H`` and the f
 column must fit one vocabulary, and if it fits two that disagree, neither is chosen.
 """
 
-import math
 import re
-from collections.abc import Callable, Sequence
-from itertools import compress
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError
-from sinkrank.matrix.gate import EXACT_BELOW
-from sinkrank.ratings.names import used_codes
+from sinkrank.errors import InputError, listing
 from sinkrank.ratings.tabular import headings
-from sinkrank.ratings.tabular.cells import NO_VALUE, NOT_PLAYED, number, text
-from sinkrank.ratings.tabular.choices import option
-from sinkrank.ratings.tabular.layout import Layout
-from sinkrank.results import Floats, Ints
+from sinkrank.ratings.tabular.cells import NO_VALUE, number, score_line, word
+from sinkrank.ratings.tabular.headings import Sides
+from sinkrank.ratings.tabular.options import option
+from sinkrank.ratings.tabular.remarks import ScoreKind
+from sinkrank.ratings.tabular.rows import WON, Fault, Rows
+from sinkrank.results import Floats
+from sinkrank.spelling import as_lines, folded, texts
 
-DRAWS = frozenset(
-    {"draw", "drawn", "drew", "tie", "tied", "equal", "1/2-1/2", "0.5-0.5"}
-    | {"tiebothbad", "bothbad", "tiebothgood", "bothgood"}
-)
-_SHORT_DRAWS = frozenset({"d", "t", "x", "=", "both", "neither", "same", "1/2", "0.5"})
+Vocabulary = Callable[[str], float | None]  # from a ``word`` to a's share
+
+_DRAW = re.compile(r"drawn?|drew|tied?|equal|1/2-1/2|0\.5-0\.5|(tie)?both(bad|good)")
+_SHORT_DRAW = re.compile(r"[dtx=]|both|neither|same|1/2|0\.5")
 _WON_OR_LOST = {
     **dict.fromkeys(("w", "win", "won", "true", "yes"), 1.0),
     **dict.fromkeys(("l", "loss", "lose", "lost", "false", "no"), 0.0),
 }
-_SCORE_LINE = re.compile(r"(?!0\d)([\d.]+)[-:](?!0\d)([\d.]+)")  # 15:00 is a time, and 02-01 a date
+_INITIALS = {"venue": ("|h", "|a"), "colour": ("|w", "|b")}
+_SIDE_NOUN = f"({headings.KIND}|p|wins?|won|response|better)?"
 _SHARE, _NAME = "is the first player's share", "names the winner"
+_FEW_CODES = 8
 
 
-def word(cell: Any) -> str:
-    """A verdict without its case and spacing, with one spelling for each number."""
-    plain = re.sub(r"[\u2010-\u2015\u2212]", "-", text(cell).casefold())
-    if (value := number(plain.replace(",", "."), ".")) is not None:
-        return text(value)
-    packed = re.sub(r"[\s_()]|(?<=[a-z])[-.]", "", plain).replace(",", ".")
-    return re.sub(r"(?<=\d)½", ".5", packed).replace("½", "0.5") or plain
+def shares(rows: Rows) -> tuple[Floats, str]:
+    """Return a's share in each row, and what the verdicts mean if they decide it."""
+    if "outcome" in rows.columns:
+        return rows["outcome"] / WON, ""
+    if "verdict" not in rows.columns:
+        return np.ones(len(rows)), ""
+    found, meaning = _Verdicts(rows).shares()
+    return np.where(rows["grade"] > 0, rows["grade"], found) if "grade" in rows.columns else found, meaning
 
 
-def score_line(cell: Any) -> tuple[float, float] | None:
-    """The two scores in a cell such as ``2-1`` or ``1½:½``."""
-    if not (line := _SCORE_LINE.fullmatch(word(cell))):
-        return None
-    first, second = (number(side, ".") for side in line.groups())
-    if first is None or second is None or first == second >= EXACT_BELOW:
-        return None
-    return first, second
+def check_against_scores(rows: Rows) -> str:
+    """Scores and verdicts are two readings. Where the verdicts can be understood, the scores must say the same."""
+    layout, cells, names = rows.layout, rows.labels("verdict"), set(rows.labels("a")[1:])
+    others = ((code, cell) for code, cell in enumerate(cells) if cell not in names or cell.casefold() in NO_VALUE)
+    silent = [code for code, cell in others if cell.casefold() in NO_VALUE or rows.remarks.is_no_score(cell)]
+    rows = rows.subset(~rows.having("verdict", silent))
+    try:
+        found, _ = _Verdicts(rows).shares()
+    except InputError:
+        return "is not used"
+    rows.forbid(
+        (found != rows["outcome"] / WON) | (rows["score_kind"] == ScoreKind.MISSING),
+        "verdict",
+        f"but {layout.label('score_a')} and {layout.label('score_b')} do not say so; "
+        f"choose between them with {option('result')} or {option('score_a', 'score_b')}",
+    )
+    return "agrees"
 
 
-def means_unplayed(cell: str, layout: Layout) -> bool:
-    """A blank result is a fixture still to come, but a blank winner may as well be a draw."""
-    if layout.choices.verdicts and word(cell) in (given := _given(layout)):
-        return math.isnan(given[word(cell)])
-    return cell.casefold() in NOT_PLAYED or (_is_result(layout) and cell.casefold() in NO_VALUE)
+class _Verdicts:
+    """A table has a's share for each distinct cell, and NaN where its vocabulary has no such word."""
 
+    def __init__(self, rows: Rows) -> None:
+        self.rows, self.layout, self.options = rows, rows.layout, rows.layout.options
+        self.cells, self.codes, self.used = rows.labels("verdict"), rows["verdict"], rows.used("verdict")
+        self.is_winner = self.options.result is None and bool(headings.WINNER.fullmatch(self.layout.key("verdict")))
 
-def means_drawn(cell: str) -> bool:
-    """Whether a remark beside a winner and a loser is a word for a draw, or a level score."""
-    return word(cell) in DRAWS or ((scores := score_line(cell)) is not None and scores[0] == scores[1])
-
-
-def means_called_off(cell: str) -> bool:
-    """Whether a remark or a status says that there was no game. A mark such as P may say how one was won."""
-    return len(cell) > 3 and cell.casefold() in NOT_PLAYED
-
-
-def may_be_graded(layout: Layout) -> bool:
-    """Whether a fraction in the column can only be a share."""
-    is_only_outcome = layout.has_sides and "score_a" not in layout.roles
-    return is_only_outcome and not layout.choices.verdicts and (_is_result(layout) or layout.choices.result is not None)
-
-
-def _is_result(layout: Layout) -> bool:
-    return headings.key(layout.heading("verdict")) not in headings.WINNER_COLUMNS and layout.choices.winner is None
-
-
-class Verdicts:
-    """Row k has the verdict ``cells[codes[k]]`` on ``players[a[k]]`` against ``players[b[k]]``."""
-
-    def __init__(
-        self, layout: Layout, cells: Sequence[str], codes: Ints, players: Sequence[Any], a: Ints, b: Ints
-    ) -> None:
-        self.layout, self.cells, self.codes, self.players, self.a, self.b = layout, cells, codes, players, a, b
-        self.words = [word(cell) for cell in cells]
-        self.given, self.is_used = _given(layout), used_codes([codes], len(cells))
-
-    def shares(self, place: Callable[[int], str]) -> tuple[Floats, str]:
-        """Return a's share in each row and the column's meaning. ``place`` words where a row is, for errors."""
-        tables, (named, otherwise) = self._tables(), self._names()
-        fitting = {meaning: table.take(self.codes) for meaning, table in tables.items() if self._covers(table)}
-        may_be_names = self._covers(np.where(named < 0, otherwise, 0))
-        if may_be_names and not np.isnan(by_name := self._by_name(named, otherwise)).any():
-            fitting[_NAME] = by_name
-        if not fitting:
-            readings = [table[self.codes] for table in tables.values() if not np.isnan(table[self.is_used]).all()]
-            row = int(min(map(np.isnan, [*readings, self._by_name(named, otherwise)]), key=np.count_nonzero).argmax())
-            raise self._unknown(row, place(row))
-        choices = self.layout.choices
-        if choices.winner is not None and _NAME in fitting:
-            return fitting[_NAME], _NAME
-        if (choices.result is not None and len(fitting) > 1) or (_SHARE in fitting and _is_result(self.layout)):
-            fitting.pop(_NAME, None)
-        (meaning, shares), *others = fitting.items()
-        for other_meaning, other in others:
-            if (differs := shares != other).any():
-                row = int(differs.argmax())
-                raise InputError(
-                    f"{self._cell(row, place(row))}, which has two readings: the column {meaning}, or it "
-                    f"{other_meaning}. Give the column as {option('result')} for the first player's share or a side, "
-                    f"as {option('winner')} for a name, or spell out its values with {option('verdicts')}"
+    def shares(self) -> tuple[Floats, str]:
+        vocabularies = self._vocabularies()
+        fitting = {
+            meaning: self._table(vocabulary, self.used).take(self.codes)
+            for meaning, vocabulary in vocabularies.items()
+            if self._covers(vocabulary)
+        }
+        if not fitting or self._may_be_names(fitting):
+            by_name = self._by_name()
+            if not np.isnan(by_name).any() and "grade" not in self.rows.columns:
+                fitting = {_NAME: by_name} if self.options.winner is not None else fitting | {_NAME: by_name}
+            elif not fitting:
+                raise self._unknown(
+                    [*(self._table(v, self.used).take(self.codes) for v in vocabularies.values()), by_name]
                 )
-        return shares, meaning
+        (meaning, found), *others = fitting.items()
+        for other_meaning, other in others:
+            self.rows.forbid(
+                found != other,
+                "verdict",
+                f"which has two readings: the column {meaning}, or it {other_meaning}. Give the column as "
+                f"{option('result')} for the first player's share or a side, as {option('winner')} for a name, or "
+                f"spell out its values with {option('verdicts')}",
+            )
+        return found, meaning
 
-    def _covers(self, table: Floats) -> bool:
-        return not np.isnan(table[self.is_used]).any()
+    def _vocabularies(self) -> dict[str, Vocabulary]:
+        layout, sides = self.layout, self.layout.sides
+        words = {word(self.cells[code]) for code in self.used[:64]}
+        found: dict[str, Vocabulary] = {}
+        # A score follows the order of the columns, except that chess always puts White's first.
+        is_reversed = layout.swapped if layout.has_kind("colour") else layout.roles["b"] < layout.roles["a"]
+        order = f", with the score of {layout.label('b')} first" if is_reversed and any(map(score_line, words)) else ""
+        found[_SHARE + order] = partial(_share, is_reversed=is_reversed)
+        if layout.swapped and self.options.result is None:  # a bare share may be either player's
+            found[_SHARE + order] = lambda cell: _share(cell, is_reversed) if score_line(cell) else None
+        elif "-1" in words and not self.is_winner:
+            found[f"{_SHARE}, as 1, 0 or -1"] = {"1": 1.0, "0": 0.5, "-1": 0.0}.get
+        if self.is_winner:
+            found["counts the sides from 0"] = {"0": 1.0, "1": 0.0}.get
+        if sides and sides.first == "1" and any("." in cell for cell in words):
+            found["goes from 1 for the first side to 2 for the second"] = partial(_grade, swapped=layout.swapped)
 
-    def _tables(self) -> dict[str, Floats]:
-        """Each vocabulary's share for every distinct cell, with NaN where it has no such word."""
-        layout, is_chosen = self.layout, self.layout.choices.result is not None
-        tables = {}
-        if is_chosen or not layout.swapped:
-            tables[_SHARE] = self._table(_share)
-        if headings.key(layout.heading("verdict")) in headings.WINNER_COLUMNS and not is_chosen:
-            tables["counts the sides from 0"] = self._table({"0": 1.0, "1": 0.0}.get)
-        own = layout.sides or (headings.key(layout.heading("a")), headings.key(layout.heading("b")))
-        by_side = {own: self._table(self._side_words(own).get)}
-        if not self._covers(by_side[own]) and not layout.swapped:
-            by_side |= {sides: self._table(self._side_words(sides).get) for sides in headings.SIDES}
-        tables |= {f"says which side won ({first} or {second})": table for (first, second), table in by_side.items()}
-        return tables
+        # Other words for the sides are tried only if the table's own do not fit.
+        own = [(sides, layout.swapped)] if sides and sides.first else []
+        own.append((layout.own_headings(), False))
+        others = [(other, False) for other in headings.SIDES if other.tier == 0 and not layout.swapped]
+        own_fitting = [each for each in own if self._covers(_side_words(*each))]
+        for each, is_swapped in own_fitting[:1] or own + others:
+            first, second = each.first.partition("|")[0], each.second.partition("|")[0]
+            found[f"says which side won ({first} or {second})"] = _side_words(each, is_swapped)
+        return found
 
-    def _table(self, share_of: Callable[[str], float | None]) -> Floats:
-        def share(word: str) -> float | None:
-            if word in self.given:
-                return self.given[word]
-            return 0.5 if word in DRAWS or word in _SHORT_DRAWS else share_of(word)
+    def _share(self, vocabulary: Vocabulary, code: int) -> float | None:
+        cell, given = word(self.cells[code]), self.rows.remarks.given
+        if cell in given:
+            return given[cell]
+        return 0.5 if _DRAW.fullmatch(cell) or _SHORT_DRAW.fullmatch(cell) else vocabulary(cell)
 
-        return np.array([share(word) for word in self.words], float)
+    def _covers(self, vocabulary: Vocabulary) -> bool:
+        return all(self._share(vocabulary, code) is not None for code in self.used)
 
-    def _side_words(self, sides: headings.Pair) -> dict[str, float]:
-        nouns = (*headings.PLAYER_NOUNS, "win", "wins", "won", "response", "better")
-        forms = list(headings.paired(sides, nouns))
-        if sides[0] in ("home", "white"):
-            forms += [("h", "a"), headings.HOME_AWAY] if sides[0] == "home" else [("w", "b")]
-        first_share = float(not self.layout.swapped)
-        return {form[0]: first_share for form in forms} | {form[1]: 1 - first_share for form in forms}
+    def _table(self, vocabulary: Vocabulary, codes: list[int]) -> Floats:
+        table = np.full(len(self.cells), np.nan)
+        table[codes] = np.array([self._share(vocabulary, code) for code in codes], float)
+        return table
 
-    def _names(self) -> tuple[Ints, Floats]:
-        """The player that each cell names, or -1, and its share otherwise.
+    def _may_be_names(self, fitting: Iterable[str]) -> bool:
+        """Whether cells that fit a vocabulary could be names too. A result that reads as a share is one."""
+        is_share = any(meaning.startswith(_SHARE) for meaning in fitting) and not self.is_winner
+        if self.options.winner is None and (is_share or self.options.result is not None):
+            return False
+        names = as_lines(self.rows.labels("a")).casefold()
+        return len(self.used) > _FEW_CODES or any(f"\n{self.cells[code].casefold()}\n" in names for code in self.used)
 
-        A name matches exactly or, if no player has that spelling, in any letter case.
-        """
-        names = [player if isinstance(player, str) else text(player) for player in self.players]
-        wanted = set(map(str.casefold, self.cells))
-        exact: dict[str, int] = {}
-        folded: dict[str, int] = {}
-        for code in compress(range(len(names)), map(wanted.__contains__, map(str.casefold, names))):
-            name = names[code]
-            exact[name], folded[name.casefold()] = code, -1 if name.casefold() in folded else code
-        named = np.array([exact.get(cell, folded.get(cell.casefold(), -1)) for cell in self.cells], np.int32)
-        # A player called D who won a game of two others is a slip of the pen, not a draw.
-        is_draw = np.array([word in DRAWS for word in self.words], bool)
-        otherwise = np.where((named < 0) | is_draw, self._table(lambda _: None), np.nan)
-        return named, otherwise
+    def _spellings(self) -> Iterator[tuple[list[str], list[Any], str, str]]:
+        """The verdicts beside the players' names, then their ids, and then without case, spacing and ranking."""
+        names = texts(self.rows.labels("a"))
+        yield self.cells, names, "a", "b"
+        if "id_a" in self.rows.columns:
+            yield self.cells, self.rows.labels("id_a"), "id_a", "id_b"
+        yield folded(self.cells), folded(names), "a", "b"
 
-    def _by_name(self, named: Ints, otherwise: Floats) -> Floats:
-        shares: Floats = otherwise[self.codes]
-        if named.max(initial=-1) >= 0:
-            winners = named[self.codes]
-            shares[winners == self.b] = 0
-            shares[winners == self.a] = 1
-        return shares
+    def _by_name(self) -> Floats:
+        """Each verdict names one player of its row, or is a draw."""
+        rows, found = self.rows, np.full(len(self.rows), np.nan)
+        is_name = np.zeros(len(self.cells), bool)
+        for cells, names, a, b in self._spellings():
+            numbers = {name: code for code, name in enumerate(names) if name}
+            named, spelt = (np.array([numbers.get(name, -k) for name in some]) for k, some in ((1, cells), (2, names)))
+            winners = named.take(self.codes)
+            is_a, is_b = winners == spelt.take(rows[a]), winners == spelt.take(rows[b])
+            is_decided = (is_a != is_b) | (is_a & (rows["a"] == rows["b"]))
+            np.copyto(found, is_a, where=is_decided & np.isnan(found))
+            # A player called D who won a game of two others is a slip of the pen, not a draw.
+            is_name |= named >= 0
+            others = [code for code in self.used if not is_name[code] or _DRAW.fullmatch(self.cells[code].casefold())]
+            with_draws = np.where(np.isnan(found), self._table(lambda _: None, others).take(self.codes), found)
+            if not np.isnan(with_draws).any():
+                break
+        return with_draws
 
-    def _cell(self, row: int, place: str) -> str:
-        cell = self.cells[self.codes[row]]
-        return f"{place}: {self.layout.heading('verdict')!r} is {repr(cell) if cell else 'empty'}"
-
-    def _unknown(self, row: int, place: str) -> InputError:
-        cell = self.cells[self.codes[row]]
-        return InputError(
-            f"{self._cell(row, place)}, which is not a verdict on {self.players[self.a[row]]!r} against "
-            f"{self.players[self.b[row]]!r} like those of the other rows. Correct it, or give the first player's share "
-            f"with verdicts={{{cell!r}: 0.5}} (--verdicts {cell + '=0.5'!r}); None (skip) leaves such rows out"
+    def _unknown(self, readings: list[Floats]) -> InputError:
+        """Point to the first row that the best reading lacks. If the column holds a few codes, any may be misread."""
+        rows = self.rows
+        is_unknown = min(map(np.isnan, readings), key=np.count_nonzero)
+        k = int(is_unknown.argmax())
+        are_codes = len(self.used) <= _FEW_CODES and "grade" not in rows.columns
+        values = [self.cells[code] for code in (self.used if are_codes else np.unique(self.codes[is_unknown]))]
+        a, b = (rows.labels("a")[rows[side][k]] for side in "ab")
+        reason = (
+            f"which is not a verdict on {a!r} against {b!r} like those of the other rows. What does each value mean? "
+            f"Correct the cells, or say for {listing(values, 12)} with {option('verdicts')}: the share of "
+            f"{self.layout.label('a')} from 0 to 1, or None (skip) for no game"
         )
+        return rows.error(k, Fault(self.layout.roles["verdict"], self.cells[self.codes[k]], reason))
 
 
-def _given(layout: Layout) -> dict[str, float]:
-    pairs = (layout.choices.verdicts or {}).items()
-    return {word(cell): math.nan if share is None else float(share) for cell, share in pairs}
+def _share(cell: str, is_reversed: bool) -> float | None:
+    if scores := score_line(cell):
+        ours, theirs = scores[::-1] if is_reversed else scores
+        return (ours > theirs) + 0.5 * (ours == theirs)
+    value = number(cell)
+    return value if value is not None and 0 <= value <= 1 else _WON_OR_LOST.get(cell)
 
 
-def _share(word: str) -> float | None:
-    if scores := score_line(word):
-        return (scores[0] > scores[1]) + 0.5 * (scores[0] == scores[1])
-    value = number(word, ".")
-    return value if value is not None and 0 <= value <= 1 else _WON_OR_LOST.get(word)
+def _grade(cell: str, swapped: bool) -> float | None:
+    value = number(cell)
+    if value is None or not 1 <= value <= 2:
+        return None
+    return value - 1 if swapped else 2 - value
+
+
+def _side_words(sides: Sides, swapped: bool) -> Vocabulary:
+    """The words for two sides, alone or with a noun, as in ``model_a``; and for home or White, their initials."""
+    full = next((other for other in headings.SIDES if other.kind == sides.kind in _INITIALS), sides)
+    initials = _INITIALS.get(sides.kind, ("", ""))
+    first, second = (
+        f"{_SIDE_NOUN}({side}{initial}){_SIDE_NOUN}" for side, initial in zip(full[1:3], initials, strict=True)
+    )
+
+    def share(cell: str) -> float | None:
+        is_first, is_second = bool(re.fullmatch(first, cell)), bool(re.fullmatch(second, cell))
+        return None if is_first == is_second else float(is_first != swapped)
+
+    return share

@@ -1,0 +1,116 @@
+"""A sparse matrix as lines of from, to and weight."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError, counted
+from sinkrank.io.entries import MatrixFile, assembled, check_shape
+from sinkrank.io.matrix_cells import Cells, Columns
+from sinkrank.io.matrix_top import Top, are_whole, are_words
+from sinkrank.ratings.names import Lexicon, encode, in_order
+from sinkrank.results import Ints
+from sinkrank.spelling import lookalikes, texts, worded_groups
+
+_HEADINGS = tuple(
+    re.compile(rf"({words})[ _]?(node)?[ _]?(id)?", re.IGNORECASE)
+    for words in (
+        "from|source|src|tail|origin|row|i|u|node_?1|bin_?1",
+        "to|target|dst|dest|head|destination|col|column|j|v|node_?2|bin_?2",
+        "weight|value|count|cost|rate|probability",
+    )
+)
+
+
+def headed_columns(header: Sequence[str]) -> list[int] | None:
+    """Where a header puts from, to and the weight, if it is the header of an edge list."""
+    tails, heads, weights = ([k for k, cell in enumerate(header) if word.fullmatch(cell)] for word in _HEADINGS)
+    if len(tails) != 1 or len(heads) != 1:
+        return None
+    others = [k for k, cell in enumerate(header) if cell and k not in tails + heads]
+    weights = others if len(others) <= 1 else weights
+    return tails + heads + weights if len(weights) == min(len(others), 1) else None
+
+
+def read_edge_list(top: Top, absent: float, is_sure: bool = True) -> MatrixFile:
+    """Unless it ``is_sure`` to be one, the list must look like a graph's."""
+    width, has_header = top.filled_width, _has_header(top)
+    if width < 2:
+        raise InputError("an edge list has from, to and perhaps a weight on each line, but this has one cell")
+    if len(top.rows) == has_header:
+        raise InputError("the file holds a header but no entries")
+    positions = (has_header and headed_columns(top.rows[0])) or list(range(min(width, 3)))
+    has_actions = top.is_numbered and all(are_words(row[3:]) for row in top.rows if any(row[3:]))
+    if top.is_numbered and width > 3 and not has_actions:
+        raise InputError(f"line {top.lines[-1]} has {width} numbers, but a chain's lines are from, to and weight")
+    are_numbers = top.is_numbered or all(are_whole(top.column(k, has_header)) for k in positions[:2])
+    columns = Columns(top.width, positions[:2], positions[2:], whole=are_numbers, indices=top.is_numbered)
+    cells = top.read(columns._replace(may_be_longer=has_actions or width > 3), has_header)
+    values = cells.numbers.ravel() if columns.numbers else np.ones(len(cells.lines))
+    if top.counts and top.counts[1] != len(values):
+        raise InputError(f"the first line promises {top.counts[1]:,} entries, but the file holds {len(values):,}")
+
+    nodes, (tails, heads) = _positions(cells, top.counts) if top.is_numbered else _nodes(cells)
+    if not is_sure and isinstance(nodes[0], int) and (has_header or not _is_graph(nodes, tails, heads)):
+        raise ambiguity(len(values), width)
+    matrix = assembled(tails, heads, values, (len(nodes), len(nodes)), absent)
+    roles = [top.rows[0][k] for k in positions] if has_header else ["from", "to", "weight"][: len(positions)]
+    size = f"{counted(len(nodes), 'node')} and {counted(matrix.size, 'arc')}"
+    notes = [f"an edge list ({', '.join(roles)}) of {size}", *top.notes]
+    if width > len(positions):
+        notes.append(f"{counted(width - len(positions), 'more column')} not used")
+    if matrix.size < len(values):
+        notes.append(f"{counted(len(values) - matrix.size, 'repeat')} added up")
+    if isinstance(nodes[0], str) and (groups := lookalikes(nodes)):
+        notes.append(f"{worded_groups(nodes, groups)} are taken for different nodes")
+        warnings.warn(notes[-1], stacklevel=2)
+    return MatrixFile(matrix, None if nodes == range(len(nodes)) else tuple(nodes), "; ".join(notes))
+
+
+def _has_header(top: Top) -> bool:
+    """Whether the first row has the usual headings, a word above the weights, or words above numbered nodes."""
+    first = top.rows[0]
+    if len(first) != top.width:
+        return False
+    if headed_columns(first) or (are_words(first[2:3]) and not are_words(top.column(2, 1))):
+        return True
+    return are_words(first[:2]) and len(top.rows) > 1 and are_whole(top.column(0, 1) + top.column(1, 1))
+
+
+def _positions(cells: Cells, counts: Sequence[int]) -> tuple[Sequence[Any], list[Ints]]:
+    ends = [cells.positions(k, 0, counts[0] if counts else 10**18) for k in (0, 1)]
+    n = counts[0] if counts else int(max(column.max() for column in ends)) + 1
+    check_shape((n, n), len(cells.lines))
+    return range(n), ends
+
+
+def _nodes(cells: Cells) -> tuple[Sequence[Any], list[Ints]]:
+    """The sorted nodes, which are numbers if all are whole, and each line's two places among them."""
+    tails, heads = cells.integers(0), cells.integers(1)
+    if tails is not None and heads is not None:
+        return encode({"from": tails, "to": heads})
+    codes: dict[str, int] = {}
+    encoder = Lexicon(lambda names: np.array([codes.setdefault(name, len(codes)) for name in texts(names)], np.int32))
+    ends = [np.concatenate([encoder.translate(part, "nodes") for part in parts]) for parts in cells.names]
+    if "" in codes:
+        row = ((ends[0] == codes[""]) | (ends[1] == codes[""])).argmax()
+        raise InputError(f"line {cells.lines[row]} has a blank where it must name a node")
+    return in_order(list(codes), ends), ends
+
+
+def _is_graph(nodes: Sequence[int], tails: Ints, heads: Ints) -> bool:
+    """A narrow table of whole numbers may hold counts. A graph's nodes are numbered and recur, and its arcs do not."""
+    are_numbered = nodes[0] <= 1 and nodes[-1] - nodes[0] < 1.1 * len(nodes)
+    n_repeats = int(np.count_nonzero(np.diff(np.sort(tails.astype(np.int64) * len(nodes) + heads)) == 0))
+    numbers_the_rows = np.array_equal(tails, np.arange(len(tails)))
+    return are_numbered and 4 <= len(nodes) <= len(tails) + 1 and n_repeats <= len(tails) // 10 and not numbers_the_rows
+
+
+def ambiguity(n_rows: int, width: int) -> InputError:
+    return InputError(
+        f"{counted(n_rows, 'row')} of {width} cells could be a dense matrix or an edge list; "
+        "say 'dense' or 'edges' with format= (--input-format)"
+    )
