@@ -149,6 +149,13 @@ def test_unknown_codes_are_asked_about_without_a_guess():
     assert points(sr.read(INPUTS / "coded_012.csv", verdicts={1: 1, 0: 0.5, 2: 0})) == {"A": 2.5, "B": 0, "C": 1.5}
 
 
+def test_won_and_lost_in_one_club_s_list_are_asked_about():
+    lines = ("home,away,result", "Us,B,Won", "C,Us,Won", "Us,D,Lost")
+    with pytest.raises(InputError, match="most rows are games of 'Us', so 'result' may be its result"):
+        parse(*lines)
+    assert points(parse(*lines, result="result"))["Us"] == 1
+
+
 def test_a_verdict_may_start_with_a_hyphen(tmp_path):
     path = written(tmp_path, "a,b,result\nx,y,-2\nx,y,-/+\ny,x,-1\n")
     found = report("inspect", path, "--verdicts", "-2=0", "-/+=0", "-1=1", "--no-weight")

@@ -120,6 +120,27 @@ def test_0_0_is_no_game_in_a_sport_where_both_sides_always_score():
         assert counts(parse(SCORES, *["A,B,99,101"] * 20, "B,A,0,0")) == (20, 0, 1)
 
 
+def test_an_empty_bracket_has_no_games():
+    assert counts(parse(SCORES, "A,B,0,0", "C,D,0,0", "E,F,0,0")) == (0, 0, 3)
+    assert counts(parse(SCORES, *PLAYED, "A,TBD,0,0")) == (3, 0, 1)
+
+
+def test_a_blank_verdict_at_0_0():
+    assert counts(parse(*with_column("result", "H", "", "D"))) == (4, 1, 1)
+    assert counts(parse(*with_column("winner", "home", ""), "A,C,1,1,")) == (5, 2, 0)
+    with pytest.warns(UserWarning, match="1 row at 0-0 with nothing in 'winner' taken for draws"):
+        assert counts(parse(*with_column("winner", "home", ""))) == (4, 1, 0)
+
+
+def test_a_winner_without_a_score_where_others_have_one_won_by_walkover():
+    rows = ["A,B,True,False,6-3 6-4", "B,C,False,True,6-7(2) 1-6", "C,A,True,False,"]
+    assert counts(parse("player_a,player_b,a_winner,b_winner,score", *rows)) == (2, 0, 1)
+
+
+def test_scores_that_are_seldom_noted_prove_nothing():
+    assert parse("winner,loser,score", "A,B,6-3 6-4", "B,C,", "C,A,").n_games == 3
+
+
 def test_a_score_cell_at_0_0_is_judged_like_two_columns():
     assert counts(parse("home,away,score,status", "A,B,2-1,FT", "B,C,0-0,FT", "C,A,0-0,offen")) == (2, 1, 1)
 

@@ -16,7 +16,7 @@ from sinkrank.errors import InputError
 
 Readable = str | os.PathLike[str] | IO[bytes]
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 21
 MAX_LINE_BYTES = 1 << 26
 _HEAD_BYTES = 1 << 12
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")

@@ -14,7 +14,7 @@ from sinkrank.ratings.tabular.encoder import BLANK
 from sinkrank.ratings.tabular.gathering import Gatherer, Selection
 from sinkrank.ratings.tabular.layout import Layout
 from sinkrank.ratings.tabular.options import COLUMNS, declined, option
-from sinkrank.ratings.tabular.phrases import BYE, BYE_WORDS, Meaning
+from sinkrank.ratings.tabular.phrases import BYE_WORDS, Meaning
 from sinkrank.ratings.tabular.remarks import ScoreKind
 from sinkrank.ratings.tabular.rows import Rows
 from sinkrank.ratings.tabular.summing import selected, summed
@@ -39,7 +39,7 @@ def read_games(
     _drop_decoration(rows, odd_cells)
     names = players.renamed(rows.labels("a"), layout.options, layout.table.names_are_text)
     odd_names = odd_cells if layout.options.rename is None else _odd(names)
-    n_unplayed = Unplayed(rows).leave_out([code for code, name in odd_names.items() if BYE.fullmatch(name)])
+    n_unplayed = Unplayed(rows).leave_out(odd_names)
     _check_cells(rows, odd_names)
 
     meaning = _decide(rows)

@@ -41,7 +41,7 @@ SIDES = (
     Sides("order", "red", "blue"),
     Sides("winner", "winner|winning|chosen", "loser|losing|rejected", tier=1),
     Sides("order", "x", "y", tier=2),
-    Sides("log", "", "opponent|opp", tier=2),
+    Sides("log", "", "opponent|opposition|opp", tier=2),
     Sides("order", "0", "1", tier=3),
     Sides("venue", "h", "a", tier=3),
     Sides("winner", "w", "l", tier=3),

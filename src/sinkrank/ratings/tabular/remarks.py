@@ -39,7 +39,7 @@ class Subject(Enum):
     OTHER = "anything; heeded in a cell that says nothing else, and only while the column has few values"
     NOTES = "free text; heeded in a cell that says little else"
     COURSE = "how the game went, as a status or a method of winning does; heeded in any word or code"
-    SCORE = "the score, beside a winner and a loser; every word must be understood"
+    SCORE = "the score, where another column decides; beside a winner and a loser, every word must be understood"
 
 
 class Remark(NamedTuple):
@@ -153,7 +153,9 @@ class Remarks:
         """Only the remarks that change how a row is read get a code."""
         remark = column.remark(cell)
         marks_draw = remark.meaning == Meaning.DRAWN and self.layout.may_hide_draws()
-        needs_explaining = remark.meaning == Meaning.UNKNOWN and column.subject == Subject.SCORE
+        needs_explaining = (
+            remark.meaning == Meaning.UNKNOWN and column.subject == Subject.SCORE and not self.layout.has_sides
+        )
         is_telling = remark.meaning >= Meaning.SCHEDULED or marks_draw or needs_explaining
         return self.known.setdefault(remark, len(self.known)) if is_telling else 0
 
@@ -162,9 +164,8 @@ class Remarks:
         layout, heading = self.layout, headings.key(self.layout.table.header[position])
         flag = _FLAG_PREFIX.sub("", heading)
         is_flag = _IS_OVER.fullmatch(flag) or meaning_of_whole(flag) >= Meaning.SCHEDULED
-        is_outcome = not layout.has_sides and (
-            headings.RESULT.fullmatch(heading) or headings.RARE_RESULT.fullmatch(heading)
-        )
+        is_outcome = not self.has_scores or not layout.has_sides
+        is_outcome &= bool(headings.RESULT.fullmatch(heading) or headings.RARE_RESULT.fullmatch(heading))
         is_course, is_notes = is_outcome or _COURSE.fullmatch(heading), _NOTES.fullmatch(heading)
         if not (is_flag or is_course or is_notes or self.has_scores or not layout.has_sides):
             return None
@@ -174,7 +175,7 @@ class Remarks:
         values = set(cells)
         are_numbers = bool(values) and all(map(is_number, values))
         has_few = len(values) <= (2 if are_numbers else FEW_VALUES)
-        if is_outcome and 2 * sum(bool(_SCORES.search(cell)) for cell in cells) > len(cells):
+        if is_outcome and 2 * sum(bool(_SCORES.search(cell)) for cell in cells) > layout.table.n_top:
             return Subject.SCORE
         if (
             has_few
@@ -183,7 +184,7 @@ class Remarks:
         ):
             layout.roles["status"] = position
             return None
-        if is_course and not are_numbers:
+        if is_course and not are_numbers and not (is_outcome and layout.has_sides):  # which may name the winner
             return Subject.COURSE
         if is_notes and (has_few or 2 * len(cells) < layout.table.n_top):
             return Subject.NOTES

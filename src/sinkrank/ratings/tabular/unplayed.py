@@ -11,9 +11,9 @@ from sinkrank.ratings.tabular.cells import FLAGS, NO_VALUE, word
 from sinkrank.ratings.tabular.encoder import BLANK
 from sinkrank.ratings.tabular.headings import WINNER
 from sinkrank.ratings.tabular.options import declined, option
-from sinkrank.ratings.tabular.phrases import Meaning, meaning_of, words_of
+from sinkrank.ratings.tabular.phrases import BYE, Meaning, meaning_of, meaning_of_whole, words_of
 from sinkrank.ratings.tabular.remarks import Remark, RemarkColumn, ScoreKind
-from sinkrank.ratings.tabular.rows import Rows
+from sinkrank.ratings.tabular.rows import DRAWN, Rows
 from sinkrank.results import Bools
 
 _COINCIDENCE = 1e-4  # the chance below which a value's keeping to 0-0 rows is no accident
@@ -35,11 +35,14 @@ class Unplayed:
         self.reasons: Counter[str] = Counter()
         self.n_strays = 0
 
-    def leave_out(self, byes: list[int]) -> int:
-        """Drop the rows that are no games, given the codes of names such as Bye. Returns how many had two players."""
+    def leave_out(self, odd_names: dict[int, str]) -> int:
+        """Drop the rows that are no games, given the names that may be Bye or TBD. Returns how many had two players."""
         rows, remarks = self.rows, self.remarks.heeded()
-        for code in byes:
-            self._bye(code)
+        for code, name in odd_names.items():
+            if BYE.fullmatch(name):
+                self._bye(code)
+            elif self.remarks.has_scores and meaning_of_whole(name) == Meaning.SCHEDULED:
+                self._add((rows["a"] == code) | (rows["b"] == code), Meaning.SCHEDULED, f"against {name!r}")
         for code, remark in remarks.items():
             self._heed(remark, "remark", code)
         if "score_a" in self.layout.roles:
@@ -115,10 +118,27 @@ class Unplayed:
             if "verdict" in layout.roles:  # a winner without a score may have won by forfeit
                 verdicts.check_against_scores(rows.subset(is_missing & ~self.is_left_out & (rows["a"] != rows["b"])))
             self._add(is_missing, Meaning.UNFINISHED, "without scores")
+        if "verdict" in layout.roles and layout.options.status is not False:
+            self._goalless_without_verdicts()
         if layout.counts_wins:
             self._add((kinds == ScoreKind.GOALLESS) & (rows["total_draws"] == 0), Meaning.UNFINISHED, "without wins")
         elif has_real_scores and not (kinds == ScoreKind.NEGATIVE).any():
             self._add(kinds == ScoreKind.PLACEHOLDER, Meaning.UNFINISHED, "with negative scores")
+
+    def _goalless_without_verdicts(self) -> None:
+        """A blank verdict at 0-0 marks a fixture, unless draws are written so: only those with goals can show that."""
+        rows = self.rows
+        is_blank = rows["verdict"] == BLANK
+        is_bare = is_blank & (rows["score_kind"] == ScoreKind.GOALLESS) & ~self.is_left_out
+        if not is_bare.any() or (is_blank & self.is_scored).any() or is_blank.all():
+            return
+        if not WINNER.fullmatch(self.layout.key("verdict")) or (~is_blank & (rows["outcome"] == DRAWN)).any():
+            self._add(is_bare, Meaning.UNFINISHED, f"at 0-0 with nothing in {self.layout.label('verdict')}")
+        else:
+            rows.notes.warn(
+                f"{counted(rows.count(is_bare), 'row')} at 0-0 with nothing in {self.layout.label('verdict')} taken "
+                f"for draws; if they are fixtures, choose the others with {option('where')}"
+            )
 
     def _status(self, column: RemarkColumn) -> None:
         """A value that is not known marks fixtures if it has no real score. Otherwise it must be the usual one."""
@@ -158,6 +178,9 @@ class Unplayed:
         if n_explained == n_goalless:
             return
         n_scored = rows.count(self.is_scored)
+        if not n_scored and n_goalless - n_explained > 2:
+            self._add(is_goalless, Meaning.UNFINISHED, "at 0-0, as every game is")
+            return
         if n_scored >= _FEWEST_WITHOUT_SHUTOUT and n_scored == rows.count(kinds == ScoreKind.POSITIVE):
             self._add(is_goalless, Meaning.UNFINISHED, "at 0-0")
             rows.notes.warn(
@@ -166,7 +189,7 @@ class Unplayed:
             return
         for column in filter(RemarkColumn.has_few_values, self.remarks.columns):
             values, n_rows, is_constant = _confined_values(column)
-            if n_rows <= n_explained:
+            if n_rows <= n_explained or column.position == self.layout.roles.get("verdict"):
                 continue
             rate_elsewhere = (n_goalless - n_rows + 0.5) / (n_goalless + n_scored - n_rows + 1)
             message = (

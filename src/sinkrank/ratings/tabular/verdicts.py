@@ -96,7 +96,25 @@ class _Verdicts:
                 f"{option('result')} for the first player's share or a side, as {option('winner')} for a name, or "
                 f"spell out its values with {option('verdicts')}",
             )
+        if meaning == _SHARE and self.options.result is None:
+            self._check_point_of_view()
         return found, meaning
+
+    def _check_point_of_view(self) -> None:
+        """In one club's own list, "won" is the club's result whichever side it was on."""
+        rows, layout = self.rows, self.layout
+        is_worded = any(word(self.cells[code])[:1] in ("w", "l") for code in self.used)
+        if not is_worded or layout.has_kind("log") or not headings.RESULT.fullmatch(layout.key("verdict")):
+            return
+        as_a, as_b = (np.bincount(rows[side], rows.repeats(), len(rows.labels("a"))) for side in "ab")
+        n_rows = as_a + as_b
+        club = int(n_rows.argmax())
+        if np.count_nonzero(n_rows) > 3 and 3 * n_rows[club] > 2 * as_a.sum() and as_a[club] and as_b[club]:
+            raise InputError(
+                f"most rows are games of {rows.labels('a')[club]!r}, so {layout.label('verdict')} may be its result, "
+                f"on either side. If so, list the winners' names instead; if it is always that of "
+                f"{layout.label('a')}, say so with {option('result')}"
+            )
 
     def _vocabularies(self) -> dict[str, Vocabulary]:
         layout, sides = self.layout, self.layout.sides
