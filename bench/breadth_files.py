@@ -45,6 +45,13 @@ def with_prompts(n):
     return games(n).with_columns(prompt=(pl.col("id") % (n // 3)).hash().cast(str) + "-q")
 
 
+def with_scores(n):
+    """A football schedule, whose status and other columns of few values the reader must look through."""
+    rng = np.random.default_rng(0)
+    goals = dict(zip(("score_a", "score_b"), rng.poisson(1.3, size=(2, n)), strict=True))
+    return games(n).drop("winner").with_columns(**goals, status=pl.lit("FT"), cup=rng.random(n) < 0.1)
+
+
 def square(n):
     A = np.random.default_rng(0).random((int(n**0.5),) * 2)
     return A / A.sum(axis=1, keepdims=True)
@@ -121,6 +128,11 @@ def to_games(table):
     return numbered(table, "model_a", "model_b"), shares
 
 
+def to_results(table):
+    first, second = (table[name].to_numpy() for name in ("score_a", "score_b"))
+    return numbered(table, "model_a", "model_b"), np.sign(first - second)
+
+
 def to_covariates(table):
     return to_games(table), np.column_stack([table[name].to_numpy() for name in XY])
 
@@ -185,6 +197,11 @@ RESULTS = {  # name: writer, what a peer does after parsing, parsers
         lambda path, n: with_prompts(n).write_csv(path),
         to_clusters,
         *csv_parsers(columns=[*USED, "prompt"]),
+    ),
+    "scores.csv": (
+        lambda path, n: with_scores(n).write_csv(path),
+        to_results,
+        *csv_parsers(columns=[*USED[:2], "score_a", "score_b"]),
     ),
     "crowd.csv": (lambda path, n: games(n, n // 10).write_csv(path), to_games, *CSV),
     "games.csv.gz": (as_text(partial(gzip.compress, compresslevel=1)), to_games, *CSV),

@@ -45,14 +45,15 @@ class Pgn(Row):
     def ours(self):
         def counts(found):
             games, names = found.games, found.players
-            rows = zip(games.a, games.b, games.result, games.weight, strict=True)
-            return {(names[a], names[b], share): count for a, b, share, count in rows}
+            return Counter(
+                (names[a], names[b], share) for a, b, share in zip(games.a, games.b, games.result, strict=True)
+            )
 
         return Entry(lambda: sr.read(self.path), counts)
 
     def reference(self):
         def counts(games):
-            return Counter((white.decode(), black.decode(), SHARES[ending]) for white, black, _, ending, _ in games)
+            return Counter((white.decode(), black.decode(), SHARES[ending]) for white, black, *_, ending, _ in games)
 
         return Entry(lambda: reference.scan(self.path.read_bytes()), counts)
 

@@ -1,7 +1,8 @@
 """Mutate small files and read them: each must give an answer or an ``InputError``, PGN must match its twin, and
-a matrix must be the same whichever splitter reads it.
+a table or a matrix must be the same whichever splitter reads it.
 
-Run ``python tests/fuzz_formats.py pgn SECONDS SEED`` (or ``preflib``, ``matrix``), best on a SINKRANK_CHECKED=1 build.
+Run ``python tests/fuzz_formats.py pgn SECONDS SEED`` (or ``table``, ``preflib``, ``matrix``), best on a
+SINKRANK_CHECKED=1 build.
 """
 
 import io
@@ -10,6 +11,7 @@ import random
 import sys
 import time
 import warnings
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -17,6 +19,7 @@ from scipy import sparse
 
 from sinkrank import InputError, read, read_matrix
 from sinkrank.io import _pgn, pgn, splitting
+from sinkrank.ratings.tabular import summing
 from sinkrank.reference import pgn as reference
 
 MOVES = b"1. e4 { [%clk 0:03:00] } 1... e5 {a-b; 1-0} 2. Nf3 (2. f4 0-1) 2... Nc6 $1 3. Bb5 a6 4. O-O 0-0-0 " * 2
@@ -33,6 +36,7 @@ BALLOTS = [
     b"# DATA TYPE: soc\n# NUMBER VOTERS: 5\n2: 1,2,3\n3: 3,2,1\n",
     b"3\n1,A\n2,B\n3,C\n5,5,2\n2,1,{2,3}\n3,3,1\n",
 ]
+RESULTS = sorted(path for path in Path(__file__).with_name("inputs").iterdir() if path.suffix in (".csv", ".json"))
 TABLES = [
     b"%%MatrixMarket matrix coordinate real symmetric\n% note\n3 3 3\n1 1 2.5\n2 1 1e-3\n3 2 4\n",
     b"%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n2\n3\n",
@@ -132,7 +136,26 @@ def try_matrix(random):
     return found
 
 
-TRIALS = {"pgn": try_pgn, "preflib": try_preflib, "matrix": try_matrix}
+def games_in(data, **options):
+    games = outcome(read, io.BytesIO(data), **options)
+    return games and (games.players, games.unplayed, games.reading, games.matrix().toarray().round(9).tolist())
+
+
+def try_table(random):
+    """The same games, whichever route splits the rows, however they are batched, and summed or not."""
+    header, *rows = random.choice(RESULTS).read_bytes().splitlines(keepends=True)
+    data = mutated(random, b"".join([header, *rows * random.choice([1, 1, 30] if header.strip() != b"[" else [1])]))
+    found = games_in(data, encoding="latin-1")
+    with (
+        mock.patch.object(splitting, "FEWEST_ARROW_BYTES", 0),
+        mock.patch.object(splitting, "MOST_PLAIN_BYTES", 100),
+        mock.patch.object(summing, "FEWEST_ROWS_TO_SUM", 0),
+    ):
+        assert games_in(data, encoding="latin-1", summed=True) == found, data
+    return found
+
+
+TRIALS = {"table": try_table, "pgn": try_pgn, "preflib": try_preflib, "matrix": try_matrix}
 
 if __name__ == "__main__":
     trial, deadline, source = TRIALS[sys.argv[1]], time.monotonic() + float(sys.argv[2]), random.Random(sys.argv[3])

@@ -51,6 +51,11 @@ def test_a_shoot_out_keeps_its_winner_when_draws_are_declined():
     assert wins(parse("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,2,0\n", draws=False)) == TWO_WINS
 
 
+@pytest.mark.parametrize(("headings", "level"), [("winner_score,loser_score", "1,1"), ("score", "1-1")])
+def test_a_column_of_draws_has_the_last_word(headings, level):
+    assert wins(parse(f"winner,loser,draw,{headings}\nAnn,Bo,yes,{level}\nBo,Cy,no,{level}\n")) == DRAW_THEN_WIN
+
+
 def test_a_lazy_frame_tells_a_fixture_from_a_level_game():
     polars = pytest.importorskip("polars")
     columns = {"home": ["Ann"] * 2, "away": ["Bo"] * 2, "hg": [0, 1], "ag": [0, 1], "status": ["postponed"] * 2}

@@ -4,6 +4,7 @@ import inspect
 import io
 import json
 import math
+import random
 import re
 import shlex
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from fuzz_formats import try_table
 from shell import column, refusal, report, run, written
 
 import sinkrank as sr
@@ -68,6 +70,7 @@ def test_a_log_under_any_noun():
         "HomeNation,VisitorNation,HomePts,VisitorPts",
         "Home,Away Team,score_home,score_away",
         "bot_a,bot_b,points_a,points_b",
+        "R_fighter,B_fighter,R_score,B_score",
         "hteam,ateam,hscore,ascore",
         "WTeamID,LTeamID,WScore,LScore",
         "team,opp,points_for,points_against",
@@ -156,6 +159,10 @@ def test_won_and_lost_in_one_club_s_list_are_asked_about():
     assert points(parse(*lines, result="result"))["Us"] == 1
 
 
+def test_a_letter_before_a_score_decides():
+    assert parse("team,opponent,result", "A,B,W 3-1", 'A,C,"L, 4-2"', "A,D,T 1-1").games.result.tolist() == [1, 0, 0.5]
+
+
 def test_a_verdict_may_start_with_a_hyphen(tmp_path):
     path = written(tmp_path, "a,b,result\nx,y,-2\nx,y,-/+\ny,x,-1\n")
     found = report("inspect", path, "--verdicts", "-2=0", "-/+=0", "-1=1", "--no-weight")
@@ -177,7 +184,7 @@ def test_all_lookalikes_are_listed_with_the_keyword_that_merges_them():
     assert sr.read(INPUTS / "letter_case.csv", rename=str.lower).players == ("claude", "gpt-4o", "llama")
 
 
-@pytest.mark.parametrize(("first", "second"), [("Lee,A", "Lee, A"), ("Avon (3)", "Avon"), ("#3 Avon", "Avon")])
+@pytest.mark.parametrize(("first", "second"), [("Lee,A", "Lee, A"), ("Avon (3)", "Avon"), ("No. 3 Avon", "Avon")])
 def test_a_merger_that_is_not_certain_is_left_to_the_caller(first, second):
     with pytest.warns(UserWarning, match="are taken for different players"):
         assert len(parse("winner;loser", f"{first};Bo", f"{second};Bo").players) == 3
@@ -206,6 +213,7 @@ def test_a_file_of_aliases(tmp_path):
     games = written(tmp_path, "winner,loser\nMan Utd,Leeds\nLeeds,Manchester United\n")
     aliases = written(tmp_path, "from;to\n\nMan Utd;Manchester United\n", "aliases.csv")
     assert column(report("rate", games, "--rename", aliases), "games") == [2, 2]
+    assert "would overwrite the input" in refusal("rate", games, "--rename", aliases, "-o", aliases)
     aliases = written(tmp_path, "Man Utd,United\nMan Utd,Reds\n", "aliases.csv")
     assert "row 2" in refusal("rate", games, "--rename", aliases)
 
@@ -275,6 +283,12 @@ def test_a_first_row_that_may_be_a_game_is_asked_about():
     assert [parse("Ann,Bo", "Cy,Di", winner=0, loser=1, header=header).n_games for header in (True, False)] == [1, 2]
     assert parse("Ann,Bo", "Bo,Ann", winner=0, loser=1).n_games == 2
     assert parse("winner,loser", "Bo,Ann", winner=0, loser=1).n_games == 1
+
+
+def test_no_game_is_taken_for_a_title():
+    assert parse("A,B,,", *["B,A,wet,windy"] * 3, winner=0, loser=1).n_games == 4
+    assert parse("winner,loser,,", *["B,A,wet,windy"] * 3, winner=0, loser=1).n_games == 3
+    assert parse("a,b,result,,", "A,B,1,,", "a,b,result,wind,rain", *["B,A,1,2,3"] * 9).n_games == 10
 
 
 def test_ditto_marks_swallow_no_rows(either_route):
@@ -407,6 +421,11 @@ def test_games_keep_their_rows_and_their_order(tmp_path, monkeypatch, rng, form)
 def test_rows_that_flag_their_winner_stay_in_order():
     games = parse("model_a,model_b,winner_model_a,winner_model_b,winner_tie", "x,y,0,1,0", "x,y,0,0,1", "x,y,1,0,0")
     assert games.games.result.tolist() == [0, 0.5, 1]
+
+
+def test_damaged_tables_are_read_alike_by_every_route_or_refused():
+    source = random.Random(0)
+    assert 50 < sum(try_table(source) is not None for _ in range(400)) < 350
 
 
 def test_a_folder_of_parquet_parts(tmp_path):

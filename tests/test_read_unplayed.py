@@ -201,6 +201,12 @@ def test_an_unknown_word_beside_a_score_is_asked_about():
     assert counts(parse(*lines, verdicts={"abgebr.": None})) == (1, 0, 1)
 
 
+def test_unknown_ways_of_winning_are_named():
+    assert parse("winner,loser,method", "A,B,KO", "B,C,pin", "C,A,nul").reading.endswith(
+        "'nul' and 'pin' in 'method' taken for wins"
+    )
+
+
 def test_walkovers_can_be_counted():
     lines = ("winner,loser,score", "A,B,6-3 6-4", "B,C,6-0 6-0", "C,A,W/O")
     assert parse(*lines, verdicts={"W/O": 1}).n_games == parse(*lines, status=False).n_games == 3

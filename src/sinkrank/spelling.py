@@ -10,7 +10,7 @@ import numpy as np
 
 SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|ERROR!)")
 
-_RANKING = re.compile(r"[(\[]#?\d\d?[)\]]|(?<=\n)#\d\d?(?=[^\d\n])")
+_RANKING = re.compile(r"[(\[]#?\d\d?[)\]]|(?<=\n)(#|no\.)\d\d?(?=[^\d\n])")
 
 
 def text(cell: Any) -> str:
@@ -49,7 +49,7 @@ def as_lines(names: Sequence[Any]) -> str:
 def folded(names: Sequence[Any]) -> list[str]:
     """Tidy names without their letter case, width, spaces, final stop or ranking in brackets."""
     lines = unicodedata.normalize("NFKC", as_lines(names)).casefold().replace(" ", "")
-    if any(mark in lines for mark in "([#"):
+    if any(mark in lines for mark in ("(", "[", "#", "\nno.")):
         lines = _RANKING.sub("", lines)
     return lines.replace(".\n", "\n").split("\n")[1:-1]
 

@@ -35,7 +35,7 @@ def check_destinations(args: Namespace) -> None:
     options = vars(args)
     if options.get("plot"):
         require("matplotlib", "plot", "--plot")
-    inputs = [*options.get("files", ()), *(options.get(name) for name in ("file", "row_sums", "col_sums"))]
+    inputs = [*options.get("files", ()), *(options.get(name) for name in ("file", "row_sums", "col_sums", "rename"))]
     taken: dict[str, str] = {}
     for name in ("output", "plot", "scaled"):
         if (path := options.get(name)) is None or (name, path) == ("output", "-"):

@@ -42,26 +42,30 @@ def find_table(
         table = Table(cells, column, len(below), lambda positions: read(n_above, len(cells), positions), **traits)
         return table, layout_or_label(table, options, may_be_square=n_above <= likeliest + 1)
 
-    if header is None and _goes_by_position(options):
-        header = _is_header(top[likeliest], top[likeliest + 1 :])
+    candidates = np.flatnonzero(widths[:TOP_ROWS]).tolist()
+    if header is False or _goes_by_position(options):
+        # Any row could be the header then. If the likeliest is a game, so may a narrower one above it be.
+        if _is_header(top, likeliest) is False:
+            likeliest = next(k for k, width in enumerate(widths) if width >= min(usual, 2))
+        header, candidates = _is_header(top, likeliest) if header is None else header, [likeliest]
         if header is None:
             raise NoLayoutError(
                 f"is row {likeliest + 1} the header, or a game? Give header=True (--header) or {declined('header')}"
             )
-    if header is False:
-        return interpreted([""] * max(map(len, top)), likeliest)
-    failures = []
-    for k in dict.fromkeys([likeliest, *np.flatnonzero(widths[:TOP_ROWS]).tolist()]):
+        if not header:
+            return interpreted([""] * max(map(len, top)), likeliest)
+    failures = {}
+    for k in sorted({likeliest, *candidates}):
         try:
             return interpreted(top[k], k + 1)
         except NoLayoutError as error:
-            failures.append(error)
-    if header is None and _is_header(top[likeliest], top[likeliest + 1 :]) is False:
+            failures[k] = error
+    if header is None and _is_header(top, likeliest) is False:
         raise NoLayoutError(
             f"the table seems to have no header, since row {likeliest + 1} is like the others; give "
-            f"{declined('header')} and the positions of the columns. Taking it for one: {failures[0]}"
+            f"{declined('header')} and the positions of the columns. Taking it for one: {failures[likeliest]}"
         )
-    raise failures[0]
+    raise failures[likeliest]
 
 
 def read_table(table: Table, meaning: Layout | int, options: Options, summed: bool) -> ParsedTable:
@@ -84,21 +88,21 @@ def batches(rows: Iterable[Row], first: int, positions: list[int]) -> Iterator[B
 def _goes_by_position(options: Options) -> bool:
     """Whether the players are given by position, and no column by its heading."""
     names = [getattr(options, keyword) for keyword in COLUMNS]
-    return (options.a, options.loser) != (None, None) and not any(type(name) is str for name in names)
+    has_players = options.a is not None or options.loser is not None
+    return has_players and not any(type(name) is str for name in names)
 
 
-def _is_header(row: Row, below: Sequence[Row]) -> bool | None:
+def _is_header(top: Sequence[Row], candidate: int) -> bool | None:
     """A header has words above numbers, or usual headings. A game has numbers, or names that come again."""
-    cells = texts(row)
-    others = [other for other in map(texts, below) if other != cells]
-    for k, cell in enumerate(cells):
-        column = [other[k] for other in others if k < len(other) and other[k].casefold() not in NO_VALUE]
-        if column and all(map(is_number, column)) and cell.casefold() not in NO_VALUE and not is_number(cell):
-            return True
+    cells, below = texts(top[candidate]), list(map(texts, top[candidate + 1 :]))
+    keys = map(headings.key, cells)
+    if any(headings.RESULT.fullmatch(key) or headings.WINNER.fullmatch(key) for key in keys):
+        return True
     if cells == list(map(str, range(len(cells)))):  # as pandas heads unnamed columns
         return True
-    later = {cell for other in others for cell in other if cell}
-    if any(map(is_number, cells)) or 3 * len(later.intersection(cells)) > len(cells):
-        return False
-    keys = list(map(headings.key, cells))
-    return True if any(headings.RESULT.fullmatch(key) or headings.WINNER.fullmatch(key) for key in keys) else None
+    for k, cell in enumerate(cells):
+        column = [row[k] for row in below if k < len(row) and row[k].casefold() not in NO_VALUE and row != cells]
+        if column and all(map(is_number, column)) and cell.casefold() not in NO_VALUE and not is_number(cell):
+            return True
+    later = {cell for row in below for cell in row if cell}
+    return False if any(map(is_number, cells)) or 3 * len(later.intersection(cells)) > len(cells) else None

@@ -46,8 +46,12 @@ class Cells(NamedTuple):
         is_whole = all(isinstance(part, np.ndarray) for part in self.names[k])
         return np.concatenate([np.empty(0, np.int64), *self.names[k]]) if is_whole else None
 
-    def texts(self, k: int) -> list[str]:
-        return texts([name for part in self.names[k] for name in (part if type(part) is list else part.to_pylist())])
+    def texts(self, k: int, column: int) -> list[str]:
+        """Column k of the names, which is this ``column`` of the file."""
+        names = texts([name for part in self.names[k] for name in (part if type(part) is list else part.to_pylist())])
+        if "" in names:
+            raise bad_cell(self.lines[names.index("")], column, "", "a name")
+        return names
 
     def positions(self, k: int, first: int, count: int) -> Ints:
         """Column k of the indices, from 0, where the file numbers ``count`` things from ``first``."""

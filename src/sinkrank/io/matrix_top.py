@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 from sinkrank.errors import InputError, counted
 from sinkrank.io.matrix_cells import COMMENT, GROUPED, WHOLE, Cells, Columns, parsed, read_cells
@@ -10,6 +10,7 @@ from sinkrank.io.sources import Source
 from sinkrank.io.splitting import TOP_ROWS, Dialect, Text, split_rows
 from sinkrank.spelling import SPREADSHEET_ERROR
 
+_SEPARATORS = "\t;,|"
 _CHAIN_KINDS = ("dtmc", "ctmc")  # the first line of a transition file from the Storm model checker
 _NUMBERED_SUFFIXES = ("tra", "matrix")  # states and genomic bins exist whether or not a line mentions them
 _WITH_POINT = re.compile(r"[0-9]*\.[0-9]+")
@@ -81,12 +82,12 @@ def are_words(cells: Sequence[str]) -> bool:
 
 
 def _first_lines(text: Text) -> tuple[dict[int, str], list[str]]:
-    """The first filled lines by their numbers, and the comments above them. Of long lines a few are enough."""
+    """The first filled lines by their numbers, and the comments among them. Of long lines a few are enough."""
     lines: dict[int, str] = {}
     comments = []
     for number, line in enumerate(text.lines(), 1):
         if COMMENT.match(line):
-            comments += [line] * (not lines)
+            comments.append(line)
         elif line.strip(",; \t\r\n"):
             lines[number] = line
         if len(lines) >= (TOP_ROWS if len(line) < 1000 else 6):
@@ -97,9 +98,12 @@ def _first_lines(text: Text) -> tuple[dict[int, str], list[str]]:
 
 
 def _dialect(lines: dict[int, str]) -> Dialect:
-    """Go by the last two lines, which are surely below any title. Between semicolons a comma is the decimal mark."""
+    """Go by the last two lines, which are below any title, or else by most. Between semicolons, commas are decimal."""
     last = [re.sub(r'"[^"]*"', "", line) for line in islice(reversed(lines.values()), 2)]
-    separator = next((mark for mark in "\t;,|" if all(mark in line for line in last)), " ")
+    usual = (
+        mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lines.values() if '"' not in line) > len(lines)
+    )
+    separator = next(chain((mark for mark in _SEPARATORS if all(mark in line for line in last)), usual), " ")
     spaced = [[cell.strip() for cell in line.split("\t") if " " in cell.strip()] for line in last]
     if separator == "\t" and all(spaced) and parsed(" ".join(last).split()) is not None:
         if all(_SPACED_THOUSANDS.fullmatch(cell) for cells in spaced for cell in cells):

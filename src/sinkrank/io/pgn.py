@@ -24,6 +24,7 @@ from sinkrank.spelling import text
 BLOCK_BYTES = 1 << 18  # stays in cache between the read and the scan
 BATCH_BYTES = 1 << 22  # of the scanner's rows
 TAGS = ("White", "Black", "Result", "Termination")
+_WHITE, _BLACK, _RESULT, _TERMINATION = range(4)
 
 _RESULTS = {"1-0": "1-0", "0-1": "0-1", "*": "*", "?": "*", "": "*"}
 _RESULTS |= dict.fromkeys(("1/2-1/2", "1/2", "½-½", "0.5-0.5"), "1/2-1/2")
@@ -90,11 +91,10 @@ class _Games:
             fresh = list(map(self._decoded, islice(values, len(self.texts), None)))
             self.texts += fresh
             is_name = np.append(is_name, np.array([bool(value.strip("?")) for value in fresh], bool))
-            is_named = is_name[rows[:, 0]] & is_name[rows[:, 1]]
-            results = self._results(rows)
-            self.n_unnamed += int(np.count_nonzero(~is_named))
-            columns = {k: Coded(rows[is_named, k], self.texts) for k in positions}
-            yield Batch(columns | {2: Coded(results.codes[is_named], results.names)}, rows[is_named, -1])
+            named = rows[is_name[rows[:, _WHITE]] & is_name[rows[:, _BLACK]]]
+            self.n_unnamed += len(rows) - len(named)
+            columns = {k: Coded(named[:, k], self.texts) for k in positions}
+            yield Batch(columns | {_RESULT: self._results(named)}, named[:, -1].copy())
 
     def _blocks(self) -> Iterator[bytes]:
         """Only tags are decoded, unless the encoding may not keep ASCII as it is."""
@@ -114,9 +114,9 @@ class _Games:
 
     def _results(self, rows: Ints) -> Coded:
         """Each game's result, judged once for each distinct way of giving it. Remarks matter only without moves."""
-        tag, (comment, ending, line) = rows[:, 2], rows[:, -3:].T
+        tag, (comment, ending, line) = rows[:, _RESULT], rows[:, -3:].T
         has_moves = comment == _pgn.HAS_MOVES
-        remarks = np.where(has_moves | (not self.heeds_remarks), 0, [rows[:, 3], comment])
+        remarks = np.where(has_moves | (not self.heeds_remarks), 0, [rows[:, _TERMINATION], comment])
         kind = np.zeros(len(rows), np.int64)
         for column in filter(np.any, remarks):
             kind = np.unique(kind * len(self.texts) + column, return_inverse=True)[1]

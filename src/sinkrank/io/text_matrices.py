@@ -78,7 +78,7 @@ def _dense(top: Top, absent: float) -> MatrixFile:
         raise InputError("the file holds no numbers")
     cells = top.read(Columns(top.width, label, numbers, may_be_empty=True), bool(header))
     matrix, notes = cells.numbers, list(top.notes)
-    row_names = cells.texts(0) if label else []
+    row_names = cells.texts(0, label[0]) if label else []
     col_names = [header[k] for k in numbers] if header else []
     if unused := [header[k] if header else k + 1 for k in worded if k not in label]:
         notes.append(f"{named('column', unused)} not used")

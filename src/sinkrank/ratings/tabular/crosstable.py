@@ -56,51 +56,40 @@ def _label_columns(table: Table, least: int) -> list[int]:
 
 def read_crosstable(table: Table, label: int, options: Options) -> ParsedTable:
     """Read a table whose column ``label`` lists names. The others go by name, or by number as on a chess wall."""
-    cells, codes, numbers, labels = _cells(table, label)
-    header = texts(table.header)
-    rows = _player_rows(texts(labels), header)
-    columns = _player_columns(header, texts([labels[k] for k in rows]), label)
-    players = tuple(renamed([labels[k] for k in rows], options, table.names_are_text))
-    if repeated := [name for name, times in Counter(players).items() if times > 1]:
+    cells, codes, row_numbers, labels = _cells(table, label)
+    header, row_names = texts(table.header), texts(labels)
+    rows = _player_rows(row_names, header)
+    columns = _player_columns(header, [row_names[k] for k in rows], label)
+    names = renamed([labels[k] for k in rows], options, table.names_are_text)
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(f"{option('rename')} gives {listing(repeated)} to several rows of a crosstable")
+
     codes = codes[np.ix_(rows, columns)]
-    is_used = used_codes([codes.ravel()], len(cells))
-    cells = [cell if used else "" for cell, used in zip(cells, is_used.tolist(), strict=True)]
-    lines = [score_line(cell) if re.search(r"[^\d.,]", cell) else None for cell in cells]
-
-    is_read = np.ones(len(rows), bool)
-    if any(lines):
-        values = np.array([line or (np.nan, np.nan) for line in lines])
-        is_bad = np.array([not (line or _is_empty(cell)) for cell, line in zip(cells, lines, strict=True)])
-        reason, has_line = "but other cells hold two scores, as 2-1 does", ~np.isnan(values[:, 0]).take(codes)
-        # Among such cells, totals may be plain numbers.
-        is_read = ~np.array(list(map(is_total, texts(players)))) | has_line.any(axis=0) | has_line.any(axis=1)
-    else:
-        values, is_bad = _points(cells, table, options)
-        reason = f"but it must be a finite, nonnegative number; {option('decimal')} gives the decimal mark"
-    if is_bad.any() and len(faults := np.argwhere(is_bad.take(codes) & np.outer(is_read, is_read))):
+    is_used = used_codes([codes.ravel()], len(cells)).tolist()
+    values, is_bad, rule = _values([cell * used for cell, used in zip(cells, is_used, strict=True)], table, options)
+    values, has_scores = values.take(codes, axis=0), values.shape[1] == 2
+    is_player = np.ones(len(rows), bool)
+    if has_scores:  # among cells such as 2-1, totals may be plain numbers
+        is_filled = ~np.isnan(values[..., 0])
+        is_player = ~np.array(list(map(is_total, texts(names)))) | is_filled.any(axis=0) | is_filled.any(axis=1)
+    if is_bad.any() and len(faults := np.argwhere(is_bad.take(codes) & np.outer(is_player, is_player))):
         i, j = faults[0]
-        raise InputError(
-            f"{table.place(numbers[rows[i]])}: {table.label(columns[j])} is {cells[codes[i, j]]!r}, {reason}"
-        )
+        place = table.place(row_numbers[rows[i]])
+        raise InputError(f"{place}: {table.label(columns[j])} is {cells[codes[i, j]]!r}, but {rule}")
+    is_player[is_player] = ~_are_totals(texts(list(compress(names, is_player))), _square(values[..., 0], is_player))
+    players, values = tuple(compress(names, is_player)), _square(values, is_player)
 
-    values = values.take(codes, axis=0)
-    is_player = is_read.copy()
-    is_player[is_read] = ~_are_totals(list(compress(texts(players), is_read)), _square(values[..., 0], is_read))
-    players, values = tuple(compress(players, is_player)), _square(values, is_player)
     notes = Notes()
-    if any(lines):
-        found = ParsedTable(players, _of_score_lines(players, values, options, notes), "")
-    else:
-        found = _of_points(players, values[..., 0], notes)
-    used = {label, *compress(columns, is_player)}
-    unused = [heading for k, heading in enumerate(header) if k not in used] + texts(
-        np.delete(np.array(labels, object), rows).tolist()
-    )
-    if any(unused):
-        notes.append(f"{listing(list(filter(None, dict.fromkeys(unused))))} not used")
+    found = (_of_score_lines if has_scores else _of_points)(players, values, options, notes)
+    used_columns, used_rows = {label, *compress(columns, is_player)}, set(rows)
+    unused = [name for k, name in enumerate(header) if name and k not in used_columns]
+    unused += [name for k, name in enumerate(row_names) if name and k not in used_rows and name not in unused]
+    if unused:
+        notes.append(f"{listing(unused)} not used")
     suspects = [name for name in texts(players) if is_total(name)]
-    for name in suspects or texts(players[-1:]) * (len(players) > 3 and _last_adds_up(values[..., 0])):
+    if not suspects and len(players) > 3 and _last_adds_up(values[..., 0]):
+        suspects = [players[-1]]
+    for name in suspects:
         notes.warn(f"{name!r} is taken for a player; if its row and column are totals, delete them")
     warn_of_lookalikes(players, notes, can_merge_all=False)
     return found._replace(reading=str(notes))
@@ -187,20 +176,30 @@ def _is_empty(cell: str) -> bool:
     return cell.casefold() in NO_VALUE or bool(_CROSSED_OUT.fullmatch(cell)) or is_no_score(cell)
 
 
-def _points(cells: list[str], table: Table, options: Options) -> tuple[Floats, Bools]:
-    """The points in each distinct cell, and whether it is unusable. A cell may list games, as ``1 ½`` does."""
+def _values(cells: list[str], table: Table, options: Options) -> tuple[Floats, Bools, str]:
+    """For each distinct cell, its two scores or its points, and whether it is unusable; and the rule for cells."""
+    lines = [score_line(cell) if re.search(r"[^\d.,]", cell) else None for cell in cells]
+    if any(lines):
+        is_bad = np.array([not (line or _is_empty(cell)) for cell, line in zip(cells, lines, strict=True)])
+        return (
+            np.array([line or (np.nan, np.nan) for line in lines]),
+            is_bad,
+            "other cells hold two scores, as 2-1 does",
+        )
     if options.rule == "result":
         raise InputError(f"each cell of this crosstable is one number of points; leave out {option('rule')}")
-    listed = [cell.replace("½", " ½ ").split() for cell in cells]
-    is_list = np.array([bool(games) and all(game in _GAME for game in games) for games in listed])
     parser = NumberParser(options.decimal, cells[:1000], table.commas_likely, _is_empty)
-    values, kinds = parser.parse(cells, "the crosstable")
-    values[is_list] = [sum(map(_GAME.__getitem__, games)) for games in compress(listed, is_list)]
-    is_bad = (values < 0) | np.isinf(values) | (False if kinds is None else (kinds > NO_GAME) & ~is_list)
-    return np.nan_to_num(values)[:, None], is_bad
+    points, kinds = parser.parse(cells, "the crosstable")
+    is_bad = (points < 0) | np.isinf(points) | (False if kinds is None else kinds > NO_GAME)
+    for code, cell in enumerate(cells):  # a cell may list games, as 1 ½ does
+        if (games := cell.replace("½", " ½ ").split()) and all(game in _GAME for game in games):
+            points[code], is_bad[code] = sum(_GAME[game] for game in games), False
+    rule = f"it must be a finite, nonnegative number, with the decimal mark that {option('decimal')} can give"
+    return np.nan_to_num(points)[:, None], is_bad, rule
 
 
-def _of_points(players: Names, matrix: Floats, notes: Notes) -> ParsedTable:
+def _of_points(players: Names, points: Floats, _: Options, notes: Notes) -> ParsedTable:
+    matrix = points[..., 0]
     diagonal = matrix.diagonal().copy()
     np.fill_diagonal(matrix, 0)
     notes.append("a crosstable of what each row scored against each column")
@@ -208,7 +207,7 @@ def _of_points(players: Names, matrix: Floats, notes: Notes) -> ParsedTable:
     return ParsedTable(players, games, "", diagonal=diagonal if diagonal.any() else None)
 
 
-def _of_score_lines(players: Names, scores: Floats, options: Options, notes: Notes) -> Games:
+def _of_score_lines(players: Names, scores: Floats, options: Options, notes: Notes) -> ParsedTable:
     """Each cell is a game with the row at home, unless the two halves of the table tell of the same games."""
     is_played = ~np.isnan(scores[..., 0]) & ~np.eye(len(players), dtype=bool)
     is_mirrored = is_played & (scores == scores.transpose(1, 0, 2)[..., ::-1]).all(axis=2)
@@ -230,4 +229,5 @@ def _of_score_lines(players: Names, scores: Floats, options: Options, notes: Not
     elif options.rule is None and scores[is_played].max(initial=0) > 1:
         notes.warn(f"each cell is taken for the score of one game; if it counts wins, set {option('rule')} to 'points'")
     a, b = (index.astype(np.int32) for index in is_played.nonzero())
-    return with_scores(Games(a, b, ONE, ONE, has_sides=has_sides), scores[a, b, 0], scores[a, b, 1], rule)
+    games = with_scores(Games(a, b, ONE, ONE, has_sides=has_sides), scores[a, b, 0], scores[a, b, 1], rule)
+    return ParsedTable(players, games, "")

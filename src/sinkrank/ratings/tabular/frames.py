@@ -153,7 +153,7 @@ def _stop_watching_varied_columns(frame: Any, gatherer: Gatherer) -> None:
 
     columns = gatherer.rows.remarks.columns
     if watched := [column for column in columns if column.subject == Subject.OTHER]:
-        counts = frame.select(*(nw.col(f"column_{column.position}").n_unique() for column in watched)).collect().row(0)
-        for column, count in zip(watched, counts, strict=True):
+        counts = frame.select(*(nw.col(f"column_{column.position}").n_unique() for column in watched)).collect()
+        for column, count in zip(watched, counts.to_numpy()[0], strict=True):
             if count > 1 + FEW_VALUES:
                 columns.remove(column)

@@ -90,7 +90,7 @@ def _check_cells(rows: Rows, odd: dict[int, str]) -> None:
         _check_spills(rows)
     no_names = [BLANK, *(code for code, name in odd.items() if name == '"' or SPREADSHEET_ERROR.fullmatch(name))]
     for side in "ab":
-        rows.forbid(rows.having(side, no_names), side, "but every game needs two names")
+        rows.forbid(rows.having(side, no_names), side, "but every game needs two names; for a bye, write Bye")
     if (faults := rows["fault"]).any():
         k = int((faults > 0).argmax())
         raise rows.error(k, list(rows.faults)[faults[k] - 1])
@@ -132,6 +132,8 @@ def _decide(rows: Rows) -> str:
             code for code, cell in enumerate(rows.labels("status")) if status.remark(cell).meaning == Meaning.DRAWN
         )
         shares[rows.having("status", codes)] = 0.5
+    if layout.may_hide_draws():
+        rows.notes += rows.remarks.taken_for_wins()
     rows.columns["share"] = shares
     if "total_weight" not in rows.columns:
         rows.columns["total_weight"] = rows.repeats()

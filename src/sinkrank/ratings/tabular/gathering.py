@@ -151,7 +151,10 @@ class Gatherer:
             if is_off is not None:
                 kinds[is_off] = ScoreKind.MISSING
         is_level = first == second
-        part["outcome"] = (~is_level if layout.scores_mark_draws else first > second) * np.int8(WON) + is_level
+        if not layout.scores_mark_draws:
+            part["outcome"] = (first > second) * np.int8(WON) + is_level
+        elif layout.may_hide_draws():
+            part["outcome"] = np.int8(WON) - is_level
         if not layout.counts_wins and is_level.any():
             reason = "but level scores of 2^53 or more may differ in digits that float64 drops; give results instead"
             self._mark(is_level & (abs(first) >= EXACT_BELOW), positions[0], reason)

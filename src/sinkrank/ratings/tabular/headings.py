@@ -43,6 +43,7 @@ SIDES = (
     Sides("order", "x", "y", tier=2),
     Sides("log", "", "opponent|opposition|opp", tier=2),
     Sides("order", "0", "1", tier=3),
+    Sides("order", "r", "b", tier=3),
     Sides("venue", "h", "a", tier=3),
     Sides("winner", "w", "l", tier=3),
     Sides("log", "for|f", "against|a", tier=3),

@@ -14,6 +14,7 @@ from sinkrank.ratings.tabular.options import COLUMNS, ColumnNumber, Options, dec
 from sinkrank.ratings.tabular.table import Table
 from sinkrank.spelling import text
 
+_KNOWN, _WORDS, _CONTENT, _NUMBERS = range(4)  # how likely a noun is to be that of the players, the likeliest first
 _OUTCOME_OPTIONS = f"{option('result')}, {option('winner')}, or {option('score_a', 'score_b')}"
 
 
@@ -58,8 +59,8 @@ class Layout:
         return Sides("order", re.escape(self.key("a")), re.escape(self.key("b")))
 
     def may_hide_draws(self) -> bool:
-        """Whether a remark can turn the win of a winner over a loser into a draw."""
-        return not self.has_sides and self.options.draws is not False
+        """Whether a remark or a level score can turn a win into a draw. A column of draws has the last word."""
+        return not self.has_sides and self.options.draws is not False and "draws" not in self.roles
 
     def holding(self, *kinds: str) -> list[str]:
         """The roles whose columns hold one of these kinds of cell."""
@@ -75,6 +76,7 @@ class Layout:
         if "score_a" in self.roles:
             scores = f"{self.label('score_a')} and {self.label('score_b')}"
             decision = f"the higher of {scores} wins" if is_open else f"equal {scores} mark draws"
+            decision = decision if is_open or self.may_hide_draws() else f"{scores} are blank for fixtures"
             parts.append(f"{scores} count wins" if self.counts_wins else decision)
         notes = {"verdict": verdicts} | {role: column.note for role, column in COLUMNS.items()}
         if self.counts_wins:
@@ -92,6 +94,7 @@ class Layout:
 def find_layout(table: Table, options: Options) -> Layout:
     """Give each role its column, or raise ``NoLayoutError`` if the players or the outcome have none."""
     finder = _Finder(table, options)
+    finder.find_named()
     finder.find_players()
     finder.find_outcome()
     finder.find_others()
@@ -108,18 +111,21 @@ class _Finder:
         self.table, self.options = table, options
         self.keys = list(map(key, table.header))
         self.pairs = list(headings.pairs(self.keys))
-        self.layout = layout = Layout(table, options)
-        self.roles = layout.roles
+        self.layout = Layout(table, options)
+        self.roles = self.layout.roles
+        self.named: dict[str, int] = {}
+
+    def find_named(self) -> None:
+        """The columns that the caller has given."""
+        layout, options = self.layout, self.options
         wanted = {keyword: getattr(options, keyword) for keyword in COLUMNS}
         if isinstance(options.neutral, tuple) and len(options.neutral) == 2:
             wanted["neutral"], layout.neutral_values = options.neutral
         elif isinstance(options.neutral, Mapping) and len(options.neutral) == 1:
             ((wanted["neutral"], layout.neutral_values),) = options.neutral.items()
-        self.named = {
-            keyword: self._position(keyword, name)
-            for keyword, name in wanted.items()
-            if name is not None and name is not False
-        }
+        for keyword, name in wanted.items():
+            if name is not None and name is not False:
+                self.named[keyword] = self._position(keyword, name)
         if options.covariates is not None and options.covariates is not False:
             is_several = isinstance(options.covariates, Iterable) and not isinstance(options.covariates, str)
             names = options.covariates if is_several else [options.covariates]
@@ -218,7 +224,7 @@ class _Finder:
         if len(stems) > 1 or len({(self.keys[pair.first], self.keys[pair.second]) for pair in found}) < len(found):
             keywords = ("winner", "loser") if found[0].sides.kind == "winner" else ("a", "b")
             self._only([pair[:2] for pair in found], "be the players", *keywords)
-        if best[0] == 3:
+        if best[0] == _NUMBERS:
             labels = " and ".join(map(self.table.label, found[0][:2]))
             self.layout.warnings.append(
                 f"the numbers in {labels} are taken for players; confirm with {option('a', 'b')}"
@@ -226,19 +232,19 @@ class _Finder:
         return found[0]
 
     def _rank(self, pair: Pair) -> tuple[int, int, bool] | None:
-        """Known nouns come before any that holds words, and those before any that holds numbers; names before ids."""
+        """The noun counts first, then the sides, and then names come before ids."""
         noun, sides = re.sub(r"\d+", "", pair.noun), pair.sides
-        is_letter = sides.tier == 3 and sides.kind != "order"
+        is_letter = sides.tier == 3 and not sides.first.isdecimal()
         if (sides.kind == "winner" and "result" in self.named) or (is_letter and not noun):
             return None
         if headings.NAME.fullmatch(noun) or headings.PLAYER.fullmatch(noun) or headings.ID.fullmatch(noun):
-            return 0, sides.tier, bool(headings.ID.fullmatch(noun))
+            return _KNOWN, sides.tier, bool(headings.ID.fullmatch(noun))
         cells = self.table.sample(pair.first) + self.table.sample(pair.second)
         if headings.SCORE.fullmatch(noun) or headings.WINS.fullmatch(noun) or is_letter or not cells:
             return None
         if 2 * sum(map(is_number, cells)) < len(cells):
-            return 1 + bool(headings.CONTENT.fullmatch(noun)), sides.tier, False
-        return (3, 0, False) if sides.tier == 0 and all(map(str.isdecimal, cells)) else None
+            return _CONTENT if headings.CONTENT.fullmatch(noun) else _WORDS, sides.tier, False
+        return (_NUMBERS, 0, False) if sides.tier == 0 and all(map(str.isdecimal, cells)) else None
 
     def _own_logs(self) -> list[Pair]:
         """Beside an opponent, the column that has some of the same names holds whoever keeps the log."""

@@ -28,7 +28,7 @@ _PHRASES = {
     Meaning.UNFINISHED: "suspended|interrupted|unfinished|incomplete|in (progress|play)|ongoing|unplayed"
     "|not (played|finished|completed?|started)",
     Meaning.SCHEDULED: "postponed|scheduled|upcoming|pre game|to be played|tb[adc]",
-    Meaning.DRAWN: "drawn?$|^drawn?|^tied?$",
+    Meaning.DRAWN: "drawn?$|^drawn?|^tied?$|stalemate",
 }
 # These count only in a column about the course of the game. Elsewhere NC is a state, and Live a broadcast.
 _CODES = {
@@ -37,7 +37,7 @@ _CODES = {
     Meaning.SCHEDULED: "ns|pst|ppd|sched|timed|preview|pre|future|fixture|delayed|pending",
     Meaning.PLAYED: "f|ft|final|finished|full time|completed?|played|ended|closed|done|normal|ok|official|post"
     "|a e t|et|extra time|ot|over time|so|shoot out|ap|p|pens?|penalties|ret(ired|d)?|def(ault(ed)?)?"
-    "|disq(ualified)?|dq|t?ko|(check|stale)?mate|resign(ed|ation)?|time out|out of time",
+    "|disq(ualified)?|dq|t?ko|(check)?mate|resign(ed|ation)?|time out|out of time",
 }
 _FILLER = re.compile("game|match|status|won|win|by|and|played|was|due|to|rain|weather|double|home|away")
 _FORFEIT_MARKS = re.compile(r"(?!-.*-$)([+-]|[01]f) ?[-/:] ?([+-]|[01]f)")  # +/- and 1F-0F, in chess

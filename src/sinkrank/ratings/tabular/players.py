@@ -80,7 +80,7 @@ def _without_ranks(rows: Rows, names: list[Any]) -> list[Any]:
     _, (codes,) = merge([bare])
     if ((codes.take(rows["a"]) == codes.take(rows["b"])) & (rows["a"] != rows["b"])).any():
         return names
-    example = next(name for name, new in zip(names, bare, strict=True) if name != new)
+    example = min(name for name, new in zip(names, bare, strict=True) if name != new)
     rows.notes.append(f"rankings left out of names such as {example!r}")
     return bare
 

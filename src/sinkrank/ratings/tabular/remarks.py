@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sinkrank.errors import InputError
+from sinkrank.errors import InputError, listing
 from sinkrank.matrix.gate import EXACT_BELOW
 from sinkrank.ratings.tabular import headings
 from sinkrank.ratings.tabular.cells import FLAGS, NO_VALUE, is_number, score_line, word
@@ -66,7 +66,7 @@ class RemarkColumn:
 
     def is_named(self) -> bool:
         """Whether its heading alone says that it is about the game's course."""
-        return self.subject == Subject.COURSE or meaning_of_whole(self.flag) >= Meaning.SCHEDULED
+        return self.subject == Subject.COURSE or _is_flag(self.flag)
 
     def remark(self, cell: str) -> Remark:
         if self.subject != Subject.SCORE or not _SCORES.search(cell):
@@ -114,8 +114,8 @@ class Remarks:
         if layout.options.status is not False:
             if "verdict" in roles and "score_a" in roles and headings.RESULT.fullmatch(layout.key("verdict")):
                 self.columns.append(RemarkColumn(layout, roles["verdict"], Subject.OTHER))
-            subjects = {position: self._subject(position) for position in layout.unused()}
-            self.columns += [RemarkColumn(layout, k, subject) for k, subject in subjects.items() if subject]
+            for position in layout.unused():
+                self._consider(position)
         self.status = RemarkColumn(layout, roles["status"], Subject.COURSE) if "status" in roles else None
 
     def is_no_score(self, cell: str) -> bool:
@@ -149,6 +149,17 @@ class Remarks:
         positions = {column.position for column in self.columns if column.is_heeded()}
         return {code: remark for remark, code in self.known.items() if remark and remark.position in positions}
 
+    def taken_for_wins(self) -> list[str]:
+        """Notes of the ways of ending that are not known, in which a draw could hide."""
+        notes = []
+        for column in self.columns:
+            cells = column.encoder.labels[1:] if column.subject == Subject.COURSE and column.has_few_values() else []
+            if unknown := sorted(cell for cell in cells if column.remark(cell).meaning == Meaning.UNKNOWN):
+                notes.append(
+                    f"{listing(unknown, FEW_VALUES)} in {self.layout.table.label(column.position)} taken for wins"
+                )
+        return notes
+
     def _code(self, column: RemarkColumn, cell: str) -> int:
         """Only the remarks that change how a row is read get a code."""
         remark = column.remark(cell)
@@ -159,37 +170,50 @@ class Remarks:
         is_telling = remark.meaning >= Meaning.SCHEDULED or marks_draw or needs_explaining
         return self.known.setdefault(remark, len(self.known)) if is_telling else 0
 
-    def _subject(self, position: int) -> Subject | None:
-        """What an unused column is about, if it is worth reading. It may instead be made the status."""
-        layout, heading = self.layout, headings.key(self.layout.table.header[position])
-        flag = _FLAG_PREFIX.sub("", heading)
-        is_flag = _IS_OVER.fullmatch(flag) or meaning_of_whole(flag) >= Meaning.SCHEDULED
-        is_outcome = not self.has_scores or not layout.has_sides
-        is_outcome &= bool(headings.RESULT.fullmatch(heading) or headings.RARE_RESULT.fullmatch(heading))
-        is_course, is_notes = is_outcome or _COURSE.fullmatch(heading), _NOTES.fullmatch(heading)
-        if not (is_flag or is_course or is_notes or self.has_scores or not layout.has_sides):
-            return None
-        if not CONTAINERS.isdisjoint(map(type, layout.table.top(position))):
-            return None
-        cells = layout.table.sample(position)
+    def _consider(self, position: int) -> None:
+        """Read an unused column if it may hold remarks, or make it the status if it plainly is one."""
+        layout, table = self.layout, self.layout.table
+        heading = headings.key(table.header[position])
+        subject = self._subject_by_heading(heading)
+        is_flag = _is_flag(heading)
+        is_watched = self.has_scores or not layout.has_sides
+        if subject == Subject.OTHER and not (is_flag or is_watched):
+            return
+        if not CONTAINERS.isdisjoint(map(type, table.top(position))):
+            return
+        cells = table.sample(position)
         values = set(cells)
         are_numbers = bool(values) and all(map(is_number, values))
         has_few = len(values) <= (2 if are_numbers else FEW_VALUES)
-        if is_outcome and 2 * sum(bool(_SCORES.search(cell)) for cell in cells) > layout.table.n_top:
-            return Subject.SCORE
-        if (
-            has_few
-            and "status" not in layout.roles
-            and (_IS_OVER.fullmatch(flag) or any(map(_SAYS_OVER.fullmatch, values)))
-        ):
+        is_about_end = _IS_OVER.fullmatch(_FLAG_PREFIX.sub("", heading)) or any(map(_SAYS_OVER.fullmatch, values))
+        if has_few and is_about_end and "status" not in layout.roles:
             layout.roles["status"] = position
-            return None
-        if is_course and not are_numbers and not (is_outcome and layout.has_sides):  # which may name the winner
-            return Subject.COURSE
-        if is_notes and (has_few or 2 * len(cells) < layout.table.n_top):
-            return Subject.NOTES
+            return
+
+        # A heading promises more than some columns keep.
+        if subject == Subject.SCORE and 2 * sum(bool(_SCORES.search(cell)) for cell in cells) <= table.n_top:
+            subject = Subject.OTHER if layout.has_sides else Subject.COURSE  # beside sides it may name the winner
+        if subject == Subject.COURSE and are_numbers:
+            subject = Subject.OTHER
+        if subject == Subject.NOTES and 2 * len(cells) >= table.n_top and not has_few:  # prose on every row
+            subject = Subject.OTHER
         may_have_words = not values or any(len(cell) > 2 and not re.search(r"\d", cell) for cell in values)
-        return Subject.OTHER if has_few and (is_flag or self.has_scores or may_have_words) else None
+        if subject != Subject.OTHER or (has_few and (is_flag or self.has_scores or may_have_words)):
+            self.columns.append(RemarkColumn(layout, position, subject))
+
+    def _subject_by_heading(self, heading: str) -> Subject:
+        is_decided_by_scores = self.has_scores and self.layout.has_sides
+        if not is_decided_by_scores and (headings.RESULT.fullmatch(heading) or headings.RARE_RESULT.fullmatch(heading)):
+            return Subject.SCORE
+        if _COURSE.fullmatch(heading):
+            return Subject.COURSE
+        return Subject.NOTES if _NOTES.fullmatch(heading) else Subject.OTHER
+
+
+def _is_flag(heading: str) -> bool:
+    """Whether this heads a column such as ``played`` or ``is_forfeit``."""
+    flag = _FLAG_PREFIX.sub("", heading)
+    return bool(_IS_OVER.fullmatch(flag)) or meaning_of_whole(flag) >= Meaning.SCHEDULED
 
 
 def kinds_of_scores(first: Floats, second: Floats) -> Ints:

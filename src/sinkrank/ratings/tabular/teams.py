@@ -60,7 +60,7 @@ def _pattern_of_siblings(heading: str) -> str:
     if not heading:
         return "(?!)"
     stem = r"\d+".join(map(re.escape, re.split(r"\d+", heading)))
-    lettered = re.escape(heading[:-1]) + "[c-h]|" if heading.endswith("b") else ""
+    lettered = re.escape(heading[:-1]) + "c|" if heading.endswith("b") else ""
     return rf"{lettered}{stem}(\d+|partner)?"
 
 

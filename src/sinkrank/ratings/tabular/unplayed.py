@@ -7,7 +7,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, counted, listing
 from sinkrank.ratings.tabular import verdicts
-from sinkrank.ratings.tabular.cells import FLAGS, NO_VALUE, word
+from sinkrank.ratings.tabular.cells import NO_VALUE, word
 from sinkrank.ratings.tabular.encoder import BLANK
 from sinkrank.ratings.tabular.headings import WINNER
 from sinkrank.ratings.tabular.options import declined, option
@@ -55,8 +55,8 @@ class Unplayed:
         if self.remarks.has_scores and self.layout.options.status is not False:
             self._goalless_rows()
 
-        if self.reasons:
-            reasons = [f"{count:,} {reason}" for reason, count in self.reasons.most_common(_MOST_REASONS_LISTED)]
+        if commonest := sorted(self.reasons.items(), key=lambda item: (-item[1], item[0])):
+            reasons = [f"{count:,} {reason}" for reason, count in commonest[:_MOST_REASONS_LISTED]]
             rows.notes.append(f"unplayed: {', '.join(reasons)}{' and more' * (len(self.reasons) > len(reasons))}")
         if self.n_strays:
             rows.notes.append(f"{counted(self.n_strays, 'row')} with neither two players nor a result left out")
@@ -208,8 +208,8 @@ def _confined_values(column: RemarkColumn) -> tuple[list[str], int, bool]:
     scored = {cell: count for (cell, is_goalless), count in column.tally.items() if not is_goalless}
     values = [cell for cell, _ in column.tally if cell not in scored and column.remark(cell).meaning == Meaning.UNKNOWN]
     # Dates and rounds change by themselves.
-    are_words = all(cell.casefold() in FLAGS or not re.search(r"\d", cell) for cell in [*scored, *values])
-    is_constant = len(scored) == 1 and sum(scored.values()) > 1 and are_words
+    are_counters = any(re.search("[1-9]", cell) for cell in values) and {*scored, *values} != {"0", "1"}
+    is_constant = len(scored) == 1 and sum(scored.values()) > 1 and not are_counters
     if not is_constant:  # a first scorer of "none" or a total of 0 follows from the score
         values = [cell for cell in values if cell.casefold() not in NO_VALUE and not re.match(r"(?i)no\b|0", cell)]
     return values, int(sum(column.tally[cell, True] for cell in values)), is_constant

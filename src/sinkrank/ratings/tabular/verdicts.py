@@ -197,7 +197,8 @@ class _Verdicts:
         rows = self.rows
         is_unknown = min(map(np.isnan, readings), key=np.count_nonzero)
         k = int(is_unknown.argmax())
-        are_codes = len(self.used) <= _FEW_CODES and "grade" not in rows.columns
+        has_names = not set(self.cells[1:]).isdisjoint(texts(rows.labels("a")))
+        are_codes = len(self.used) <= _FEW_CODES and not has_names and "grade" not in rows.columns
         values = [self.cells[code] for code in (self.used if are_codes else np.unique(self.codes[is_unknown]))]
         a, b = (rows.labels("a")[rows[side][k]] for side in "ab")
         reason = (
@@ -212,6 +213,8 @@ def _share(cell: str, is_reversed: bool) -> float | None:
     if scores := score_line(cell):
         ours, theirs = scores[::-1] if is_reversed else scores
         return (ours > theirs) + 0.5 * (ours == theirs)
+    if lettered := re.fullmatch(r"([wldt])\.?\d+-\d+.*", cell):  # as in W 3-1
+        return {"w": 1.0, "l": 0.0}.get(lettered[1], 0.5)
     value = number(cell)
     return value if value is not None and 0 <= value <= 1 else _WON_OR_LOST.get(cell)
 
