@@ -11,11 +11,11 @@ import random
 import sys
 import time
 import warnings
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 from scipy import sparse
+from shell import INPUTS
 
 from sinkrank import InputError, read, read_matrix
 from sinkrank.io import _pgn, pgn, splitting
@@ -36,7 +36,7 @@ BALLOTS = [
     b"# DATA TYPE: soc\n# NUMBER VOTERS: 5\n2: 1,2,3\n3: 3,2,1\n",
     b"3\n1,A\n2,B\n3,C\n5,5,2\n2,1,{2,3}\n3,3,1\n",
 ]
-RESULTS = sorted(path for path in Path(__file__).with_name("inputs").iterdir() if path.suffix in (".csv", ".json"))
+RESULTS = sorted(path for path in INPUTS.iterdir() if path.suffix in (".csv", ".json"))
 TABLES = [
     b"%%MatrixMarket matrix coordinate real symmetric\n% note\n3 3 3\n1 1 2.5\n2 1 1e-3\n3 2 4\n",
     b"%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n2\n3\n",

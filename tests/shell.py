@@ -11,6 +11,7 @@ from sinkrank.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 LEAGUE, TRIPS = ROOT / "examples" / "league.csv", ROOT / "examples" / "trips.csv"
+INPUTS = ROOT / "tests" / "inputs"
 
 
 class Run(NamedTuple):

@@ -1,10 +1,10 @@
 """A lazy frame gives the games that the same rows give eagerly, and only its table of pairs leaves the engine."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
+from shell import INPUTS
 
 from sinkrank.errors import InputError
 from sinkrank.ratings.comparisons import Comparisons, as_comparisons
@@ -104,7 +104,7 @@ def test_a_lazy_frame_is_taken_wherever_games_are(lazy):
     ["status_codes", "played_flag", "minus_one", "namesakes", "neutral_location", "abandoned_tennis", "cems_like"],
 )
 def test_the_engine_keeps_the_evidence_on_each_row(lazy, name):
-    frame = pd.read_csv(Path(__file__).with_name("inputs") / f"{name}.csv")
+    frame = pd.read_csv(INPUTS / f"{name}.csv")
     ours, eager = Comparisons.from_frame(lazy(frame)), Comparisons.from_frame(frame)
     assert (ours.summary(), ours.players) == (eager.summary(), eager.players)
     assert (ours.matrix() != eager.matrix()).nnz == 0

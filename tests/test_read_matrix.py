@@ -2,13 +2,13 @@ import gzip
 import io
 import random
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.io
 from fuzz_formats import saved, try_matrix
 from scipy import sparse
+from shell import INPUTS
 
 from sinkrank import InputError, balance, read_matrix, spectral_radius
 
@@ -236,7 +236,7 @@ def test_damaged_files_are_read_or_refused():
     ("name", "n", "root"), [("one_percent.mtx", 3, 5), ("konect_timestamps.tsv", 3, 2), ("actions.tra", 3, 1)]
 )
 def test_files_as_their_programs_write_them(name, n, root):
-    path = Path(__file__).with_name("inputs") / name
+    path = INPUTS / name
     for found in (read_matrix(path), parse(path.read_bytes())):
         assert (found.matrix.shape, spectral_radius(found.matrix)) == ((n, n), pytest.approx(root))
 

@@ -9,12 +9,11 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from fuzz_formats import try_table
-from shell import column, refusal, report, run, written
+from shell import INPUTS, column, refusal, report, run, written
 
 import sinkrank as sr
 from sinkrank import InputError
@@ -22,8 +21,6 @@ from sinkrank.io import sources, splitting
 from sinkrank.ratings.tabular.options import MEANINGS
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
-INPUTS = Path(__file__).with_name("inputs")
 
 
 def parse(*lines, **options):

@@ -1,17 +1,16 @@
 """A game counts only if nothing in its row says that it was not played, and a real goalless draw stays a draw."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 import pytest
+from shell import INPUTS
 
 from sinkrank import InputError, read
 from sinkrank.io import sources, splitting
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-INPUTS = Path(__file__).with_name("inputs")
 SCORES = "home,away,home_score,away_score"
 PLAYED = ["A,B,2,1", "B,C,1,0", "C,A,3,0"]
 
