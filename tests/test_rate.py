@@ -253,7 +253,7 @@ def test_published_citation_scores(data):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
-    ("name", "n_groups"), [("atp_matches_2023", 20), ("flatlizards", 4), ("international_results", 2)]
+    ("name", "n_groups"), [("atp_matches_2023", 21), ("flatlizards", 4), ("international_results", 2)]
 )
 def test_untidy_real_games_need_no_options(data, name, n_groups, method):
     rated = sr.rate(data / "games" / f"{name}.csv", method)

@@ -102,6 +102,7 @@ def test_arrays(rng, save):
         ("2 2\n0 1 1.5\n1 0 2\n", None),
         ("2 2\n0 1 1.5 send\n1 0 2\n", None),
         ("% asym positive\n0 1 1.5 1900000000\n1 0 2 1900000060\n", None),
+        ('A report\n""\n% asym positive\n0 1 1.5 19\n1 0 2 19\n1 1 0 19\n', None),
         ("%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1.5\n2 1 2\n", None),
         ("x,y,name\n0,1.5,x\n2,0,y\n", ("x", "y")),
         ("0,1.5,x\n2,0,y\n", ("x", "y")),

@@ -88,7 +88,7 @@ def _first_lines(text: Text) -> tuple[dict[int, str], list[str]]:
     for number, line in enumerate(text.lines(), 1):
         if COMMENT.match(line):
             comments.append(line)
-        elif line.strip(",; \t\r\n"):
+        elif line.strip(',;" \t\r\n'):
             lines[number] = line
         if len(lines) >= (TOP_ROWS if len(line) < 1000 else 6):
             break

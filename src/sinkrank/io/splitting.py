@@ -24,7 +24,7 @@ Answer = TypeVar("Answer")
 TOP_ROWS = 100  # from which the layout of a table is found
 FEWEST_ARROW_BYTES = 1 << 14  # Python is done with fewer before Arrow could be imported
 MOST_PLAIN_BYTES = 1 << 16
-_BYTES_PER_COLUMN = 1 << 12  # Arrow pays for each column of each block, so wide tables get large blocks
+_BYTES_PER_COLUMN = 1 << 13  # Arrow pays for each column of each block, so wide tables get large blocks
 _LONG_HEAD_BYTES = 1 << 19  # in which a few very long lines are enough
 _MOST_THREADS = 4
 
