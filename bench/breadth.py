@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.ratings.methods import METHODS
+from sinkrank.ratings.models.table import METHODS
 
 DENSE_ROWS, SPARSE_ROWS = (10, 600, 1900), (30, 30_000, 300_000)
 NAMES = """balance perron spectral_radius stationary assignment hungarian_scaling max_cycle_mean max_balance

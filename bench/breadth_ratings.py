@@ -17,7 +17,7 @@ from breadth import seconds
 from rows_ratings import play
 
 import sinkrank as sr
-from sinkrank.ratings.methods import METHODS
+from sinkrank.ratings.models.table import METHODS
 
 SIZES = (8, 300), (200, 100_000), (200, 1_000_000), (50_000, 1_000_000)
 RESAMPLES = 20

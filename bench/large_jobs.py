@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.ratings.methods import METHODS
+from sinkrank.ratings.models.table import METHODS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from families import grid, heavy_tailed, random_arcs

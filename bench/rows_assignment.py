@@ -6,7 +6,7 @@ from cost_families import DENSE, SPARSE, check_assignment
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from sinkrank.graph.assignment import assignment
+from sinkrank.graph.assignment.linear_sum import assignment
 from sinkrank.reference import assignment as reference
 
 

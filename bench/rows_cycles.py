@@ -12,8 +12,8 @@ import weighted_graphs as graphs
 from contest import Entry, Row
 from datasets import PUBLIC_DATA, load_matrix, matrix_files
 
-from sinkrank.graph.cycle_mean import max_cycle_mean
-from sinkrank.graph.max_balance import max_balance
+from sinkrank.graph.cycles.cycle_mean import max_cycle_mean
+from sinkrank.graph.cycles.max_balance import max_balance
 from sinkrank.reference import cycle_mean as reference_cycle_mean
 from sinkrank.reference import max_balance as reference_max_balance
 

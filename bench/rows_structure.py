@@ -10,9 +10,9 @@ from datasets import PUBLIC_DATA, load_matrix
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from sinkrank.graph.components import strong_components
-from sinkrank.graph.matching import max_matching
-from sinkrank.graph.structure import is_fully_indecomposable
+from sinkrank.graph.structure.components import strong_components
+from sinkrank.graph.structure.matching import max_matching
+from sinkrank.graph.structure.properties import is_fully_indecomposable
 from sinkrank.reference import components, matching, structure
 
 

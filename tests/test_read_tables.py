@@ -18,7 +18,7 @@ from shell import INPUTS, column, refusal, report, run, written
 import sinkrank as sr
 from sinkrank import InputError
 from sinkrank.io import sources, splitting
-from sinkrank.ratings.tabular.options import MEANINGS
+from sinkrank.data.tabular.options import MEANINGS
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -400,7 +400,7 @@ def test_games_keep_their_rows_and_their_order(tmp_path, monkeypatch, rng, form)
     monkeypatch.setattr("sinkrank.io.json_values.RUN_BYTES", 1 << 16)
     monkeypatch.setattr("sinkrank.io.pgn.BATCH_BYTES", 1 << 16)
     monkeypatch.setattr("sinkrank.io.parquet._BATCH_ROWS", 1 << 12)
-    monkeypatch.setattr("sinkrank.ratings.tabular.summing.FEWEST_ROWS_TO_SUM", 1 << 10)
+    monkeypatch.setattr("sinkrank.data.tabular.summing.FEWEST_ROWS_TO_SUM", 1 << 10)
     a, result = rng.integers(3, size=(2, 40_000))
     frame = polars.DataFrame({"White": a, "Black": (a + 1) % 3, "Result": np.array(["0-1", "1/2-1/2", "1-0"])[result]})
     path = tmp_path / f"games.{form}"

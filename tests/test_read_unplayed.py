@@ -248,7 +248,7 @@ def test_any_name_can_be_made_a_bye():
 def test_the_evidence_may_lie_in_different_blocks(monkeypatch, summed, has_arrow):
     monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 10)
     monkeypatch.setattr(splitting, "FEWEST_ARROW_BYTES", 0 if has_arrow else 1 << 30)
-    monkeypatch.setattr("sinkrank.ratings.tabular.summing.FEWEST_ROWS_TO_SUM", 100)
+    monkeypatch.setattr("sinkrank.data.tabular.summing.FEWEST_ROWS_TO_SUM", 100)
     blocks = [["A,B,0,0,x"] * 2000, ["A,B,-1,-1,x"] * 2000, ["B,A,0,0,y"] * 2000, ["B,A,2,0,x"] * 2000]
     games = parse(f"{SCORES},status", *(row for block in blocks for row in block), summed=summed)
     assert counts(games) == (4000, 2000, 4000)

@@ -16,7 +16,7 @@ from families import grid, random_arcs
 from scipy import sparse
 
 import sinkrank as sr
-from sinkrank.ratings.methods import METHODS
+from sinkrank.ratings.models.table import METHODS
 
 MATRIX_FUNCTIONS = {
     name: getattr(sr, name)

@@ -2,12 +2,12 @@
 
 from sinkrank import _launch, axioms, plot  # noqa: F401
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError, SinkrankError
-from sinkrank.graph.assignment import Assignment, HungarianScaling, assignment, hungarian_scaling
-from sinkrank.graph.components import Components, strong_components
-from sinkrank.graph.cycle_mean import CycleMean, max_cycle_mean
-from sinkrank.graph.matching import Matching, max_matching
-from sinkrank.graph.max_balance import MaxBalance, max_balance
-from sinkrank.graph.structure import (
+from sinkrank.graph.assignment.linear_sum import Assignment, HungarianScaling, assignment, hungarian_scaling
+from sinkrank.graph.structure.components import Components, strong_components
+from sinkrank.graph.cycles.cycle_mean import CycleMean, max_cycle_mean
+from sinkrank.graph.structure.matching import Matching, max_matching
+from sinkrank.graph.cycles.max_balance import MaxBalance, max_balance
+from sinkrank.graph.structure.properties import (
     BlockForm,
     Obstacle,
     dulmage_mendelsohn,
@@ -22,17 +22,17 @@ from sinkrank.graph.structure import (
 from sinkrank.io import MatrixFile, read, read_matrix
 from sinkrank.matrix import get_threads, set_threads
 from sinkrank.ratings.compare import Comparison, compare
-from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.condorcet import condorcet_loser, condorcet_winner
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.condorcet import condorcet_loser, condorcet_winner
 from sinkrank.ratings.evaluate import Evaluation, evaluate
-from sinkrank.ratings.groups import bridge_players, leagues
-from sinkrank.ratings.intervals import Intervals
-from sinkrank.ratings.ratings import Ratings, rate
-from sinkrank.solve.balance import Balance, balance
-from sinkrank.solve.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
-from sinkrank.solve.perron import perron, spectral_radius
-from sinkrank.solve.perron_problem import Perron
-from sinkrank.solve.stationary import Stationary, stationary, stationary_classes
+from sinkrank.data.groups import bridge_players, leagues
+from sinkrank.ratings.inference.intervals import Intervals
+from sinkrank.ratings.rating import Ratings, rate
+from sinkrank.scaling.balance import Balance, balance
+from sinkrank.scaling.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
+from sinkrank.spectral.perron import perron, spectral_radius
+from sinkrank.spectral.problem import Perron
+from sinkrank.markov.stationary import Stationary, stationary, stationary_classes
 
 __version__ = "0.1.0"
 

@@ -12,9 +12,9 @@ import numpy as np
 from sinkrank.axioms.instance import Instance, positive
 from sinkrank.axioms.ranking import CLEAR_LEAD, TOLERANCE, Finding, Ranking, Rater, nearest
 from sinkrank.errors import InputError
-from sinkrank.graph.components import strong_components
-from sinkrank.matrix import gate
-from sinkrank.ratings.groups import bridge_players
+from sinkrank.graph.structure.components import strong_components
+from sinkrank.matrix import validation
+from sinkrank.data.groups import bridge_players
 from sinkrank.results import Bools, Floats, Ints
 
 ROUNDING = 1e-12  # the relative difference below which two counts of games are equal
@@ -81,7 +81,7 @@ def inversion(rate: Rater, case: Instance) -> Finding:
 
 
 def negative_response_to_losses(rate: Rater, case: Instance, factors: Any) -> Finding:
-    factors = gate.real_array(factors, "factors")
+    factors = validation.real_array(factors, "factors")
     if factors.shape != (len(case.A),) or not ((factors > 0) & (factors < np.inf)).all():
         raise InputError(f"factors must be {len(case.A)} positive numbers, one for each player's losses")
     if not (before := rate(case.A)).is_flat():

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, counted
-from sinkrank.matrix import gate
-from sinkrank.ratings.ballots import Ballots
-from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
-from sinkrank.ratings.table import printable
+from sinkrank.matrix import validation
+from sinkrank.data.ballots import Ballots
+from sinkrank.data.comparisons import Comparisons, as_comparisons, wins_of
+from sinkrank.report.text import printable
 from sinkrank.results import Floats, result, sum_by
 
 MAX_PLAYERS = 2000  # every pair of players is compared, in dense tables
@@ -90,8 +90,8 @@ class Instance:
 
     def other(self, data: Any) -> Floats:
         """Read a second set of results for the same players. A plain matrix is in the order of ``names``."""
-        if isinstance(data, np.ndarray | list | tuple) or gate.is_sparse(data):
-            matrix = gate.nonnegative(data, "A_prime", square=True)
+        if isinstance(data, np.ndarray | list | tuple) or validation.is_sparse(data):
+            matrix = validation.nonnegative(data, "A_prime", square=True)
             if matrix.shape == self.A.shape:
                 return np.array(matrix.to_array())
         elif set((other := Instance.of_data(data)).names) == set(self.names):

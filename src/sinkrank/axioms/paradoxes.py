@@ -9,8 +9,8 @@ from sinkrank.axioms.definitions import overtaking
 from sinkrank.axioms.instance import MAX_PLAYERS, UNSEEN, Instance, pairwise, positive, preference, without
 from sinkrank.axioms.ranking import CLEAR_LEAD, Finding, Ranking, Rater, nearest
 from sinkrank.errors import InputError, counted
-from sinkrank.matrix import gate
-from sinkrank.ratings import condorcet
+from sinkrank.matrix import validation
+from sinkrank.data import condorcet
 from sinkrank.results import Floats
 
 EVERY_SIZE_UP_TO = 16  # larger blocs of voters are tried by doubling
@@ -157,7 +157,7 @@ def monotonicity(rate: Rater, case: Instance) -> Finding:
 
 def clones(rate: Rater, case: Instance, candidate: Any = None, among: Any = None) -> Finding:
     n, before = len(case.A), rate(case.A)
-    inner = None if among is None else gate.nonnegative(among, "among", square=True)
+    inner = None if among is None else validation.nonnegative(among, "among", square=True)
     if inner is not None and not 2 <= inner.shape[0] <= MAX_PLAYERS:
         raise InputError(f"among must hold the results between 2 to {MAX_PLAYERS:,} clones")
     contenders = ~before.above.any(axis=0)

@@ -9,9 +9,9 @@ import numpy as np
 
 from sinkrank.axioms import statuses
 from sinkrank.errors import InputError, NoSolutionError, check_choice, named
-from sinkrank.graph.components import strong_components
-from sinkrank.matrix import gate
-from sinkrank.ratings.methods import METHODS, rate_matrix
+from sinkrank.graph.structure.components import strong_components
+from sinkrank.matrix import validation
+from sinkrank.ratings.models.table import METHODS, rate_matrix
 from sinkrank.results import Bools, Floats, Ints, result
 
 Method = str | Callable[[Floats], Any]
@@ -146,7 +146,7 @@ class Rater:
             raise InputError(f"{self.name} must return one rating for each row, not {type(answer).__name__}")
         if hasattr(answer, "sort_index") and set(answer.index) == set(range(len(A))):
             answer = answer.sort_index()  # a pandas Series, which often comes best first
-        ratings = np.array(gate.real_array(getattr(answer, "values", answer), f"the result of {self.name}"))
+        ratings = np.array(validation.real_array(getattr(answer, "values", answer), f"the result of {self.name}"))
         if ratings.shape != (len(A),) or not np.isfinite(ratings).all():
             raise InputError(
                 f"{self.name} returned {ratings} for the matrix\n{A}\nbut must return {len(A)} finite ratings, "

@@ -10,7 +10,7 @@ from sinkrank.axioms.catalogue import look_up
 from sinkrank.axioms.instance import Instance
 from sinkrank.axioms.ranking import TOLERANCE, Method, Ranking, Rater
 from sinkrank.errors import NoSolutionError, counted, listing
-from sinkrank.ratings.table import aligned
+from sinkrank.report.text import aligned
 from sinkrank.results import Floats, result
 
 MOST_PRINTED = 12  # players or ballots

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from typing import Any, NoReturn
 
 from sinkrank.cli.messages import Progress
-from sinkrank.cli.report import WRITERS, Report
-from sinkrank.ratings.table import printable
+from sinkrank.report.formats import WRITERS, Report
+from sinkrank.report.text import printable
 
 Arguments = argparse.Namespace
 Command = Callable[[Arguments, Progress], Report]

@@ -5,10 +5,10 @@ from typing import Any
 from sinkrank.axioms import AXIOMS, PARADOXES, Witness, check, methods_with, search, table
 from sinkrank.cli.arguments import Arguments, add_command, add_output, count, given, identifier, prior, whole_number
 from sinkrank.cli.messages import Progress
-from sinkrank.cli.report import Column, Report
+from sinkrank.report.formats import Column, Report
 from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
 from sinkrank.errors import InputError, check_choice
-from sinkrank.ratings.tabular.options import flag
+from sinkrank.data.tabular.options import flag
 
 TITLES = {**AXIOMS, **PARADOXES, "L-SOL": "solvable as a linear system"}
 NEED_MORE_THAN_GAMES = ("FP", "OP", "IIM", "PRB", "NNRB", "NRL")

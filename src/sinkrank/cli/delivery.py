@@ -14,7 +14,7 @@ from typing import Any
 
 from sinkrank.cli.arguments import PICTURE_SUFFIXES, suffix_of
 from sinkrank.cli.messages import say
-from sinkrank.cli.report import WRITERS, FileWriter, Report, as_table
+from sinkrank.report.formats import WRITERS, FileWriter, Report, as_table
 from sinkrank.errors import InputError
 from sinkrank.extras import require
 

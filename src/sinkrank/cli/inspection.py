@@ -12,19 +12,19 @@ from sinkrank.cli.arguments import Arguments, add_command, add_output, given, su
 from sinkrank.cli.delivery import picture
 from sinkrank.cli.matrix_files import add_mirroring, labels, load
 from sinkrank.cli.messages import Progress
-from sinkrank.cli.report import Column, Report
+from sinkrank.report.formats import Column, Report
 from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
 from sinkrank.errors import InputError, listing, named
-from sinkrank.graph.structure import PROPERTIES, Obstacle
+from sinkrank.graph.structure.properties import PROPERTIES, Obstacle
 from sinkrank.io.entries import MatrixFile
 from sinkrank.io.matrices import MATRIX_FORMATS
 from sinkrank.io.reading import FORMATS
-from sinkrank.matrix import gate
-from sinkrank.ratings.comparisons import Comparisons, wins_of
-from sinkrank.ratings.existence import perfect_scores
-from sinkrank.ratings.groups import connected_groups
-from sinkrank.ratings.methods import METHODS
-from sinkrank.ratings.tabular.options import flag
+from sinkrank.matrix import validation
+from sinkrank.data.comparisons import Comparisons, wins_of
+from sinkrank.ratings.priors.existence import perfect_scores
+from sinkrank.data.groups import connected_groups
+from sinkrank.ratings.models.table import METHODS
+from sinkrank.data.tabular.options import flag
 from sinkrank.results import Ints
 
 MATRIX_SUFFIXES = ("mtx", "npy", "npz", "tra", "matrix")
@@ -111,7 +111,7 @@ def _of_games(games: Comparisons) -> Iterator[Finding]:
 
 
 def _of_matrix(found: MatrixFile) -> Iterator[Finding]:
-    matrix = gate.pattern(found.matrix).to_sparse()
+    matrix = validation.pattern(found.matrix).to_sparse()
     (m, n), sizes = matrix.shape, abs(matrix.data)
     rows, cols = labels(found.row_names, m), labels(found.col_names, n)
     yield Finding("Row count", m)

@@ -13,13 +13,14 @@ from sinkrank.cli.arguments import Arguments, add_command, add_output, count, fi
 from sinkrank.cli.delivery import picture
 from sinkrank.cli.matrix_files import WRITTEN_SUFFIXES, add_matrix_reading, labels, load, matrix_writer, read_sums
 from sinkrank.cli.messages import Progress
-from sinkrank.cli.report import Column, Report
+from sinkrank.report.formats import Column, Report
 from sinkrank.errors import InputError, NoSolutionError, counted, listing
 from sinkrank.io.entries import MatrixFile
-from sinkrank.matrix import Sparse, gate
+from sinkrank.matrix import Sparse
+from sinkrank.matrix import validation
 from sinkrank.results import Floats, Ints, max_by, sum_by
-from sinkrank.solve.balance import METHODS as BALANCE_METHODS
-from sinkrank.solve.perron import METHODS as PERRON_METHODS
+from sinkrank.scaling.balance import METHODS as BALANCE_METHODS
+from sinkrank.spectral.perron import METHODS as PERRON_METHODS
 
 DIGITS = ".10g"
 
@@ -205,12 +206,12 @@ def _is_triangle(matrix: Any) -> bool:
 
 
 def _with_diagonal(found: MatrixFile) -> Any:
-    rates = gate.nonnegative(gate.unchecked(found.matrix, square=True).without_diagonal()).to_sparse()
+    rates = validation.nonnegative(validation.unchecked(found.matrix, square=True).without_diagonal()).to_sparse()
     return rates + Sparse.from_diagonal(-_row_sums(rates))
 
 
 def _normalised(found: MatrixFile) -> Any:
-    counts = gate.nonnegative(found.matrix, square=True).to_sparse()
+    counts = validation.nonnegative(found.matrix, square=True).to_sparse()
     rows, names = counts.entry_rows(), labels(found.row_names, counts.shape[0])
     peaks = max_by(rows, counts.data, len(names))
     if empty := [names[row] for row in np.flatnonzero(peaks <= 0).tolist()]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sinkrank.cli.arguments import Arguments, Parser, suffix_of
 from sinkrank.cli.messages import Progress
-from sinkrank.cli.report import Column, Report, as_csv
+from sinkrank.report.formats import Column, Report, as_csv
 from sinkrank.errors import InputError, listing
 from sinkrank.extras import require
 from sinkrank.io.entries import MatrixFile

@@ -7,8 +7,8 @@ import threading
 import time
 from typing import Self
 
-from sinkrank.ratings.table import printable
-from sinkrank.ratings.tabular.options import flag
+from sinkrank.report.text import printable
+from sinkrank.data.tabular.options import flag
 
 PATIENCE = 2.0  # seconds of work before progress is shown
 LOG_INTERVAL = 30.0  # seconds between lines of progress, where they cannot overwrite each other

@@ -23,15 +23,15 @@ from sinkrank.cli.arguments import (
 )
 from sinkrank.cli.delivery import picture
 from sinkrank.cli.messages import Progress
-from sinkrank.cli.report import Column, Report
+from sinkrank.report.formats import Column, Report
 from sinkrank.cli.results_files import FILE_HELP, add_reading, read_games
 from sinkrank.errors import InputError, NoSolutionError, counted
-from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.fitted import ELO_MEAN
-from sinkrank.ratings.intervals import Intervals
-from sinkrank.ratings.leaderboard import ROWS_PRINTED, format_values
-from sinkrank.ratings.methods import METHODS, checked_method
-from sinkrank.ratings.ratings import Ratings
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.ratings.result import ELO_MEAN
+from sinkrank.ratings.inference.intervals import Intervals
+from sinkrank.report.leaderboard import ROWS_PRINTED, format_values
+from sinkrank.ratings.models.table import METHODS, checked_method
+from sinkrank.ratings.rating import Ratings
 from sinkrank.results import Ints
 
 WITH_ODDS = tuple(name for name, method in METHODS.items() if method.gives_odds)

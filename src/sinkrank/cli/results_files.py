@@ -14,10 +14,10 @@ from sinkrank.cli.messages import Progress, explained
 from sinkrank.errors import InputError
 from sinkrank.io.delimited import read_aliases
 from sinkrank.io.reading import FORMATS, read
-from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.tabular.options import COLUMNS, MEANINGS, ColumnNumber, flag
-from sinkrank.ratings.tabular.players import warn_of_lookalikes
-from sinkrank.ratings.tabular.table import Notes
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.tabular.options import COLUMNS, MEANINGS, ColumnNumber, flag
+from sinkrank.data.tabular.players import warn_of_lookalikes
+from sinkrank.data.tabular.table import Notes
 
 FILE_HELP = "a table of games, PGN or PrefLib ballots, gzipped or not; - is standard input"
 KEYWORDS = (*MEANINGS, "encoding", "header", "quotes", "sheet", "unranked")

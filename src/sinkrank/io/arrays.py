@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 from sinkrank.errors import InputError, listing
 from sinkrank.io.entries import MatrixFile, check_shape, size_of
 from sinkrank.io.sources import BLOCK_BYTES, Source
-from sinkrank.matrix import gate
+from sinkrank.matrix import validation
 
 _SPARSE_PARTS = {
     "csr": ("indices", "indptr"),
@@ -45,7 +45,7 @@ def read_npz(source: Source, absent: float) -> MatrixFile:
         raise InputError(f"this is not an npz archive, or it is damaged ({error})") from None
     if len(arrays) == 1:
         return _dense(arrays.popitem()[1], "a NumPy archive of one array")
-    matrix = gate.unchecked(_sparse(arrays), "the array").to_sparse()
+    matrix = validation.unchecked(_sparse(arrays), "the array").to_sparse()
     return MatrixFile(matrix, None, f"a SciPy sparse array, {size_of(matrix)}")
 
 
@@ -53,7 +53,7 @@ def _dense(array: Any, what: str) -> MatrixFile:
     if array.ndim != 2:
         raise InputError(f"a matrix has two dimensions, but this array's shape is {array.shape}")
     check_shape(array.shape, array.size)
-    return MatrixFile(gate.real_array(array, "the array"), None, f"{what}, {size_of(array)}")
+    return MatrixFile(validation.real_array(array, "the array"), None, f"{what}, {size_of(array)}")
 
 
 def _sparse(arrays: dict[str, Any]) -> Any:
@@ -68,7 +68,7 @@ def _sparse(arrays: dict[str, Any]) -> Any:
         parts = tuple(arrays["coords"]) if "coords" in arrays else tuple(arrays[key] for key in _SPARSE_PARTS[layout])
         if any(part.dtype.kind not in "iu" for part in parts):
             raise InputError("its indices are not integers")
-        data = gate.real_array(arrays["data"], "its data")
+        data = validation.real_array(arrays["data"], "its data")
         return getattr(scipy.sparse, f"{layout}_array")((data, parts) if layout == "coo" else (data, *parts), shape)
     except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
         raise InputError(f"the archive is not a usable sparse matrix: {error}") from None

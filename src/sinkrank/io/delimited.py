@@ -11,9 +11,9 @@ from sinkrank.errors import InputError, listing
 from sinkrank.io import grids
 from sinkrank.io.sources import Source, open_source
 from sinkrank.io.splitting import Dialect, Text, lines_of, split, split_rows
-from sinkrank.ratings.tabular.layout import Layout, NoLayoutError
-from sinkrank.ratings.tabular.options import Options
-from sinkrank.ratings.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.data.tabular.layout import Layout, NoLayoutError
+from sinkrank.data.tabular.options import Options
+from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
 from sinkrank.spelling import texts
 
 SEPARATORS = ",;\t|"

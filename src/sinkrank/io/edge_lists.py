@@ -11,7 +11,7 @@ from sinkrank.errors import InputError, counted
 from sinkrank.io.entries import MatrixFile, assembled, check_shape
 from sinkrank.io.matrix_cells import Cells, Columns
 from sinkrank.io.matrix_top import Top, are_whole, are_words
-from sinkrank.ratings.names import Lexicon, encode, in_order
+from sinkrank.data.names import Lexicon, encode, in_order
 from sinkrank.results import Ints
 from sinkrank.spelling import lookalikes, texts, worded_groups
 

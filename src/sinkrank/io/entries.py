@@ -7,7 +7,7 @@ import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.matrix import Sparse
-from sinkrank.matrix.gate import MAX_SIDE
+from sinkrank.matrix.validation import MAX_SIDE
 from sinkrank.results import Floats, Ints, result
 
 MAX_EMPTY_ROWS = 10_000_000  # each costs memory that the size of the file does not account for

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.ratings.tabular import headings
-from sinkrank.ratings.tabular.cells import NO_VALUE, is_number
-from sinkrank.ratings.tabular.crosstable import layout_or_label, read_crosstable
-from sinkrank.ratings.tabular.games import read_games
-from sinkrank.ratings.tabular.layout import Layout, NoLayoutError
-from sinkrank.ratings.tabular.options import COLUMNS, Options, declined
-from sinkrank.ratings.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.data.tabular import headings
+from sinkrank.data.tabular.cells import NO_VALUE, is_number
+from sinkrank.data.tabular.crosstable import layout_or_label, read_crosstable
+from sinkrank.data.tabular.games import read_games
+from sinkrank.data.tabular.layout import Layout, NoLayoutError
+from sinkrank.data.tabular.options import COLUMNS, Options, declined
+from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
 from sinkrank.spelling import texts
 
 Row = Sequence[Any]

@@ -13,11 +13,11 @@ from sinkrank.io import grids
 from sinkrank.io.json_values import Run, Values
 from sinkrank.io.parquet import arrow_cells
 from sinkrank.io.sources import Source, utf8_blocks
-from sinkrank.ratings.tabular.crosstable import layout_or_label
-from sinkrank.ratings.tabular.gathering import Gatherer
-from sinkrank.ratings.tabular.layout import Layout, find_layout
-from sinkrank.ratings.tabular.options import Options
-from sinkrank.ratings.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.data.tabular.crosstable import layout_or_label
+from sinkrank.data.tabular.gathering import Gatherer
+from sinkrank.data.tabular.layout import Layout, find_layout
+from sinkrank.data.tabular.options import Options
+from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
 
 _ARROW_TYPES: dict[str, set[type]] = {"string": {str}, "bool": {bool}, "int64": {int}, "double": {int, float}}
 

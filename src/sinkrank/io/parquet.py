@@ -13,11 +13,11 @@ from sinkrank.errors import InputError
 from sinkrank.extras import require
 from sinkrank.io.grids import read_table
 from sinkrank.io.sources import Source
-from sinkrank.ratings.names import Coded
-from sinkrank.ratings.tabular.cells import arrow_floats
-from sinkrank.ratings.tabular.crosstable import layout_or_label
-from sinkrank.ratings.tabular.options import Options
-from sinkrank.ratings.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.data.names import Coded
+from sinkrank.data.tabular.cells import arrow_floats
+from sinkrank.data.tabular.crosstable import layout_or_label
+from sinkrank.data.tabular.options import Options
+from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
 
 Scan = Callable[[list[str], int], Iterable[Any]]  # Arrow batches of some columns, with at most so many rows each
 

@@ -12,12 +12,12 @@ import numpy as np
 from sinkrank.errors import InputError, counted
 from sinkrank.io import _pgn, sources
 from sinkrank.io.sources import Source
-from sinkrank.ratings.names import Coded
-from sinkrank.ratings.tabular.games import read_games
-from sinkrank.ratings.tabular.layout import find_layout
-from sinkrank.ratings.tabular.options import Options, option
-from sinkrank.ratings.tabular.phrases import is_no_score
-from sinkrank.ratings.tabular.table import Batch, Notes, ParsedTable, Table
+from sinkrank.data.names import Coded
+from sinkrank.data.tabular.games import read_games
+from sinkrank.data.tabular.layout import find_layout
+from sinkrank.data.tabular.options import Options, option
+from sinkrank.data.tabular.phrases import is_no_score
+from sinkrank.data.tabular.table import Batch, Notes, ParsedTable, Table
 from sinkrank.results import Ints
 from sinkrank.spelling import text
 

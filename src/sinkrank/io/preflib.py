@@ -11,11 +11,11 @@ import numpy as np
 
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.io.sources import Source, utf8_blocks, whole_lines
-from sinkrank.ratings.ballots import Ballots
-from sinkrank.ratings.comparisons import Comparisons
-from sinkrank.ratings.names import Names, encode, merge
-from sinkrank.ratings.tabular.options import Options, option
-from sinkrank.ratings.tabular.players import renamed
+from sinkrank.data.ballots import Ballots
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.names import Names, encode, merge
+from sinkrank.data.tabular.options import Options, option
+from sinkrank.data.tabular.players import renamed
 from sinkrank.results import Ints
 from sinkrank.spelling import text as tidied
 

@@ -16,9 +16,9 @@ from sinkrank.io.pgn import read_pgn
 from sinkrank.io.preflib import KINDS, read_preflib
 from sinkrank.io.sources import Readable, Source, errors_named, open_source
 from sinkrank.io.workbooks import read_workbook
-from sinkrank.ratings.comparisons import Comparisons, as_comparisons, of_table
-from sinkrank.ratings.tabular.options import Options, option, takes_options
-from sinkrank.ratings.tabular.table import ParsedTable
+from sinkrank.data.comparisons import Comparisons, as_comparisons, of_table
+from sinkrank.data.tabular.options import Options, option, takes_options
+from sinkrank.data.tabular.table import ParsedTable
 
 
 class Format(NamedTuple):

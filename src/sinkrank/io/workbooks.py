@@ -7,9 +7,9 @@ from sinkrank.errors import InputError, listing
 from sinkrank.extras import require
 from sinkrank.io import grids
 from sinkrank.io.sources import Source
-from sinkrank.ratings.tabular.layout import NoLayoutError
-from sinkrank.ratings.tabular.options import Options, option
-from sinkrank.ratings.tabular.table import TOP_ROWS, ParsedTable
+from sinkrank.data.tabular.layout import NoLayoutError
+from sinkrank.data.tabular.options import Options, option
+from sinkrank.data.tabular.table import TOP_ROWS, ParsedTable
 
 
 def read_workbook(source: Source, options: Options, summed: bool) -> ParsedTable:

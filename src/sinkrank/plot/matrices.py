@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sinkrank.errors import InputError, counted
-from sinkrank.graph.structure import dulmage_mendelsohn
-from sinkrank.matrix import Sparse, gate
+from sinkrank.graph.structure.properties import dulmage_mendelsohn
+from sinkrank.matrix import Sparse
+from sinkrank.matrix import validation
 from sinkrank.plot.canvas import ACCENT, INK, axes_for, colour_bar, matplotlib, titled
 from sinkrank.results import Floats, max_by
-from sinkrank.solve.balance import Balance, balance
+from sinkrank.scaling.balance import Balance, balance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,8 +30,8 @@ def balancing(A: Any, balanced: Balance | None = None, *, log: bool = False, axe
     """
     if not isinstance(balanced, Balance | None):
         raise InputError(f"balanced must be the result of balance, not {type(balanced).__name__}")
-    before = (gate.logs(A) if log else gate.nonnegative(A)).to_sparse()
-    after = gate.nonnegative((balanced or balance(A, log=log)).matrix()).to_sparse()
+    before = (validation.logs(A) if log else validation.nonnegative(A)).to_sparse()
+    after = validation.nonnegative((balanced or balance(A, log=log)).matrix()).to_sparse()
     if after.shape != before.shape:
         raise InputError(f"A has shape {before.shape}, but the balanced matrix has {after.shape}")
     grids = [_pooled(before, before.data / math.log(10) if log else np.log10(before.data))]
@@ -55,7 +56,7 @@ def block_form(A: Any, *, ax: Any = None) -> "Figure":
     >>> block_form([[1, 0], [1, 1]]).axes[0].get_title("left")
     'Block triangular form: 2 blocks'
     """
-    matrix = gate.pattern(A).to_sparse()
+    matrix = validation.pattern(A).to_sparse()
     form, (ax,) = dulmage_mendelsohn(matrix), axes_for(ax, 6, 6.2)
     rows, cols = form.row_order.argsort()[matrix.entry_rows()], form.col_order.argsort()[matrix.indices]
     is_inside = form.row_bounds.searchsorted(rows, "right") == form.col_bounds.searchsorted(cols, "right")

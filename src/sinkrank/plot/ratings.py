@@ -10,13 +10,13 @@ import numpy as np
 from sinkrank.errors import InputError, counted
 from sinkrank.plot.canvas import BLANK, INK, PLAIN_TEXT, axes_for, colour_bar, matplotlib, titled
 from sinkrank.ratings.compare import Comparison, compare
-from sinkrank.ratings.comparisons import wins_of
-from sinkrank.ratings.fitted import anchor_of
-from sinkrank.ratings.intervals import Intervals
-from sinkrank.ratings.leaderboard import Leaderboard
-from sinkrank.ratings.methods import METHODS
-from sinkrank.ratings.ratings import Ratings, rate
-from sinkrank.ratings.table import printable
+from sinkrank.data.comparisons import wins_of
+from sinkrank.ratings.result import anchor_of
+from sinkrank.ratings.inference.intervals import Intervals
+from sinkrank.report.leaderboard import Leaderboard
+from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.rating import Ratings, rate
+from sinkrank.report.text import printable
 from sinkrank.results import Floats, Ints
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import counted
-from sinkrank.ratings.comparisons import as_comparisons
-from sinkrank.ratings.design import usable_by
-from sinkrank.ratings.leaderboard import ROWS_PRINTED, format_places, framed, players_frame, printed
-from sinkrank.ratings.methods import METHODS, Prior, method_names
-from sinkrank.ratings.names import Names
-from sinkrank.ratings.ratings import Ratings, rate
-from sinkrank.ratings.table import aligned, as_html, printable
+from sinkrank.data.comparisons import as_comparisons
+from sinkrank.data.rows import usable_by
+from sinkrank.report.leaderboard import ROWS_PRINTED, format_places, framed, players_frame, printed
+from sinkrank.ratings.models.table import METHODS, Prior, method_names
+from sinkrank.data.names import Names
+from sinkrank.ratings.rating import Ratings, rate
+from sinkrank.report.text import aligned, as_html, printable
 from sinkrank.results import Floats, Ints, result
 
 COVARIATES_NOTE = "Only bradley_terry allows for covariates; the other methods rate the results alone"

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, NoSolutionError, check_whole, counted
-from sinkrank.ratings.comparisons import Comparisons, as_comparisons, wins_of
-from sinkrank.ratings.design import all_games, apart, chances_of, log_losses, usable_by, within_groups
-from sinkrank.ratings.fitted import lead_in
-from sinkrank.ratings.games import Games
-from sinkrank.ratings.leaderboard import frame_of, tie_tolerance
-from sinkrank.ratings.methods import METHODS, Prior, checked_method, method_names
-from sinkrank.ratings.ratings import Ratings, rate
-from sinkrank.ratings.table import aligned, as_html
-from sinkrank.ratings.underflow import allow_underflow
+from sinkrank.data.comparisons import Comparisons, as_comparisons, wins_of
+from sinkrank.data.rows import all_games, apart, chances_of, log_losses, usable_by, within_groups
+from sinkrank.ratings.result import lead_in
+from sinkrank.data.games import Games
+from sinkrank.report.leaderboard import frame_of, tie_tolerance
+from sinkrank.ratings.models.table import METHODS, Prior, checked_method, method_names
+from sinkrank.ratings.rating import Ratings, rate
+from sinkrank.report.text import aligned, as_html
+from sinkrank.underflow import allow_underflow
 from sinkrank.results import Floats, Ints, result
 
 

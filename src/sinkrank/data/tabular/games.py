@@ -1,0 +1,228 @@
+"""A list of games: its rows are judged, now that all are known, and each is accounted for in ``reading``."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError, listing
+from sinkrank.data.games import Games
+from sinkrank.data.tabular import players, teams, verdicts
+from sinkrank.data.tabular.cells import FLAGS, NO_VALUE
+from sinkrank.data.tabular.encoder import BLANK
+from sinkrank.data.tabular.gathering import Gatherer, Selection
+from sinkrank.data.tabular.layout import Layout
+from sinkrank.data.tabular.options import COLUMNS, declined, option
+from sinkrank.data.tabular.phrases import BYE_WORDS, Meaning
+from sinkrank.data.tabular.remarks import ScoreKind
+from sinkrank.data.tabular.rows import Rows
+from sinkrank.data.tabular.summing import selected, summed
+from sinkrank.data.tabular.table import Batch, Notes, ParsedTable
+from sinkrank.data.tabular.unplayed import Unplayed
+from sinkrank.results import Bools
+from sinkrank.spelling import SPREADSHEET_ERROR, as_lines, text
+
+_UNDERLINE = re.compile(r"-{3,}|={3,}|:-+:?|-+:")
+_PLACEHOLDER = re.compile(r"tb[adc]|draw|tie|n/a|-+|\?+", re.IGNORECASE)
+_MAY_BE_ODD = re.compile(rf"\n(?=[^\w\n]|{BYE_WORDS}|tb|draw|tie|n/a)")
+_SHARES_OF_COUNTS = {"total_score_a": 1.0, "total_score_b": 0.0, "total_draws": 0.5}
+
+
+def read_games(
+    layout: Layout, may_sum: bool, grouped: Callable[[Gatherer], Iterable[Batch]] | None = None, title: str = ""
+) -> ParsedTable:
+    """Read the table, or the batches that its engine has ``grouped``. A ``title`` stands for the usual description."""
+    gatherer = Gatherer(layout)
+    rows = gatherer.gather(grouped(gatherer) if grouped else layout.table.read(gatherer.positions()), may_sum)
+    odd_cells = _odd(rows.labels("a"))
+    _drop_decoration(rows, odd_cells)
+    names = players.renamed(rows.labels("a"), layout.options, layout.table.names_are_text)
+    odd_names = odd_cells if layout.options.rename is None else _odd(names)
+    n_unplayed = Unplayed(rows).leave_out(odd_names)
+    _check_cells(rows, odd_names)
+
+    meaning = _decide(rows)
+    all_players = players.identify(rows, names)
+    teams.check_no_partners(all_players)
+    is_own_log = layout.has_kind("log") and layout.options.a is None  # whoever keeps a log is not thereby at home
+    if is_own_log:
+        _each_game_once(rows)
+    games = _games(rows, has_sides=layout.has_sides and not is_own_log, must_sum=grouped is not None)
+    for warning in layout.warnings:
+        rows.notes.warn(warning)
+    reading = Notes([title or layout.describe(meaning), *rows.notes])
+    return ParsedTable(all_players, games, str(reading), n_unplayed)
+
+
+def _odd(names: list[Any]) -> dict[int, str]:
+    """The names, by code, that may be no player's. One search finds them far sooner than a test of each."""
+    lines = as_lines(names).lower()
+    odd, code, end = {}, -1, 0
+    for found in _MAY_BE_ODD.finditer(lines):
+        code, end = code + lines.count("\n", end, found.end()), found.end()
+        odd[code] = text(names[code])
+    return odd
+
+
+def _drop_decoration(rows: Rows, odd: dict[int, str]) -> None:
+    """Drop blank rows, comments, and the header where joined files repeat it or a typist has underlined it."""
+    roles, header = rows.layout.roles, rows.layout.table.header
+    if not rows["b"].all():
+        comments = [code for code, name in odd.items() if name[0] == "#" and not SPREADSHEET_ERROR.fullmatch(name)]
+        is_empty = (rows["b"] == BLANK) & (rows["verdict"] == BLANK)
+        if "score_a" in roles:
+            is_empty &= rows["score_kind"] == ScoreKind.MISSING
+        rows.drop(is_empty & rows.having("a", [BLANK, *comments]))
+    if rules := [code for code, name in odd.items() if _UNDERLINE.fullmatch(name)]:
+        rows.drop(rows.having("a", rules) & rows.having("b", rules))
+
+    headings = {role: text(header[roles[role]]) for role in ("a", "b", "verdict") if role in roles}
+    is_worded = headings["a"] and not headings["a"].isdecimal()  # pandas' 0 and 1 cannot be told from a game
+    if is_worded and all(heading in rows.labels(role) for role, heading in headings.items()):
+        is_header = np.logical_and.reduce([rows[role] == rows.labels(role).index(headings[role]) for role in headings])
+        rows.drop(is_header & (rows["fault"] > 0) if "score_a" in roles else is_header)
+
+
+def _check_cells(rows: Rows, odd: dict[int, str]) -> None:
+    """Raise for the first unusable cell of a game."""
+    if rows["spills"].any():
+        _check_spills(rows)
+    no_names = [BLANK, *(code for code, name in odd.items() if name == '"' or SPREADSHEET_ERROR.fullmatch(name))]
+    for side in "ab":
+        rows.forbid(rows.having(side, no_names), side, "but every game needs two names; for a bye, write Bye")
+    if (faults := rows["fault"]).any():
+        k = int((faults > 0).argmax())
+        raise rows.error(k, list(rows.faults)[faults[k] - 1])
+    for code, name in odd.items():
+        if _PLACEHOLDER.fullmatch(name) and ((rows["a"] == code) | (rows["b"] == code)).any():
+            rows.notes.warn(f"{name!r} is taken for a name")
+
+
+def _check_spills(rows: Rows) -> None:
+    """A row with too many cells may have slipped. That would show in an outcome that only unused cells follow."""
+    layout, width = rows.layout, len(rows.layout.table.header)
+    last = max([*layout.roles.values(), *layout.covariates, *layout.filters])
+    message = f"{rows.place(int(rows['spills'].argmax()))} has more cells than the header's {width}"
+    if last == width - 1 or last not in map(layout.roles.get, ("verdict", "score_a", "score_b")):
+        raise InputError(f"{message}; a cell that holds the separator needs quotes around it")
+    rows.notes.warn(f"{message}, and those after its outcome are not used")
+
+
+def _decide(rows: Rows) -> str:
+    """Give each row a ``share`` and a ``total_weight``, and return what the verdicts mean."""
+    layout = rows.layout
+    if layout.counts_wins:  # a row becomes one for each outcome that it counts
+        counts = np.column_stack([rows[name] for name in _SHARES_OF_COUNTS])
+        row, outcome = np.nonzero(counts)
+        shares = np.array(list(_SHARES_OF_COUNTS.values()))[outcome]
+        rows.columns = selected(rows.columns, row) | {"share": shares, "total_weight": counts[row, outcome]}
+        return ""
+    shares, meaning = verdicts.shares(rows)
+    if "verdict" in layout.roles and "score_a" in layout.roles:
+        meaning = verdicts.check_against_scores(rows)
+    if "draws" in layout.roles:
+        shares[_flags(rows, "draws")] = 0.5
+    draws = {code: remark for code, remark in rows.remarks.heeded().items() if remark.meaning == Meaning.DRAWN}
+    if draws:
+        shares[rows.having("remark", draws)] = 0.5
+        rows.notes += sorted({f"{layout.table.label(remark.position)} marks draws" for remark in draws.values()})
+    if (status := rows.remarks.status) and layout.may_hide_draws():
+        codes = (
+            code for code, cell in enumerate(rows.labels("status")) if status.remark(cell).meaning == Meaning.DRAWN
+        )
+        shares[rows.having("status", codes)] = 0.5
+    if layout.may_hide_draws():
+        rows.notes += rows.remarks.taken_for_wins()
+    rows.columns["share"] = shares
+    if "total_weight" not in rows.columns:
+        rows.columns["total_weight"] = rows.repeats()
+    return meaning
+
+
+def _each_game_once(rows: Rows) -> None:
+    """Where both players of a game keep a log, both may list it. Then all such games must be there twice."""
+    is_shared = np.isin(rows["b"], rows["a"])
+    shared = rows.subset(is_shared)
+    a, b, weight = shared["a"], shared["b"], shared["total_weight"]
+    lead = np.sign(b - a) * np.round(2 * shared["share"] - 1, 9)
+    turned = {"a": np.minimum(a, b), "b": np.maximum(a, b), "lead": lead, "row": shared["row"]}
+    pairs = summed(turned | {"total_ours": weight * (a < b), "total_theirs": weight * (a > b)})
+    ours, theirs = pairs["total_ours"], pairs["total_theirs"]
+    if not (is_twice := (ours > 0) & (theirs > 0)).any():
+        return
+    if (is_uneven := ~np.isclose(ours, theirs, rtol=1e-9, atol=0)).any():
+        twice, once = (rows.layout.table.place(pairs["row"][found.argmax()]) for found in (is_twice, is_uneven))
+        raise InputError(
+            f"some games seem to be listed for both sides ({twice}), but others are not ({once}); if each row is "
+            f"a game of its own, give {option('a', 'b')}, and otherwise list every game once"
+        )
+    rows.notes.warn(f"a game that is listed for both sides counts once; to count each row, give {option('a', 'b')}")
+    rows.drop(is_shared & (rows["a"] > rows["b"]))
+
+
+def _games(rows: Rows, has_sides: bool, must_sum: bool) -> Games:
+    """``must_sum`` is for an engine's groups, which tell more rows apart than the games need."""
+    layout = rows.layout
+    carried = [role for role, column in COLUMNS.items() if column.is_carried]
+    covariates = [f"covariate_{k}" for k in range(len(layout.covariates))]
+    fields: dict[str, Any] = {"has_sides": has_sides}
+    for role in set(carried).intersection(layout.holding("flag")):
+        rows.columns[role] = _flags(rows, role)
+    for role in set(carried).intersection(layout.holding("label")):
+        rows.forbid(rows[role] == BLANK, role, f"but every game needs a {role}")
+        fields[f"{role}_names"] = players.renumbered(rows.labels(role), [rows[role]], are_distinct=True)
+    if "venue" in layout.roles and has_sides:
+        _use_venue(rows, covariates)
+    wanted = ("a", "b", "share", "total_weight", "row", *carried, *covariates)
+    columns = {name: rows[name] for name in wanted if name in rows.columns}
+    if must_sum:
+        columns = summed(columns)
+    fields |= {role: columns[role] for role in carried if role in columns}
+    if covariates:
+        fields["covariates"] = np.array([columns[name] for name in covariates]).T
+        fields["covariate_names"] = tuple(
+            text(layout.table.header[k]) or layout.table.label(k) for k in layout.covariates
+        )
+    return Games(columns["a"], columns["b"], columns["share"], columns["total_weight"], **fields)
+
+
+def _flags(rows: Rows, role: str) -> Bools:
+    """A flag is set by a word for true, by the column's own heading or its keyword, or by the caller's value."""
+    layout, cells = rows.layout, rows.labels(role)
+    if role == "neutral" and layout.neutral_values is not None:
+        selection = Selection(layout.neutral_values, layout.label(role))
+        is_set = selection.holds(cells)
+        selection.check_all_met()
+        return rows.having(role, np.flatnonzero(is_set))
+    words = [cell.casefold() for cell in cells]
+    used = {words[code] for code in rows.used(role)}
+    meanings = FLAGS | dict.fromkeys(NO_VALUE, False) | {layout.key(role) or role: True}
+    if role in used:  # as Neutral among Home and Away
+        meanings = dict.fromkeys(words, False) | meanings | {role: True}
+    elif "" in used and "y" not in used:  # among blanks, a lone N may stand for "neutral" as well as for "no"
+        del meanings["n"]
+    if unknown := [code for code, word in enumerate(words) if word in used and word not in meanings]:
+        values = listing([cells[code] for code in unknown])
+        advice = f"give the column and the value that marks it with {option(role)}, or " if role == "neutral" else ""
+        reason = f"but it must be true or false, not {values}; {advice}ignore it with {declined(role)}"
+        rows.forbid(rows.having(role, unknown), role, reason)
+    return rows.having(role, [code for code, word in enumerate(words) if meanings.get(word)])
+
+
+def _use_venue(rows: Rows, covariates: list[str]) -> None:
+    """Mark neutral ground, and put b first where a was away. Initials count only in a column of H, A and N."""
+    layout, columns, words = rows.layout, rows.columns, [cell.casefold() for cell in rows.labels("venue")]
+    if "h" in words and set(words) <= {"h", "a", "n", ""}:
+        words = [{"n": "neutral", "a": "away"}.get(word, word) for word in words]
+    if neutral := [code for code, word in enumerate(words) if re.search(r"\bneutral\b", word)]:
+        columns["neutral"] = rows.having("venue", neutral)
+        rows.notes.append(f"{layout.label('venue')} marks neutral ground")
+    away = [code for code, word in enumerate(words) if word in ("away", "@")]
+    if away and not (layout.has_kind("venue") or layout.has_kind("colour")):
+        turned = {"a": rows["b"], "b": rows["a"], "share": 1 - rows["share"]} | {
+            name: -rows[name] for name in covariates
+        }
+        is_away = rows.having("venue", away)
+        columns |= {name: np.where(is_away, column, columns[name]) for name, column in turned.items()}
+        rows.notes.append(f"{layout.label('venue')} says who was at home")

@@ -1,0 +1,341 @@
+"""Which column holds what, from the header, the top rows and the options. Two possible readings are an error."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from sinkrank.errors import InputError, listing
+from sinkrank.data.tabular import headings
+from sinkrank.data.tabular.cells import is_number
+from sinkrank.data.tabular.headings import Pair, Sides, key
+from sinkrank.data.tabular.options import COLUMNS, ColumnNumber, Options, declined, option
+from sinkrank.data.tabular.table import Table
+from sinkrank.spelling import text
+
+_KNOWN, _WORDS, _CONTENT, _NUMBERS = range(4)  # how likely a noun is to be that of the players, the likeliest first
+_OUTCOME_OPTIONS = f"{option('result')}, {option('winner')}, or {option('score_a', 'score_b')}"
+
+
+class NoLayoutError(InputError):
+    """The row is not the header of a list of games. It may be a title, or the top of a crosstable."""
+
+
+@dataclass
+class Layout:
+    """The position of each column that matters, by role.
+
+    The roles are the keywords in ``COLUMNS``, except that a winner and a loser are ``a`` and ``b``, and that
+    ``verdict`` stands for a result or for a winner beside two sides. ``venue`` says where a played. ``sides`` are
+    those in the headings of a and b, and ``swapped`` says that a is the second of them. A verdict beside scores only
+    checks them. Scores that were found beside a winner and a loser only tell draws and fixtures.
+    """
+
+    table: Table
+    options: Options
+    roles: dict[str, int] = field(default_factory=dict)
+    covariates: list[int] = field(default_factory=list)
+    filters: dict[int, Any] = field(default_factory=dict)
+    neutral_values: Any = None
+    has_sides: bool = True
+    sides: Sides | None = None
+    swapped: bool = False
+    counts_wins: bool = False
+    scores_mark_draws: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    def label(self, role: str) -> str:
+        return self.table.label(self.roles[role])
+
+    def key(self, role: str) -> str:
+        return key(self.table.header[self.roles[role]])
+
+    def has_kind(self, kind: str) -> bool:
+        return self.sides is not None and self.sides.kind == kind
+
+    def own_headings(self) -> Sides:
+        """The headings of a and b as the words for two sides, as in ``p_score`` beside ``p`` and ``q``."""
+        return Sides("order", re.escape(self.key("a")), re.escape(self.key("b")))
+
+    def may_hide_draws(self) -> bool:
+        """Whether a remark or a level score can turn a win into a draw. A column of draws has the last word."""
+        return not self.has_sides and self.options.draws is not False and "draws" not in self.roles
+
+    def holding(self, *kinds: str) -> list[str]:
+        """The roles whose columns hold one of these kinds of cell."""
+        holds = {role: COLUMNS[role].holds if role in COLUMNS else "label" for role in self.roles}
+        if self.counts_wins:
+            holds |= dict.fromkeys(("score_a", "score_b", "draws"), "amount")
+        return [role for role in self.roles if holds[role] in kinds]
+
+    def describe(self, verdicts: str) -> str:
+        """Say how the columns were understood, given the meaning that the verdicts turned out to have."""
+        is_open = self.has_sides or ("score_a" in self.roles and not self.scores_mark_draws)
+        parts = [f"{self.label('a')} {'against' if is_open else 'beat'} {self.label('b')}"]
+        if "score_a" in self.roles:
+            scores = f"{self.label('score_a')} and {self.label('score_b')}"
+            decision = f"the higher of {scores} wins" if is_open else f"equal {scores} mark draws"
+            decision = decision if is_open or self.may_hide_draws() else f"{scores} are blank for fixtures"
+            parts.append(f"{scores} count wins" if self.counts_wins else decision)
+        notes = {"verdict": verdicts} | {role: column.note for role, column in COLUMNS.items()}
+        if self.counts_wins:
+            notes["draws"] = "counts draws"
+        parts += [f"{self.label(role)} {note}" for role, note in notes.items() if note and role in self.roles]
+        if self.covariates:
+            parts.append(f"covariates {', '.join(map(self.table.label, self.covariates))}")
+        return "; ".join(parts)
+
+    def unused(self) -> list[int]:
+        used = {*self.roles.values(), *self.covariates}
+        return [position for position in range(len(self.table.header)) if position not in used]
+
+
+def find_layout(table: Table, options: Options) -> Layout:
+    """Give each role its column, or raise ``NoLayoutError`` if the players or the outcome have none."""
+    finder = _Finder(table, options)
+    finder.find_named()
+    finder.find_players()
+    finder.find_outcome()
+    finder.find_others()
+    return finder.layout
+
+
+def _check_different(first: int, second: int) -> None:
+    if first == second:
+        raise InputError("the two sides of a game need different columns, but the same one was given for both")
+
+
+class _Finder:
+    def __init__(self, table: Table, options: Options) -> None:
+        self.table, self.options = table, options
+        self.keys = list(map(key, table.header))
+        self.pairs = list(headings.pairs(self.keys))
+        self.layout = Layout(table, options)
+        self.roles = self.layout.roles
+        self.named: dict[str, int] = {}
+
+    def find_named(self) -> None:
+        """The columns that the caller has given."""
+        layout, options = self.layout, self.options
+        wanted = {keyword: getattr(options, keyword) for keyword in COLUMNS}
+        if isinstance(options.neutral, tuple) and len(options.neutral) == 2:
+            wanted["neutral"], layout.neutral_values = options.neutral
+        elif isinstance(options.neutral, Mapping) and len(options.neutral) == 1:
+            ((wanted["neutral"], layout.neutral_values),) = options.neutral.items()
+        for keyword, name in wanted.items():
+            if name is not None and name is not False:
+                self.named[keyword] = self._position(keyword, name)
+        if options.covariates is not None and options.covariates is not False:
+            is_several = isinstance(options.covariates, Iterable) and not isinstance(options.covariates, str)
+            names = options.covariates if is_several else [options.covariates]
+            layout.covariates = list(dict.fromkeys(self._position("covariates", name) for name in names))
+        layout.filters = {self._position("where", name): values for name, values in (options.where or {}).items()}
+        for first, second in (("a", "b"), ("score_a", "score_b"), ("id_a", "id_b")):
+            if (first in self.named) != (second in self.named):
+                raise InputError(f"{option(first, second)} go together; give both or neither")
+        for first, second in (("a", "loser"), ("result", "winner"), ("result", "loser"), ("result", "score_a")):
+            if first in self.named and second in self.named:
+                raise InputError(f"{option(first, second)} are two readings of the table; give only one")
+
+    def find_players(self) -> None:
+        named, layout = self.named, self.layout
+        if "a" in named:
+            a, b = named["a"], named["b"]
+        elif "loser" in named:
+            winners = [named["winner"]] if "winner" in named else self._unused("winner")
+            if not winners:
+                raise InputError(f"{option('loser')} needs {option('winner')} too")
+            a, b, layout.has_sides = winners[0], named["loser"], False
+        else:
+            a, b, sides, _ = self._likeliest_players()
+            layout.has_sides = sides.kind != "winner"
+            if not layout.has_sides:
+                a = named.get("winner", a)
+            layout.sides = sides
+        _check_different(a, b)
+        self.roles["a"], self.roles["b"] = a, b
+        if not layout.sides and (pair := next((pair for pair in self.pairs if {a, b} == set(pair[:2])), None)):
+            layout.sides, layout.swapped = pair.sides, a == pair.second
+
+    def find_outcome(self) -> None:
+        named, layout = self.named, self.layout
+        if "score_a" in named:
+            self._use_scores((named["score_a"], named["score_b"]))
+            if "winner" in named and layout.has_sides:
+                self.roles["verdict"] = named["winner"]
+        elif not layout.has_sides:
+            if self.options.draws is None and self.options.rule is None and (scores := self._scores(headings.SCORE)):
+                self.roles["score_a"], self.roles["score_b"] = scores[0]
+                layout.scores_mark_draws = True
+        elif "result" in named or "winner" in named:
+            self.roles["verdict"] = named["result" if "result" in named else "winner"]
+        else:
+            self._guess_outcome()
+        if self.options.rule == "points" and "score_a" not in self.roles:
+            raise InputError(f"rule='points' (--rule) needs two columns of scores; give {option('score_a', 'score_b')}")
+        if "draws" in named and "verdict" in self.roles and "score_a" not in self.roles:
+            raise InputError(f"{option('draws')} goes with win counts or a winner and a loser, not with a verdict")
+
+    def find_others(self) -> None:
+        """The columns that have a note in ``COLUMNS``, and then venues and ids."""
+        layout, options = self.layout, self.options
+        is_out_of_place = {
+            "draws": layout.has_sides and not layout.counts_wins,
+            "weight": layout.counts_wins,
+            "neutral": not layout.has_sides,
+        }
+        patterns = {role: column.headings for role, column in COLUMNS.items() if column.note}
+        if not layout.has_sides:
+            patterns["weight"] = f"{patterns['weight']}|wins"
+        for role, pattern in patterns.items():
+            is_sought = getattr(options, role) is None and not is_out_of_place.get(role)
+            if role in self.named:
+                self.roles[role] = self.named[role]
+            elif is_sought and pattern and (found := self._unused(pattern)):
+                self.roles[role] = found[0] if role == "status" else self._only(found, f"give the {role}", role)
+        venues = self._unused(headings.VENUE)
+        if venues and layout.has_sides and options.neutral is None and "neutral" not in self.roles:
+            self.roles["venue"] = venues[0]
+        if "id_a" in self.named:
+            self.roles["id_a"], self.roles["id_b"] = self.named["id_a"], self.named["id_b"]
+        elif options.id_a is None and options.id_b is None and len(ids := self._own_pairs(headings.ID)) == 1:
+            self.roles["id_a"], self.roles["id_b"] = ids[0]
+        if options.weight is None and "weight" not in self.roles:
+            layout.warnings += [
+                f"column {self.table.label(k)} is not used: give {option('weight')} if it is the number of games "
+                f"in a row, or else {declined('weight')}"
+                for k in self._unused(f"{headings.MAYBE_WEIGHT.pattern}|{patterns['weight']}")
+            ]
+
+    def _likeliest_players(self) -> Pair:
+        ranked = [(rank, pair) for pair in self.pairs + self._own_logs() if (rank := self._rank(pair))]
+        if not ranked:
+            raise NoLayoutError(
+                f"found no two columns of players among {self._listing()}; name them with {option('winner', 'loser')}, "
+                f"or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}. Tables of places or ranks are not read"
+            )
+        best = min(rank for rank, _ in ranked)
+        found = [pair for rank, pair in ranked if rank == best]
+        with_names = {pair.sides for pair in found if headings.NAME.fullmatch(pair.noun)}
+        found = [pair for pair in found if pair.sides not in with_names or headings.NAME.fullmatch(pair.noun)]
+        # Pairs that differ only in their numbers are more players of the same games, which ``teams`` deals with.
+        stems = {tuple(re.sub(r"\d+", "", self.keys[k]) for k in pair[:2]) for pair in found}
+        if len(stems) > 1 or len({(self.keys[pair.first], self.keys[pair.second]) for pair in found}) < len(found):
+            keywords = ("winner", "loser") if found[0].sides.kind == "winner" else ("a", "b")
+            self._only([pair[:2] for pair in found], "be the players", *keywords)
+        if best[0] == _NUMBERS:
+            labels = " and ".join(map(self.table.label, found[0][:2]))
+            self.layout.warnings.append(
+                f"the numbers in {labels} are taken for players; confirm with {option('a', 'b')}"
+            )
+        return found[0]
+
+    def _rank(self, pair: Pair) -> tuple[int, int, bool] | None:
+        """The noun counts first, then the sides, and then names come before ids."""
+        noun, sides = re.sub(r"\d+", "", pair.noun), pair.sides
+        is_letter = sides.tier == 3 and not sides.first.isdecimal()
+        if (sides.kind == "winner" and "result" in self.named) or (is_letter and not noun):
+            return None
+        if headings.NAME.fullmatch(noun) or headings.PLAYER.fullmatch(noun) or headings.ID.fullmatch(noun):
+            return _KNOWN, sides.tier, bool(headings.ID.fullmatch(noun))
+        cells = self.table.sample(pair.first) + self.table.sample(pair.second)
+        if headings.SCORE.fullmatch(noun) or headings.WINS.fullmatch(noun) or is_letter or not cells:
+            return None
+        if 2 * sum(map(is_number, cells)) < len(cells):
+            return _CONTENT if headings.CONTENT.fullmatch(noun) else _WORDS, sides.tier, False
+        return (_NUMBERS, 0, False) if sides.tier == 0 and all(map(str.isdecimal, cells)) else None
+
+    def _own_logs(self) -> list[Pair]:
+        """Beside an opponent, the column that has some of the same names holds whoever keeps the log."""
+        (sides,) = (sides for sides in headings.SIDES if not sides.first)
+        return [
+            Pair(own, opponent, sides, self.keys[own])
+            for opponent in self._unused(sides.second)
+            for own in self._unused("(?!winner|loser).+")
+            if own != opponent and not any(pair[:2] == (own, opponent) for pair in self.pairs)
+            if not set(self.table.sample(own)).isdisjoint(self.table.sample(opponent))
+        ]
+
+    def _guess_outcome(self) -> None:
+        layout = self.layout
+        scores, wins = self._scores(headings.SCORE), self._scores(headings.WINS)
+        pattern = f"{headings.RESULT.pattern}|{headings.WINNER.pattern}"
+        if layout.sides and layout.sides.first:
+            pattern += "|({0})({1})|({1})({0})".format(layout.sides.first, "result|wins?|won")
+        verdicts = [k for k in self._unused(pattern) if not any(k in pair for pair in wins)]
+        if scores or wins:
+            self._use_scores(self._only(scores + wins + (verdicts if wins else []), "give the outcome"))
+            if verdicts and not layout.counts_wins:
+                self.roles["verdict"] = verdicts[0]
+        elif verdicts := verdicts or self._unused("score|ft") or self._unused(headings.RARE_RESULT):
+            self.roles["verdict"] = self._only(verdicts, "give the outcome")
+        else:
+            raise NoLayoutError(
+                f"found the players in {layout.label('a')} and {layout.label('b')}, but no outcome among "
+                f"{self._listing()}; name it with {_OUTCOME_OPTIONS}, or use {option('winner', 'loser')}"
+            )
+
+    def _own_pairs(self, noun: re.Pattern[str]) -> list[tuple[int, int]]:
+        """The unused pairs with this noun that are headed by the players' sides or by their headings, a's first."""
+        layout, free = self.layout, set(self._unused(".*"))
+        by_sides = [pair for pair in self.pairs if layout.has_kind(pair.sides.kind) and noun.fullmatch(pair.noun)]
+        own = [(pair.second, pair.first) if layout.swapped else (pair.first, pair.second) for pair in by_sides]
+        if not own and layout.key("a") and layout.key("b"):
+            by_headings = headings.pairs(self.keys, [layout.own_headings()])
+            own = [(pair.first, pair.second) for pair in by_headings if noun.fullmatch(pair.noun)]
+        return [pair for pair in dict.fromkeys(own) if free.issuperset(pair)]
+
+    def _scores(self, noun: re.Pattern[str]) -> list[tuple[int, int]]:
+        """Pairs of columns with this noun, a's first: the players' own, or else any in the same order, or twins."""
+        if own := [pair for pair in self._own_pairs(noun) if self.keys[pair[0]] != "wpts"]:  # tennis' ranking points
+            return own
+        is_in_order = self.roles["a"] < self.roles["b"]
+        if is_in_order and self.layout.has_sides and not self.layout.swapped:
+            sided = [pair for pair in self.pairs if pair.sides.kind not in ("winner", "log")]
+            if others := {pair[:2] for pair in sided if noun.fullmatch(pair.noun) and pair.first < pair.second}:
+                return sorted(others)
+        # Two columns with one heading go with the players in the order of theirs. pandas adds .1 to the second.
+        by_heading: dict[str, list[int]] = {}
+        for k in self._unused(f"({noun.pattern})1?"):
+            by_heading.setdefault(key(text(self.table.header[k]).removesuffix(".1")), []).append(k)
+        twins = [positions for positions in by_heading.values() if len(positions) == 2]
+        return [(first, second) if is_in_order else (second, first) for first, second in twins]
+
+    def _use_scores(self, pair: tuple[int, int]) -> None:
+        _check_different(*pair)
+        nouns = [other.noun for other in self.pairs if set(other[:2]) == set(pair)]
+        are_wins = any(map(headings.WINS.fullmatch, nouns)) or re.search("^(wins|won)|(wins|won)$", self.keys[pair[0]])
+        self.roles["score_a"], self.roles["score_b"] = pair
+        self.layout.counts_wins = self.options.rule == "points" or (self.options.rule is None and bool(are_wins))
+
+    def _unused(self, pattern: str | re.Pattern[str]) -> list[int]:
+        named = set(self.named.values())
+        return [k for k in self.layout.unused() if k not in named and re.fullmatch(pattern, self.keys[k])]
+
+    def _only(self, readings: Sequence[Any], purpose: str, *keywords: str) -> Any:
+        if len(readings) == 1:
+            return readings[0]
+        groups = [reading if isinstance(reading, tuple) else (reading,) for reading in readings]
+        words = [" and ".join(map(self.table.label, group)) for group in groups]
+        remedy = option(*keywords) if keywords else _OUTCOME_OPTIONS
+        if len(set(words)) < len(words):
+            repeated = max(words, key=words.count)
+            raise InputError(f"the header repeats {repeated}, in whole or part; give positions with {remedy}")
+        raise InputError(f"either {' or '.join(words[:6])} could {purpose}; choose with {remedy}")
+
+    def _position(self, keyword: str, name: Any) -> int:
+        """A heading comes before a position."""
+        if not isinstance(name, Hashable) or name is True:
+            raise InputError(f"{option(keyword)} must be the position or name of a column, not {type(name).__name__}")
+        found = [k for k, heading in enumerate(self.table.header) if text(heading) == text(name)]
+        position = int(name) - 1 if isinstance(name, ColumnNumber) else name
+        if not found and isinstance(position, Integral) and 0 <= int(position) < len(self.keys):
+            return int(position)
+        if not (found := found or [k for k, heading in enumerate(self.keys) if heading and heading == key(name)]):
+            raise NoLayoutError(f"{option(keyword)} names the column {name!r}, but the columns are {self._listing()}")
+        return int(self._only(found, f"be {name!r}", keyword))
+
+    def _listing(self) -> str:
+        names = list(map(text, self.table.header))
+        return listing(names, 20) if any(names) else f"{len(names)} without headings"

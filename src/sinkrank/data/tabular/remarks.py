@@ -1,0 +1,236 @@
+"""The evidence in a row on whether it was played: the kind of its score, and the remarks in its other columns."""
+
+import re
+from collections import Counter
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from sinkrank.errors import InputError, listing
+from sinkrank.matrix.validation import EXACT_BELOW
+from sinkrank.data.tabular import headings
+from sinkrank.data.tabular.cells import FLAGS, NO_VALUE, is_number, score_line, word
+from sinkrank.data.tabular.encoder import LabelEncoder
+from sinkrank.data.tabular.layout import Layout
+from sinkrank.data.tabular.phrases import Meaning, is_no_score, meaning_of, meaning_of_whole, words_of
+from sinkrank.data.tabular.table import CONTAINERS, Batch
+from sinkrank.results import Floats, Ints
+
+FEW_VALUES = 12
+
+_COURSE = re.compile("(win|victory|finish|end|result)(method|type|status|reason)|method|termination|finish|decision")
+_NOTES = re.compile("(game|match)?(notes?|comments?|remarks?|info|reason|state)|.*status.*")
+_FLAG_PREFIX = re.compile("^(is|was|has|game|match)")
+_IS_OVER = re.compile("played|finished|completed?|started|ended")
+_SAYS_OVER = re.compile("ft|finished|completed|played|full ?time", re.IGNORECASE)
+_SCORES = re.compile(r"\d\s*[-:\u2013]\s*\d")
+
+
+class ScoreKind(IntEnum):
+    """The first three are real scores. ``PLACEHOLDER`` is such as -1 to -1 or -1 to 0, and ``NEGATIVE`` any other."""
+
+    POSITIVE, SHUTOUT, NEGATIVE, GOALLESS, PLACEHOLDER, MISSING = range(6)
+
+
+class Subject(Enum):
+    """What a column is about, which decides how freely its cells are taken for remarks on the game."""
+
+    OTHER = "anything; heeded in a cell that says nothing else, and only while the column has few values"
+    NOTES = "free text; heeded in a cell that says little else"
+    COURSE = "how the game went, as a status or a method of winning does; heeded in any word or code"
+    SCORE = "the score, where another column decides; beside a winner and a loser, every word must be understood"
+
+
+class Remark(NamedTuple):
+    position: int
+    text: str
+    meaning: Meaning
+
+
+class RemarkColumn:
+    """``tally`` counts the rows of each value, by whether they are at 0-0 or have real scores."""
+
+    def __init__(self, layout: Layout, position: int, subject: Subject) -> None:
+        self.position, self.subject, self.given = position, subject, layout.options.shares()
+        self.flag = _FLAG_PREFIX.sub("", headings.key(layout.table.header[position]))
+        self.encoder = LabelEncoder()
+        self.codes = np.empty(0, np.int32)  # of the remark that each label makes
+        self.tally: Counter[tuple[str, bool]] = Counter()
+
+    def has_few_values(self) -> bool:
+        return len(self.encoder.labels) <= 1 + FEW_VALUES
+
+    def is_heeded(self) -> bool:
+        return self.subject != Subject.OTHER or self.has_few_values()
+
+    def is_named(self) -> bool:
+        """Whether its heading alone says that it is about the game's course."""
+        return self.subject == Subject.COURSE or _is_flag(self.flag)
+
+    def remark(self, cell: str) -> Remark:
+        if self.subject != Subject.SCORE or not _SCORES.search(cell):
+            return Remark(self.position, cell, self._meaning(cell, has_score=False))
+        words = " ".join(part for part in cell.split() if part.lower() != part.upper())
+        return Remark(self.position, words, self._meaning(words or cell, has_score=True))
+
+    def _meaning(self, cell: str, has_score: bool) -> Meaning:
+        is_about_game = self.subject in (Subject.COURSE, Subject.SCORE)
+        if is_about_game and cell and self.given and word(cell) in self.given:
+            return {None: Meaning.VOID, 0.5: Meaning.DRAWN}.get(self.given[word(cell)], Meaning.PLAYED)
+        if is_about_game and " " not in cell and (scores := score_line(cell)):
+            return Meaning.DRAWN if scores[0] == scores[1] else Meaning.PLAYED
+        if has_score:
+            return Meaning.PLAYED if cell.lower() == cell.upper() else meaning_of(words_of(cell))
+        if cell.casefold() in NO_VALUE:
+            return Meaning.SCHEDULED if self.subject == Subject.SCORE else Meaning.UNKNOWN
+        is_set = FLAGS.get(cell.casefold())
+        if is_set is not None and _IS_OVER.fullmatch(self.flag):
+            return Meaning.PLAYED if is_set else Meaning.UNFINISHED
+        if is_set is not None and (flagged := meaning_of_whole(self.flag)) >= Meaning.SCHEDULED:
+            return flagged if is_set else Meaning.PLAYED
+        if not is_about_game:
+            return meaning_of_whole(cell, n_other_words=int(self.subject == Subject.NOTES))
+        meaning = meaning_of(words_of(cell))
+        return Meaning.VOID if meaning == Meaning.UNKNOWN and self.subject == Subject.SCORE else meaning
+
+
+class Remarks:
+    """Finds the ``columns`` that may say that a game was not played, or that a winner and a loser drew, and reads them.
+
+    ``known`` numbers the remarks that were met. A column of any heading is among them if it has few values at the top,
+    unless a verdict decides the games: that is proof enough of a game, where a score of 0-0 or a bare winner is not.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, roles = layout, layout.roles
+        self.given = layout.options.shares()
+        self.known: dict[Remark | None, int] = {None: 0}
+        cells = layout.table.sample(roles["verdict"]) if "verdict" in roles and "score_a" not in roles else []
+        lines = [] if layout.has_kind("colour") else filter(None, map(score_line, set(cells)))
+        self.has_score_lines = any(sum(line) != 1 for line in lines)  # 1-0 and ½-½ are shares
+        self.has_scores = self.has_score_lines or ("score_a" in roles and not layout.counts_wins)
+        self.columns: list[RemarkColumn] = []
+        if layout.options.status is not False:
+            if "verdict" in roles and "score_a" in roles and headings.RESULT.fullmatch(layout.key("verdict")):
+                self.columns.append(RemarkColumn(layout, roles["verdict"], Subject.OTHER))
+            for position in layout.unused():
+                self._consider(position)
+        self.status = RemarkColumn(layout, roles["status"], Subject.COURSE) if "status" in roles else None
+
+    def is_no_score(self, cell: str) -> bool:
+        """As the function, but the caller's ``verdicts`` come first. In chess, 0-0 is a double forfeit."""
+        if word(cell) in self.given:
+            return self.given[word(cell)] is None
+        return is_no_score(cell) or (word(cell) == "0-0" and self.layout.has_kind("colour"))
+
+    def read(self, batch: Batch, score_kinds: Ints | None, repeats: Floats | None) -> Ints | None:
+        """The code of each row's weightiest remark, or ``None`` if no row has any."""
+        found = None
+        for column in filter(RemarkColumn.is_heeded, self.columns):
+            try:
+                codes = column.encoder.encode(batch.columns[column.position], "remarks")
+            except InputError:  # a list among the cells
+                continue
+            if not column.is_heeded():
+                continue
+            if score_kinds is not None and self.has_scores and column.has_few_values():
+                _count(column, codes, score_kinds, repeats)
+            new = [self._code(column, cell) for cell in column.encoder.labels[len(column.codes) :]]
+            column.codes = np.append(column.codes, np.array(new, np.int32))
+            if column.codes.any():
+                marks = column.codes.take(codes)
+                weights = np.array([remark.meaning if remark else -1 for remark in self.known], np.int8)
+                found = marks if found is None else np.where(weights.take(marks) > weights.take(found), marks, found)
+        return found
+
+    def heeded(self) -> dict[int, Remark]:
+        """The remarks by their codes, without those of the columns that turned out to have many values."""
+        positions = {column.position for column in self.columns if column.is_heeded()}
+        return {code: remark for remark, code in self.known.items() if remark and remark.position in positions}
+
+    def taken_for_wins(self) -> list[str]:
+        """Notes of the ways of ending that are not known, in which a draw could hide."""
+        notes = []
+        for column in self.columns:
+            cells = column.encoder.labels[1:] if column.subject == Subject.COURSE and column.has_few_values() else []
+            if unknown := sorted(cell for cell in cells if column.remark(cell).meaning == Meaning.UNKNOWN):
+                notes.append(
+                    f"{listing(unknown, FEW_VALUES)} in {self.layout.table.label(column.position)} taken for wins"
+                )
+        return notes
+
+    def _code(self, column: RemarkColumn, cell: str) -> int:
+        """Only the remarks that change how a row is read get a code."""
+        remark = column.remark(cell)
+        marks_draw = remark.meaning == Meaning.DRAWN and self.layout.may_hide_draws()
+        needs_explaining = (
+            remark.meaning == Meaning.UNKNOWN and column.subject == Subject.SCORE and not self.layout.has_sides
+        )
+        is_telling = remark.meaning >= Meaning.SCHEDULED or marks_draw or needs_explaining
+        return self.known.setdefault(remark, len(self.known)) if is_telling else 0
+
+    def _consider(self, position: int) -> None:
+        """Read an unused column if it may hold remarks, or make it the status if it plainly is one."""
+        layout, table = self.layout, self.layout.table
+        heading = headings.key(table.header[position])
+        subject = self._subject_by_heading(heading)
+        is_flag = _is_flag(heading)
+        is_watched = self.has_scores or not layout.has_sides
+        if subject == Subject.OTHER and not (is_flag or is_watched):
+            return
+        if not CONTAINERS.isdisjoint(map(type, table.top(position))):
+            return
+        cells = table.sample(position)
+        values = set(cells)
+        are_numbers = bool(values) and all(map(is_number, values))
+        has_few = len(values) <= (2 if are_numbers else FEW_VALUES)
+        is_about_end = _IS_OVER.fullmatch(_FLAG_PREFIX.sub("", heading)) or any(map(_SAYS_OVER.fullmatch, values))
+        if has_few and is_about_end and "status" not in layout.roles:
+            layout.roles["status"] = position
+            return
+
+        # A heading promises more than some columns keep.
+        if subject == Subject.SCORE and 2 * sum(bool(_SCORES.search(cell)) for cell in cells) <= table.n_top:
+            subject = Subject.OTHER if layout.has_sides else Subject.COURSE  # beside sides it may name the winner
+        if subject == Subject.COURSE and are_numbers:
+            subject = Subject.OTHER
+        if subject == Subject.NOTES and 2 * len(cells) >= table.n_top and not has_few:  # prose on every row
+            subject = Subject.OTHER
+        may_have_words = not values or any(len(cell) > 2 and not re.search(r"\d", cell) for cell in values)
+        if subject != Subject.OTHER or (has_few and (is_flag or self.has_scores or may_have_words)):
+            self.columns.append(RemarkColumn(layout, position, subject))
+
+    def _subject_by_heading(self, heading: str) -> Subject:
+        is_decided_by_scores = self.has_scores and self.layout.has_sides
+        if not is_decided_by_scores and (headings.RESULT.fullmatch(heading) or headings.RARE_RESULT.fullmatch(heading)):
+            return Subject.SCORE
+        if _COURSE.fullmatch(heading):
+            return Subject.COURSE
+        return Subject.NOTES if _NOTES.fullmatch(heading) else Subject.OTHER
+
+
+def _is_flag(heading: str) -> bool:
+    """Whether this heads a column such as ``played`` or ``is_forfeit``."""
+    flag = _FLAG_PREFIX.sub("", heading)
+    return bool(_IS_OVER.fullmatch(flag)) or meaning_of_whole(flag) >= Meaning.SCHEDULED
+
+
+def kinds_of_scores(first: Floats, second: Floats) -> Ints:
+    """The ``ScoreKind`` of each pair. One number beside a NaN is an error elsewhere."""
+    low = np.minimum(first, second)
+    has_zero = low == 0
+    kinds: Ints = has_zero + (has_zero & (first == second)) * np.int8(ScoreKind.GOALLESS - ScoreKind.SHUTOUT)
+    if not (low >= 0).all():
+        is_level_or_nil = (first == second) | (np.maximum(first, second) == 0)
+        kinds[low < 0] = ScoreKind.NEGATIVE
+        kinds[(low < 0) & (low > -EXACT_BELOW) & is_level_or_nil] = ScoreKind.PLACEHOLDER
+        kinds[np.isnan(first) & np.isnan(second)] = ScoreKind.MISSING
+    return kinds
+
+
+def _count(column: RemarkColumn, codes: Ints, kinds: Ints, repeats: Floats | None) -> None:
+    cells = column.encoder.labels
+    counts = np.bincount(len(ScoreKind) * codes + kinds, repeats, len(ScoreKind) * len(cells)).reshape(len(cells), -1)
+    for cell, by_kind in zip(cells, counts.tolist(), strict=True):
+        column.tally += {(cell, False): sum(by_kind[: ScoreKind.GOALLESS]), (cell, True): by_kind[ScoreKind.GOALLESS]}

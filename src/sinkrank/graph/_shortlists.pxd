@@ -1,7 +1,0 @@
-from libc.stdint cimport int32_t
-
-from sinkrank.graph._market cimport Market
-
-
-cdef void shortlist(Market* market, Py_ssize_t i, int32_t* found) noexcept nogil
-cdef void shortlist_all(Market* market) noexcept nogil

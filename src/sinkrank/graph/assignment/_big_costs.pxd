@@ -1,0 +1,4 @@
+from sinkrank.graph.assignment._workspace cimport Market
+
+
+cdef int refine(Market* market) except -1 nogil

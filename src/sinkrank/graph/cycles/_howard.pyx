@@ -1,0 +1,278 @@
+"""Howard's policy iteration, on one strong component after another.
+
+A policy gives each node one outgoing arc. It is evaluated by finding its best cycle, leading every node to that
+cycle, and solving x[i] = weight - mean + x[successor]. It is improved by giving each node its best arc under x.
+"""
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
+
+from sinkrank.graph._adjacency cimport NONE, POLL_MASK, borrow
+from sinkrank.graph.cycles._arcs cimport Arcs, arcs_of, sort_by_label
+from sinkrank.matrix._arrays cimport FLOAT64, INT32, doubles, int32s, new_array
+from sinkrank.matrix._native cimport check_signals, prefetch, two_sum
+
+cdef enum:
+    AHEAD = 16
+
+cdef enum:
+    UNSEEN, ON_PATH, ORDERED
+
+
+cdef struct Policy:
+    Arcs outgoing, incoming
+    void* graphs  # a list of the graph and, once the incoming arcs are needed, its transpose
+    const int32_t* labels
+    const int32_t* members  # of the component in hand
+    Py_ssize_t size
+    int32_t* successor
+    double* weight
+    # -inf until a node is evaluated. Arcs that leave the component end at such nodes, so they are never chosen.
+    double* x
+    uint8_t* state
+    int32_t* order  # each node once, after its successor unless it closes a cycle
+    int32_t* path
+    int32_t root  # on the best cycle
+    double mean
+
+
+cdef inline int poll(Py_ssize_t count) except -1 nogil:
+    return check_signals() if count & POLL_MASK == POLL_MASK else 0
+
+
+cdef bint choose_heaviest(Policy* policy) noexcept nogil:
+    """Start from each node's heaviest arc within the component. Return whether there are any."""
+    cdef const Arcs* arcs = &policy.outgoing
+    cdef Py_ssize_t position
+    cdef int32_t i
+    cdef int64_t k
+    cdef double best = -INFINITY
+    for position in range(policy.size):
+        i, best = policy.members[position], -INFINITY
+        for k in range(arcs.start[i], arcs.start[i + 1]):
+            if arcs.weight[k] > best and policy.labels[arcs.other[k]] == policy.labels[i]:
+                best, policy.successor[i] = arcs.weight[k], arcs.other[k]
+        policy.weight[i] = best
+    return best > -INFINITY
+
+
+cdef double mean_through(const Policy* policy, int32_t start) noexcept nogil:
+    """The mean of a cycle of the policy, summed with Knuth's compensation."""
+    cdef double total = 0, lost = 0
+    cdef int32_t i = start, length = 0
+    while length == 0 or i != start:
+        total = two_sum(total, policy.weight[i], &lost)
+        length, i = length + 1, policy.successor[i]
+    return (total + lost) / length
+
+
+cdef int find_best_cycle(Policy* policy) except -1 nogil:
+    """Follow the policy from every node, filling ``order``. The old best cycle wins a tie."""
+    cdef uint8_t* state = policy.state
+    cdef Py_ssize_t position, length, n_ordered = 0
+    cdef int32_t i, old_root = policy.root
+    cdef double mean
+    for position in range(policy.size):
+        i = policy.members[position]
+        state[i], policy.x[i] = UNSEEN, -INFINITY
+    policy.mean = -INFINITY
+    for position in range(-1, policy.size):
+        i = old_root if position < 0 else policy.members[position]
+        if position + AHEAD < policy.size:
+            prefetch(&policy.successor[policy.successor[policy.members[position + AHEAD]]])
+        length = 0
+        while state[i] == UNSEEN:
+            state[i], policy.path[length] = ON_PATH, i
+            i, length = policy.successor[i], length + 1
+            poll(n_ordered + length)
+        if state[i] == ON_PATH:
+            mean = mean_through(policy, i)
+            if mean > policy.mean:
+                policy.root, policy.mean = i, mean
+        while length:
+            length -= 1
+            i = policy.path[length]
+            state[i], policy.order[n_ordered] = ORDERED, i
+            n_ordered += 1
+    return 0
+
+
+cdef void evaluate_cycle(Policy* policy) noexcept nogil:
+    """Set x on the best cycle, spreading the rounding of the mean over its arcs so that no one arc bears it all."""
+    cdef int32_t i = policy.root
+    cdef Py_ssize_t step, length = 0
+    cdef double x = 0
+    while length == 0 or i != policy.root:
+        policy.x[i], policy.path[length] = x, i
+        x -= policy.weight[i] - policy.mean
+        i, length = policy.successor[i], length + 1
+    x /= length
+    for step in range(1, length):
+        policy.x[policy.path[step]] -= step * x
+
+
+cdef inline int64_t best_arc(const Policy* policy, int32_t i, double* value) noexcept nogil:
+    """The arc from i with the greatest weight + x, which goes to ``value``."""
+    cdef const Arcs* arcs = &policy.outgoing
+    cdef int64_t k, chosen = arcs.start[i]
+    cdef double best = -INFINITY, offer
+    for k in range(arcs.start[i], arcs.start[i + 1]):
+        offer = arcs.weight[k] + policy.x[arcs.other[k]]
+        chosen += (k - chosen) * (offer > best)
+        best = offer if offer > best else best
+    value[0] = best
+    return chosen
+
+
+cdef inline void follow(Policy* policy, int32_t i, int32_t j, double weight) noexcept nogil:
+    policy.successor[i], policy.weight[i], policy.x[i] = j, weight, (weight - policy.mean) + policy.x[j]
+
+
+cdef int evaluate(Policy* policy) except -1 nogil:
+    """Set x everywhere. *Strays*, which led to another cycle, are turned towards the best one."""
+    cdef double* x = policy.x
+    cdef int32_t* strays = policy.order
+    cdef Py_ssize_t position, n_strays = 0, n_left, n_turned = 0, patience = 2 * policy.size
+    cdef int32_t i
+    cdef int64_t k
+    cdef double value
+    evaluate_cycle(policy)
+    for position in range(policy.size):
+        i = policy.order[position]
+        if x[i] == -INFINITY:  # a stray's successor is one too, so it stays at -inf
+            x[i] = (policy.weight[i] - policy.mean) + x[policy.successor[i]]
+    for position in range(policy.size):
+        strays[n_strays] = i = policy.members[position]
+        n_strays += x[i] == -INFINITY
+    # Passes to and fro over the strays usually turn them all, and spare the transpose that a search needs.
+    while n_strays and patience > 0:
+        patience -= n_strays
+        n_left = n_turned = 0
+        for position in range(n_strays):
+            i = strays[position]
+            k = best_arc(policy, i, &value)
+            if value > -INFINITY:
+                follow(policy, i, policy.outgoing.other[k], policy.outgoing.weight[k])
+                policy.path[n_turned] = i
+                n_turned += 1
+            else:
+                strays[n_left] = i
+                n_left += 1
+            poll(position)
+        n_strays = n_left
+        for position in range(n_strays // 2):
+            strays[position], strays[n_strays - 1 - position] = strays[n_strays - 1 - position], strays[position]
+    return search_backwards(policy, n_turned, n_turned + n_strays) if n_strays else 0
+
+
+cdef int search_backwards(Policy* policy, Py_ssize_t n_queued, Py_ssize_t n_wanted) except -1 nogil:
+    """Turn the remaining strays, breadth first from the nodes in ``path``."""
+    cdef int32_t* queue = policy.path
+    cdef Py_ssize_t position = 0
+    cdef int32_t i, j
+    cdef int64_t k
+    if policy.incoming.start == NULL:
+        with gil:
+            graphs = <list>policy.graphs
+            graphs.append(graphs[0].transposed())
+            policy.incoming = arcs_of(graphs[1])
+    while position < n_queued < n_wanted:
+        j = queue[position]
+        for k in range(policy.incoming.start[j], policy.incoming.start[j + 1]):
+            i = policy.incoming.other[k]
+            if policy.x[i] == -INFINITY:
+                follow(policy, i, j, policy.incoming.weight[k])
+                queue[n_queued] = i
+                n_queued += 1
+        position += 1
+        poll(position)
+    return 0
+
+
+cdef Py_ssize_t improve(Policy* policy, bint is_backwards) except -1 nogil:
+    """Give each node its best arc, using new values at once. Return how many nodes changed arcs.
+
+    A gain counts if it exceeds the rounding of the terms that make it up, so the test has no scale of its own.
+    """
+    cdef Py_ssize_t position, n_changed = 0
+    cdef int32_t i, j
+    cdef int64_t k
+    cdef double value, weight, rounding, blur = 0
+    for position in range(policy.size):
+        blur += fabs(policy.weight[policy.members[position]])
+    blur *= DBL_EPSILON / sqrt(<double>policy.size)  # what the weights' rounding typically adds up to along a path
+    for position in range(policy.size):
+        i = policy.members[policy.size - 1 - position if is_backwards else position]
+        k = best_arc(policy, i, &value)
+        j, weight = policy.outgoing.other[k], policy.outgoing.weight[k]
+        rounding = blur + 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
+        if value - policy.mean > policy.x[i] + rounding:
+            n_changed += j != policy.successor[i]
+            follow(policy, i, j, weight)
+        poll(position)
+    return n_changed
+
+
+cdef int solve_component(Policy* policy, int64_t* budget) except -1 nogil:
+    """Return whether the policy became optimal within the budget, which counts visits to nodes."""
+    cdef bint is_backwards = False
+    policy.root, policy.mean = policy.members[0], -INFINITY
+    if not choose_heaviest(policy):
+        policy.x[policy.root] = 0
+        return True
+    while budget[0] > 0:
+        find_best_cycle(policy)
+        evaluate(policy)
+        if not improve(policy, is_backwards):
+            return True
+        is_backwards = not is_backwards  # so that gains travel far in one round, whichever way the arcs point
+        budget[0] -= policy.size
+        if (budget[0] + policy.size) // POLL_MASK != budget[0] // POLL_MASK:  # many small rounds add up
+            check_signals()
+    return False
+
+
+def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
+    """Return the greatest mean, a cycle that attains it, and each component's own max-plus eigenvector.
+
+    Return None if that takes more work than ``max_rounds`` improvements of every node. No arc runs from a higher
+    label to a lower. The cycle is empty if there is none.
+    """
+    cdef list memory = [], graphs = [graph]
+    cdef Py_ssize_t label, position, n = len(labels), length = 0
+    heights = new_array(n, FLOAT64)
+    cdef int32_t* members = <int32_t*>borrow(memory, 4 * n + n_components + 1, sizeof(int32_t))
+    cdef int32_t* bounds = members + 4 * n
+    cdef int32_t i, root = NONE
+    cdef int64_t budget = max_rounds * n
+    cdef double mean = -INFINITY
+    cdef bint is_solved = True
+    cdef Policy policy
+    policy.outgoing, policy.labels, policy.x = arcs_of(graph), int32s(labels), doubles(heights)
+    policy.incoming, policy.graphs = Arcs(0, NULL, NULL, NULL), <void*>graphs
+    policy.successor, policy.order, policy.path = members + n, members + 2 * n, members + 3 * n
+    policy.weight = <double*>borrow(memory, n, sizeof(double) + 1)
+    policy.state = <uint8_t*>(policy.weight + n)
+    with nogil:
+        for position in range(n):
+            policy.x[position] = -INFINITY
+        sort_by_label(policy.labels, n, n_components, members, bounds)
+        for label in range(n_components):
+            policy.members, policy.size = members + bounds[label], bounds[label + 1] - bounds[label]
+            is_solved = solve_component(&policy, &budget)
+            if not is_solved:
+                break
+            if policy.mean > mean:
+                root, mean = policy.root, policy.mean
+            poll(label)
+        i = root
+        while is_solved and root != NONE and (length == 0 or i != root):
+            policy.path[length] = i
+            i, length = policy.successor[i], length + 1
+    if not is_solved:
+        return None
+    cycle = new_array(length, INT32)
+    memcpy(int32s(cycle), policy.path, length * sizeof(int32_t))
+    return mean, cycle, heights

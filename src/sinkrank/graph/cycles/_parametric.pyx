@@ -1,0 +1,435 @@
+"""Young, Tarjan and Orlin's parametric longest paths, with Schneider and Schneider's contractions.
+
+At a level L, let x[i] be the greatest weight of a path from i, the empty one included, when L is taken from
+each arc. The best paths form a forest, and x[i] = total[i] - L * depth[i]. As L falls from infinity, an arc from
+i to j becomes as good as i's path at its *key*,
+
+    L = (weight + total[j] - total[i]) / (1 + depth[j] - depth[i]),
+
+if that denominator is positive. Then i takes the arc, unless j hangs below i: in that case the arc closes a cycle
+of mean L, and no cycle has a greater mean. The cycle is contracted to a *group*, whose members keep their
+differences in x for ever, and L falls further. Each change of parent deepens a node, so rounding cannot make it loop.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, log2
+from libc.stdint cimport int32_t, int64_t
+
+from sinkrank.graph._adjacency cimport NONE, POLL_MASK, borrow
+from sinkrank.graph.cycles._arcs cimport Arcs, Heap, arcs_of, empty_heap, set_key, top_key
+from sinkrank.matrix._native cimport check_signals, prefetch, scramble
+
+cdef enum:
+    FEW_ARCS = 64
+    FEW_NODES = 2048  # up to here the heap holds every group
+    SAMPLES = 128
+    ALL = 0x7FFFFFFF
+    WORK_BETWEEN_SIGNALS = 50000
+
+cdef enum Ways:
+    OUTGOING = 1
+    INCOMING = 2
+    BOTH = 3
+
+cdef double[2] BARRED = [0, -INFINITY]  # added to a key, in place of a branch that cannot be predicted
+
+
+cdef struct Node:
+    double total
+    int32_t depth
+    int32_t group  # named after its first member
+
+
+cdef packed struct Arc:
+    double weight
+    int32_t other
+
+
+cdef struct Group:  # one cache line
+    int32_t parent  # any member of the parent group
+    int32_t first_child, next_sibling, previous_sibling
+    int32_t last_member
+    int32_t next_member  # this and the node's own arcs still count once it has joined another's group
+    int32_t tail, head  # the arc from which the group has its key
+    double weight
+    int64_t n_arcs
+    # The node's own arcs lie together, the outgoing ones first, so that a scan waits for memory once.
+    const Arc* arcs
+    int32_t n_outgoing, n_incoming
+
+
+cdef struct Forest:
+    Py_ssize_t n
+    Node* nodes
+    Group* groups
+    # Each arc is in the care of the group at one of its ends, whose key is at least the arc's.
+    double* keys
+    Heap heap  # of the groups whose keys are at least the floor, which are few enough to stay in the cache
+    double floor
+    int32_t* moved  # the groups that one event moves, parents first; each appears once
+    Py_ssize_t n_moved
+    int64_t work, next_check
+
+
+cdef inline void fetch_arcs(const Forest* forest, int32_t node, Ways ways) noexcept nogil:
+    """Ask early for the ends of a node's lists. On a large graph the sweep does little but wait for memory."""
+    cdef const Group* own = &forest.groups[node]
+    prefetch(own.arcs + own.n_outgoing)
+    if ways & OUTGOING:
+        prefetch(own.arcs)
+    if ways & INCOMING:
+        prefetch(own.arcs + own.n_outgoing + own.n_incoming)
+
+
+cdef inline void rekey(Forest* forest, int32_t group, double key) noexcept nogil:
+    if max(key, forest.keys[group]) >= forest.floor:
+        set_key(&forest.heap, group, key if key >= forest.floor else -INFINITY)
+    forest.keys[group] = key
+
+
+cdef inline void propose(Forest* forest, int32_t keeper, int32_t tail, int32_t head, double weight,
+                         double key) noexcept nogil:
+    cdef Group* group = &forest.groups[keeper]
+    group.tail, group.head, group.weight = tail, head, weight
+    rekey(forest, keeper, key)
+
+
+cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, double best) noexcept nogil:
+    """Return the greater of ``best`` and the keys of a member's arcs one way, noting the arc in its group.
+
+    A large group leaves its arcs in the care of smaller neighbours, so that it is seldom scanned again.
+    """
+    cdef const Group* own = &forest.groups[member]
+    cdef const Arc* arcs = own.arcs if is_outgoing else own.arcs + own.n_outgoing
+    cdef Node here = forest.nodes[member], there
+    cdef Group* group = &forest.groups[here.group]
+    cdef bint is_large = group.n_arcs > FEW_ARCS
+    cdef Py_ssize_t k, count = own.n_outgoing if is_outgoing else own.n_incoming
+    cdef int32_t other, tail, head, steps
+    cdef double gain, key
+    for k in range(count):
+        other = arcs[k].other
+        there = forest.nodes[other]
+        if is_outgoing:
+            tail, head = member, other
+            steps, gain = 1 + there.depth - here.depth, arcs[k].weight + (there.total - here.total)
+        else:
+            tail, head = other, member
+            steps, gain = 1 + here.depth - there.depth, arcs[k].weight + (here.total - there.total)
+        key = gain / max(steps, 1) + BARRED[(steps <= 0) | (there.group == here.group)]
+        if is_large and key > -INFINITY and 2 * forest.groups[there.group].n_arcs < group.n_arcs:
+            if key > forest.keys[there.group]:
+                propose(forest, there.group, tail, head, arcs[k].weight, key)
+        elif key > best:
+            best, group.tail, group.head, group.weight = key, tail, head, arcs[k].weight
+    forest.work += 1 + count
+    return best
+
+
+cdef inline int scan(Forest* forest, int32_t member, Ways ways, double best) except -1 nogil:
+    """Find a keeper for arcs of the members from this one on. Any others in the group's care have keys up to best."""
+    cdef int32_t group = forest.nodes[member].group
+    cdef double before = best
+    while member != NONE:
+        if ways & OUTGOING:
+            best = scan_arcs(forest, member, True, best)
+        if ways & INCOMING:
+            best = scan_arcs(forest, member, False, best)
+        member = forest.groups[member].next_member
+        if forest.work >= forest.next_check:
+            check_signals()
+            forest.next_check = forest.work + WORK_BETWEEN_SIGNALS
+    if ways == BOTH or best > before:
+        rekey(forest, group, best)
+    return 0
+
+
+cdef int scan_moved(Forest* forest, Py_ssize_t first, Ways rising) except -1 nogil:
+    """Scan the arcs whose keys a move may have raised. A key that fell is put right if it comes to be the highest."""
+    cdef Py_ssize_t k
+    for k in range(first, forest.n_moved):
+        fetch_arcs(forest, forest.moved[k], rising)
+    for k in range(first, forest.n_moved):
+        scan(forest, forest.moved[k], rising, forest.keys[forest.moved[k]])
+    return 0
+
+
+cdef inline int32_t parent_of(const Forest* forest, int32_t group) noexcept nogil:
+    return forest.nodes[forest.groups[group].parent].group
+
+
+cdef void detach(Forest* forest, int32_t child) noexcept nogil:
+    cdef Group* group = &forest.groups[child]
+    if group.parent == NONE:
+        return
+    if group.previous_sibling == NONE:
+        forest.groups[parent_of(forest, child)].first_child = group.next_sibling
+    else:
+        forest.groups[group.previous_sibling].next_sibling = group.next_sibling
+    if group.next_sibling != NONE:
+        forest.groups[group.next_sibling].previous_sibling = group.previous_sibling
+
+
+cdef void attach(Forest* forest, int32_t child, int32_t parent) noexcept nogil:
+    cdef Group* group = &forest.groups[child]
+    group.parent, group.previous_sibling, group.next_sibling = parent, NONE, forest.groups[parent].first_child
+    if group.next_sibling != NONE:
+        forest.groups[group.next_sibling].previous_sibling = child
+    forest.groups[parent].first_child = child
+
+
+cdef void list_children(Forest* forest, int32_t group, Py_ssize_t limit) noexcept nogil:
+    cdef int32_t child = forest.groups[group].first_child
+    while child != NONE and forest.n_moved < limit:
+        forest.moved[forest.n_moved] = child
+        forest.n_moved += 1
+        prefetch(forest.nodes + child)
+        prefetch(forest.keys + child)
+        child = forest.groups[child].next_sibling
+
+
+cdef void shift(Forest* forest, int32_t member, double gain, int32_t steps, int32_t new_group) noexcept nogil:
+    while member != NONE:
+        forest.nodes[member].total += gain
+        forest.nodes[member].depth += steps
+        forest.nodes[member].group = new_group
+        member = forest.groups[member].next_member
+
+
+cdef bint list_subtree(Forest* forest, int32_t top, Py_ssize_t limit) noexcept nogil:
+    """Put a subtree in ``moved``, or as much as reaches the limit. Return whether it is smaller than that."""
+    cdef Py_ssize_t k = 0
+    forest.moved[0], forest.n_moved = top, 1
+    while k < forest.n_moved < limit:
+        list_children(forest, forest.moved[k], limit)
+        k += 1
+    return forest.n_moved < limit
+
+
+cdef bint closes_cycle(Forest* forest, int32_t top, int32_t bottom, int32_t length) noexcept nogil:
+    """Whether bottom ends a path of this many groups that hangs from top. If not, ``moved`` lists top's subtree."""
+    if list_subtree(forest, top, length):  # most are too small for such a path, which spares the climb
+        return False
+    while length > 1 and forest.groups[bottom].parent != NONE:
+        bottom, length = parent_of(forest, bottom), length - 1
+    if bottom != top:
+        list_subtree(forest, top, ALL)
+    return bottom == top
+
+
+cdef int pivot(Forest* forest, int32_t parent, double gain, int32_t steps) except -1 nogil:
+    """Move the subtree in ``moved`` to a new parent, or to none. It deepens, which raises only the keys of arcs in."""
+    cdef int32_t child = forest.moved[0]
+    cdef Py_ssize_t k
+    detach(forest, child)
+    if parent == NONE:
+        forest.groups[child].parent = NONE
+    else:
+        attach(forest, child, parent)
+    for k in range(forest.n_moved):
+        shift(forest, forest.moved[k], gain, steps, forest.moved[k])
+    scan(forest, child, BOTH, -INFINITY)
+    return scan_moved(forest, 1, INCOMING)
+
+
+cdef int contract(Forest* forest, int32_t top, int32_t bottom, double level) except -1 nogil:
+    """Merge the path from bottom up to top into top. What hung from the path rises, with x unchanged at this level."""
+    cdef Group* merged = &forest.groups[top]
+    cdef int32_t group = bottom, above, steps, last_old_member = merged.last_member
+    cdef Py_ssize_t k
+    forest.n_moved = 0
+    while group != top:
+        above = parent_of(forest, group)
+        detach(forest, group)
+        list_children(forest, group, ALL)
+        steps = forest.nodes[top].depth - forest.nodes[group].depth
+        shift(forest, group, level * steps, steps, top)
+        rekey(forest, group, -INFINITY)
+        forest.groups[merged.last_member].next_member = group
+        merged.last_member = forest.groups[group].last_member
+        merged.n_arcs += forest.groups[group].n_arcs
+        group = above
+    for k in range(forest.n_moved):
+        attach(forest, forest.moved[k], top)
+    k = 0
+    while k < forest.n_moved:
+        group = forest.moved[k]
+        steps = forest.nodes[forest.groups[group].parent].depth + 1 - forest.nodes[group].depth
+        shift(forest, group, level * steps, steps, group)
+        list_children(forest, group, ALL)
+        k += 1
+    scan(forest, forest.groups[last_old_member].next_member, BOTH, forest.keys[top])
+    return scan_moved(forest, 0, OUTGOING)
+
+
+cdef inline int32_t head_start(int64_t n_arcs) noexcept nogil:
+    """The depth that a large group takes as a root, rather than hang from a shallower node.
+
+    A group that hung from a small neighbour would soon swallow it and then hang from the next, moving each time.
+    With a head start it rises faster than its neighbours, which come to hang from it instead.
+    """
+    return <int32_t>(6 * log2(<double>n_arcs / FEW_ARCS)) if n_arcs > 2 * FEW_ARCS else 0
+
+
+cdef inline void fetch_group(const Forest* forest, int32_t group) noexcept nogil:
+    prefetch(forest.nodes + group)
+    fetch_arcs(forest, group, BOTH)
+
+
+cdef void refill(Forest* forest) noexcept nogil:
+    """Lower the floor to the highest of a sample of keys, and fetch what the events above it will read."""
+    cdef Py_ssize_t k, n = forest.n
+    cdef const double* keys = forest.keys
+    cdef double floor = -INFINITY
+    cdef const Group* group
+    for k in range(SAMPLES if n > FEW_NODES else 0):
+        floor = max(floor, keys[scramble(forest.work + k) % n])
+    forest.floor = floor
+    for k in range(n):
+        if keys[k] >= floor:
+            set_key(&forest.heap, k, keys[k])
+    for k in range(forest.heap.size if floor > -INFINITY else 0):
+        group = &forest.groups[forest.heap.items[k].node]
+        fetch_group(forest, forest.heap.items[k].node)
+        fetch_group(forest, group.head if group.tail == forest.heap.items[k].node else group.tail)
+
+
+cdef inline double highest_key(Forest* forest) noexcept nogil:
+    if not forest.heap.size:
+        refill(forest)
+    return top_key(&forest.heap) if forest.heap.size else -INFINITY
+
+
+cdef struct Cycle:
+    int32_t top, bottom
+    double level
+
+
+cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle) except -1 nogil:
+    """Lower the level until a cycle closes and return 1; return 0 on reaching ``lowest`` or using up the budget."""
+    cdef Group* keeper
+    cdef Node tail, head
+    cdef int32_t steps, lead
+    cdef double gain
+    while highest_key(forest) > lowest and forest.work < budget:
+        keeper = &forest.groups[forest.heap.items[0].node]
+        tail, head = forest.nodes[keeper.tail], forest.nodes[keeper.head]
+        steps, gain = 1 + head.depth - tail.depth, keeper.weight + (head.total - tail.total)
+        if tail.group == head.group or steps <= 0 or gain / steps < top_key(&forest.heap):
+            scan(forest, forest.heap.items[0].node, BOTH, -INFINITY)
+            continue
+        cycle.level = gain / steps
+        if closes_cycle(forest, tail.group, head.group, steps):
+            cycle.top, cycle.bottom = tail.group, head.group
+            return 1
+        lead = head_start(forest.groups[tail.group].n_arcs) - tail.depth
+        if lead > steps:
+            pivot(forest, NONE, cycle.level * lead, lead)
+        else:
+            pivot(forest, head.group, gain, steps)
+    return 0
+
+
+cdef inline int32_t copy_arcs(const Arcs* arcs, int32_t node, Arc* out) noexcept nogil:
+    cdef int64_t k, begin = arcs.start[node]
+    for k in range(begin, arcs.start[node + 1]):
+        out[k - begin] = Arc(arcs.weight[k], arcs.other[k])
+    return arcs.start[node + 1] - begin
+
+
+cdef Forest plant(list memory, graph, reverse) except *:
+    """The forest at an infinite level, where every best path is empty."""
+    cdef Forest forest
+    cdef Arcs outgoing = arcs_of(graph), incoming = arcs_of(reverse)
+    cdef Py_ssize_t k, n = outgoing.n
+    cdef int32_t i
+    cdef Group* group
+    cdef Arc* arcs = <Arc*>borrow(memory, 2 * outgoing.start[n], sizeof(Arc))
+    cdef char* unaligned = <char*>borrow(memory, n, sizeof(Group))
+    forest.n, forest.heap = n, empty_heap(memory, n)
+    forest.nodes = <Node*>borrow(memory, n, sizeof(Node))
+    forest.groups = <Group*>(unaligned + (sizeof(Group) - <size_t>unaligned % sizeof(Group)))
+    forest.moved = <int32_t*>borrow(memory, n, sizeof(int32_t))
+    forest.keys, forest.floor = <double*>borrow(memory, n, sizeof(double)), INFINITY
+    forest.n_moved = forest.work = forest.next_check = 0
+    with nogil:
+        for i in range(n):
+            forest.nodes[i] = Node(0, 0, i)
+            group = &forest.groups[i]
+            group.parent = group.first_child = group.next_member = NONE
+            group.last_member = group.tail = group.head = i
+            group.arcs, group.n_outgoing = arcs, copy_arcs(&outgoing, i, arcs)
+            group.n_incoming = copy_arcs(&incoming, i, arcs + group.n_outgoing)
+            group.n_arcs, group.weight = group.n_outgoing + group.n_incoming, -INFINITY
+            for k in range(group.n_outgoing):
+                if arcs[k].weight > group.weight and arcs[k].other != i:
+                    group.head, group.weight = arcs[k].other, arcs[k].weight
+            forest.keys[i] = group.weight
+            arcs += group.n_arcs
+            if i & POLL_MASK == POLL_MASK:
+                check_signals()
+    return forest
+
+
+cdef object heights(const Forest* forest, double level):
+    cdef double[::1] x = np.empty(forest.n)
+    cdef Py_ssize_t i
+    for i in range(x.shape[0]):
+        x[i] = forest.nodes[i].total - level * forest.nodes[i].depth
+    return x.base
+
+
+def first_cycle(graph, reverse, int64_t budget):
+    """Return a cycle of greatest mean and x at that level, or None after scanning ``budget`` arcs.
+
+    The graph has a cycle, and ``reverse`` is its transpose.
+    """
+    cdef list memory = []
+    cdef Forest forest = plant(memory, graph, reverse)
+    cdef Arcs arcs = arcs_of(graph)
+    cdef Cycle cycle
+    cdef int32_t i, looped = NONE
+    cdef int64_t k
+    cdef double loop_weight = -INFINITY
+    cdef bint is_closed
+    with nogil:
+        for i in range(forest.n):
+            for k in range(arcs.start[i], arcs.start[i + 1]):
+                if arcs.other[k] == i and arcs.weight[k] > loop_weight:
+                    looped, loop_weight = i, arcs.weight[k]
+        is_closed = next_cycle(&forest, loop_weight, budget, &cycle)
+    if not is_closed:
+        if forest.work >= budget:
+            return None
+        cycle = Cycle(looped, looped, loop_weight)
+    cdef int32_t[::1] nodes = np.empty(1 + forest.nodes[cycle.bottom].depth - forest.nodes[cycle.top].depth, np.int32)
+    nodes[0] = cycle.bottom
+    for k in range(1, nodes.shape[0]):
+        nodes[k] = forest.groups[nodes[k - 1]].parent
+    return nodes.base, heights(&forest, cycle.level)
+
+
+def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
+    """Contract until one group is left or ``budget`` arcs have been scanned. Return their count, labels and x.
+
+    Each group fewer adds ``credit`` to the budget. The graph is strongly connected, and ``reverse`` is its transpose.
+    Self-loops are ignored.
+    """
+    cdef list memory = []
+    cdef Forest forest = plant(memory, graph, reverse)
+    cdef Cycle cycle = Cycle(NONE, NONE, 0)
+    cdef int32_t[::1] labels = np.empty(forest.n, np.int32)
+    cdef int32_t i, member, count = 0
+    with nogil:
+        while next_cycle(&forest, -INFINITY, budget, &cycle):
+            budget += credit * (forest.nodes[cycle.bottom].depth - forest.nodes[cycle.top].depth)
+            contract(&forest, cycle.top, cycle.bottom, cycle.level)
+        for i in range(labels.shape[0]):
+            if forest.nodes[i].group == i:
+                member = i
+                while member != NONE:
+                    labels[member] = count
+                    member = forest.groups[member].next_member
+                count += 1
+    return count, labels.base, heights(&forest, cycle.level)

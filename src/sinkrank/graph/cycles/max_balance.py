@@ -1,0 +1,111 @@
+"""Max-balancing: the potentials under which the heaviest arcs into and out of every set of nodes are equal."""
+
+from typing import Any
+
+import numpy as np
+
+from sinkrank.graph.cycles import _potentials
+from sinkrank.graph.cycles import _pricing
+from sinkrank.graph.cycles import _parametric
+from sinkrank.graph.structure.components import components_of, require_irreducible
+from sinkrank.graph.cycles.cycle_mean import solve_sparse
+from sinkrank.graph.cycles.maxplus import admit, in_given_units, solve_on_few_arcs, under_heights
+from sinkrank.matrix import Sparse
+from sinkrank.results import Floats, Ints, result
+
+# A sweep may scan each arc this many times, and then the arcs of this many typical nodes for each node that it merges.
+_PASSES_PER_SWEEP, _NODES_PER_MERGE = 16, 64
+_STALLED = 0.9  # the share of the nodes left by a sweep that was too short to be of use
+_SMALL_GRAPH = 4000  # arcs
+_ROUNDING = 4 * np.finfo(np.float64).eps
+
+
+@result
+class MaxBalance:
+    """The ``potentials`` p, with mean 0, for which ``W[i, j] + p[i] - p[j]`` is max-balanced.
+
+    >>> max_balance([[0, 4], [2, 0]])
+    MaxBalance(potentials=[-0.5, 0.5])
+    """
+
+    potentials: Floats
+
+
+def max_balance(W: Any) -> MaxBalance:
+    """Find p such that ``W[i, j] + p[i] - p[j]`` has equal maxima into and out of every subset of the nodes.
+
+    ``W[i, j]`` is the weight of the arc from i to j. An absent arc is ``-inf``, or an entry that a sparse matrix does
+    not store; zero is a weight, and the diagonal plays no part. The potentials are unique up to a constant if the
+    graph is strongly connected. Otherwise ``NotUniqueError`` is raised, with the components.
+
+    This is Schneider and Schneider's contraction of best cycles, carried out by parametric longest paths. For n
+    nodes and m arcs the time is typically that of a few dozen passes over the arcs, and at worst polynomial.
+
+    >>> W = np.array([[0, 7, -np.inf], [1, 0, 0], [-np.inf, 2, 0]])
+    >>> p = max_balance(W).potentials
+    >>> (W + p[:, None] - p).round(9).tolist()
+    [[0.0, 4.0, -inf], [4.0, 0.0, 1.0], [-inf, 1.0, 0.0]]
+    """
+    matrix, _, power = admit(W)
+    n = matrix.shape[0]
+    if n <= 1:
+        return MaxBalance(np.zeros(n))
+    heights = solve_on_few_arcs(matrix, _balance_sparse, _price, by_column=True)
+    return MaxBalance(in_given_units(heights.sum() / n - heights, power))
+
+
+def _balance_sparse(graph: Sparse) -> Floats:
+    """Contract the graph to one node. Return the heights that the contractions fix.
+
+    A sweep slows down when its paths grow long, as each event then moves a large subtree. So sweeps are cut
+    short, and alternate with a step that leaves no long tight paths. Where the cycles themselves are long, a short
+    sweep only builds paths and loses them, so the next is given twice as long.
+    """
+    require_irreducible(graph, "W")
+    steps: list[tuple[Ints, Floats]] = []
+    count, is_sweep, passes = graph.shape[0], graph.size < _SMALL_GRAPH, _PASSES_PER_SWEEP
+    while count > 1:
+        count, labels, heights = _contract_by_sweep(graph, passes) if is_sweep else _contract_best_cycles(graph)
+        if is_sweep and count > _STALLED * graph.shape[0]:
+            passes *= 2
+        steps.append((labels, heights))
+        is_sweep = not is_sweep
+        if count > 1:
+            graph = Sparse.from_triples(*_potentials.quotient(graph, labels, count, heights), (count, count))
+    total = steps.pop()[1]
+    for labels, heights in reversed(steps):
+        total = heights + total.take(labels)
+    return total
+
+
+def _contract_by_sweep(graph: Sparse, passes: int) -> tuple[int, Ints, Floats]:
+    budget = passes * max(graph.size, _SMALL_GRAPH)
+    return _parametric.contract_cycles(graph, graph.transposed(), budget, _NODES_PER_MERGE * graph.size // graph.shape[0])
+
+
+def _contract_best_cycles(graph: Sparse) -> tuple[int, Ints, Floats]:
+    """Schneider and Schneider's step, for all cycles that tie for the best mean.
+
+    The heights lie halfway between the right and left eigenvectors. An arc is then tight only if it leads both
+    towards and away from the best cycle.
+    """
+    graph = graph.without_diagonal()
+    mean, cycle, right = solve_sparse(graph)
+    left = _potentials.eigenvector(graph, cycle, mean, -right)
+    heights, tails = (right - left) / 2, graph.entry_rows()
+    rounding = _ROUNDING * (np.abs(right) + np.abs(left) + abs(mean))
+    is_tight = under_heights(graph, tails, heights) >= mean - (rounding.take(tails) + rounding.take(graph.indices))
+    successor = np.full(len(heights), -1, np.int32)
+    successor[cycle] = np.roll(cycle, -1)
+    parts = components_of(graph.where(is_tight | (successor.take(tails) == graph.indices)))
+    return parts.count, parts.labels, heights
+
+
+def _price(array: Floats, graph: Sparse, heights: Floats) -> tuple[Ints, Ints]:
+    """An arc changes nothing if it weighs no more than the level at which its ends were contracted together.
+
+    In a max-balanced graph each arc lies on a cycle of arcs at least as heavy, so direction does not affect that level.
+    """
+    tails = graph.entry_rows()
+    order, gaps = _pricing.bottlenecks(len(heights), tails, graph.indices, under_heights(graph, tails, heights))
+    return _pricing.arcs_above(array, heights, 0.0, True, order, gaps)

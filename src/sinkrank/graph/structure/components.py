@@ -1,0 +1,100 @@
+"""Which nodes of a directed graph reach which. Entry ``(i, j)`` is the arc from ``i`` to ``j``."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import NotUniqueError, named
+from sinkrank.graph.structure import _lists
+from sinkrank.graph.structure.patterns import pattern_of, pattern_or_transpose
+from sinkrank.matrix import Matrix, Sparse
+from sinkrank.results import Ints, result
+
+
+@result
+class Components:
+    """Node ``i`` is in component ``labels[i]`` of ``count``, and no arc runs from a higher label to a lower one.
+
+    >>> strong_components([[0, 0], [1, 0]])
+    Components(count=2, labels=[1, 0])
+    """
+
+    count: int
+    labels: Ints
+
+    def members(self) -> list[Ints]:
+        """Return the nodes of each component, in linear time.
+
+        >>> [nodes.tolist() for nodes in strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]]).members()]
+        [[2], [0, 1]]
+        """
+        return members(self.labels)
+
+
+def strong_components(A: Any) -> Components:
+    """Return the strong components of the graph with an arc from ``i`` to ``j`` wherever ``A[i, j]`` is not zero.
+
+    The labels are in topological order. Takes time linear in the size of ``A``, and does not recurse.
+
+    >>> strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]])
+    Components(count=2, labels=[1, 1, 0])
+    """
+    pattern, is_transposed = pattern_or_transpose(A)
+    count, labels = pattern.strong_labels()
+    return Components(count, count - 1 - labels if is_transposed else labels)
+
+
+def components_of(matrix: Matrix) -> Components:
+    """The strong components of a checked square matrix."""
+    return Components(*pattern_of(matrix).strong_labels())
+
+
+def is_strongly_connected(matrix: Matrix) -> bool:
+    """Whether each node of a checked square matrix reaches every other."""
+    return pattern_of(matrix).strong_labels()[0] <= 1
+
+
+def connected_labels(matrix: Sparse) -> tuple[int, Ints]:
+    """The number of connected pieces, ignoring direction, and labels in the order of each piece's first node."""
+    return _lists.connected_labels(matrix.indptr, matrix.indices)
+
+
+def is_linked_above(matrix: Sparse, threshold: float) -> bool:
+    """Whether the entries above the threshold link all the rows and columns, of which there are some."""
+    return _lists.links_all(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1], threshold)
+
+
+def cut_nodes(matrix: Sparse) -> Ints:
+    """The nodes whose removal splits a connected piece, ignoring direction, in increasing order."""
+    return np.flatnonzero(_lists.cut_nodes(matrix.indptr, matrix.indices))
+
+
+def members(labels: Ints) -> list[Ints]:
+    """The nodes with label 0, those with label 1, and so on, each in increasing order."""
+    bounds, order = grouped(labels, int(labels.max(initial=-1)) + 1)
+    return [order[begin:end] for begin, end in pairwise(bounds.tolist())]
+
+
+def grouped(labels: Ints, count: int) -> tuple[Ints, Ints]:
+    """Sort by counting: ``order[bounds[k]:bounds[k + 1]]`` are the nodes with label ``k``, in increasing order."""
+    one_each = np.arange(len(labels) + 1, dtype=np.int64)
+    bounds, order = _lists.transpose(one_each, np.ascontiguousarray(labels, np.int32), count)
+    return bounds, order.astype(np.intp)
+
+
+def require_irreducible(matrix: Matrix, name: str) -> None:
+    """Raise ``NotUniqueError`` with the strong components, if there are several."""
+    refuse_several(components_of(matrix), name)
+
+
+def refuse_several(components: Components, name: str) -> None:
+    """Raise ``NotUniqueError`` if there is more than one component."""
+    if components.count > 1:
+        groups = components.members()
+        shown = [named("node", nodes) for nodes in groups[:3]] + ["..."] * (len(groups) > 3)
+        raise NotUniqueError(
+            f"{name} is reducible: it has {len(groups):,} strong components ({'; '.join(shown)}),"
+            " and no path leads from a later one to an earlier one",
+            components=groups,
+        )

@@ -1,0 +1,212 @@
+"""What the positions of a matrix's nonzero entries decide, and the evidence when the answer is no."""
+
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import NoSolutionError, check_choice, counted, named
+from sinkrank.graph.structure import _matching
+from sinkrank.graph.structure.components import grouped, refuse_several, strong_components
+from sinkrank.graph.structure.matching import crowded, mates
+from sinkrank.graph.structure.patterns import Pattern, checked_pattern, pattern_or_transpose
+from sinkrank.graph.structure.max_flow import unit_blocks
+from sinkrank.results import Ints, result
+
+PROPERTIES = ("irreducible", "primitive", "support", "total_support", "fully_indecomposable")
+
+
+@result
+class BlockForm:
+    """``A[row_order][:, col_order]`` is block upper triangular, with a maximum matching along one diagonal.
+
+    Block ``k`` has rows ``row_bounds[k]:row_bounds[k + 1]`` and the columns that ``col_bounds`` gives likewise.
+    ``coarse_row_bounds`` and ``coarse_col_bounds`` mark three parts, any of which may be empty: one wide block, then
+    square blocks that are fully indecomposable, then one tall block. ``rank`` is the size of the matching.
+
+    >>> form = dulmage_mendelsohn([[1, 0], [1, 1]])
+    >>> form.row_order.tolist(), form.row_bounds.tolist()
+    ([1, 0], [0, 1, 2])
+    """
+
+    count: int
+    rank: int
+    row_order: Ints
+    col_order: Ints
+    row_bounds: Ints
+    col_bounds: Ints
+    coarse_row_bounds: Ints
+    coarse_col_bounds: Ints
+
+
+@result
+class Obstacle:
+    """Why a matrix lacks a property. The fields that apply hold the proof; the others are ``None``.
+
+    ``rows`` and ``cols`` meet in a block of zeros. ``entries`` lists the (row, column) pairs that lie on no perfect
+    matching. ``classes`` numbers the nodes so that each arc leads to the next class, or from the last to the first.
+
+    >>> find_obstacle([[1, 1], [0, 1]], "total_support").entries.tolist()
+    [[0, 1]]
+    """
+
+    reason: str
+    rows: Ints | None = None
+    cols: Ints | None = None
+    entries: Ints | None = None
+    classes: Ints | None = None
+
+
+def dulmage_mendelsohn(A: Any) -> BlockForm:
+    """Return the finest block triangular form that reordering the rows and the columns of ``A`` separately can give.
+
+    ``A`` may be rectangular. Costs one matching and at most three linear searches.
+
+    >>> form = dulmage_mendelsohn([[1, 0, 0], [1, 1, 1], [0, 1, 1]])
+    >>> form.row_order, form.col_order, form.row_bounds
+    (array([1, 2, 0]), array([1, 2, 0]), array([0, 2, 3]))
+    """
+    pattern = checked_pattern(A)
+    n_rows, n_cols = pattern.shape
+    row_mates, col_mates = mates(pattern)
+    spare_rows = np.flatnonzero(row_mates < 0)
+    rank = n_rows - len(spare_rows)
+    is_tall = pattern.alternating_reach(row_mates, col_mates)
+    is_wide = crowded(pattern.transposed(), col_mates, row_mates)[0] if rank < n_cols else np.zeros(n_cols, bool)
+
+    # The columns fall into groups: unmatched, the rest of the wide part, each strong component, the tall part.
+    count, labels = pattern.strong_labels(np.where(is_wide | is_tall, -1, col_mates))
+    groups = labels + 2
+    groups[is_wide], groups[is_tall] = 1, count + 2
+    groups[col_mates < 0] = 0
+    bounds, col_order = grouped(groups, count + 3)
+    row_order = np.concatenate([col_mates[col_order[n_cols - rank :]], spare_rows])
+
+    inner = bounds[2:-1]
+    inner = inner[np.concatenate([[True], inner[1:] > inner[:-1]])]
+    row_bounds = np.concatenate([[0], inner - (n_cols - rank), [n_rows]])
+    col_bounds = np.concatenate([[0], inner, [n_cols]])
+    coarse, fine = [0, 1, -2, -1], slice(int(rank == n_cols), len(col_bounds) - (rank == n_rows))
+    n_blocks = fine.stop - fine.start - 1
+    return BlockForm(
+        n_blocks, rank, row_order, col_order, row_bounds[fine], col_bounds[fine], row_bounds[coarse], col_bounds[coarse]
+    )
+
+
+def is_irreducible(A: Any) -> bool:
+    """Return whether each node of the graph of the square matrix ``A`` reaches every other. Costs one search.
+
+    >>> is_irreducible([[0, 1], [1e-9, 0]]), is_irreducible([[1, 1], [0, 1]])
+    (True, False)
+    """
+    return pattern_or_transpose(A)[0].strong_labels()[0] <= 1
+
+
+def period(A: Any) -> int:
+    """Return the greatest common divisor of the lengths of the cycles of an irreducible matrix, in linear time.
+
+    It is 0 for ``[[0]]``, which has no cycle. A reducible matrix raises ``NotUniqueError`` with its components.
+
+    >>> period([[0, 1, 0], [0, 0, 1], [1, 0, 0]])
+    3
+    """
+    pattern = pattern_or_transpose(A)[0]
+    count = pattern.strong_labels()[0]
+    if count > 1:
+        refuse_several(strong_components(A), "A")
+    return pattern.period()[0] if count else 0
+
+
+def is_primitive(A: Any) -> bool:
+    """Return whether ``A`` is irreducible with period 1, so that some power of ``abs(A)`` is positive. Linear time.
+
+    >>> is_primitive([[1, 1], [1, 0]]), is_primitive([[0, 1], [1, 0]])
+    (True, False)
+    """
+    pattern = pattern_or_transpose(A)[0]
+    count = pattern.strong_labels()[0]
+    return count == 0 or (count == 1 and pattern.period()[0] == 1)
+
+
+def has_support(A: Any) -> bool:
+    """Return whether the nonzero entries of the square matrix ``A`` include a perfect matching. Costs one matching.
+
+    >>> has_support([[1, 1], [0, 1]]), has_support([[1, 1], [0, 0]])
+    (True, False)
+    """
+    return pattern_or_transpose(A)[0].match()[1]
+
+
+def has_total_support(A: Any) -> bool:
+    """Return whether ``A`` has support and each nonzero entry is on a perfect matching: whether it can be balanced.
+
+    Costs one matching and one search.
+
+    >>> has_total_support([[0, 1], [1, 0]]), has_total_support([[1, 1], [0, 1]])
+    (True, False)
+    """
+    pattern = pattern_or_transpose(A)[0]
+    row_mates, is_perfect = pattern.match()
+    if not is_perfect:
+        return False
+    count, labels = pattern.strong_labels(_matching.inverse(row_mates, len(row_mates)))
+    return count <= 1 or not pattern.has_crossing(labels[row_mates], labels)
+
+
+def is_fully_indecomposable(A: Any) -> bool:
+    """Return whether no s rows and t columns of the n by n matrix ``A`` meet only in zeros with s + t >= n.
+
+    Such a matrix has total support, and its balancing factors are unique. Costs one matching and one search.
+
+    >>> is_fully_indecomposable([[1, 1], [1, 1]]), is_fully_indecomposable([[0, 1], [1, 0]])
+    (True, False)
+    """
+    pattern = pattern_or_transpose(A)[0]
+    row_mates, is_perfect = pattern.match()
+    return is_perfect and pattern.strong_labels(_matching.inverse(row_mates, len(row_mates)))[0] <= 1
+
+
+def find_obstacle(A: Any, wanted: str) -> Obstacle | None:
+    """Return the proof that the square matrix ``A`` lacks the ``wanted`` property, or ``None`` if it has it.
+
+    The properties are ``"irreducible"``, ``"primitive"``, ``"support"``, ``"total_support"`` and
+    ``"fully_indecomposable"``. Costs at most one matching and two searches.
+
+    >>> find_obstacle([[1, 1], [0, 1]], "total_support").reason
+    'no perfect matching has entry (0, 1)'
+    >>> find_obstacle([[1, 1], [0, 1]], "irreducible")
+    Obstacle(reason='no arc leads from node 1 to node 0', rows=[1], cols=[0], entries=None, classes=None)
+    """
+    check_choice("wanted", wanted, PROPERTIES)
+    pattern = checked_pattern(A, square=True)
+    if wanted in ("irreducible", "primitive"):
+        return _obstacle_to_paths(pattern, wanted == "primitive")
+    try:
+        blocks = unit_blocks(pattern)
+    except NoSolutionError as error:
+        return Obstacle(str(error), error.rows, np.setdiff1d(np.arange(pattern.shape[1]), error.cols))
+    if wanted == "support" or blocks.count <= 1:
+        return None
+    if wanted == "total_support":
+        entries = pattern.to_lists().crossings(blocks.row_labels, blocks.col_labels)
+        if not len(entries):
+            return None
+        others = f" or {counted(len(entries) - 1, 'other')}" if len(entries) > 1 else ""
+        return Obstacle(f"no perfect matching has entry {tuple(entries[0].tolist())}{others}", entries=entries)
+    last = blocks.count - 1
+    rows, cols = np.flatnonzero(blocks.row_labels == last), np.flatnonzero(blocks.col_labels < last)
+    return Obstacle(f"there are only zeros in {named('row', rows)} at {named('column', cols)}", rows, cols)
+
+
+def _obstacle_to_paths(pattern: Pattern, wants_primitive: bool) -> Obstacle | None:
+    count, labels = pattern.strong_labels()
+    if count > 1:
+        rows, cols = np.flatnonzero(labels == count - 1), np.flatnonzero(labels < count - 1)
+        return Obstacle(f"no arc leads from {named('node', rows)} to {named('node', cols)}", rows, cols)
+    if count == 0 or not wants_primitive:
+        return None
+    length, distances = pattern.period()
+    if length == 0:
+        return Obstacle("its only entry is zero", np.array([0]), np.array([0]))
+    if length == 1:
+        return None
+    return Obstacle(f"the length of every cycle is a multiple of {length}", classes=distances % length)

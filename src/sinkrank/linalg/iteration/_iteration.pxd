@@ -1,0 +1,30 @@
+from sinkrank.linalg.iteration._anderson cimport Anderson
+
+
+cdef class Map:
+    cdef readonly Py_ssize_t n
+    cdef Py_ssize_t report_size
+    cdef double entries
+
+    cdef double step(self, const double* x, double* image, double* report) except -1 nogil
+    cdef double proven_gap(self, const double* x, const double* report) noexcept nogil
+
+
+cdef class Iteration:
+    cdef Map map
+    cdef readonly Py_ssize_t steps
+    cdef readonly double residual
+    cdef readonly list history
+    cdef bint may_accelerate, is_accelerated, is_recording
+    cdef double earlier_residuals[2]
+    cdef double* block
+    cdef double* x
+    cdef double* image
+    cdef double* report
+    cdef object array
+    cdef Anderson anderson
+
+    cdef void restart(self) noexcept nogil
+    cdef int step(self) except -1 nogil
+    cdef bint is_lost(self) noexcept nogil
+    cdef bint run_until(self, double tol, double max_steps, double patience) except -1 nogil

@@ -1,0 +1,238 @@
+"""The Sinkhorn step and the power step, each one pass over a dense or sparse matrix."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, exp, fabs, sqrt
+from libc.stddef cimport ptrdiff_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
+from sinkrank.matrix._native cimport Rows, check_signals, chunk_start, parallel, rows
+from sinkrank.matrix._operator cimport Operator, total
+from sinkrank.linalg.iteration._iteration cimport Iteration, Map
+
+
+cdef inline bint _is_in_range(const double* x, Py_ssize_t n) noexcept nogil:
+    """Within these bounds, no term that underflowed can have mattered to a sum."""
+    cdef double found[2]
+    rows().extremes(x, n, found)
+    return found[0] > 1e-280 and found[1] < 1e280
+
+
+cdef enum:
+    PARTS = 8
+
+cdef enum:  # the vectors whose least and greatest entries a Sinkhorn step needs
+    ROW_PRODUCTS, ROW_FACTORS, COL_PRODUCTS, COL_FACTORS, NEXT_FACTORS, SUM_RATIOS, N_RANGES
+
+
+cdef struct Columns:
+    const double* row_products
+    const double* row_factors
+    const double* col_factors
+    const double* col_sums
+    double* image  # the column products, and then the next factors
+    Py_ssize_t m, n, n_parts
+    bint goes_halfway
+    double ranges[N_RANGES][PARTS][2]
+
+
+cdef void _finish_part(void* context, ptrdiff_t part) noexcept nogil:
+    cdef Columns* job = <Columns*>context
+    cdef const Rows* primitives = rows()
+    cdef Py_ssize_t j, first = chunk_start(job.m, part, job.n_parts)
+    cdef Py_ssize_t count = chunk_start(job.m, part + 1, job.n_parts) - first
+    primitives.extremes(job.row_products + first, count, job.ranges[<int>ROW_PRODUCTS][part])
+    primitives.extremes(job.row_factors + first, count, job.ranges[<int>ROW_FACTORS][part])
+    first = chunk_start(job.n, part, job.n_parts)
+    count = chunk_start(job.n, part + 1, job.n_parts) - first
+    cdef const double* x = job.col_factors + first
+    cdef double* image = job.image + first
+    primitives.extremes(image, count, job.ranges[<int>COL_PRODUCTS][part])
+    primitives.extremes(x, count, job.ranges[<int>COL_FACTORS][part])
+    primitives.divide(job.col_sums + first, image, count, image)
+    primitives.extremes(image, count, job.ranges[<int>NEXT_FACTORS][part])
+    primitives.ratio_extremes(x, image, count, job.ranges[<int>SUM_RATIOS][part])
+    if job.goes_halfway:
+        for j in range(count):
+            image[j] = x[j] * sqrt(image[j] / x[j])
+
+
+cdef double _finish_step(Columns* job) noexcept nogil:
+    """Turn the column products into the next factors. Returns the residual, if every number can be relied on."""
+    cdef double found[N_RANGES][2]
+    cdef int which
+    job.n_parts = min(1 + min(job.m, job.n) // 4096, <Py_ssize_t>PARTS)
+    parallel(_finish_part, job, job.n_parts, job.m + 2.0 * job.n)
+    for which in range(N_RANGES):
+        if job.n_parts > 1:
+            rows().extremes(job.ranges[which][0], 2 * job.n_parts, job.ranges[which][0])
+        found[which][0], found[which][1] = job.ranges[which][0][0], job.ranges[which][0][1]
+        if which != SUM_RATIOS and not (found[which][0] > 1e-280 and found[which][1] < 1e280):
+            return INFINITY
+    # A large factor could lift an entry that underflowed, as one given by its log may have.
+    if found[<int>ROW_PRODUCTS][0] <= 1e-280 * found[<int>COL_FACTORS][1]:
+        return INFINITY
+    if found[<int>COL_PRODUCTS][0] <= 1e-280 * found[<int>ROW_FACTORS][1]:
+        return INFINITY
+    return max(fabs(found[<int>SUM_RATIOS][0] - 1), fabs(found[<int>SUM_RATIOS][1] - 1))
+
+
+cdef inline double _floor(Operator matrix) noexcept nogil:
+    """A number that no entry is below."""
+    return matrix.constant + (matrix.smallest if matrix.dense != NULL else 0)
+
+
+cdef class SinkhornMap(Map):
+    """From column factors to the next, reporting the row factors that make the row sums exact.
+
+    The sums default to 1 and m / n. A symmetric problem has one vector of factors, and steps halfway in logs.
+    """
+
+    cdef Operator matrix
+    cdef bint is_symmetric
+    cdef double* row_sums
+    cdef double* col_sums
+    cdef double* products
+
+    def __init__(self, Operator matrix, tuple sums, bint is_symmetric):
+        cdef Py_ssize_t i, m = matrix.n_rows, n = matrix.n_cols
+        cdef const double[::1] row_sums = None, col_sums = None
+        if sums is not None:
+            row_sums, col_sums = sums
+        matrix.prepare_for_many_passes()
+        self.matrix, self.is_symmetric = matrix, is_symmetric
+        self.n, self.report_size, self.entries = n, m, matrix.n_entries
+        self.row_sums = <double*>malloc((2 * m + n) * sizeof(double))
+        if self.row_sums == NULL:
+            raise MemoryError()
+        self.col_sums, self.products = self.row_sums + m, self.row_sums + m + n
+        for i in range(m):
+            self.row_sums[i] = 1 if row_sums is None else row_sums[i]
+        for i in range(n):
+            self.col_sums[i] = <double>m / n if col_sums is None else col_sums[i]
+
+    def __dealloc__(self):
+        free(self.row_sums)
+
+    cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
+        cdef Columns job
+        job.m, job.n, job.goes_halfway = self.report_size, self.n, self.is_symmetric
+        job.col_factors, job.col_sums, job.image = x, self.col_sums, image
+        if self.is_symmetric:
+            job.row_products, job.row_factors = image, x
+            self.matrix.sweep(x, image, NULL, NULL, NULL)
+        else:
+            job.row_products, job.row_factors = self.products, report
+            self.matrix.sweep(x, self.products, self.row_sums, report, image)
+        return INFINITY if self.matrix.smallest < 0 else _finish_step(&job)
+
+    cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
+        """Doeblin's bound: each half step averages over the scaled matrix, whose rows (or columns) share a floor."""
+        cdef Py_ssize_t m = self.report_size, n = self.n
+        cdef double by_rows[2]
+        cdef double by_cols[2]
+        if self.is_symmetric:
+            return 0
+        rows().ratio_extremes(report, self.row_sums, m, by_rows)
+        rows().ratio_extremes(x, self.col_sums, n, by_cols)
+        by_rows[0] *= _floor(self.matrix) * total(x, n)
+        by_cols[0] *= _floor(self.matrix) * total(report, m)
+        return by_rows[0] + by_cols[0] - by_rows[0] * by_cols[0]
+
+    cdef void write_factors(self, Iteration state, double* row, double* col, double* log_row,
+                            double* log_col) noexcept nogil:
+        cdef Py_ssize_t i, m = self.report_size, n = self.n
+        memcpy(row, state.x if self.is_symmetric else state.report, m * sizeof(double))
+        memcpy(col, state.x, n * sizeof(double))
+        rows().log(row, m, log_row)
+        rows().log(col, n, log_col)
+        cdef double shift = (total(log_col, n) / n - total(log_row, m) / m) / 2, factor = exp(shift)
+        for i in range(m):
+            row[i], log_row[i] = row[i] * factor, log_row[i] + shift
+        for i in range(n):
+            col[i], log_col[i] = col[i] / factor, log_col[i] - shift
+
+    def factors(self, Iteration state):
+        """Return the row and column factors, with equal geometric means, and their logs."""
+        cdef Py_ssize_t m = self.report_size, n = self.n
+        array = np.empty(2 * (m + n))
+        cdef double[::1] out = array
+        self.write_factors(state, &out[0], &out[m], &out[m + n], &out[2 * m + n])
+        return array[:m], array[m:m + n], array[m + n:2 * m + n], array[2 * m + n:]
+
+    def run_stack(self, const double[:, :, ::1] stack, double tol, double max_steps):
+        """Iterate on each matrix in turn; this map's own is dense, of the same shape.
+
+        Returns the four arrays of ``factors`` stacked, the residuals and the steps. The residual is infinite where
+        a matrix is not positive, or did not converge.
+        """
+        cdef Py_ssize_t k, count = stack.shape[0], m = self.report_size, n = self.n
+        arrays = [np.empty((count, width)) for width in (m, n, m, n)] + [np.empty(count), np.empty(count, np.intp)]
+        cdef double[:, ::1] row = arrays[0], col = arrays[1], log_row = arrays[2], log_col = arrays[3]
+        cdef double[::1] residuals = arrays[4]
+        cdef Py_ssize_t[::1] steps = arrays[5]
+        cdef Iteration state = Iteration(self)
+        with nogil:
+            for k in range(count):
+                self.matrix.dense, self.matrix.smallest, residuals[k] = <const char*>&stack[k, 0, 0], INFINITY, INFINITY
+                state.restart()
+                if state.run_until(tol, max_steps, 200) and self.matrix.smallest > 0:
+                    self.write_factors(state, &row[k, 0], &col[k, 0], &log_row[k, 0], &log_col[k, 0])
+                    residuals[k], steps[k] = state.residual, state.steps
+                if k % 64 == 0:
+                    check_signals()
+        return arrays
+
+
+cdef class PowerMap(Map):
+    """From x to ``A x / divisors``, with mean 1, reporting the least and greatest of the ratios to x.
+
+    A lazy step goes halfway, which is the power step of a shifted matrix and so converges on a periodic one.
+    """
+
+    cdef Operator matrix
+    cdef bint is_transposed, is_lazy
+    cdef const double[::1] divisors
+
+    def __init__(self, Operator matrix, bint is_transposed, bint is_lazy=False, const double[::1] divisors=None):
+        matrix.prepare_for_many_passes()
+        self.matrix, self.is_transposed, self.is_lazy, self.divisors = matrix, is_transposed, is_lazy, divisors
+        self.n, self.entries = matrix.n_rows, matrix.n_entries
+        self.report_size = 2 + (self.n if is_transposed else 0)
+
+    cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
+        cdef Py_ssize_t i, n = self.n
+        cdef double scale, kept = 0
+        cdef double found[2]
+        if not self.is_transposed:
+            self.matrix.sweep(x, image, NULL, NULL, NULL)
+        elif self.matrix.dense != NULL and self.matrix.smallest == INFINITY:  # dot products find the least entry
+            self.matrix.sweep(x, report + 2, NULL, <double*>x, image)
+        else:
+            self.matrix.sweep(NULL, NULL, NULL, <double*>x, image)
+        rows().extremes(image, n, found)
+        if self.matrix.smallest < 0 or not (found[0] > 1e-280 * max(found[1], 1.0) and found[1] < 1e280):
+            return INFINITY
+        if self.divisors is not None:
+            rows().divide(image, &self.divisors[0], n, image)
+            if not _is_in_range(image, n):
+                return INFINITY
+        rows().ratio_extremes(image, x, n, report)
+        scale = n / total(image, n)
+        if self.is_lazy:
+            scale, kept = scale / 2, n / total(x, n) / 2
+            for i in range(n):
+                image[i] = scale * image[i] + kept * x[i]
+        else:
+            for i in range(n):
+                image[i] *= scale
+        return (report[1] - report[0]) / report[0] if report[1] < INFINITY else INFINITY
+
+    cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
+        """Doeblin's bound: a step averages over rows ``A[i, j] x[j] / (root x[i])``, which share a floor."""
+        cdef double found[2]
+        if self.is_lazy or self.divisors is not None:
+            return 0
+        rows().extremes(x, self.n, found)
+        return _floor(self.matrix) / report[1] * (total(x, self.n) / found[1])

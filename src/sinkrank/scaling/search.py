@@ -1,0 +1,248 @@
+"""The escalation behind ``balance``: iterate, look at the structure if that is slow, and then turn to Newton."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sinkrank.errors import ConvergenceError
+from sinkrank.graph.structure.components import is_linked_above
+from sinkrank.graph.structure.max_flow import ScalingBlocks, scaling_blocks
+from sinkrank.matrix import Dense
+from sinkrank.matrix import Matrix
+from sinkrank.matrix import Sparse
+from sinkrank.matrix import validation
+from sinkrank.matrix._operator import Operator
+from sinkrank.results import Floats, max_by
+from sinkrank.linalg.iteration._iteration import Iteration
+from sinkrank.linalg.iteration._maps import SinkhornMap
+from sinkrank.linalg.options import MARGIN
+from sinkrank.scaling.newton import NewtonScaling, step_in_logs
+
+FIRST_LOOK = 40  # if more steps than this seem to remain, it is worth making sure that there is an answer
+MAX_FILLED = 3000  # rows of a sparse matrix to which a constant may be added explicitly
+MAX_ABSORPTIONS = 1000  # times that the plain iteration may leave the range of float64
+
+Factors = tuple[Floats, Floats, Floats, Floats]  # row, col, log_row, log_col
+
+
+class Settings(NamedTuple):
+    tol: float
+    for_factors: bool
+    method: str
+    max_steps: float
+
+
+class Scaling:
+    """The search for the factors of one matrix, which has rows and columns; the sums are positive, or None for 1, m/n.
+
+    ``constant`` and ``diagonal`` are as for ``Operator``. A dense matrix that is not of logs may be unchecked.
+    Call ``try_quickly``. Unless that says that all is done, make sure of the ``structure`` and call ``finish``.
+    """
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        is_log: bool,
+        sums: tuple[Floats, Floats] | None,
+        settings: Settings,
+        constant: float = 0,
+        diagonal: float = 0,
+    ) -> None:
+        self._matrix, self._is_log, self._sums, self._settings = matrix, is_log, sums, settings
+        self._constant, self._diagonal = constant, diagonal
+        self._offsets: tuple[Floats, Floats] | None = None  # logs of the factors already in the iterated matrix
+        self._earlier_steps = 0
+        self._earlier_residuals: list[float] = []
+        self._is_symmetric = (sums is None or np.array_equal(*sums)) and matrix.is_symmetric()
+
+    @property
+    def steps(self) -> int:
+        return self._earlier_steps + self.iteration.steps
+
+    @property
+    def history(self) -> Floats | None:
+        """The residual at each step, for the plain iteration."""
+        return None if self.iteration.history is None else np.array(self._earlier_residuals + self.iteration.history)
+
+    def try_quickly(self, log_start: Floats | None = None) -> bool:
+        """Take a few steps, and say whether they have both converged and shown that every entry can be positive."""
+        tol, for_factors, method, max_steps = self._settings
+        if self._is_log or (log_start is not None and abs(log_start).max() > 200):
+            log_col = np.zeros(self._matrix.shape[1]) if log_start is None else log_start
+            self._absorb(self._logs(), None, log_col, is_final=False)
+        else:
+            self._begin(self._matrix, None if log_start is None else np.exp(log_start), is_final=False)
+        has_converged = self.iteration.run(MARGIN * tol, 1 if method == "smith" else max_steps, FIRST_LOOK)
+        if self.iteration.residual == np.inf and not self._is_log:
+            validation.nonnegative(self._matrix, keep_float32=True)
+        return (
+            has_converged and not for_factors and method != "smith" and (self._is_positive() or self._is_well_linked())
+        )
+
+    def structure(self) -> ScalingBlocks | None:
+        """Raise if the sums are impossible. Return the blocks if there are several."""
+        if self._is_positive():
+            return None
+        m, n = self._matrix.shape
+        blocks = scaling_blocks(self._matrix, *(self._full_sums() if m != n or self._sums else ()))
+        return blocks if blocks.count > 1 else None
+
+    def finish(self, blocks: ScalingBlocks | None) -> bool:
+        """Converge, if the limit on steps and the precision allow it. The factors are known to exist."""
+        with np.errstate(under="ignore"):
+            return self._finish(blocks)
+
+    def _finish(self, blocks: ScalingBlocks | None) -> bool:
+        tol, for_factors, method, max_steps = self._settings
+        if method != "smith":
+            can_escalate = method == "auto" and (self._constant == 0 or self._matrix.shape[0] <= MAX_FILLED)
+            patience = self._patience() if can_escalate else np.inf if method == "sinkhorn" else 20_000
+            if method == "sinkhorn":
+                self._run_absorbing()
+            steps_left = max_steps - self._earlier_steps
+            if not for_factors:
+                has_converged = self.iteration.run(MARGIN * tol, steps_left, patience)
+            else:
+                labels = None if blocks is None else blocks.col_labels.astype(np.int32, copy=False)
+                has_converged = self.iteration.settle(MARGIN * tol, tol, steps_left, patience, labels)
+            if has_converged and for_factors and self._is_symmetric:
+                return self._polish(None if self._offsets is None else self._logs(), *self.factors()[2:])
+            if has_converged or not can_escalate or self.steps + 1 >= max_steps:
+                return has_converged
+        return self._by_newton()
+
+    def factors(self) -> Factors:
+        """The factors at which the residual was last measured. Rows and columns have the same geometric mean."""
+        if self.iteration.residual == np.inf:
+            m, n = self._matrix.shape
+            return np.full(m, np.nan), np.full(n, np.nan), np.full(m, np.nan), np.full(n, np.nan)
+        factors = self._map.factors(self.iteration)
+        if self._offsets is None:
+            return factors
+        log_row, log_col = factors[2] + self._offsets[0], factors[3] + self._offsets[1]
+        shift = (log_col.mean() - log_row.mean()) / 2
+        with np.errstate(over="ignore", under="ignore"):
+            return np.exp(log_row + shift), np.exp(log_col - shift), log_row + shift, log_col - shift
+
+    def _begin(self, matrix: Matrix, start: Floats | None, *, is_final: bool) -> None:
+        _, for_factors, method, _ = self._settings
+        # One vector cannot show the error of factors on a bipartite pattern.
+        is_one_vector = self._is_symmetric and (is_final or not for_factors)
+        is_given = matrix is self._matrix
+        self._operator = Operator(matrix, self._constant * is_given, self._diagonal * is_given)
+        self._map = SinkhornMap(self._operator, self._sums, is_one_vector)
+        self.iteration = Iteration(self._map, start, method != "sinkhorn", method == "sinkhorn")
+
+    def _absorb(self, logs: Matrix, log_row: Floats | None, log_col: Floats, *, is_final: bool) -> None:
+        """Iterate on the matrix with these factors applied. By default, the row factors make each row's peak 1."""
+        if log_row is None:
+            log_row = -_row_peaks(shifted(logs, np.zeros(logs.shape[0]), log_col))
+        if self._is_symmetric:
+            log_row = log_col = (log_row + log_col) / 2
+        self._offsets = log_row, log_col
+        self._begin(exponential(shifted(logs, log_row, log_col)), None, is_final=is_final)
+
+    def _run_absorbing(self) -> None:
+        """Take plain steps. One that leaves the range of float64 is taken again in logs, and its factors absorbed."""
+        for _ in range(MAX_ABSORPTIONS):
+            self.iteration.run(MARGIN * self._settings.tol, self._settings.max_steps - self._earlier_steps)
+            if self.iteration.residual < np.inf:
+                return
+            logs, log_col = self._logs(), np.log(self.iteration.point.clip(1e-300, 1e300))
+            if self._offsets is not None:
+                log_col += self._offsets[1]
+            self._earlier_steps = self.steps - 1
+            self._earlier_residuals += (self.iteration.history or [])[:-1]
+            self._absorb(logs, *step_in_logs(logs.to_sparse(), *self._full_sums(), log_col), is_final=False)
+
+    def _polish(self, logs: Matrix | None, log_row: Floats, log_col: Floats) -> bool:
+        """Measure the residual of the given factors, taking the few steps that making them symmetric may call for."""
+        self._earlier_steps = self.steps
+        self._earlier_residuals += self.iteration.history or []
+        if logs is None:
+            self._offsets = None
+            self._begin(self._matrix, np.exp((log_row + log_col) / 2), is_final=True)
+        else:
+            self._absorb(logs, log_row, log_col, is_final=True)
+        steps_left = max(1, self._settings.max_steps - self._earlier_steps)
+        return self.iteration.run(MARGIN * self._settings.tol, steps_left, 100)
+
+    def _by_newton(self) -> bool:
+        tol, for_factors, method, max_steps = self._settings
+        logs = self._logs()
+        newton = NewtonScaling(logs.to_sparse(), *self._full_sums(), max_steps - self.steps - 1)
+        entry_range = np.ptp(validation.extremes(logs.to_sparse()))
+        if method == "auto" and self.iteration.residual < 0.5 and entry_range < 30:
+            newton.start_from(self.factors()[3])
+        else:
+            newton.start_afresh(for_factors=for_factors)
+        try:
+            newton.reach_sums(1e-4 if for_factors else tol / 10)
+            has_converged = not for_factors or newton.reach_factors(tol / 10)
+        except ConvergenceError:
+            has_converged = False
+        self._earlier_steps += newton.steps
+        return self._polish(logs, *newton.log_factors()) and has_converged
+
+    def _patience(self) -> float:
+        """About how many passes a solution by Newton's method would cost, or half that if a probe is to follow."""
+        per_row = self._operator.n_entries / self._matrix.shape[0]
+        return min(40 + sum(self._matrix.shape) / 2, 200 + 10 * per_row, 600) / (1 + self._settings.for_factors)
+
+    def _is_positive(self) -> bool:
+        if isinstance(self._matrix, Dense):
+            return self._operator.smallest > 0 and self.iteration.residual < np.inf
+        return self._constant > 0 or self._matrix.size == self._matrix.shape[0] * self._matrix.shape[1]
+
+    def _is_well_linked(self) -> bool:
+        """An entry that must vanish in the limit is within the total error of the sums, and lies between blocks.
+
+        So there is none if every entry is larger, or if the larger ones leave no room for two blocks.
+        """
+        if isinstance(self._matrix, Dense) or self._offsets is not None:
+            return False
+        row, col = self.factors()[:2]
+        total_error = (self.iteration.residual + 1e-14) * self._full_sums()[1].sum()
+        large = 4 * float(total_error) / float(row.min()) / float(col.min())
+        return validation.extremes(self._matrix)[0] > large or is_linked_above(self._matrix, large)
+
+    def _full_sums(self) -> tuple[Floats, Floats]:
+        m, n = self._matrix.shape
+        return self._sums or (np.ones(m), np.full(n, m / n))
+
+    def _logs(self) -> Matrix:
+        if self._is_log:
+            return self._matrix
+        if self._constant:
+            filled = self._matrix.to_array() + self._constant + self._diagonal * np.eye(self._matrix.shape[0])
+            return logarithm(Dense(filled))
+        return logarithm(self._matrix)
+
+
+def logarithm(matrix: Matrix) -> Matrix:
+    if isinstance(matrix, Sparse):
+        return matrix.with_data(np.log(matrix.data))
+    with np.errstate(divide="ignore"):
+        return Dense(np.log(matrix.array, dtype=np.float64), -np.inf)
+
+
+def shifted(logs: Matrix, log_row: Floats, log_col: Floats) -> Matrix:
+    """Add row and column terms to a matrix of logs, summing those first so that symmetry survives rounding."""
+    if isinstance(logs, Sparse):
+        return logs.with_data(logs.data + (log_row.repeat(np.diff(logs.indptr)) + log_col[logs.indices]))
+    sums = log_row[:, None] + log_col
+    sums += logs.array
+    return Dense(sums, -np.inf)
+
+
+def exponential(logs: Matrix) -> Matrix:
+    """Exponentiate in place a matrix that ``shifted`` has made."""
+    values = logs.data if isinstance(logs, Sparse) else logs.array
+    with np.errstate(over="ignore", under="ignore"):
+        np.exp(values, out=values)
+    return logs if isinstance(logs, Sparse) else Dense(values)
+
+
+def _row_peaks(logs: Matrix) -> Floats:
+    peaks = logs.array.max(axis=1) if isinstance(logs, Dense) else max_by(logs.entry_rows(), logs.data, logs.shape[0])
+    return np.where(peaks > -np.inf, peaks, 0)

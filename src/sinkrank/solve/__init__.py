@@ -1,1 +1,0 @@
-"""Balancing, Perron vectors and Markov chains, and the solvers that they share with the ratings."""

@@ -1,0 +1,212 @@
+"""The escalation behind ``perron``: power steps, then a search from the peak, and then eliminations."""
+
+import math
+from dataclasses import field
+from functools import cached_property
+
+import numpy as np
+
+from sinkrank.errors import ConvergenceError, InputError, counted
+from sinkrank.graph.structure.properties import period
+from sinkrank.matrix import Dense
+from sinkrank.matrix import Matrix
+from sinkrank.matrix import Sparse
+from sinkrank.matrix import validation
+from sinkrank.matrix._operator import Operator
+from sinkrank.results import Floats, result
+from sinkrank.linalg.iteration._iteration import Iteration
+from sinkrank.linalg.iteration._maps import PowerMap
+from sinkrank.linalg.elimination.factors import Plan
+from sinkrank.spectral.noda import PerronSearch
+from sinkrank.linalg.options import MARGIN, Goal, plain_step_limit
+from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
+from sinkrank.scaling.search import MAX_FILLED, exponential, shifted
+from sinkrank.linalg.wide import WideVector
+
+MAX_SQUARED = 5000
+FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
+FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much as a pass
+
+
+@result
+class Perron:
+    """The Perron root and its positive eigenvector, which sums to 1. The root is within ``bounds``.
+
+    >>> from sinkrank import perron
+    >>> found = perron([[1, 4], [1, 1]])
+    >>> round(found.value, 9), found.vector.round(3).tolist()
+    (3.0, [0.667, 0.333])
+    """
+
+    value: float
+    log_value: float = field(repr=False)
+    vector: Floats
+    log_vector: Floats = field(repr=False)
+    bounds: tuple[float, float]
+    iterations: int
+
+
+class PerronProblem:
+    """A square matrix plus ``constant`` everywhere. ``solve`` needs it to be checked and irreducible."""
+
+    def __init__(self, matrix: Matrix, is_left: bool, is_log: bool, constant: float = 0) -> None:
+        if is_left and isinstance(matrix, Sparse):  # sums along rows round less than sums down columns
+            matrix, is_left = matrix.transposed(), False
+        self._matrix, self._is_left, self._is_log, self._constant = matrix, is_left, is_log, constant
+        self._log_unit, self._steps = 0.0, 0
+        self._ceiling: Floats | None = None
+        self._plan: Plan | None = None
+        if is_log:
+            zeros, self._log_unit = np.zeros(matrix.shape[0]), max(validation.extremes(matrix)[1], -1e300)
+            matrix = exponential(shifted(matrix, zeros - self._log_unit, zeros))
+        self._operator = Operator(matrix, constant)
+        self._iteration = Iteration(PowerMap(self._operator, is_left))
+
+    def is_positive(self) -> bool:
+        """Whether the matrix is dense with positive finite entries, which the first step shows at no extra cost."""
+        if isinstance(self._matrix, Sparse):
+            return False
+        self._iteration.run(0, 1)
+        return self._operator.smallest > 0 and self._iteration.residual < np.inf
+
+    def solve(self, method: str, goal: Goal) -> Perron:
+        n = self._matrix.shape[0]
+        if n == 1:
+            return self._single_entry()
+        if method in ("squaring", "smith"):
+            return self._by_search(method, goal)
+        is_large = n**3 > 3000 * self._matrix.size + FREE_FLOPS  # or else an elimination costs only a few passes
+        patience: float = 100 if is_large else min(40 + n, 300)
+        if method == "power":
+            is_lazy = not self.is_positive() and period(self._pattern()) > 1
+            self._iteration, patience = Iteration(PowerMap(self._operator, self._is_left, is_lazy), None, False), np.inf
+            if goal.max_steps == np.inf:
+                goal = goal._replace(max_steps=plain_step_limit(self._matrix.size))
+        iteration = self._iteration
+        has_converged = iteration.settle(MARGIN * goal.tol, goal.accuracy, goal.max_steps, patience)
+        estimate, self._steps = Estimate.at(iteration) if iteration.residual < np.inf else None, iteration.steps
+        if not has_converged and method == "auto":
+            has_room = self._steps + FEWEST < goal.max_steps
+            if is_large and has_room and estimate and (found := self._from_peak(estimate, goal)):
+                estimate, has_converged = found, True
+            elif self._can_be_stored() and self._steps < goal.max_steps:
+                return self._by_search(method, goal)
+        return _finished(estimate and self._result(estimate, goal.tol), has_converged, method)
+
+    def _from_peak(self, estimate: Estimate, goal: Goal) -> Estimate | None:
+        """Search for longer and longer, until eliminations would cost no more. Then leave a good start for them."""
+        is_exact = isinstance(self._matrix, Sparse) and not self._is_log and not self._constant
+        arcs = self._arcs if is_exact else None
+        with np.errstate(all="ignore"):
+            search = PeakSearch(self._operator, self._is_left, arcs, estimate, goal.after(self._steps))
+            found = search.attempt(BRIEF)
+            for limit in MIDDLING, LONG:
+                if not (found or self._plan) and (patience := self._patience(limit, search.passes)) > BRIEF:
+                    found = search.attempt(patience)
+            if not found and self._can_be_stored():
+                self._ceiling = search.ceiling()
+        self._steps += search.passes
+        return found
+
+    def _by_search(self, method: str, goal: Goal) -> Perron:
+        n, arcs = self._matrix.shape[0], self._arcs
+        if method == "squaring" and n > MAX_SQUARED:
+            raise InputError(f'method="squaring" takes at most {MAX_SQUARED:,} rows, not {n:,}; use method="auto"')
+        search = PerronSearch(arcs, self._is_log, goal.after(self._steps))
+        with np.errstate(under="ignore"):
+            has_converged = self._converge(search, method)
+        lower, upper = (search.upper - search.spread) * (1 - 4e-16), search.upper * (1 + 4e-16)
+        roots = WideVector.of(np.array([max(lower, 0), search.upper - search.spread / 2, upper]), search.unit)
+        low, value, high = roots.floats().tolist()
+        vector, steps = search.x.normalised(), self._steps + search.steps
+        found = Perron(value, float(roots.log()[1]), vector.floats(), vector.log(), (low, high), steps)
+        return _finished(found, has_converged, method)
+
+    def _converge(self, search: PerronSearch, method: str) -> bool:
+        if method == "squaring":
+            search.start_from_max_plus(is_balanced=False)
+            return search.by_squaring()
+        if (patience := self._patience(LONG, self._steps)) > BRIEF:
+            self._start(search, method, None)
+            if search.by_iteration(patience):
+                return True
+        if plan := self._plan or Plan.within(self._arcs):
+            self._start(search, method, plan)
+            return search.by_noda(plan)
+        return False
+
+    def _start(self, search: PerronSearch, method: str, plan: Plan | None) -> None:
+        """Take the best start at hand. Eliminations, if there is a plan for them, are worth a more careful one."""
+        if self._ceiling is not None:
+            search.start_from_ceiling(self._ceiling, plan)
+        elif method == "auto" and self._iteration.residual < 0.5:
+            search.move_to(WideVector.of(self._iteration.point))
+        else:
+            search.start_from_max_plus(is_balanced=plan is not None)
+
+    def _can_be_stored(self) -> bool:
+        return not self._constant or self._matrix.shape[0] <= MAX_FILLED
+
+    @cached_property
+    def _arcs(self) -> Sparse:
+        matrix = Dense(self._matrix.to_array() + self._constant) if self._constant else self._matrix
+        return (matrix.transposed() if self._is_left else matrix).to_sparse()
+
+    def _patience(self, limit: float, passes_taken: int) -> float:
+        """For a search to end before eliminations would have. A higher limit takes longer to rule them out."""
+        if self._plan is None and self._can_be_stored():
+            self._plan = Plan.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * limit * self._arcs.size)
+        if self._plan is None:
+            return limit
+        passes = (self._plan.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size)
+        return (passes - passes_taken) / 2  # an attempt that has found the peak has the tails still to do
+
+    def _result(self, estimate: Estimate, tol: float) -> Perron:
+        x, low, high, exponents = estimate
+        if exponents is None:
+            vector = x / x.sum()
+            log_vector = np.log(vector)
+        else:
+            wide = estimate.vector().normalised()
+            vector, log_vector = wide.floats(), wide.log()
+        log_value = math.log((low + high) / 2) + self._log_unit
+        # Taking the unit from a log rounds it by a share of their difference.
+        log_size = abs(self._log_unit) + abs(log_value - self._log_unit) * self._is_log
+        rounding = min(2e-16 * (2 + math.sqrt(len(vector)) + log_size), 0.14 * tol)
+        roots = [low * (1 - rounding), (low + high) / 2, high * (1 + rounding)]
+        if self._is_log:
+            roots = WideVector.of(np.array(roots)).times(WideVector.exp(np.array(self._log_unit))).floats().tolist()
+        return Perron(roots[1], log_value, vector, log_vector, (roots[0], roots[2]), self._steps)
+
+    def _single_entry(self) -> Perron:
+        entry = (
+            self._matrix.diagonal() if self._matrix.to_sparse().size else np.array([-np.inf if self._is_log else 0.0])
+        )
+        with np.errstate(all="ignore"):
+            value, log_value = (np.exp(entry), entry) if self._is_log else (entry, np.log(entry))
+        return Perron(value.item(), log_value.item(), np.ones(1), np.zeros(1), (value.item(), value.item()), 0)
+
+    def _pattern(self) -> Sparse:
+        arcs = self._matrix.to_sparse()
+        return arcs.with_data(np.ones(arcs.size))
+
+
+def _finished(found: Perron | None, has_converged: bool, method: str) -> Perron:
+    if found is not None and has_converged:
+        return found
+    advice = "" if method == "auto" else '; method="auto" is made for hard matrices'
+    if found is None:
+        raise ConvergenceError(f"the vector left the range of float64{advice}")
+    low, high = found.bounds
+    if not 0 < high < math.inf:
+        raise ConvergenceError(
+            f"after {counted(found.iterations, 'step')} the log of the root is about {found.log_value:.15g}, but the"
+            f" root or its vector is not yet accurate{advice}",
+            result=found,
+        )
+    cause = "the matrix is so nearly reducible that they do not settle the vector" if high - low <= 1e-12 * high else ""
+    raise ConvergenceError(
+        f"after {counted(found.iterations, 'step')} the bounds on the root are {low:.15g} and {high:.15g}"
+        f"{cause and ', but '}{cause}{advice}",
+        result=found,
+    )
