@@ -1,12 +1,15 @@
 """Ratings from paired comparisons, and fast algorithms for nonnegative matrices."""
 
 from sinkrank import _launch, axioms, plot  # noqa: F401
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.condorcet import condorcet_loser, condorcet_winner
+from sinkrank.data.groups import bridge_players, leagues
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError, SinkrankError
 from sinkrank.graph.assignment.linear_sum import Assignment, HungarianScaling, assignment, hungarian_scaling
-from sinkrank.graph.structure.components import Components, strong_components
 from sinkrank.graph.cycles.cycle_mean import CycleMean, max_cycle_mean
-from sinkrank.graph.structure.matching import Matching, max_matching
 from sinkrank.graph.cycles.max_balance import MaxBalance, max_balance
+from sinkrank.graph.structure.components import Components, strong_components
+from sinkrank.graph.structure.matching import Matching, max_matching
 from sinkrank.graph.structure.properties import (
     BlockForm,
     Obstacle,
@@ -20,19 +23,20 @@ from sinkrank.graph.structure.properties import (
     period,
 )
 from sinkrank.io import MatrixFile, read, read_matrix
+from sinkrank.markov.stationary import Stationary, stationary, stationary_classes
 from sinkrank.matrix import get_threads, set_threads
 from sinkrank.ratings.compare import Comparison, compare
-from sinkrank.data.comparisons import Comparisons
-from sinkrank.data.condorcet import condorcet_loser, condorcet_winner
+from sinkrank.ratings.dynamic.history import DatedRatings, History
+from sinkrank.ratings.dynamic.track import Track, track
+from sinkrank.ratings.dynamic.whole_history import whole_history
 from sinkrank.ratings.evaluate import Evaluation, evaluate
-from sinkrank.data.groups import bridge_players, leagues
 from sinkrank.ratings.inference.intervals import Intervals
-from sinkrank.ratings.rating import Ratings, rate
+from sinkrank.ratings.rating import rate
+from sinkrank.ratings.result import Ratings
 from sinkrank.scaling.balance import Balance, balance
 from sinkrank.scaling.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
 from sinkrank.spectral.perron import perron, spectral_radius
 from sinkrank.spectral.problem import Perron
-from sinkrank.markov.stationary import Stationary, stationary, stationary_classes
 
 __version__ = "0.1.0"
 
@@ -45,7 +49,9 @@ __all__ = [
     "Components",
     "ConvergenceError",
     "CycleMean",
+    "DatedRatings",
     "Evaluation",
+    "History",
     "HungarianScaling",
     "InputError",
     "Intervals",
@@ -59,6 +65,7 @@ __all__ = [
     "Ratings",
     "SinkrankError",
     "Stationary",
+    "Track",
     "assignment",
     "axioms",
     "balance",
@@ -95,4 +102,6 @@ __all__ = [
     "stationary",
     "stationary_classes",
     "strong_components",
+    "track",
+    "whole_history",
 ]

@@ -1,23 +1,19 @@
 """The axioms: the table, the checks on known witnesses, and the search."""
 
-import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
+from datasets import known_answers
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sinkrank import axioms
-from sinkrank.errors import InputError, NoSolutionError
 from sinkrank.data.comparisons import Comparisons
+from sinkrank.errors import InputError, NoSolutionError
 from sinkrank.reference import ratings as reference
 
-KNOWN = json.loads(Path(__file__).with_name("axiom_table.json").read_text(encoding="utf-8"))["table"]
-MATRICES = {
-    example["id"]: np.array(example["matrix"], float)
-    for example in json.loads(Path(__file__).with_name("paper_examples.json").read_text(encoding="utf-8"))
-}
+KNOWN = known_answers("axiom_table")["table"]
+MATRICES = {example["id"]: np.array(example["matrix"], float) for example in known_answers("paper_examples")}
 TABLE = axioms.table()
 CELLS = [(method, axiom) for method in TABLE for axiom in axioms.AXIOMS]
 WITNESSED = [(method, axiom) for method, axiom in CELLS if "witness" in KNOWN.get(method, {}).get(axiom, {})]
@@ -175,7 +171,7 @@ def test_large_witness_prints_only_the_players_concerned(rng):
         ("L-SOL", CYCLE, {}, "no instance can refute"),
         ("INV", [[0]], {}, "1 player"),
         ("INV", CYCLE, {"prior": "auto"}, "give a number"),
-        ("INV", CYCLE, {"epsilon": 1}, "applies to row_sum"),
+        ("INV", CYCLE, {"epsilon": 1}, "for row_sum only"),
         ("INV", CYCLE, {"tol": 0}, "tol=0"),
         ("SYM", CYCLE, {}, "equals its transpose"),
         ("SCC", MATRICES["gd-6.3"], {}, "round robin"),

@@ -1,24 +1,20 @@
 """Condorcet winners and losers, and the voting paradoxes on Smith's examples, in elections and by search."""
 
-import json
 from itertools import permutations
-from pathlib import Path
 
 import numpy as np
 import pytest
+from datasets import known_answers
 from numpy.testing import assert_allclose
 
 from sinkrank.axioms import PARADOXES, check, find_violation, search
 from sinkrank.axioms.instance import Instance, pairwise
-from sinkrank.errors import InputError
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.condorcet import condorcet_loser, condorcet_winner
+from sinkrank.errors import InputError
 from sinkrank.reference import ratings as reference
 
-MATRICES = {
-    example["id"]: np.array(example["matrix"], float)
-    for example in json.loads(Path(__file__).with_name("paper_examples.json").read_text(encoding="utf-8"))
-}
+MATRICES = {example["id"]: np.array(example["matrix"], float) for example in known_answers("paper_examples")}
 both_methods = pytest.mark.parametrize("method", ["sinkhorn", "keener"])
 
 

@@ -3,11 +3,12 @@ import math
 
 import numpy as np
 import pytest
+from schedules import ON_MATRICES
 from shell import LEAGUE, column, games_file, refusal, report, run, written
 
 import sinkrank as sr
 import sinkrank.axioms
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.models.table import MODELS
 
 RESULTS_FILES = {
     "games/arena_hard_battles.jsonl": "5 players, 2,136 games",
@@ -50,13 +51,13 @@ def test_public_files_need_no_flags(data, name, counts):
     assert len(out.partition("\n\n")[2].splitlines()) == 1 + int(counts.split()[0])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_rate_gives_the_library_s_numbers_in_full(method):
     found, expected = report("rate", LEAGUE, "--method", method, "--prior", 0.5), sr.rate(LEAGUE, method, 0.5)
     assert (found["method"], found["prior"], found["games"]) == (method, 0.5, 30)
     assert column(found, "rating") == [expected[name] for name in column(found, "player")]
     assert column(found, "rank") == sorted(expected.ranks)
-    assert ("elo" in found["rows"][0]) == METHODS[method].gives_odds
+    assert ("elo" in found["rows"][0]) == MODELS[method].gives_odds
 
 
 def test_every_keyword_of_read_has_a_flag():
@@ -172,7 +173,7 @@ def test_covariates(tmp_path):
 
 def test_predict(two_groups):
     assert report("predict", two_groups, "C")["rows"] == [
-        {"player": "C", "opponent": "D", "probability": pytest.approx(0.75)}
+        {"player": "C", "opponent": "D", "probability": pytest.approx(0.75), "provisional": False}
     ]
     assert "33.3%" in run("predict", two_groups, "B", "A").out
     assert "no chain of games links 'A' to 'C'" in refusal("predict", two_groups, "A", "B", "C", status=1)
@@ -227,9 +228,26 @@ def test_every_axiom_on_data_answers_or_explains(axiom):
 
 def test_unranked_candidates(data):
     path = data / "ballots/00005-00000002.toi"
-    assert report("rate", path)["notes"][-1].endswith("unless --unranked is 'last'")
+    assert report("rate", path)["notes"][-1].endswith("tied last, as in an election, unless --unranked unseen")
     completed = report("rate", path.with_suffix(".toc"))
-    assert column(report("rate", path, "--unranked", "last"), "rating") == pytest.approx(column(completed, "rating"))
+    assert column(report("rate", path), "rating") == pytest.approx(column(completed, "rating"))
+    assert report("rate", path, "--unranked", "unseen")["notes"][-1].endswith("not compared, unless --unranked last")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--anchor", "Alder Quay", "--anchor", "Dunlin Sands"], "--anchor is given twice"),
+        (["--prior", "1", "--prior", "2"], "--prior is given twice"),
+        (["--elo", "--no-elo"], "--elo and --no-elo contradict"),
+        (["--weight", "n", "--no-weight"], "--weight and --no-weight contradict"),
+    ],
+)
+def test_no_flag_is_dropped(flags, cause):
+    done = run("rate", LEAGUE, *flags)
+    assert (done.status, done.out) == (2, "")
+    assert cause in done.err
+    assert run("rate", LEAGUE, "--top", "2", "--top", "2").status == 0
 
 
 def test_axioms_names_the_rows_and_ignores_no_flag(tmp_path):
@@ -238,3 +256,10 @@ def test_axioms_names_the_rows_and_ignores_no_flag(tmp_path):
     assert max(zip(found["ratings"]["A"], found["names"]["A"], strict=True))[1] == "b"
     assert "--weight is for reading results" in refusal("axioms", "keener", "INV", "--weight", "w")
     assert "did you mean 'keener'" in refusal("axioms", "kener", "INV", "--data", tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("again", ["won=0", "WON=skip"])
+def test_a_verdict_has_one_value(tmp_path, again):
+    path = written(tmp_path, "a,b,result\nAnn,Bo,won\n")
+    assert "'won'" in refusal("rate", path, "--verdicts", "won=1", "--verdicts", again)
+    assert report("rate", path, "--verdicts", "won=1", "won=1")["games"] == 1

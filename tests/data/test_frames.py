@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
-from sinkrank.data.comparisons import Comparisons, as_comparisons
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")

@@ -32,7 +32,9 @@ def schedule(request, monkeypatch):
     budget = {"sweeps only": 2**60, "short sweeps": 60, "no sweeps": 0}.get(request.param)
     if budget is not None:
         contract = _parametric.contract_cycles
-        monkeypatch.setattr(_parametric, "contract_cycles", lambda graph, reverse, *_: contract(graph, reverse, budget, 0))
+        monkeypatch.setattr(
+            _parametric, "contract_cycles", lambda graph, reverse, *_: contract(graph, reverse, budget, 0)
+        )
 
 
 def small_graphs(rng, count):

@@ -6,8 +6,7 @@ from scipy import sparse
 
 from sinkrank.errors import NoSolutionError
 from sinkrank.graph.structure.max_flow import scaling_blocks
-from sinkrank.matrix import Dense
-from sinkrank.matrix import validation
+from sinkrank.matrix import Dense, validation
 from sinkrank.reference import structure as plain
 from sinkrank.reference.components import arcs_of
 

@@ -8,13 +8,11 @@ from scipy import sparse
 from weighted_graphs import count_components, from_arcs
 
 from sinkrank.errors import InputError, NotUniqueError
-from sinkrank.graph.structure import components
-from sinkrank.graph.structure import properties
+from sinkrank.graph.structure import components, properties
 from sinkrank.graph.structure.components import strong_components
 from sinkrank.graph.structure.matching import max_matching
 from sinkrank.graph.structure.properties import dulmage_mendelsohn, find_obstacle
-from sinkrank.matrix import Dense
-from sinkrank.matrix import validation
+from sinkrank.matrix import Dense, validation
 from sinkrank.reference import components as plain_components
 from sinkrank.reference import matching as plain_matching
 from sinkrank.reference import structure as plain

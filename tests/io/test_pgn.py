@@ -9,7 +9,8 @@ import pytest
 from fuzz_formats import GAMES, scanned, try_pgn
 
 import sinkrank as sr
-from sinkrank.io import pgn, sources
+from sinkrank.io import sources
+from sinkrank.io.games import pgn
 from sinkrank.reference import pgn as reference
 
 SAMPLE = '[White "Réti"]\n[Black "Bo"]\n[Result "1-0"]\n\n1. e4 1-0\n\n[White "Bo"]\n[Black "Cy"]\n\n1. d4 1/2-1/2\n'

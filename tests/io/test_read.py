@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
 from sinkrank.io import read, sources, splitting
-from sinkrank.data.comparisons import Comparisons, as_comparisons
 
 pytest.importorskip("pyarrow")
 pd = pytest.importorskip("pandas")
@@ -289,7 +290,7 @@ def test_a_crosstable_that_gives_each_score_once_or_mirrors_it(lower):
 
 @pytest.mark.parametrize("orient", ["list", "lines"])
 def test_long_json_may_change_its_habits_midway(monkeypatch, orient):
-    monkeypatch.setattr("sinkrank.io.json_values.RUN_BYTES", 1 << 16)
+    monkeypatch.setattr("sinkrank.io.games.json_values.RUN_BYTES", 1 << 16)
     plain = [{"winner": "x", "loser": "y", "log": [{"winner": "}"}]}] * 10_000
     odd = [{}, {"loser": {"name": "x"}, "winner": 7, 'a "note"': np.nan}]
 
@@ -451,7 +452,7 @@ def test_players_named_like_shares():
     ],
 )
 def test_long_flat_json(monkeypatch, joint, odd):
-    monkeypatch.setattr("sinkrank.io.json_values.RUN_BYTES", 1 << 15)
+    monkeypatch.setattr("sinkrank.io.games.json_values.RUN_BYTES", 1 << 15)
     plain = ['{"a": "2024-01-01", "b": "Jos\\u00e9", "result": 1, "note": "é"}'] * 10_000
 
     def saved(*records):

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from shell import LEAGUE, refusal, written
 
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
 from sinkrank.io import read
-from sinkrank.io.matrices import read_matrix
-from sinkrank.data.comparisons import Comparisons
-from sinkrank.ratings.rating import rate
+from sinkrank.io.matrices.reading import read_matrix
 from sinkrank.markov.stationary import stationary
+from sinkrank.ratings.rating import rate
 
 pytest.importorskip("pyarrow")
 

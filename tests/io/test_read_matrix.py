@@ -10,7 +10,7 @@ from fuzz_formats import saved, try_matrix
 from scipy import sparse
 from shell import INPUTS
 
-from sinkrank import InputError, balance, read_matrix, spectral_radius
+from sinkrank import InputError, balance, max_balance, max_cycle_mean, read_matrix, spectral_radius
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
@@ -259,3 +259,14 @@ def test_a_tall_table_of_counts_is_not_taken_for_an_edge_list_however_long(rng):
 def test_a_file_given_in_place_of_its_matrix():
     with pytest.raises(InputError, match="not a MatrixFile; give its matrix"):
         balance(parse("1.5,2\n3,4\n"))
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_parallel_arcs_add_up_in_a_matrix_but_not_in_a_cycle(symmetric):
+    arcs = b"from,to,weight\nx,y,3\nx,y,5\n" + (b"" if symmetric else b"y,x,8\n")
+    matrix = read_matrix(io.BytesIO(arcs), symmetric=symmetric).matrix
+    assert matrix.toarray().tolist() == [[0, 8], [8, 0]]
+    assert spectral_radius(matrix) == pytest.approx(8)
+    for solve in max_cycle_mean, max_balance:
+        with pytest.raises(InputError, match=r"W\[0, 1\] is stored 2 times"):
+            solve(matrix)

@@ -3,10 +3,10 @@ import pytest
 from families import grid, random_arcs
 from scipy import sparse
 
+from sinkrank.linalg.laplacian.solver import Laplacian
 from sinkrank.matrix import validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.reference.elimination import solve_laplacian
-from sinkrank.linalg.laplacian.solver import Laplacian
 
 
 def solver(arcs):

@@ -1,17 +1,14 @@
-import json
-from pathlib import Path
-
 import exact
 import numpy as np
 import pytest
-from datasets import load_matrix
+from datasets import known_answers, load_matrix
 from families import grid, heavy_tailed, random_arcs
 from scipy import sparse
 
 import sinkrank as sr
 from sinkrank.reference import stationary as reference
 
-EXAMPLES = json.loads(Path(__file__).with_name("paper_examples.json").read_text())
+EXAMPLES = known_answers("paper_examples")
 
 
 def generator(rates):

@@ -3,10 +3,9 @@ import pytest
 from scipy import sparse
 
 from sinkrank.errors import InputError
-from sinkrank.matrix import Sparse
-from sinkrank.matrix import validation
-from sinkrank.matrix._operator import Operator
 from sinkrank.linalg.iteration._maps import SinkhornMap
+from sinkrank.matrix import Sparse, validation
+from sinkrank.matrix._operator import Operator
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"])

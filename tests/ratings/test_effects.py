@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import brentq
 
 import sinkrank as sr
-from sinkrank.ratings.models import _likelihood
-from sinkrank.ratings.models.likelihood import Likelihood
+from sinkrank.ratings.likelihood import _likelihood
+from sinkrank.ratings.likelihood.objective import Likelihood, Terms
 from sinkrank.reference import uncertainty as reference
 
 from_games = sr.Comparisons.from_games
@@ -56,7 +56,7 @@ def test_published_baseball_fit_with_home_advantage(baseball):
     assert_allclose([ratings.advantage, ratings.advantage_standard_error], [0.3023, 0.1309], atol=5e-5)
     assert found.advantage[:2] == (ratings.advantage, ratings.advantage_standard_error)
     assert ratings.deviance == pytest.approx(38.643, abs=5e-4)
-    assert "Advantage: 0.3023 (standard error 0.1309)" in str(ratings)
+    assert "Advantage: 0.3023 log-odds (standard error 0.1309)" in str(ratings)
 
 
 def test_published_citation_deviance(data):
@@ -65,12 +65,12 @@ def test_published_citation_deviance(data):
 
 def test_the_kernel_matches_its_twin(rng, simd):
     games = season(rng, m=1300)
-    model = Likelihood(from_games(**games).games, np.zeros(8, np.int32), 0, True)
+    model = Likelihood(Terms(from_games(**games).games, advantage=True), np.zeros(8, np.int32), 0)
     x, units = rng.normal(size=11), np.append(np.ones(8), model.units)
     gradients, hessian = reference.derivatives(8, rows_of(games), (x / units).tolist())
     assert_allclose(model.move_to(x) * units, np.sum(gradients, axis=0), atol=1e-10)
     assert_allclose(model.hessian.to_array() * units * units[:, None], hessian, atol=1e-10)
-    pairs = model.pairing[0]
+    pairs = model.design.pairing[0]
     assert_array_equal(_likelihood.locate(pairs.indptr, pairs.indices, pairs.entry_rows(), pairs.indices), range(28))
 
 
@@ -79,8 +79,10 @@ def test_the_fit_and_its_errors_match_the_twin(rng):
     ratings = sr.rate(from_games(**games), advantage=True)
     found = [*ratings.values, ratings.advantage, *ratings.coefficients.values()]
     assert_allclose(found, reference.fit(8, rows_of(games)), atol=1e-9)
-    errors = [ratings.advantage_standard_error, *ratings.coefficient_standard_errors.values()]
-    assert_allclose([*ratings.intervals().standard_error, *errors], np.sqrt(reference.variances(8, rows_of(games))))
+    fisher = ratings.intervals(method="fisher")
+    errors = [effect.standard_error for effect in (fisher.advantage, *fisher.coefficients.values())]
+    assert_allclose([*fisher.standard_error, *errors], np.sqrt(reference.variances(8, rows_of(games))))
+    assert ratings.advantage_standard_error == ratings.intervals().advantage.standard_error
 
 
 @pytest.mark.parametrize("prior", [0, 1.5])
@@ -184,12 +186,12 @@ def test_methods_are_compared_on_games_with_covariates(rng):
     both = sr.compare(games)
     assert both.ratings["bradley_terry"].coefficients == sr.rate(games).coefficients
     assert_allclose(both.ratings["sinkhorn"].values, sr.rate(plain, "sinkhorn").values)
-    assert "Only bradley_terry allows for covariates" in str(both)
+    assert "and massey can allow for covariates" in str(both)
     assert "covariates;" not in str(sr.compare(plain))
     scores = sr.evaluate(games, ["sinkhorn", "bradley_terry"], 1, advantage=True)
     assert scores.best == ("bradley_terry", 1)
     assert np.isfinite(scores.log_loss).all()
-    with pytest.raises(sr.InputError, match="only bradley_terry"):
+    with pytest.raises(sr.InputError, match="and massey only"):
         sr.evaluate(games, "sinkhorn", advantage=True)
 
 
@@ -202,9 +204,9 @@ def test_bad_methods(call, methods):
 
 def test_effects_are_never_ignored(rng):
     games = season(rng)
-    with pytest.raises(sr.InputError, match="only bradley_terry can fit the covariates"):
+    with pytest.raises(sr.InputError, match="and massey can fit the covariates"):
         sr.rate(from_games(**games), "sinkhorn")
-    with pytest.raises(sr.InputError, match="only bradley_terry can fit advantage"):
+    with pytest.raises(sr.InputError, match="advantage is for bradley_terry, "):
         sr.rate(from_games(games["a"], games["b"]), "score", advantage=True)
     with pytest.raises(sr.InputError, match="True or False"):
         sr.rate(from_games(**games), advantage=50)
@@ -234,7 +236,14 @@ def test_evaluate_approaches_the_true_scores():
     assert_allclose(scores.log_loss, [-0.75 * np.log(0.75) - 0.25 * np.log(0.25), np.nan], atol=1e-3)
     assert_allclose(scores.brier, [3 / 16, np.nan], atol=1e-3)
     assert_allclose(scores.accuracy, 0.75)
-    assert list(scores.to_frame("pandas").columns) == ["method", "prior", "log_loss", "brier", "accuracy"]
+    assert list(scores.to_frame("pandas").columns) == [
+        "method",
+        "prior",
+        "log_loss",
+        "brier",
+        "accuracy",
+        "standard_error",
+    ]
 
 
 def test_evaluate_holds_clusters_out_whole(rng):

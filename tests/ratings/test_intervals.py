@@ -7,13 +7,12 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from schedules import ON_MATRICES
 from scipy.special import stdtrit
 
 import sinkrank as sr
-from sinkrank.ratings.inference import _resample
-from sinkrank.ratings.inference import bootstrap
-from sinkrank.ratings.inference import covariance
-from sinkrank.ratings.models.table import METHODS
+from sinkrank.ratings.inference import _resample, bootstrap, covariance
+from sinkrank.ratings.models.table import MODELS
 from sinkrank.reference import uncertainty as reference
 
 from_games = sr.Comparisons.from_games
@@ -211,7 +210,7 @@ def test_a_third_of_the_resamples_of_four_to_one_need_the_prior():
     found = sr.rate([[0, 4], [1, 0]]).intervals(method="bootstrap")
     assert found.needed_prior == pytest.approx(1000 * (0.8**5 + 0.2**5), abs=45)
     assert np.isfinite([found.low, found.high]).all()
-    assert f"{found.needed_prior} resamples had no finite fit, and used a prior of 1" in str(found)
+    assert f"{found.needed_prior} resamples had no finite fit, and used the automatic prior" in str(found)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -236,14 +235,15 @@ def test_groups_are_kept_apart(kind):
     assert np.isnan(ratings.intervals(method=kind, resamples=10, anchor=0).low).tolist() == [0, 0, 1, 1, 1]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ON_MATRICES)
 def test_every_method_survives_resamples_that_lose_players(method):
     games = from_games(list("AABBCCDF"), list("BBACADEG"), [1, 1, 1, 1, 0.5, 1, 1, 0], weight=[9, 1, 4, 5, 6, 1, 1, 1])
     ratings = sr.rate(games, method)
     found = ratings.intervals(method="bootstrap", resamples=60)
     assert_array_equal(found.values, ratings.values)
     assert ((found.low < found.values + 1e-12) & (found.values < found.high + 1e-12)).all()
-    assert ((np.log(found.high / found.low) if METHODS[method].is_log else found.high - found.low) > 0.1).all()
+    widths = np.log(found.high / found.low) if MODELS[method].is_log else found.high - found.low
+    assert (widths[: 5 if method == "buchholz" else None] > 0.1).all()  # two players alone always have 1
 
 
 def test_the_bootstrap_refits_effects(rng):
@@ -400,3 +400,14 @@ def test_the_sandwich_covers_an_effect_when_each_player_has_few_games(rng):
         found = sr.rate(games, advantage=True).intervals(method="sandwich").advantage
         hits.append(found.low < 0 < found.high)
     assert 0.93 <= np.mean(hits) <= 0.98
+
+
+def test_the_confidence_in_each_place_is_that_against_the_next(rng, monkeypatch):
+    a = np.arange(21_000) % 700
+    games = from_games(a, (a + rng.integers(1, 700, len(a))) % 700, rng.integers(2, size=len(a)))
+    found = sr.rate(games + from_games([700], [701], 0.5)).intervals()
+    order = found.ratings.order
+    assert_allclose(found.better_than_next[order[:-1]], found.probability_better(order[:-1], order[1:]))
+    assert np.isnan(found.better_than_next[order[[699, 701]]]).all()
+    monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    assert_allclose(found.ratings.intervals().better_than_next, found.better_than_next, atol=0.02)

@@ -1,10 +1,8 @@
 """The pure-Python solvers and ratings, against the papers' examples and their defining equations."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
+from datasets import known_answers
 from numpy.testing import assert_allclose
 
 from sinkrank.reference.balance import balance, sinkhorn
@@ -13,7 +11,7 @@ from sinkrank.reference.perron import perron, power, squaring
 from sinkrank.reference.ratings import bradley_terry_games, rate
 from sinkrank.reference.stationary import stationary
 
-EXAMPLES = json.loads(Path(__file__).with_name("paper_examples.json").read_text(encoding="utf-8"))
+EXAMPLES = known_answers("paper_examples")
 
 
 def scaled(A, log_row, log_col):

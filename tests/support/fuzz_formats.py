@@ -18,8 +18,9 @@ from scipy import sparse
 from shell import INPUTS
 
 from sinkrank import InputError, read, read_matrix
-from sinkrank.io import _pgn, pgn, splitting
 from sinkrank.data.tabular import summing
+from sinkrank.io import splitting
+from sinkrank.io.games import _pgn, pgn
 from sinkrank.reference import pgn as reference
 
 MOVES = b"1. e4 { [%clk 0:03:00] } 1... e5 {a-b; 1-0} 2. Nf3 (2. f4 0-1) 2... Nc6 $1 3. Bb5 a6 4. O-O 0-0-0 " * 2

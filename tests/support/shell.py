@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sinkrank.cli import main
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 LEAGUE, TRIPS = ROOT / "examples" / "league.csv", ROOT / "examples" / "trips.csv"
 INPUTS = ROOT / "tests" / "inputs"
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from sinkrank.axioms.instance import Instance, positive
 from sinkrank.axioms.ranking import CLEAR_LEAD, TOLERANCE, Finding, Ranking, Rater, nearest
+from sinkrank.data.groups import bridge_players
 from sinkrank.errors import InputError
 from sinkrank.graph.structure.components import strong_components
 from sinkrank.matrix import validation
-from sinkrank.data.groups import bridge_players
 from sinkrank.results import Bools, Floats, Ints
 
 ROUNDING = 1e-12  # the relative difference below which two counts of games are equal

@@ -8,9 +8,9 @@ import numpy as np
 from sinkrank.axioms.definitions import overtaking
 from sinkrank.axioms.instance import MAX_PLAYERS, UNSEEN, Instance, pairwise, positive, preference, without
 from sinkrank.axioms.ranking import CLEAR_LEAD, Finding, Ranking, Rater, nearest
+from sinkrank.data import condorcet
 from sinkrank.errors import InputError, counted
 from sinkrank.matrix import validation
-from sinkrank.data import condorcet
 from sinkrank.results import Floats
 
 EVERY_SIZE_UP_TO = 16  # larger blocs of voters are tried by doubling

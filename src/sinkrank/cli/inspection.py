@@ -12,19 +12,19 @@ from sinkrank.cli.arguments import Arguments, add_command, add_output, given, su
 from sinkrank.cli.delivery import picture
 from sinkrank.cli.matrix_files import add_mirroring, labels, load
 from sinkrank.cli.messages import Progress
-from sinkrank.report.formats import Column, Report
 from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
+from sinkrank.data.comparisons import Comparisons, wins_of
+from sinkrank.data.groups import connected_groups
+from sinkrank.data.tabular.options import flag
 from sinkrank.errors import InputError, listing, named
 from sinkrank.graph.structure.properties import PROPERTIES, Obstacle
-from sinkrank.io.entries import MatrixFile
-from sinkrank.io.matrices import MATRIX_FORMATS
-from sinkrank.io.reading import FORMATS
+from sinkrank.io.games.reading import FORMATS
+from sinkrank.io.matrices.entries import MatrixFile
+from sinkrank.io.matrices.reading import MATRIX_FORMATS
 from sinkrank.matrix import validation
-from sinkrank.data.comparisons import Comparisons, wins_of
+from sinkrank.ratings.models.table import methods_that
 from sinkrank.ratings.priors.existence import perfect_scores
-from sinkrank.data.groups import connected_groups
-from sinkrank.ratings.models.table import METHODS
-from sinkrank.data.tabular.options import flag
+from sinkrank.report.formats import Column, Report
 from sinkrank.results import Ints
 
 MATRIX_SUFFIXES = ("mtx", "npy", "npz", "tra", "matrix")
@@ -106,7 +106,7 @@ def _of_games(games: Comparisons) -> Iterator[Finding]:
     yield _some("Bridge players", sinkrank.bridge_players(games))
     for label, find in (("Condorcet winner", sinkrank.condorcet_winner), ("Condorcet loser", sinkrank.condorcet_loser)):
         yield _some(label, [] if (player := find(games)) is None else [player])
-    needy = [name for name, method in METHODS.items() if method.obstacle(groups, games.diagonal)]
+    needy = list(methods_that(lambda model: bool(model.needs.shortfall(groups, games.diagonal))))
     yield Finding("Need a prior", len(needy), ", ".join(needy), needy)
 
 

@@ -23,18 +23,19 @@ from sinkrank.cli.arguments import (
 )
 from sinkrank.cli.delivery import picture
 from sinkrank.cli.messages import Progress
-from sinkrank.report.formats import Column, Report
 from sinkrank.cli.results_files import FILE_HELP, add_reading, read_games
-from sinkrank.errors import InputError, NoSolutionError, counted
 from sinkrank.data.comparisons import Comparisons
-from sinkrank.ratings.result import ELO_MEAN
-from sinkrank.ratings.inference.intervals import Intervals
-from sinkrank.report.leaderboard import ROWS_PRINTED, format_values
-from sinkrank.ratings.models.table import METHODS, checked_method
-from sinkrank.ratings.rating import Ratings
-from sinkrank.results import Ints
+from sinkrank.errors import InputError, NoSolutionError, counted
+from sinkrank.ratings.inference.intervals import INTERVAL_METHODS, Intervals
+from sinkrank.ratings.likelihood.logistic import ELO_MEAN
+from sinkrank.ratings.models.fitting import check_prior
+from sinkrank.ratings.models.table import MODELS, check_odds, find_model, methods_that
+from sinkrank.ratings.result import Ratings
+from sinkrank.report.formats import Column, Report
+from sinkrank.report.leaderboard import ROWS_PRINTED, format_provisional, format_values
+from sinkrank.results import Bools, Ints
 
-WITH_ODDS = tuple(name for name, method in METHODS.items() if method.gives_odds)
+WITH_ODDS = methods_that(lambda model: model.gives_odds)
 
 
 def add_commands(commands: Any) -> None:
@@ -46,16 +47,16 @@ def add_commands(commands: Any) -> None:
         "votes.jsonl --a left --b right --result verdict --method sinkhorn --top 20",
     )  # fmt: skip
     parser.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
-    option = _add_model(parser, tuple(METHODS))
+    option = _add_model(parser, tuple(MODELS))
     option("--by-league", action="store_true", help="rate each league on its own, which needs no prior")
     option("--epsilon", type=number, help="the parameter of row_sum")
     option = parser.add_argument_group(f"Elo points (for {', '.join(WITH_ODDS)})").add_argument
-    option("--elo", action=argparse.BooleanOptionalAction, help="use them for intervals and pictures too (default)")
+    option("--elo", action="either", help="use them for intervals and pictures too (default)")
     option("--anchor", metavar="NAME[=POINTS]", help="put this player at 1500, or at POINTS (default: the mean)")
     option("--scale", type=number, metavar="POINTS", help="the points for odds of ten to one (default: 400)")
     option = parser.add_argument_group("intervals (each of these turns them on)").add_argument
     option("--intervals", action="store_true", help="add confidence intervals for ratings and ranks")
-    option("--interval-method", choices=("fisher", "sandwich", "bootstrap"), help="default: to suit method and data")
+    option("--interval-method", choices=INTERVAL_METHODS, help="default: to suit method and data")
     option("--level", type=number, help="default: 0.95")
     option("--resamples", type=count, metavar="N", help="bootstrap this many times (default: 1000)")
     option("--seed", type=whole_number, metavar="N", help="default: 0")
@@ -82,7 +83,7 @@ def add_commands(commands: Any) -> None:
         "games.csv --methods score,sinkhorn --top 20 --plot ranks.png",
     )
     parser.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("--methods", metavar="A,B,...", help=f"default: all of {', '.join(METHODS)}")
+    parser.add_argument("--methods", metavar="A,B,...", help=f"default: all of {', '.join(MODELS)}")
     parser.add_argument("--prior", type=prior, default="auto", help="as for rate")
     _add_selection(add_output(parser, "the ranks"))
     add_reading(parser)
@@ -93,15 +94,18 @@ def rate(args: Arguments, progress: Progress) -> Report:
     wants_elo = bool(args.elo or given(args, "anchor", "scale"))
     if wants_elo and args.elo is False:
         raise InputError("--anchor and --scale place Elo points, so they do not go with --no-elo")
-    if wants_elo and args.method in METHODS:
-        _require_odds(args.method, "Elo points")
+    if wants_elo:
+        check_odds(find_model(args.method), "Elo points")
     ratings, notes, facts = _fitted(args.files, args, progress, **given(args, "by_league", "epsilon"))
-    has_elo = args.method in WITH_ODDS and args.elo is not False
+    has_elo = ratings.model.gives_odds and args.elo is not False
     placing = given(args, "scale")
     if args.anchor is not None:
         placing["anchor"] = _anchor(args.anchor, ratings)
         notes += ["Only the anchor's group can be placed in Elo points"] * bool(ratings.groups.max())
-    intervals, (shown, cut) = _intervals(ratings, args, progress, has_elo, placing), _selected(ratings, args)
+    intervals = _intervals(ratings, args, progress, has_elo, placing)
+    shown, cut = _selected(
+        ratings, args, ratings.groups[ratings.index(placing["anchor"][0])] if args.anchor and args.top else 0
+    )
 
     rating = Column("rating", "Rating", ratings.values[shown].tolist(), _rating_style)
     columns = [*_identities(ratings, shown, with_rank=True), rating]
@@ -115,13 +119,13 @@ def rate(args: Arguments, progress: Progress) -> Report:
         columns += _interval_columns(intervals, shown, columns[-1])
         facts["intervals"] = _interval_facts(intervals)
     columns.append(Column("games", "Games", ratings.games[shown].tolist(), ",.10g"))
+    columns.append(_marks(ratings.provisional[shown]))
     return Report((intervals or ratings).notes() + notes + cut, columns, facts, picture(args.plot, drawing))
 
 
 def predict(args: Arguments, progress: Progress) -> Report:
     """Give a player's expected share of a game with each opponent, a draw being half a win."""
-    if args.method in METHODS:
-        _require_odds(args.method, "predictions")
+    check_odds(find_model(args.method), "predictions")
     if args.venue and not args.advantage:
         raise InputError("--venue needs --advantage, which fits what the venue is worth")
     ratings, notes, facts = _fitted([args.file], args, progress)
@@ -143,15 +147,16 @@ def predict(args: Arguments, progress: Progress) -> Report:
         Column("player", "Player", [player] * len(opponents)),
         Column("opponent", "Opponent", opponents),
         Column("probability", "Expected share", shares.tolist(), _chance_style),
+        _marks(ratings.provisional[[ratings.index(name) for name in opponents]] | ratings.provisional[index]),
     ]
     return Report(ratings.notes() + notes, columns, facts)
 
 
 def compare(args: Arguments, progress: Progress) -> Report:
     """Rank the players by every method, side by side."""
-    methods = list(METHODS) if args.methods is None else [identifier(name) for name in args.methods.split(",")]
-    for method in methods:
-        checked_method(method, args.prior, None)
+    methods = None if args.methods is None else [identifier(name) for name in args.methods.split(",")]
+    for method in methods or ():
+        check_prior(find_model(method), args.prior)
     games, reading = read_games(args.files, args, progress)
     progress.stage = "rating"
     comparison = sinkrank.compare(games, methods, args.prior)
@@ -164,6 +169,7 @@ def compare(args: Arguments, progress: Progress) -> Report:
     for k, (name, heading) in enumerate(zip(names, headings, strict=True)):
         columns.append(Column(name, heading, _or_none(comparison.ratings[name].ranks[shown]), "d"))
         appendix.append(Column(name, heading, correlations[k], "z.2f"))
+    columns.append(_marks(comparison.first.provisional[shown]))
     notes = comparison.notes()[: -1 if len(games.players) > ROWS_PRINTED else None]  # no rows are cut here
     notes += ["The methods are numbered as under Rank correlations"] * is_wide
     priors = {name: ratings.prior for name, ratings in comparison.ratings.items()}
@@ -189,7 +195,7 @@ def _fitted(
     paths: list[str], args: Arguments, progress: Progress, **options: Any
 ) -> tuple[Ratings, list[str], dict[str, Any]]:
     """The ratings, with notes of the reading, and the facts that describe them."""
-    checked_method(args.method, args.prior, options.get("epsilon"))
+    check_prior(find_model(args.method, advantage=args.advantage, epsilon=options.get("epsilon")), args.prior)
     games, reading = read_games(paths, args, progress)
     progress.stage = "rating"
     ratings = sinkrank.rate(games, args.method, args.prior, advantage=args.advantage, **options)
@@ -241,11 +247,6 @@ def _counts(games: Comparisons) -> dict[str, float]:
     return counts | {"unplayed": games.unplayed, "self_games": games.self_games}
 
 
-def _require_odds(method: str, purpose: str) -> None:
-    if method not in WITH_ODDS:
-        raise InputError(f"{method} ratings are not odds, so they give no {purpose}; use {', '.join(WITH_ODDS)}")
-
-
 def _known(name: str, ratings: Ratings) -> str:
     if name in ratings:
         return name
@@ -272,9 +273,10 @@ def _anchor(text: str, ratings: Ratings) -> tuple[str, float]:
         raise InputError(f"--anchor takes NAME or NAME=POINTS, but {error}") from None
 
 
-def _selected(ratings: Ratings, args: Arguments) -> tuple[Ints, list[str]]:
+def _selected(ratings: Ratings, args: Arguments, first_group: int = 0) -> tuple[Ints, list[str]]:
     """The players to list, and a note if that is not all of them."""
-    eligible = ratings.order[ratings.games[ratings.order] >= (args.min_games or 0)]
+    order = ratings.order[np.argsort(ratings.groups[ratings.order] != first_group, kind="stable")]
+    eligible = order[ratings.games[order] >= (args.min_games or 0)]
     shown, notes = eligible[: args.top], []
     if hidden := len(ratings) - len(eligible):
         fewer = f"fewer than {counted(args.min_games, 'game')}"
@@ -290,6 +292,10 @@ def _identities(ratings: Ratings, shown: Ints, with_rank: bool) -> list[Column]:
     return (
         [group, Column("rank", "Rank", _or_none(ratings.ranks[shown]), "d"), player] if with_rank else [group, player]
     )
+
+
+def _marks(is_provisional: Bools) -> Column:
+    return Column("provisional", "Note" if is_provisional.any() else None, is_provisional.tolist(), format_provisional)
 
 
 def _leaders_drawn(draw: Callable[..., Any], args: Arguments, *data: Any, **options: Any) -> Callable[[], Any]:

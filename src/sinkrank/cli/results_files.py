@@ -9,15 +9,16 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from sinkrank.cli.arguments import Arguments, Parser, given, number
+from sinkrank.cli.arguments import Arguments, Parser, as_mapping, given, number
 from sinkrank.cli.messages import Progress, explained
-from sinkrank.errors import InputError
-from sinkrank.io.delimited import read_aliases
-from sinkrank.io.reading import FORMATS, read
+from sinkrank.data.ballots import UNRANKED
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.tabular.options import COLUMNS, MEANINGS, ColumnNumber, flag
 from sinkrank.data.tabular.players import warn_of_lookalikes
 from sinkrank.data.tabular.table import Notes
+from sinkrank.errors import InputError
+from sinkrank.io.games.delimited import read_aliases
+from sinkrank.io.games.reading import FORMATS, read
 
 FILE_HELP = "a table of games, PGN or PrefLib ballots, gzipped or not; - is standard input"
 KEYWORDS = (*MEANINGS, "encoding", "header", "quotes", "sheet", "unranked")
@@ -46,10 +47,10 @@ def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None
         option(flag(f"no_{name}"), dest=name, action="store_const", const=False, help=f"decline {flag(name)}")
     option("--input-format", choices=formats, metavar="FORMAT", help=f"{', '.join(formats)}; default: detected")
     option("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
-    option("--header", action=argparse.BooleanOptionalAction, help="whether the table has a header")
-    option("--quotes", action=argparse.BooleanOptionalAction, help="whether quotation marks enclose cells")
+    option("--header", action="either", help="whether the table has a header")
+    option("--quotes", action="either", help="whether quotation marks enclose cells")
     option("--sheet", metavar="NAME", help="the sheet of a workbook")
-    option("--unranked", choices=("unseen", "last"), help="candidates left off a ballot: not compared, or tied last")
+    option("--unranked", choices=UNRANKED, help="those left off a ballot: not compared, or tied last (default: auto)")
 
 
 def read_games(paths: Sequence[str], args: Arguments, progress: Progress) -> tuple[Comparisons, list[str]]:
@@ -59,7 +60,7 @@ def read_games(paths: Sequence[str], args: Arguments, progress: Progress) -> tup
             raise InputError(f"{os.path.basename(path)} is given {times} times, so its games would be counted again")
     options, parts = given(args, *KEYWORDS), []
     if args.verdicts:
-        options["verdicts"] = dict(args.verdicts)
+        options["verdicts"] = as_mapping("--verdicts", args.verdicts)
     if args.where:
         options["where"] = {name: [value for other, value in args.where if other == name] for name, _ in args.where}
     if args.rename:

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from sinkrank.data import _ballots
+from sinkrank.data.games import MAX_PAIRS, Games, numbers
+from sinkrank.data.names import Coded, Names, encode, factorize, is_missing, merge
 from sinkrank.errors import InputError, check_choice
 from sinkrank.matrix import Dense, Sparse
-from sinkrank.data import _ballots
-from sinkrank.data.games import Games, numbers
-from sinkrank.data.names import Coded, Names, encode, factorize, is_missing, merge
+from sinkrank.results import Bools, Floats, Ints, result, sum_by
 from sinkrank.underflow import allow_underflow
-from sinkrank.results import Floats, Ints, result
 
-MAX_PAIRS = 200_000_000  # distinct pairs of candidates that ballots may compare
 PAIRS_PER_BATCH = 2_000_000
+UNRANKED = ("auto", "unseen", "last")
+# A ballot with one name means something only if the others count as last. Real elections have 2.5% of those or more,
+# and lists from sports and surveys hardly any.
+ELECTION_SHARE = 0.01
 
 
 @result
@@ -31,9 +34,43 @@ class Ballots:
     counts: Floats
     candidates: Ints
     unranked_last: bool
+    are_events: bool = False  # each is a race or the like, which counts as one game for each player in it
+    date: Floats | None = None  # these three are as in ``Games``
+    has_calendar: bool = False
+    date_problem: str = ""
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether some ballot leaves a candidate off."""
+        return len(self.choices) < len(self.counts) * len(self.candidates)
+
+    def reading(self) -> str:
+        """Say how candidates who were left off a ballot are counted, if there are any."""
+        if not self.is_truncated or self.are_events:
+            return ""
+        if self.unranked_last:
+            return 'a candidate left off a ballot is tied last, as in an election, unless unranked="unseen"'
+        return 'a candidate left off a ballot is not compared, unless unranked="last"'
 
     def renumbered(self, new_code: Ints) -> "Ballots":
         return replace(self, candidates=new_code[self.candidates])
+
+    def select(self, is_kept: Bools) -> "Ballots":
+        lengths = np.diff(self.starts)
+        listed = is_kept.repeat(lengths)
+        return replace(
+            self,
+            starts=np.append(0, lengths[is_kept].cumsum()).astype(np.int64),
+            choices=self.choices[listed],
+            levels=self.levels[listed],
+            counts=self.counts[is_kept],
+            date=None if self.date is None else self.date[is_kept],
+        )
+
+    def appearances(self, n_players: int) -> Floats:
+        """The number of ballots that list each player with some other."""
+        lengths = np.diff(self.starts)
+        return sum_by(self.candidates[self.choices], (self.counts * (lengths > 1)).repeat(lengths), n_players)
 
     @allow_underflow
     def tally(self, n_players: int) -> Sparse:
@@ -41,7 +78,10 @@ class Ballots:
         n, lengths = len(self.candidates), np.diff(self.starts).astype(float)
         n_pairs = n * n if self.unranked_last else min(n * n, lengths @ lengths)
         if n_pairs > 2 * MAX_PAIRS:
-            raise InputError(f"the ballots compare about {n_pairs / 2:,.0f} pairs, but the limit is {MAX_PAIRS:,}")
+            advice = '; unranked="unseen" compares only those who are listed' * self.unranked_last
+            raise InputError(
+                f"the ballots compare about {n_pairs / 2:,.0f} pairs, but the limit is {MAX_PAIRS:,}{advice}"
+            )
         if n * n <= 2 * n_pairs:
             parts = [Dense(self._table()).to_sparse()]
             names = self.candidates
@@ -101,7 +141,6 @@ class Ballots:
 
 def checked_ballots(ballots: Any, counts: Any, unranked: str, players: Any) -> tuple[Names | range, Ballots]:
     """Return the candidates and the ballots of ``Comparisons.from_ballots``."""
-    check_choice("unranked", unranked, ("unseen", "last"))
     if isinstance(ballots, np.ndarray) and ballots.ndim == 2 and ballots.dtype.kind in "iu":
         starts, listed, levels = _flatten_array(ballots)
     else:
@@ -116,7 +155,16 @@ def checked_ballots(ballots: Any, counts: Any, unranked: str, players: Any) -> t
     n_ballots = len(starts) - 1
     given = numbers(1.0 if counts is None else counts, "counts", n_ballots, 0, 1e290, "nonnegative, and at most 1e290")
     voters = np.broadcast_to(given, n_ballots).copy()
-    return names, Ballots(starts, choices, levels, voters, np.arange(len(names), dtype=np.int32), unranked == "last")
+    everyone = np.arange(len(names), dtype=np.int32)
+    return names, Ballots(starts, choices, levels, voters, everyone, ties_unranked_last(unranked, starts, voters))
+
+
+def ties_unranked_last(unranked: str, starts: Ints, counts: Floats) -> bool:
+    """Whether the candidates left off a ballot are tied last. By default they are in an election, and only there."""
+    check_choice("unranked", unranked, UNRANKED)
+    if unranked != "auto":
+        return unranked == "last"
+    return bool(counts[np.diff(starts) == 1].sum() > ELECTION_SHARE * counts.sum())
 
 
 def _flatten_array(ballots: Ints) -> tuple[Ints, Any, Ints]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.comparisons import Comparisons, as_comparisons, wins_of
+from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.comparisons import Comparisons, wins_of
 from sinkrank.underflow import allow_underflow
 
 ROUNDING = 1e-12  # a lead this small, relative to the games of the pair, comes from adding fractional weights

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sinkrank.errors import InputError
 
 MARGIN = 0.7  # the share of a tolerance at which an iteration aims; the rest is for rounding when its result is used
+MAX_FILLED = 3000  # rows of a sparse matrix to which a constant may be added explicitly
 
 
 class Goal(NamedTuple):

@@ -13,7 +13,7 @@ _DWARFING = 2**26
 
 
 def refuse_rounded(A: Any, name: str) -> None:
-    """Raise ``InputError`` if float64 cannot hold an integer in ``A``, which has otherwise passed the gate.
+    """Raise ``InputError`` if float64 cannot hold an integer in ``A``, which has otherwise passed validation.
 
     A "big M" such as ``sys.maxsize`` is let through. While one magnitude dwarfs all the others, its last digits do
     not affect which sum is the greatest.
@@ -26,7 +26,9 @@ def refuse_rounded(A: Any, name: str) -> None:
     huge = values.ravel()[places]
     if huge.dtype.kind == "O":
         huge = np.array([int(value) for value in huge], object)
-    is_rounded = abs(huge // (huge & -huge)) >= int(validation.EXACT_BELOW)  # what is left without the trailing zero bits
+    is_rounded = abs(huge // (huge & -huge)) >= int(
+        validation.EXACT_BELOW
+    )  # what is left without the trailing zero bits
     if not is_rounded.any():
         return
     first = int(is_rounded.argmax())

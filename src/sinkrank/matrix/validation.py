@@ -1,4 +1,4 @@
-"""The one gate: any array-like or SciPy sparse input becomes a checked ``Dense`` or ``Sparse``.
+"""Validation: any array-like or SciPy sparse input becomes a checked ``Dense`` or ``Sparse``.
 
 The input is never modified, and is copied only where its type or layout requires.
 """
@@ -30,7 +30,7 @@ def is_sparse(A: object) -> bool:
 
 
 def is_column_major(A: Any) -> bool:
-    """Whether ``A.T`` would pass the gate without a copy, where ``A`` would not."""
+    """Whether ``A.T`` would pass validation without a copy, where ``A`` would not."""
     if isinstance(A, np.ndarray):
         return A.ndim == 2 and not A.flags.c_contiguous and A.flags.f_contiguous
     return is_sparse(A) and A.format == "csc"
@@ -135,6 +135,29 @@ def weights(A: Any, name: str, absent: float, *, square: bool = False) -> Matrix
     if isinstance(matrix, Sparse) and (greatest if absent > 0 else least) == absent:
         return matrix.where(matrix.data != absent)
     return matrix
+
+
+def rounding_of_sum(values: Any, count: int) -> float:
+    """The relative error to allow in a sum of so many of these numbers, if they are in less than double precision."""
+    kinds = values.dtypes.tolist() if hasattr(values, "columns") and hasattr(values, "iloc") else None
+    if kinds is None:
+        kinds = [values.dtype if is_sparse(values) else np.asarray(values).dtype]
+    units = [float(np.finfo(kind).eps) for kind in (np.float16, np.float32) if any(own == kind for own in kinds)]
+    return min(units[0] * min(4 + count**0.5, 100), 0.01) if units else 0.0
+
+
+def refuse_repeats(A: Any, matrix: Matrix, name: str) -> None:
+    """Raise if ``matrix``, which came from ``A``, has added up entries that ``A`` stores more than once."""
+    if not (is_sparse(A) and matrix.size < A.nnz):
+        return
+    entries = A.tocoo()
+    times = Sparse.from_triples(entries.row, entries.col, np.ones(1), matrix.shape)
+    if times.data.max(initial=0) > 1:
+        first = int((times.data > 1).argmax())
+        raise InputError(
+            f"{name}[{times.entry_rows()[first]}, {times.indices[first]}] is stored {times.data[first]:.0f} times, and "
+            f"the weights of parallel arcs do not add up; keep one of them, or call {name}.sum_duplicates() to add them"
+        )
 
 
 def extremes(matrix: Matrix) -> tuple[float, float]:

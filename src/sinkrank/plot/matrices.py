@@ -7,8 +7,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, counted
 from sinkrank.graph.structure.properties import dulmage_mendelsohn
-from sinkrank.matrix import Sparse
-from sinkrank.matrix import validation
+from sinkrank.matrix import Sparse, validation
 from sinkrank.plot.canvas import ACCENT, INK, axes_for, colour_bar, matplotlib, titled
 from sinkrank.results import Floats, max_by
 from sinkrank.scaling.balance import Balance, balance

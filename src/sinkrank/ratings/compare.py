@@ -1,21 +1,24 @@
 """``compare``: every method on the same games, side by side."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import counted
-from sinkrank.data.comparisons import as_comparisons
-from sinkrank.data.rows import usable_by
-from sinkrank.report.leaderboard import ROWS_PRINTED, format_places, framed, players_frame, printed
-from sinkrank.ratings.models.table import METHODS, Prior, method_names
+from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.names import Names
-from sinkrank.ratings.rating import Ratings, rate
-from sinkrank.report.text import aligned, as_html, printable
+from sinkrank.errors import InputError, counted, joined
+from sinkrank.ratings.models.fitting import suited, usable_by
+from sinkrank.ratings.models.table import MODELS, find_model, method_names, methods_that
+from sinkrank.ratings.priors.automatic import Prior
+from sinkrank.ratings.rating import rate
+from sinkrank.ratings.result import Ratings
+from sinkrank.report.frames import players_frame
+from sinkrank.report.leaderboard import ROWS_PRINTED, format_places, framed, printed
+from sinkrank.report.text import Table, aligned
 from sinkrank.results import Floats, Ints, result
-
-COVARIATES_NOTE = "Only bradley_terry allows for covariates; the other methods rate the results alone"
 
 
 @result
@@ -31,7 +34,7 @@ class Comparison:
     >>> both.methods, both.players, both.ranks.tolist()
     (('score', 'keener'), (0, 1), [[1, 1], [2, 2]])
     >>> both.notes(), both.to_frame().shape, both.first.method
-    (['Ranks by 2 methods: 2 players, 4 games'], (2, 4), 'score')
+    (['Ranks by 2 methods: 2 players, 4 games'], (2, 5), 'score')
     """
 
     ratings: dict[str, Ratings]
@@ -61,14 +64,18 @@ class Comparison:
     def to_frame(self, backend: str | None = None) -> Any:
         """Return each player's group and ranks as a frame, in the order of the first method."""
         ranks = {name: ratings.ranks for name, ratings in self.ratings.items()}
-        return players_frame(self.first, {"group": self.first.groups} | ranks, backend)
+        return players_frame(
+            self.first, {"group": self.first.groups} | ranks | {"provisional": self.first.provisional}, backend
+        )
 
     def notes(self) -> list[str]:
         """Return the lines that head the table."""
         notes = [f"Ranks by {counted(len(self.ratings), 'method')}: {self.first.comparisons.summary()}"]
         for prior in dict.fromkeys(ratings.prior for ratings in self.ratings.values() if ratings.prior != 0):
             notes.append(f"Prior {prior}: {', '.join(name for name, r in self.ratings.items() if r.prior == prior)}")
-        notes += [COVARIATES_NOTE] * self.ignores_covariates
+        if self.ignores_covariates:
+            able = joined(methods_that(lambda model: model.fits_covariates))
+            notes.append(f"Only {able} can allow for covariates; the other methods rate the results alone")
         return notes + [f"The first {ROWS_PRINTED} players are shown"] * (len(self.players) > ROWS_PRINTED)
 
     def __repr__(self) -> str:
@@ -78,30 +85,40 @@ class Comparison:
         names = [f"{number:2} {name}" for number, name in enumerate(self.methods, 1)]
         cells = {str(k): [f"{value:.2f}" for value in column] for k, column in enumerate(self.correlations, 1)}
         correlations = aligned({"Rank correlations": names, **cells}, left=["Rank correlations"])
-        return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), "", *correlations])
+        return Table(self.notes(), self._columns(), ["", *correlations]).as_text()
 
     def _repr_html_(self) -> str:
-        return as_html(self._columns(), self.notes())
+        return Table(self.notes(), self._columns()).as_html()
 
     def _columns(self) -> dict[str, list[str]]:
         ranks = {name: format_places(ratings.ranks[printed(self.first)]) for name, ratings in self.ratings.items()}
         return {name: cells for name, cells in framed(self.first, ranks).items() if name not in ("Rank", "Games")}
 
 
-def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "auto") -> Comparison:
-    """Rate the same games by each of the ``methods``, by default all twelve, at the cost of one ``rate`` for each.
+def applicable_methods(data: Comparisons) -> list[str]:
+    """Those that can rate this data, less any that would only repeat Bradley-Terry."""
+    names = []
+    for name, model in MODELS.items():
+        with suppress(InputError):
+            names += [name] * (not suited(model, usable_by(model, data)).is_redundant(data))
+    return names
 
-    Only ``bradley_terry`` allows for covariates. The others rate the results alone, and the table says so.
+
+def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "auto") -> Comparison:
+    """Rate the same games by each of the ``methods``, by default all that suit them, for one ``rate`` each.
+
+    A method that cannot fit covariates rates the results alone, and the table says so.
 
     >>> compare([[0, 4, 5], [1, 0, 25], [0, 1, 0]], ["bradley_terry", "row_sum"]).ranks.tolist()
     [[1, 2], [2, 1], [3, 3]]
     """
     games = as_comparisons(data)
-    names = list(METHODS) if methods is None else method_names(methods)
-    ratings = {name: rate(usable_by(name, games), name, prior) for name in names}
+    names = applicable_methods(games) if methods is None else method_names(methods)
+    ratings = {name: rate(usable_by(find_model(name), games), name, prior) for name in names}
     ranks = [rated.ranks[rated.groups == 0] for rated in ratings.values()]
     midranks = np.array([rank + (np.bincount(rank)[rank] - 1) / 2 - (len(rank) + 1) / 2 for rank in ranks])
     products = np.einsum("ap,bp->ab", midranks, midranks)
     with np.errstate(invalid="ignore"):
         correlations = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
-    return Comparison(ratings, correlations, bool(games.games.covariate_names) and set(names) != {"bradley_terry"})
+    ignores_covariates = any(rated.comparisons is not games for rated in ratings.values())
+    return Comparison(ratings, correlations, ignores_covariates)

@@ -9,17 +9,22 @@ import math
 import numpy as np
 
 from sinkrank.graph.assignment.linear_sum import hungarian_scaling
-from sinkrank.graph.structure.components import connected_labels
 from sinkrank.graph.cycles.max_balance import max_balance
+from sinkrank.graph.structure.components import connected_labels
+from sinkrank.linalg._vectors import dot
+from sinkrank.linalg.laplacian._arcs import EXPONENTIAL
+from sinkrank.linalg.laplacian.newton import ROUNDING, Network, minimize
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints, max_by, sum_by
-from sinkrank.linalg.laplacian._arcs import EXPONENTIAL
-from sinkrank.linalg._vectors import dot
-from sinkrank.linalg.laplacian.newton import Network, minimize
 
 MAX_STEPS = 1000
 MILD_SPREAD = 30.0  # logs that span no more than this need no special start
 SAFE_SUM = 1e240  # from its inverse to this, a sum is not affected by terms that underflow
+
+
+def on_grid(logs: Floats | float) -> Floats:
+    """Round to multiples of 2**-8. These add up exactly, and so do their sum and a log entry that it nearly cancels."""
+    return np.asarray(np.rint(logs * 256) / 256)
 
 
 def power_for_sums(least: float, greatest: float) -> int:
@@ -50,10 +55,24 @@ class NewtonScaling:
         self._network = Network(EXPONENTIAL, self._graph, self._sums, self._supplies, labels if count > 1 else None)
         self._steps_left = max_steps
         self.x, self.steps = np.zeros(m + n), 0
+        self._absorbed = np.zeros(m + n)
 
     def log_factors(self) -> tuple[Floats, Floats]:
+        """The logs of the row and column factors, beyond those that have been absorbed."""
         m = self._logs.shape[0]
         return self.x[:m] + self._log_unit, -self.x[m:]
+
+    def absorbed(self) -> tuple[Floats, Floats]:
+        m = self._logs.shape[0]
+        return self._absorbed[:m], -self._absorbed[m:]
+
+    def absorb(self) -> None:
+        """Move the potentials into the entries. Large ones would round each entry by more than a tolerance."""
+        coarse = on_grid(self.x)
+        self._absorbed += coarse
+        self.x -= coarse
+        gaps = self._absorbed.take(self._logs.entry_rows()) - self._absorbed.take(self._graph.indices)
+        self._network.graph = self._graph.with_data(self._logs.data + gaps)
 
     def start_from(self, log_col: Floats) -> None:
         self.x[self._logs.shape[0] :] = -log_col
@@ -86,20 +105,21 @@ class NewtonScaling:
         network, damping = self._network, 0.1
         network.move_to(self.x)
         for _ in range(MAX_STEPS):
-            if network.residual <= tol or not self._take_step():
+            attainable = 4 * ROUNDING * (1 + abs(self.x).max())
+            if network.residual <= max(tol, attainable) or not self._take_step():
                 break
-            downhill = self._sinkhorn_step()
-            typical = np.sqrt(dot(downhill, downhill / self._sums) / self._sums.sum())
+            negative_gradient = self._sinkhorn_step()
+            typical = np.sqrt(dot(negative_gradient, negative_gradient / self._sums) / self._sums.sum())
             ground = max(damping * max(typical, network.residual / 100), 1e-15) * self._sums
             network.laplacian.set_weights(network.weights, network.degrees, ground)
             step = network.laplacian.solve(
-                downhill, min(0.1, max(network.residual, 0.1 * tol / (network.residual + tol)))
+                negative_gradient, min(0.1, max(network.residual, 0.1 * tol / (network.residual + tol)))
             )
-            slope, length = dot(downhill, step), 1.0
+            slope, length = dot(negative_gradient, step), 1.0
             while length > 1e-12:
-                downhill = network.move_to(self.x + length * step)
+                negative_gradient = network.move_to(self.x + length * step)
                 is_gentle = length * np.ptp(step) <= 1
-                if is_gentle or (network.residual < 1e3 and dot(downhill, step) >= -0.5 * slope):
+                if is_gentle or (network.residual < 1e3 and dot(negative_gradient, step) >= -0.5 * slope):
                     break
                 length /= 3
             self.x += length * step
@@ -121,8 +141,8 @@ class NewtonScaling:
         m = self._logs.shape[0]
         for part, sign in ((slice(m), 1), (slice(m, None), -1)):
             self.x[part] += sign * (np.log(self._sums[part]) - np.log(self._network.degrees[part].clip(min=1e-300)))
-            downhill = self._network.move_to(self.x)
-        return downhill
+            negative_gradient = self._network.move_to(self.x)
+        return negative_gradient
 
     def _normalise(self, logs: Floats) -> None:
         m = self._logs.shape[0]

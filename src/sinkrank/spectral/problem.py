@@ -7,21 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError, counted
-from sinkrank.graph.structure.properties import period
-from sinkrank.matrix import Dense
-from sinkrank.matrix import Matrix
-from sinkrank.matrix import Sparse
-from sinkrank.matrix import validation
-from sinkrank.matrix._operator import Operator
-from sinkrank.results import Floats, result
+from sinkrank.graph.structure.properties import is_primitive
+from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._iteration import Iteration
 from sinkrank.linalg.iteration._maps import PowerMap
-from sinkrank.linalg.elimination.factors import Plan
-from sinkrank.spectral.noda import PerronSearch
-from sinkrank.linalg.options import MARGIN, Goal, plain_step_limit
-from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
-from sinkrank.scaling.search import MAX_FILLED, exponential, shifted
+from sinkrank.linalg.options import MARGIN, MAX_FILLED, Goal, plain_step_limit
 from sinkrank.linalg.wide import WideVector
+from sinkrank.matrix import Dense, Matrix, Sparse, validation
+from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.labels import Names
+from sinkrank.matrix.logs import exponential, shifted
+from sinkrank.results import Floats, result
+from sinkrank.spectral.noda import PerronSearch
+from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
 
 MAX_SQUARED = 5000
 FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
@@ -30,7 +28,9 @@ FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much a
 
 @result
 class Perron:
-    """The Perron root and its positive eigenvector, which sums to 1. The root is within ``bounds``.
+    """The Perron root and its nonnegative eigenvector, which sums to 1. The root is within ``bounds``.
+
+    ``labels`` are those of the input, if it was a frame.
 
     >>> from sinkrank import perron
     >>> found = perron([[1, 4], [1, 1]])
@@ -44,10 +44,11 @@ class Perron:
     log_vector: Floats = field(repr=False)
     bounds: tuple[float, float]
     iterations: int
+    labels: Names | None = field(default=None, repr=False)
 
 
 class PerronProblem:
-    """A square matrix plus ``constant`` everywhere. ``solve`` needs it to be checked and irreducible."""
+    """A square matrix plus ``constant`` everywhere. ``solve`` needs it to be checked, with one positive eigenvector."""
 
     def __init__(self, matrix: Matrix, is_left: bool, is_log: bool, constant: float = 0) -> None:
         if is_left and isinstance(matrix, Sparse):  # sums along rows round less than sums down columns
@@ -55,7 +56,7 @@ class PerronProblem:
         self._matrix, self._is_left, self._is_log, self._constant = matrix, is_left, is_log, constant
         self._log_unit, self._steps = 0.0, 0
         self._ceiling: Floats | None = None
-        self._plan: Plan | None = None
+        self._symbolic: SymbolicFactor | None = None
         if is_log:
             zeros, self._log_unit = np.zeros(matrix.shape[0]), max(validation.extremes(matrix)[1], -1e300)
             matrix = exponential(shifted(matrix, zeros - self._log_unit, zeros))
@@ -78,7 +79,7 @@ class PerronProblem:
         is_large = n**3 > 3000 * self._matrix.size + FREE_FLOPS  # or else an elimination costs only a few passes
         patience: float = 100 if is_large else min(40 + n, 300)
         if method == "power":
-            is_lazy = not self.is_positive() and period(self._pattern()) > 1
+            is_lazy = not self.is_positive() and not is_primitive(self._pattern())
             self._iteration, patience = Iteration(PowerMap(self._operator, self._is_left, is_lazy), None, False), np.inf
             if goal.max_steps == np.inf:
                 goal = goal._replace(max_steps=plain_step_limit(self._matrix.size))
@@ -101,7 +102,7 @@ class PerronProblem:
             search = PeakSearch(self._operator, self._is_left, arcs, estimate, goal.after(self._steps))
             found = search.attempt(BRIEF)
             for limit in MIDDLING, LONG:
-                if not (found or self._plan) and (patience := self._patience(limit, search.passes)) > BRIEF:
+                if not (found or self._symbolic) and (patience := self._patience(limit, search.passes)) > BRIEF:
                     found = search.attempt(patience)
             if not found and self._can_be_stored():
                 self._ceiling = search.ceiling()
@@ -130,19 +131,19 @@ class PerronProblem:
             self._start(search, method, None)
             if search.by_iteration(patience):
                 return True
-        if plan := self._plan or Plan.within(self._arcs):
-            self._start(search, method, plan)
-            return search.by_noda(plan)
+        if symbolic := self._symbolic or SymbolicFactor.within(self._arcs):
+            self._start(search, method, symbolic)
+            return search.by_noda(symbolic)
         return False
 
-    def _start(self, search: PerronSearch, method: str, plan: Plan | None) -> None:
-        """Take the best start at hand. Eliminations, if there is a plan for them, are worth a more careful one."""
+    def _start(self, search: PerronSearch, method: str, symbolic: SymbolicFactor | None) -> None:
+        """Take the best start at hand. Eliminations, if they are affordable, are worth a more careful one."""
         if self._ceiling is not None:
-            search.start_from_ceiling(self._ceiling, plan)
+            search.start_from_ceiling(self._ceiling, symbolic)
         elif method == "auto" and self._iteration.residual < 0.5:
             search.move_to(WideVector.of(self._iteration.point))
         else:
-            search.start_from_max_plus(is_balanced=plan is not None)
+            search.start_from_max_plus(is_balanced=symbolic is not None)
 
     def _can_be_stored(self) -> bool:
         return not self._constant or self._matrix.shape[0] <= MAX_FILLED
@@ -154,11 +155,11 @@ class PerronProblem:
 
     def _patience(self, limit: float, passes_taken: int) -> float:
         """For a search to end before eliminations would have. A higher limit takes longer to rule them out."""
-        if self._plan is None and self._can_be_stored():
-            self._plan = Plan.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * limit * self._arcs.size)
-        if self._plan is None:
+        if self._symbolic is None and self._can_be_stored():
+            self._symbolic = SymbolicFactor.within(self._arcs, FREE_FLOPS + FLOPS_PER_ENTRY * limit * self._arcs.size)
+        if self._symbolic is None:
             return limit
-        passes = (self._plan.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size)
+        passes = (self._symbolic.fronts.flops - FREE_FLOPS) / (FLOPS_PER_ENTRY * self._arcs.size)
         return (passes - passes_taken) / 2  # an attempt that has found the peak has the tails still to do
 
     def _result(self, estimate: Estimate, tol: float) -> Perron:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.data.names import factorize
+from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.results import Floats, Ints
 from sinkrank.spelling import text
 

@@ -7,19 +7,19 @@ from itertools import compress
 
 import numpy as np
 
-from sinkrank.errors import InputError, listing
-from sinkrank.matrix import validation
-from sinkrank.matrix.totals import adds_up, find_totals, is_total
 from sinkrank.data.games import ONE, Games, games_of, with_scores
 from sinkrank.data.names import Names, factorize_jointly, used_codes
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import NO_GAME, NO_VALUE, NumberParser, score_line
-from sinkrank.data.tabular.encoder import BLANK, LabelEncoder
+from sinkrank.data.tabular.encoder import BLANK, TidyEncoder
 from sinkrank.data.tabular.layout import Layout, NoLayoutError, find_layout
 from sinkrank.data.tabular.options import Options, option
 from sinkrank.data.tabular.phrases import is_no_score
 from sinkrank.data.tabular.players import renamed, warn_of_lookalikes
 from sinkrank.data.tabular.table import Notes, ParsedTable, Table
+from sinkrank.errors import InputError, listing
+from sinkrank.matrix import validation
+from sinkrank.matrix.totals import adds_up, find_totals, is_total
 from sinkrank.results import Bools, Floats, Ints
 from sinkrank.spelling import SPREADSHEET_ERROR, text, texts
 
@@ -101,7 +101,7 @@ def _square(values: Floats, is_kept: Bools) -> Floats:
 
 def _cells(table: Table, label: int) -> tuple[list[str], Ints, list[int], list[object]]:
     """The distinct cells, the table of their codes, the rows' numbers and their names; without blanks and comments."""
-    width, encoder, names = len(table.header), LabelEncoder(), LabelEncoder(table.names_are_text)
+    width, encoder, names = len(table.header), TidyEncoder(), TidyEncoder(table.names_are_text)
     blocks: list[Ints] = [np.empty((0, width), np.int32)]
     numbers, labels = [], []
     for batch in table.read(list(range(width + table.may_spill))):

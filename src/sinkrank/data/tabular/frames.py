@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError
-from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.data.tabular.crosstable import layout_or_label, read_crosstable
 from sinkrank.data.tabular.games import read_games
 from sinkrank.data.tabular.gathering import Gatherer
@@ -14,6 +12,8 @@ from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import Options
 from sinkrank.data.tabular.remarks import FEW_VALUES, Subject
 from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.errors import InputError
+from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.spelling import text
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError, listing
 from sinkrank.data.games import Games
 from sinkrank.data.tabular import players, teams, verdicts
 from sinkrank.data.tabular.cells import FLAGS, NO_VALUE
@@ -20,6 +19,7 @@ from sinkrank.data.tabular.rows import Rows
 from sinkrank.data.tabular.summing import selected, summed
 from sinkrank.data.tabular.table import Batch, Notes, ParsedTable
 from sinkrank.data.tabular.unplayed import Unplayed
+from sinkrank.errors import InputError, listing
 from sinkrank.results import Bools
 from sinkrank.spelling import SPREADSHEET_ERROR, as_lines, text
 

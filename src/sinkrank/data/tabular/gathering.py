@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError, counted, listing
-from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.data.names import factorize
 from sinkrank.data.tabular import cells, teams
 from sinkrank.data.tabular.encoder import BLANK, for_each_cell
@@ -18,6 +16,8 @@ from sinkrank.data.tabular.remarks import ScoreKind, kinds_of_scores
 from sinkrank.data.tabular.rows import WON, Fault, Rows
 from sinkrank.data.tabular.summing import Columns, joined, repeats_of, selected, sum_in_stream
 from sinkrank.data.tabular.table import Batch
+from sinkrank.errors import InputError, counted, listing
+from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.results import Bools, Floats
 from sinkrank.spelling import text
 

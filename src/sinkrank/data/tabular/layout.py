@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
-from sinkrank.errors import InputError, listing
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import is_number
 from sinkrank.data.tabular.headings import Pair, Sides, key
 from sinkrank.data.tabular.options import COLUMNS, ColumnNumber, Options, declined, option
 from sinkrank.data.tabular.table import Table
+from sinkrank.errors import InputError, listing
 from sinkrank.spelling import text
 
 _KNOWN, _WORDS, _CONTENT, _NUMBERS = range(4)  # how likely a noun is to be that of the players, the likeliest first

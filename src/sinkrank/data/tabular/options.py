@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from sinkrank.errors import InputError, check_choice
 from sinkrank.data.tabular.cells import word
+from sinkrank.errors import InputError, check_choice
 from sinkrank.spelling import text
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -80,9 +80,12 @@ class Options:
             check_choice("decimal", self.decimal, (".", ","))
         if not isinstance(self.verdicts, Mapping | None):
             raise InputError("verdicts must be a dict from a cell to a's share, such as {'won': 1, 'void': None}")
+        shares = self.shares()
         for cell, share in (self.verdicts or {}).items():
             if share is not None and not (isinstance(share, Real) and 0 <= float(share) <= 1):
                 raise InputError(f"verdicts[{cell!r}] is {share!r}, but it must be a's share from 0 to 1, or None")
+            if shares[word(text(cell))] != share:
+                raise InputError(f"{option('verdicts')} gives {cell!r} two values, since case and spacing do not count")
         if not isinstance(self.where, Mapping | None):
             raise InputError("where must be a dict from a column to a value, a list of values or a function")
         if not (isinstance(self.rename, Mapping | None) or callable(self.rename)):

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError, listing
 from sinkrank.data import _names
 from sinkrank.data.names import Names, in_order, merge, used_codes
 from sinkrank.data.tabular.encoder import BLANK
 from sinkrank.data.tabular.options import Options, declined, option
 from sinkrank.data.tabular.rows import Rows
 from sinkrank.data.tabular.table import Notes
+from sinkrank.errors import InputError, listing
 from sinkrank.results import Bools, Ints
 from sinkrank.spelling import as_lines, folded, lookalikes, text, texts, worded_groups
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sinkrank.errors import InputError, listing
-from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import FLAGS, NO_VALUE, is_number, score_line, word
-from sinkrank.data.tabular.encoder import LabelEncoder
+from sinkrank.data.tabular.encoder import TidyEncoder
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.phrases import Meaning, is_no_score, meaning_of, meaning_of_whole, words_of
 from sinkrank.data.tabular.table import CONTAINERS, Batch
+from sinkrank.errors import InputError, listing
+from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.results import Floats, Ints
 
 FEW_VALUES = 12
@@ -54,7 +54,7 @@ class RemarkColumn:
     def __init__(self, layout: Layout, position: int, subject: Subject) -> None:
         self.position, self.subject, self.given = position, subject, layout.options.shares()
         self.flag = _FLAG_PREFIX.sub("", headings.key(layout.table.header[position]))
-        self.encoder = LabelEncoder()
+        self.encoder = TidyEncoder()
         self.codes = np.empty(0, np.int32)  # of the remark that each label makes
         self.tally: Counter[tuple[str, bool]] = Counter()
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sinkrank.errors import InputError
 from sinkrank.data.names import used_codes
-from sinkrank.data.tabular.encoder import LabelEncoder
+from sinkrank.data.tabular.encoder import TidyEncoder
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.remarks import Remarks
 from sinkrank.data.tabular.summing import Columns, repeats_of, selected
 from sinkrank.data.tabular.table import Notes
+from sinkrank.errors import InputError
 from sinkrank.results import Bools, Floats, Ints
 from sinkrank.spelling import text
 
@@ -40,7 +40,7 @@ class Rows:
         self.remarks = Remarks(layout)
         self.faults: dict[Fault, int] = {}  # numbered from 1
         keep_type = () if layout.table.names_are_text else ("a", "cluster")
-        self.encoders = {role: LabelEncoder(role not in keep_type) for role in layout.holding("label", "flag")}
+        self.encoders = {role: TidyEncoder(role not in keep_type) for role in layout.holding("label", "flag")}
         self.encoders |= {b: self.encoders[a] for a, b in (("a", "b"), ("id_a", "id_b")) if a in self.encoders}
 
     def __len__(self) -> int:

@@ -2,12 +2,12 @@
 
 import re
 
-from sinkrank.errors import InputError
 from sinkrank.data.names import Names
 from sinkrank.data.tabular.cells import NO_VALUE, is_number
 from sinkrank.data.tabular.headings import key
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import option
+from sinkrank.errors import InputError
 from sinkrank.spelling import as_lines
 
 REFUSAL = (

@@ -5,7 +5,6 @@ from collections import Counter
 
 import numpy as np
 
-from sinkrank.errors import InputError, counted, listing
 from sinkrank.data.tabular import verdicts
 from sinkrank.data.tabular.cells import NO_VALUE, word
 from sinkrank.data.tabular.encoder import BLANK
@@ -14,6 +13,7 @@ from sinkrank.data.tabular.options import declined, option
 from sinkrank.data.tabular.phrases import BYE, Meaning, meaning_of, meaning_of_whole, words_of
 from sinkrank.data.tabular.remarks import Remark, RemarkColumn, ScoreKind
 from sinkrank.data.tabular.rows import DRAWN, Rows
+from sinkrank.errors import InputError, counted, listing
 from sinkrank.results import Bools
 
 _COINCIDENCE = 1e-4  # the chance below which a value's keeping to 0-0 rows is no accident

@@ -9,10 +9,12 @@ from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 from sinkrank.graph.assignment._big_costs cimport refine
-from sinkrank.graph.assignment._hungarian cimport INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve
+from sinkrank.graph.assignment._hungarian cimport (
+    INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, lay_out, solve,
+)
 from sinkrank.graph.assignment._workspace cimport Costs, Market
 from sinkrank.matrix._arrays cimport (
-    FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_result, new_table, widened,
+    FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_table, widened,
 )
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel, target, threads_for, two_sum
 
@@ -27,7 +29,7 @@ cdef enum:
     TILE = 32
     STACK_CHUNKS = 16
     ALONE = -1  # the length of the stack, for a matrix that is in none
-    MOST_WIDENED = 65536  # entries; for more, the way through the gate costs as little
+    MOST_WIDENED = 65536  # entries; for more, the way through validation costs as little
     BRIEF_SIDE = 32  # up to here a solve takes microseconds, and keeps the GIL
 
 cdef double EXACT_BELOW = validation.EXACT_BELOW
@@ -80,7 +82,7 @@ cdef tuple _new_answer(Answer* answer, const Problem* problem, Py_ssize_t count)
 
 
 cdef object _result(result_type, tuple arrays, total):
-    return new_result(result_type, (arrays[0], arrays[1], total, arrays[2], arrays[3]))
+    return result_type(arrays[0], arrays[1], total, arrays[2], arrays[3])
 
 
 cdef char* _open_market(Market* market, const Problem* problem, bint is_dense, size_t n_extra) noexcept nogil:

@@ -1,5 +1,6 @@
 """The assignment problem, with the duals that prove the answer, and the scaling that those duals give."""
 
+from dataclasses import field, replace
 from typing import Any, cast
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from sinkrank.errors import InputError, NoSolutionError, SinkrankError
 from sinkrank.graph.assignment import _assignment
 from sinkrank.graph.structure.matching import reaching_only
+from sinkrank.matrix import _entries, validation
+from sinkrank.matrix.labels import Labels, labels_of
+from sinkrank.matrix.logs import logarithm
 from sinkrank.matrix.rounding import refuse_rounded
-from sinkrank.matrix import _entries
-from sinkrank.matrix import validation
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Floats, Ints, result
 
@@ -34,6 +36,7 @@ class Assignment:
     total: Any
     row_duals: Floats
     col_duals: Floats
+    labels: Labels | None = field(default=None, repr=False)
 
 
 @result
@@ -47,6 +50,7 @@ class HungarianScaling:
     log_row: Floats
     log_col: Floats
     cols: Ints
+    labels: Labels | None = field(default=None, repr=False)
 
 
 def assignment(C: Any, *, maximize: bool = False) -> Assignment:
@@ -77,7 +81,7 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
     # The duals prove the answer for the integers as given, unless they are large enough to come near a rounded one.
     if _largest(best.row_duals) + _largest(best.col_duals) >= validation.EXACT_BELOW / 2:
         refuse_rounded(C, "C")
-    return best
+    return replace(best, labels=labels_of(C))
 
 
 def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:
@@ -93,9 +97,11 @@ def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:
     >>> scaling.cols.tolist(), scaled[[0, 1], scaling.cols].round(12).tolist(), float(scaled.max().round(12))
     ([1, 0], [1.0, 1.0], 1.0)
     """
-    logs = validation.weights(A, "A", -np.inf, square=True) if log else _logs(validation.nonnegative(A, square=True))
+    logs = (
+        validation.weights(A, "A", -np.inf, square=True) if log else logarithm(validation.nonnegative(A, square=True))
+    )
     best = _solve(logs, True, "A")
-    return HungarianScaling(0.0 - best.row_duals, 0.0 - best.col_duals, best.cols)
+    return HungarianScaling(0.0 - best.row_duals, 0.0 - best.col_duals, best.cols, labels_of(A))
 
 
 def _largest(duals: Floats) -> float:
@@ -123,13 +129,6 @@ def _solve_converted(C: Any, maximize: bool) -> Assignment:
 
 def _forbidden(maximize: bool) -> float:
     return -np.inf if maximize else np.inf
-
-
-def _logs(matrix: Matrix) -> Matrix:
-    if isinstance(matrix, Sparse):
-        return matrix.with_data(np.log(matrix.data))
-    with np.errstate(divide="ignore"):
-        return Dense(np.log(matrix.to_array()), -np.inf)
 
 
 def _solve(costs: Matrix, maximize: bool, name: str) -> Assignment:

@@ -11,8 +11,7 @@ that L is attained at K = n, by any cycle on the best walk from the best i. It i
 import numpy as np
 
 from sinkrank.errors import InputError
-from sinkrank.graph.cycles import _potentials
-from sinkrank.graph.cycles import _pricing
+from sinkrank.graph.cycles import _potentials, _pricing
 from sinkrank.graph.cycles.maxplus import mean_of
 from sinkrank.matrix import Dense, Matrix
 from sinkrank.results import Floats, Ints

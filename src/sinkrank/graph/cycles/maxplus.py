@@ -12,11 +12,8 @@ import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.graph.cycles import _pricing
+from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix.rounding import refuse_rounded
-from sinkrank.matrix import Dense
-from sinkrank.matrix import Matrix
-from sinkrank.matrix import Sparse
-from sinkrank.matrix import validation
 from sinkrank.results import Floats, Ints
 
 _SAFE_EXPONENT = 900  # sums along any path neither overflow nor become subnormal
@@ -29,6 +26,7 @@ _Solution = TypeVar("_Solution")
 def admit(W: Any) -> tuple[Matrix, float, int]:
     """Check ``W``. Return it divided by a power of two, its greatest weight (or -inf), and that power."""
     matrix = validation.unchecked(W, "W", square=True, absent=-np.inf)
+    validation.refuse_repeats(W, matrix, "W")
     least, greatest = validation.extremes(matrix)
     if not (least > -np.inf and greatest < np.inf):  # finite weights need no second reading
         matrix = validation.weights(matrix, "W", -np.inf)

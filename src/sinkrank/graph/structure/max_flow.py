@@ -5,10 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from sinkrank.errors import NoSolutionError
-from sinkrank.graph.structure import _bit_rows
-from sinkrank.graph.structure import _lists
-from sinkrank.graph.structure import _matching
-from sinkrank.graph.structure import _max_flow
+from sinkrank.graph.structure import _bit_rows, _lists, _matching, _max_flow
 from sinkrank.graph.structure.matching import perfect_mates, shortage
 from sinkrank.graph.structure.patterns import BitRows, Lists, Pattern, pattern_of
 from sinkrank.matrix import Matrix, Sparse

@@ -10,14 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sinkrank.graph.structure import _bit_rows
-from sinkrank.graph.structure import _bit_search
-from sinkrank.graph.structure import _components
-from sinkrank.graph.structure import _lists
-from sinkrank.graph.structure import _matching
-from sinkrank.matrix import Matrix
-from sinkrank.matrix import Sparse
-from sinkrank.matrix import validation
+from sinkrank.graph.structure import _bit_rows, _bit_search, _components, _lists, _matching
+from sinkrank.matrix import Matrix, Sparse, validation
 from sinkrank.results import Bools, Ints
 
 Words = NDArray[np.uint64]
@@ -119,7 +113,7 @@ Pattern: TypeAlias = Lists | BitRows
 
 
 def pattern_of(matrix: Matrix) -> Pattern:
-    """The pattern of a matrix that has passed the gate."""
+    """The pattern of a checked matrix."""
     if isinstance(matrix, Sparse):
         return Lists(matrix.indptr, matrix.indices, matrix.shape[1])
     if not matrix.size:
@@ -148,7 +142,7 @@ def pattern_or_transpose(A: Any) -> tuple[Pattern, bool]:
 
 
 def _packed(array: NDArray[Any]) -> Words | None:
-    """The bits of an array, or ``None`` if it needs the gate to convert or to refuse it."""
+    """The bits of an array, or ``None`` if validation must convert or refuse it."""
     if packed := _bit_rows.pack(array, 0.0):
         bits, has_nan = packed
         return None if has_nan else bits

@@ -4,28 +4,27 @@ from functools import cached_property
 
 import numpy as np
 
-from sinkrank.matrix import Dense, Matrix, Sparse
-from sinkrank.results import Floats, Ints
-from sinkrank.linalg.elimination import _elimination
-from sinkrank.linalg.elimination import _ordering
+from sinkrank.linalg.elimination import _elimination, _ordering
 from sinkrank.linalg.elimination._elimination import FLOW, PLAIN, WIDE
 from sinkrank.linalg.elimination._fronts import Fronts
 from sinkrank.linalg.wide import WideVector
+from sinkrank.matrix import Dense, Matrix, Sparse
+from sinkrank.results import Floats, Ints
 
 MAX_FLOPS = 3e12  # a dense matrix of 20,000 rows
 MAX_STORED = 500_000_000
 ALWAYS_DENSE = 64
 
 
-class Plan:
+class SymbolicFactor:
     """The order and the storage for eliminating any weights on one pattern. Loops and repeated arcs are allowed."""
 
     def __init__(self, graph: Matrix, fronts: Fronts) -> None:
         self.graph, self.fronts = graph, fronts
 
     @classmethod
-    def within(cls, graph: Matrix, max_flops: float = MAX_FLOPS) -> "Plan | None":
-        """Plan for a square pattern, unless an elimination would take more multiplications or memory than allowed."""
+    def within(cls, graph: Matrix, max_flops: float = MAX_FLOPS) -> "SymbolicFactor | None":
+        """Analyse a square pattern, unless an elimination would take more multiplications or memory than allowed."""
         n = graph.shape[0]
         if isinstance(graph, Dense) or n <= ALWAYS_DENSE or 8 * graph.size >= n * n:
             fronts = Fronts(n)

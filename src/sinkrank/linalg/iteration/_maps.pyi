@@ -2,9 +2,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from sinkrank.linalg.iteration._iteration import Iteration, Map
 from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats
-from sinkrank.linalg.iteration._iteration import Iteration, Map
 
 class SinkhornMap(Map):
     def __init__(self, matrix: Operator, sums: tuple[Floats, Floats] | None, is_symmetric: bool) -> None: ...

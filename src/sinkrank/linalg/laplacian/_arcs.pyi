@@ -7,7 +7,7 @@ SQUARED_ERROR: int
 LOGISTIC: int
 EXPONENTIAL: int
 
-class Arcs:
+class Incidence:
     def __init__(self, indptr: Ints, indices: Ints) -> None: ...
     def linearise(
         self, law: int, coefficients: Floats, x: Floats, weights: Floats, flows: Floats | None
@@ -17,11 +17,12 @@ class Arcs:
         self,
         weights: Floats,
         ground: Floats | None,
-        degrees: Floats,
+        degrees: Floats | None,
         scale: Floats,
         x: Floats,
         residual: Floats,
         goal: float,
         max_steps: int,
         coarse_correction: Callable[[Floats], Floats] | None,
+        path: Floats | None = None,
     ) -> tuple[int, float]: ...

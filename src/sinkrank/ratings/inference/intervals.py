@@ -1,39 +1,50 @@
 """``Intervals``: how far each rating and rank could be from the truth."""
 
-import math
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import field
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from sinkrank.errors import InputError, check_choice, check_whole, counted
-from sinkrank.ratings.inference.bootstrap import Progress, Resampler, resample
-from sinkrank.ratings.inference.covariance import Information
-from sinkrank.ratings.inference.units import Evidence, is_clustered
-from sinkrank.ratings.result import ELO_MEAN, Fitted, against, anchor_of, by_name, pair_indices
-from sinkrank.report.leaderboard import (
-    Leaderboard,
-    footer,
-    format_points,
-    format_values,
-    framed,
-    heading,
-    players_frame,
-    printed,
-    tie_tolerance,
-)
-from sinkrank.ratings.models.table import METHODS
 from sinkrank.data.names import Names
-from sinkrank.ratings.inference.estimators import BootstrapSpreads, FisherSpreads, SandwichSpreads, Spreads
-from sinkrank.report.text import aligned, as_html, printable
-from sinkrank.underflow import allow_underflow
+from sinkrank.errors import InputError, check_choice, check_whole, counted, joined
+from sinkrank.ratings.inference.bootstrap import Resampler, resample
+from sinkrank.ratings.inference.dispersion import has_draws
+from sinkrank.ratings.inference.estimators import (
+    BootstrapEstimator,
+    Estimator,
+    FisherEstimator,
+    PosteriorEstimator,
+    QuasiEstimator,
+    SandwichEstimator,
+)
+from sinkrank.ratings.inference.units import EffectiveSample, is_clustered
+from sinkrank.ratings.likelihood.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
+from sinkrank.ratings.lookup import against, anchor_of, pair_indices
+from sinkrank.ratings.models.model import ADVANTAGE, DRAW, by_covariate
+from sinkrank.ratings.models.table import methods_that
+from sinkrank.report import leaderboard
+from sinkrank.report.frames import players_frame, standing
+from sinkrank.report.progress import Progress
 from sinkrank.results import Floats, Ints, result
+from sinkrank.underflow import allow_underflow
+
+if TYPE_CHECKING:
+    from sinkrank.ratings.result import Ratings
 
 MAX_RESAMPLES, MAX_DRAWN = 10**7, 10**10  # the second counts players times resamples
 MIN_RESAMPLES = 10
+# The methods that need no resampling, and what each one's intervals come from.
+ESTIMATORS: dict[str, tuple[Callable[["Ratings"], Estimator], str]] = {
+    "fisher": (FisherEstimator, "the Fisher information"),
+    "quasi": (QuasiEstimator, "the Fisher information, allowing for draws"),
+    "sandwich": (SandwichEstimator, "the sandwich estimate"),
+    "posterior": (PosteriorEstimator, "the posterior"),
+}
+INTERVAL_METHODS = ("fisher", "quasi", "sandwich", "bootstrap")  # that a static fit may offer
 
 
 class Effect(NamedTuple):
@@ -63,7 +74,7 @@ class Intervals:
     ((0, 1), '95% intervals from the Fisher information', 2)
     """
 
-    ratings: Leaderboard
+    ratings: "Ratings"
     method: str
     level: float
     values: Floats
@@ -74,6 +85,7 @@ class Intervals:
     rank_high: Ints
     advantage: Effect | None
     coefficients: dict[Any, Effect]
+    draw_probability: Effect | None
     accuracy: float
     resamples: int
     needed_prior: int
@@ -98,76 +110,64 @@ class Intervals:
         >>> round(rate([[0, 15], [5, 0]]).intervals().probability_better(0, 1), 3)
         0.983
         """
-        (first, second), groups = pair_indices(self.ratings, a, b), self.ratings.groups
+        chances = self._confidence(*pair_indices(self.ratings, a, b))
+        return chances if chances.ndim else float(chances)
+
+    @cached_property
+    @allow_underflow
+    def better_than_next(self) -> Floats:
+        """The confidence that each player is better than the next in the table, or NaN for the last of a group."""
+        order, chances = self.ratings.order, np.full(len(self.players), np.nan)
+        chances[order[:-1]] = self._confidence(order[:-1], order[1:])
+        return chances
+
+    def _confidence(self, first: Ints, second: Ints) -> Floats:
+        groups = self.ratings.groups
         is_comparable = (groups[first] == groups[second]) & (groups[first] >= 0)
         chances = np.where(is_comparable, 0.5, np.nan)
         # Players who always tie have a gap and a standard error that are both rounding, in any ratio.
         if (is_open := is_comparable & (self.ratings.ranks[first] != self.ratings.ranks[second])).any():
-            chances[is_open] = self._spreads.confidence(first[is_open], second[is_open])
-        return chances if chances.ndim else float(chances)
+            chances[is_open] = self._estimator.confidence(first[is_open], second[is_open])
+        return chances
 
     def to_frame(self, backend: str | None = None) -> Any:
         """Return the table as a frame of pandas, Polars or pyarrow, best player first, in linear time."""
         ratings = self.ratings
         ranks = {"rank": ratings.ranks, "rank_low": self.rank_low, "rank_high": self.rank_high}
         numbers = {"rating": self.values, "low": self.low, "high": self.high, "standard_error": self.standard_error}
-        return players_frame(ratings, {**ranks, **numbers, "games": ratings.games, "group": ratings.groups}, backend)
+        return players_frame(ratings, ranks | numbers | standing(ratings), backend)
 
     def notes(self) -> list[str]:
         """Return the lines that head the table: the ratings' own, then how the intervals were made."""
-        source = {"fisher": "the Fisher information", "sandwich": "the sandwich estimate"}.get(self.method)
-        notes = [f"{100 * self.level:.10g}% intervals from {source or f'{self.resamples:,} bootstrap resamples'}"]
-        if self.anchor is not None:
-            notes[0] += f", against {self.players[self.anchor]}"
-        if is_clustered(self.ratings.comparisons):
-            kind = "ballots" if self.ratings.comparisons.ballots else "clusters"
-            notes[0] += f", ignoring the {kind}" if self.method == "fisher" else f", keeping {kind} whole"
-        if self.needed_prior:
-            notes.append(f"{counted(self.needed_prior, 'resample')} had no finite fit, and used a prior of 1")
-        if self.in_doubt:
-            notes.append(f"Widened for {counted(self.in_doubt, 'player')} with results too few or too alike")
-        if self.concentrated:
-            notes.append(f"Widened for {counted(self.concentrated, 'player')} with most games in a few clusters")
-        if self.accuracy and source:
-            notes.append(f"Standard errors are estimated, to about {self.accuracy:.1%}")
-        digits = "z.1f" if self.elo else "z.4g"
-        effects = [("Advantage", self.advantage), *((f"Coefficient of {k}", v) for k, v in self.coefficients.items())]
-        notes += [f"{name}: {e.value:{digits}} ({e.low:{digits}} to {e.high:{digits}})" for name, e in effects if e]
-        return heading(self.ratings) + notes
+        formula = ESTIMATORS[self.method][1] if self.method in ESTIMATORS else None
+        data, takes_whole = self.ratings.comparisons, self.ratings.model.fits_rankings
+        is_in_clusters = data.games.cluster is not None if takes_whole else is_clustered(data)
+        return self.ratings.heading() + leaderboard.making_of(self, formula, is_in_clusters)
 
     def __repr__(self) -> str:
         return f"Intervals(method={self.method!r}, level={self.level!r}, {counted(len(self.players), 'player')})"
 
     def __str__(self) -> str:
-        return "\n".join([*map(printable, self.notes()), *aligned(self._columns()), *footer(self.ratings)])
+        return leaderboard.of_intervals(self).as_text()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_spreads"}
+        return {name: value for name, value in vars(self).items() if name != "_estimator"}
 
     def _repr_html_(self) -> str:
-        return as_html(self._columns(), self.notes() + footer(self.ratings))
-
-    def _columns(self) -> dict[str, list[str]]:
-        shown = printed(self.ratings)
-        numbers = np.concatenate([self.values[shown], self.low[shown], self.high[shown]])
-        texts = format_points(numbers) if self.elo else format_values(numbers)
-        names = "Elo" if self.elo else "Rating", "Low", "High"
-        columns = {name: texts[k * len(shown) : (k + 1) * len(shown)] for k, name in enumerate(names)}
-        ranges = [f"{self.rank_low[k]}-{self.rank_high[k]}" if self.rank_low[k] else "-" for k in shown]
-        return framed(self.ratings, columns | {"Ranks": ranges})
+        return leaderboard.of_intervals(self).as_html()
 
     @cached_property
-    def _spreads(self) -> Spreads:
+    def _estimator(self) -> Estimator:
         """Made again when wanted, since it holds several numbers for each game."""
         if self._draws is None:
             return _by_formula(self.ratings, self.method)
-        evidence = Evidence(self.ratings.comparisons, self.ratings.groups)
-        return BootstrapSpreads(self.ratings, evidence, self._draws, self.elo)
+        sample = EffectiveSample(self.ratings.comparisons, self.ratings.groups)
+        return BootstrapEstimator(self.ratings, sample, self._draws, self.elo)
 
 
 @allow_underflow
 def intervals_of(
-    ratings: Leaderboard,
+    ratings: "Ratings",
     level: float,
     method: str | None,
     resamples: int,
@@ -184,71 +184,84 @@ def intervals_of(
     check_whole("resamples", resamples, MIN_RESAMPLES)
     check_whole("seed", seed, 0)
     method, (player, placed_at), groups = _checked_method(ratings, method), anchor_of(ratings, anchor), ratings.groups
-    if not elo and (placed_at != ELO_MEAN or scale != 400):
+    if not elo and (placed_at != ELO_MEAN or scale != ELO_SCALE):
         raise InputError("scale and an anchor's points are in Elo points; add elo=True, or leave them out")
-    points, per_level = (ratings.elo(anchor, scale), scale / math.log(10)) if elo else (None, 1.0)
+    points, per_level = (ratings.elo(anchor, scale), points_per_log_odds(scale)) if elo else (None, 1.0)
     if method == "bootstrap":
         if resamples > (most := min(MAX_RESAMPLES, MAX_DRAWN // max(len(groups), 1))):
             raise InputError(
                 f"resamples is {resamples:,}, but for {counted(len(groups), 'player')} the limit is {most:,}"
             )
-        evidence = Evidence(ratings.comparisons, groups)
-        if not evidence.total_units:
+        sample = EffectiveSample(ratings.comparisons, groups)
+        if not sample.total_units:
             raise InputError("there are no games within a group to resample")
-        draws, needed_prior = resample(Resampler(ratings, evidence, int(seed)), int(resamples), executor, progress)
-        spreads: Spreads = BootstrapSpreads(ratings, evidence, draws, elo)
+        draws, needed_prior = resample(Resampler(ratings, sample, int(seed)), int(resamples), executor, progress)
+        estimator: Estimator = BootstrapEstimator(ratings, sample, draws, elo)
     else:
-        draws, needed_prior, spreads = None, np.empty(0, bool), _by_formula(ratings, method)
-    spread = spreads.of_levels(level, None, int(seed))
-    centre = against(ratings.levels, groups, None) if elo else ratings.levels
-    ranks = _rank_ranges(centre - spread.below, centre + spread.above + tie_tolerance(ratings), groups)
+        draws, needed_prior, estimator = None, np.empty(0, bool), _by_formula(ratings, method)
+    widths, held = estimator.of_levels(level, None, int(seed)), list(ratings.model.anchors or ())
+    for column in widths[:3]:
+        column[held] = 0
+    centre = against(ratings.levels, groups, None) if elo and not held else ratings.levels
+    ranks = _rank_ranges(centre - widths.below, centre + widths.above + ratings.model.tie_tolerance(ratings), groups)
     if player is not None:
-        spread, centre = spreads.of_levels(level, player, int(seed)), against(ratings.levels, groups, player)
+        widths, centre = estimator.of_levels(level, player, int(seed)), against(ratings.levels, groups, player)
     if points is not None:
-        values, errors = points, per_level * spread.errors
-        low, high = points - per_level * spread.below, points + per_level * spread.above
+        values, errors = points, per_level * widths.errors
+        low, high = points - per_level * widths.below, points + per_level * widths.above
     else:
-        chosen, ends = METHODS[ratings.method], np.array([centre - spread.below, centre + spread.above])
+        chosen, ends = ratings.model, np.array([centre - widths.below, centre + widths.above])
         values = chosen.values(centre.copy())
         low, high = chosen.values(ends.clip(*chosen.limits) if player is None else ends)
-        errors = spread.errors * (values if chosen.is_log else 1)
+        errors = widths.errors * (values if chosen.is_log else 1)
     return Intervals(
-        ratings, method, level, values, low, high, errors, *ranks, *_effects(ratings, spreads, level, per_level),
-        spread.accuracy, len(needed_prior), int(needed_prior.sum()), spreads.in_doubt, spreads.concentrated,
+        ratings, method, level, values, low, high, errors, *ranks, *_effects(ratings, estimator, level, per_level),
+        widths.accuracy, len(needed_prior), int(needed_prior.sum()), estimator.in_doubt, estimator.concentrated,
         elo, player, draws,
     )  # fmt: skip
 
 
 @allow_underflow
-def errors_of_effects(fitted: Fitted) -> Floats:
+def errors_of_effects(ratings: "Ratings") -> Floats:
     """The effects' standard errors by the default method, without the work for the players'."""
-    if not len(fitted.effects):
-        return fitted.effects
-    return _by_formula(fitted, _checked_method(fitted, None)).of_effects(0.5).errors
+    if not len(ratings.effects):
+        return ratings.effects
+    return _by_formula(ratings, _checked_method(ratings, None)).of_effects(0.5).errors
 
 
-def _checked_method(fitted: Fitted, method: str | None) -> str:
-    has_likelihood = fitted.method == "bradley_terry"
+def _checked_method(ratings: "Ratings", method: str | None) -> str:
+    """By default, the first that suits the data among those that the model offers."""
+    offered, data = ratings.model.interval_methods, ratings.comparisons
+    if not offered:
+        raise InputError(f"{ratings.method} ratings have no standard errors")
     if method is None:
-        return ("sandwich" if is_clustered(fitted.comparisons) else "fisher") if has_likelihood else "bootstrap"
-    check_choice("method", method, ("fisher", "sandwich", "bootstrap"))
-    if method != "bootstrap" and not has_likelihood:
-        raise InputError(f'{method} intervals are for bradley_terry; use method="bootstrap" for {fitted.method}')
+        if data.games.cluster is not None or (data.ballots and not ratings.model.fits_rankings):
+            suited = ["sandwich", "bootstrap"]
+        else:
+            suited = ["quasi"] * has_draws(data.games) + ["fisher"]
+        return next(name for name in [*suited, *offered] if name in offered)
+    check_choice("method", method, dict.fromkeys([*INTERVAL_METHODS, *offered]))
+    if method not in offered:
+        able = joined(methods_that(lambda model: method in model.interval_methods))
+        raise InputError(f'{method} intervals are for {able}; use method="{offered[-1]}" for {ratings.method}')
     return method
 
 
-def _by_formula(fitted: Fitted, method: str) -> Spreads:
-    return SandwichSpreads(fitted) if method == "sandwich" else FisherSpreads(Information(fitted))
+def _by_formula(ratings: "Ratings", method: str) -> Estimator:
+    return ESTIMATORS[method][0](ratings)
 
 
 def _effects(
-    fitted: Fitted, spreads: Spreads, level: float, per_level: float
-) -> tuple[Effect | None, dict[Any, Effect]]:
-    if not len(values := fitted.effects):
-        return None, {}
-    errors, below, above, _ = spreads.of_effects(level)
-    table = per_level * np.array([values, errors, values - below, values + above])
-    return by_name(fitted, [Effect(*row) for row in table.T.tolist()])
+    ratings: "Ratings", estimator: Estimator, level: float, per_level: float
+) -> tuple[Effect | None, dict[Any, Effect], Effect | None]:
+    if not len(values := ratings.effects) or isinstance(estimator, PosteriorEstimator):
+        return None, {}, None
+    errors, below, above, _ = estimator.of_effects(level)
+    table = np.array([values, errors, values - below, values + above])
+    is_chance = np.array([name == DRAW for name in ratings.parameters])
+    table = np.where(is_chance, table.clip(0, 1), per_level * table)
+    effects = {name: Effect(*row) for name, row in zip(ratings.parameters, table.T.tolist(), strict=True)}
+    return effects.get(ADVANTAGE), by_covariate(effects), effects.get(DRAW)
 
 
 def _rank_ranges(low: Floats, high: Floats, groups: Ints) -> tuple[Ints, Ints]:

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from sinkrank.graph.structure.components import components_of, grouped
-from sinkrank.ratings.inference import _units
 from sinkrank.data.comparisons import Comparisons, wins_of
-from sinkrank.data.rows import within_groups
-from sinkrank.ratings.models.formulas import matches
 from sinkrank.data.games import NO_GAMES, ONE, Games
 from sinkrank.data.groups import group_sizes, wins_within
+from sinkrank.data.rows import within_groups
+from sinkrank.graph.structure.components import components_of, grouped
+from sinkrank.ratings.inference import _units
+from sinkrank.ratings.models.formulas import matches
 from sinkrank.results import Bools, Floats, Ints
 
 FEW_UNITS = 2.25  # two, or more of which one is most of the games
@@ -41,15 +41,15 @@ def units_of(data: Comparisons, labels: Ints) -> Iterator[tuple[Games, Floats | 
             yield replace(within_groups(games, labels), weight=ONE), counts
 
 
-class Evidence:
+class EffectiveSample:
     """``units`` is each player's effective number of units (Kish), and ``sizes`` the player's games in a typical one.
 
     ``appearances`` counts each player's units whatever their sizes. ``n_units``, ``total_units`` and ``total_size``
     are the same three for all the games together.
 
-    Players are split into ``camps``, within which there is spread to measure: those who have beaten one another,
-    directly or through a chain, leaving alone anyone with few units or the same score in all. ``camp_units`` counts
-    each camp's units against the others. A player is ``in_doubt`` unless the camp is most of the group.
+    Players are split into ``components``, within which there is spread to measure: those who have beaten one another,
+    directly or through a chain, leaving alone anyone with few units or the same score in all. ``component_units``
+    counts each one's units against the others. A player is ``in_doubt`` unless the component is most of the group.
     """
 
     def __init__(self, data: Comparisons, labels: Ints) -> None:
@@ -57,22 +57,29 @@ class Evidence:
         scale = float(wins.data.max(initial=1))  # keeps the squares in range
         sums, decisive = np.zeros((n + 1, 6)), NO_GAMES.tally(n)
         for games, counts in units_of(data, labels):
-            _add_moments(games, counts, scale, sums)
+            _add_moments(games.paired_off(), counts, scale, sums)
             outright = replace(games, weight=games.weight * ((games.result == 0) | (games.result == 1))).tally(n)
             decisive = decisive + outright if decisive.size else outright
         sizes = (sums[:, 3] / sums[:, 1].clip(min=1e-300)).clip(min=1e-300)
         units: Floats = sums[:, 1] / sizes * scale
         self.n_units, self.total_size, self.total_units = float(sums[n, 0]), float(sizes[n]), float(units[n])
+        # The totals have counted each game once for each place in a side.
+        if data.games.partners is not None and self.n_units:
+            n_pairs = data.games.paired_off().total_weight() / data.games.total_weight()
+            self.total_size /= n_pairs if data.games.cluster is not None else 1
+            self.n_units, self.total_units = (
+                count / (n_pairs if data.games.cluster is None else 1) for count in (self.n_units, self.total_units)
+            )
         self.sizes, self.units = sizes[:n], units[:n]
         self.appearances, played, points, played_squares, products, points_squares = sums[:n].T
         score = points / played.clip(min=1e-300)
         spread = points_squares - 2 * score * products + score**2 * played_squares
         has_spread = (self.units > FEW_UNITS) & (spread > 1e-9 * points_squares)
-        camps = components_of(decisive.where(has_spread[decisive.entry_rows()] & has_spread[decisive.indices]))
-        self.camps = camps.labels
-        between = matches(wins.where(self.camps[wins.entry_rows()] != self.camps[wins.indices]))
-        self.camp_units = np.bincount(self.camps, between / self.sizes, camps.count).clip(1, 1e18)
-        self.in_doubt = 2 * group_sizes(self.camps) <= group_sizes(labels)
+        strong = components_of(decisive.where(has_spread[decisive.entry_rows()] & has_spread[decisive.indices]))
+        self.components = strong.labels
+        between = matches(wins.where(self.components[wins.entry_rows()] != self.components[wins.indices]))
+        self.component_units = np.bincount(self.components, between / self.sizes, strong.count).clip(1, 1e18)
+        self.in_doubt = 2 * group_sizes(self.components) <= group_sizes(labels)
 
     @property
     def resampled_units(self) -> Floats:
@@ -86,11 +93,12 @@ class Evidence:
         is_uneven: Bools = self.units < np.minimum(self.appearances / 2, MANY_UNITS)
         return is_uneven & ~self.in_doubt
 
-    def between_camps(self, games: Games) -> tuple[Ints, Ints, Ints]:
-        """The rows whose players are in different camps, and those camps."""
-        first, second = self.camps.take(games.a), self.camps.take(games.b)
-        rows = np.flatnonzero(first != second)
-        return rows, first[rows], second[rows]
+    def between_components(self, games: Games) -> tuple[Ints, Ints, Ints]:
+        """The rows whose players are in different components, and those components."""
+        pairs = replace(games, cluster=np.arange(len(games), dtype=np.int32)).paired_off()
+        first, second = self.components.take(pairs.a), self.components.take(pairs.b)
+        is_between = first != second
+        return np.asarray(pairs.cluster)[is_between], first[is_between], second[is_between]
 
 
 def _add_moments(games: Games, counts: Floats | None, scale: float, sums: Floats) -> None:

@@ -4,25 +4,26 @@ With A the results, M = A + A' counts the matches, m its row sums, and C = diag(
 """
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError
 from sinkrank.graph.structure.components import connected_labels
-from sinkrank.matrix import Dense
-from sinkrank.matrix import Matrix
-from sinkrank.matrix import Sparse
-from sinkrank.matrix import validation
+from sinkrank.linalg.laplacian._arcs import LOGISTIC, SPRING, SQUARED_ERROR
+from sinkrank.linalg.laplacian.newton import Network, solve_network
+from sinkrank.linalg.options import MAX_FILLED, Goal
+from sinkrank.markov.equilibrium import equilibrium
+from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.ratings.models import _strengths
-from sinkrank.results import Floats
-from sinkrank.linalg.laplacian._arcs import LOGISTIC, SPRING, SQUARED_ERROR
-from sinkrank.markov.equilibrium import equilibrium
 from sinkrank.ratings.models.hub import log_factors_by_hub, log_perron_by_hub
-from sinkrank.linalg.laplacian.newton import Network, solve_network
-from sinkrank.linalg.options import Goal
+from sinkrank.results import Floats
+from sinkrank.scaling.search import Scaling, Settings
 from sinkrank.spectral.problem import PerronProblem
-from sinkrank.scaling.search import MAX_FILLED, Scaling, Settings
+
+if TYPE_CHECKING:
+    from sinkrank.ratings.result import Ratings
 
 ACCURACY = 1e-9  # what the solvers are asked for; a tenth of what is promised
 MAX_SWEPT = 200_000  # entries beyond which Newton's steps, on several threads, are quicker than sweeps on one
@@ -41,6 +42,11 @@ def score(wins: Sparse) -> Floats:
 def net_score(wins: Sparse) -> Floats:
     won, lost = Operator(wins).sums()
     return won - lost
+
+
+def net_score_rounding(ratings: "Ratings") -> float:
+    """Net scores are sums of results, on their scale and exact but for rounding."""
+    return 1e-14 * float(ratings.games.max(initial=0))
 
 
 def neustadtl(wins: Sparse) -> Floats:
@@ -108,6 +114,22 @@ def row_sum(wins: Sparse, epsilon: float | None = None) -> Floats:
     return values
 
 
+def row_sum_accuracy(ratings: "Ratings") -> float:
+    """Row sums shrink as the schedule thins."""
+    return 10 * ACCURACY * min(1.0, max(float(np.nanmax(abs(ratings.levels), initial=0)), 1 / max(len(ratings), 1)))
+
+
+def colley(wins: Sparse) -> Floats:
+    """(2 I + C) x = 1 + half the net scores: Laplace's rule, with each opponent counted at their own rating.
+
+    Less a half, x solves the same system without the 1, where 2 I is a spring of stiffness 2 to a hub at 0.
+    """
+    springs, supplies = wins.with_hub(1), np.append(net_score(wins) / 2, 0)
+    x = solve_network(Network(SPRING, springs, matches(springs), supplies), np.zeros(len(supplies)), ACCURACY)
+    values: Floats = 0.5 + x[:-1] - x[-1]
+    return values
+
+
 def log_fair_bets(wins: Sparse) -> Floats:
     """(A x)[i] = x[i] times i's losses: the equilibrium of a chain that moves from each loser to the winner."""
     return equilibrium(wins.transposed(), ACCURACY)[0].log()
@@ -132,7 +154,7 @@ def log_sinkhorn(matrix: Sparse, constant: float, diagonal: float) -> Floats:
     # The ratings are known to exist, so the blocks are the connected pieces of the rows and columns.
     is_one_block = constant > 0 or connected_labels(matrix.bipartite())[0] == 1
     has_converged, n = search.finish(None if is_one_block else search.structure()), matrix.shape[0]
-    _, _, log_row, log_col = search.factors()
+    log_row, log_col = search.factors()[2:4]
     if not has_converged:
         if not constant or n <= MAX_FILLED or np.isnan(log_col).any():
             raise ConvergenceError(

@@ -1,6 +1,6 @@
 """Hard sparse matrices plus a constant c everywhere, where storing that constant would take too much memory.
 
-Arcs of weight k to and from one more node, the hub, act as a constant k**2 / t. Here t is the root of the bordered
+Incidence of weight k to and from one more node, the hub, act as a constant k**2 / t. Here t is the root of the bordered
 matrix or, in a scaling, the flow through the hub. It grows no faster than k, so just one k has k**2 = c t.
 """
 
@@ -10,11 +10,11 @@ from collections.abc import Callable
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
-from sinkrank.matrix import Sparse
-from sinkrank.results import Floats
 from sinkrank.linalg.laplacian._arcs import EXPONENTIAL
 from sinkrank.linalg.laplacian.newton import Network, solve_network
 from sinkrank.linalg.options import Goal
+from sinkrank.matrix import Sparse
+from sinkrank.results import Floats
 from sinkrank.spectral.problem import PerronProblem
 
 MAX_TRIALS = 40
