@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from shell import TRIPS, column, refusal, report, run, written
 
-from sinkrank.io.matrices import read_matrix
+from sinkrank.io.matrices.reading import read_matrix
 
 TRIANGLE = "from,to,weight\nx,x,1\nx,y,2\ny,y,1\n"
 

@@ -12,7 +12,7 @@ from sinkrank.ratings.models.table import MODELS
 
 RESULTS_FILES = {
     "games/arena_hard_battles.jsonl": "5 players, 2,136 games",
-    "games/atp_matches_2023.csv": "440 players, 2,986 games",
+    "games/atp_matches_2023.csv": "440 players, 2,966 games, 20 unplayed games left out",
     "games/baseball_1987.csv": "7 players, 273 games",
     "games/citations.csv": "4 players",
     "games/E0_2013-14.csv": "20 players, 306 games",
@@ -61,8 +61,8 @@ def test_rate_gives_the_library_s_numbers_in_full(method):
 
 
 def test_every_keyword_of_read_has_a_flag():
-    words = run("rate", "--help").out.split()
-    for keyword in list(inspect.signature(sr.read).parameters)[1:]:
+    words = run("rate", "--help").out.replace(",", " ").split()
+    for keyword in inspect.signature(sr.read).parameters.keys() - {"path", "summed"}:
         assert ("--input-format" if keyword == "format" else f"--{keyword.replace('_', '-')}") in words
 
 
@@ -256,3 +256,10 @@ def test_axioms_names_the_rows_and_ignores_no_flag(tmp_path):
     assert max(zip(found["ratings"]["A"], found["names"]["A"], strict=True))[1] == "b"
     assert "--weight is for reading results" in refusal("axioms", "keener", "INV", "--weight", "w")
     assert "did you mean 'keener'" in refusal("axioms", "kener", "INV", "--data", tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("again", ["won=0", "WON=skip"])
+def test_a_verdict_has_one_value(tmp_path, again):
+    path = written(tmp_path, "a,b,result\nAnn,Bo,won\n")
+    assert "'won'" in refusal("rate", path, "--verdicts", "won=1", "--verdicts", again)
+    assert report("rate", path, "--verdicts", "won=1", "won=1")["games"] == 1

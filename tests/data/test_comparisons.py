@@ -6,7 +6,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from sinkrank.data.comparisons import Comparisons, as_comparisons
+from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
 
 NAMES = ["", "a", "bc", "def", "four", "seven 7", "eight 88", "twelve bytes", "thirteen byte", "Curaçao"]

@@ -9,7 +9,7 @@ from shell import LEAGUE, refusal, written
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
 from sinkrank.io import read
-from sinkrank.io.matrices import read_matrix
+from sinkrank.io.matrices.reading import read_matrix
 from sinkrank.markov.stationary import stationary
 from sinkrank.ratings.rating import rate
 
@@ -33,11 +33,11 @@ def wins(games):
     [
         ("Winner/tie,,Loser/tie,PtsW,PtsL\nAnn,@,Bo,20,20\nBo,,Cy,21,3\nCy,,Ann,,\n", 1),
         ("Winner/tie,,Loser/tie,Pts,Pts\nAnn,@,Bo,20,20\nBo,,Cy,21,3\n", 0),
-        ("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,,\n", 0),
+        ("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,2,0\nCy,Ann,,\n", 1),
         ("winner,loser,winner_score,loser_score\nAnn,Bo,70,70\nBo,Cy,68,72\n", 0),
         ("winner,loser,score\nAnn,Bo,1-1\nBo,Cy,6-4 3-3 RET\n", 0),
         ("winner,loser,result\nAnn,Bo,2:2\nBo,Cy,P\nCy,Ann,Cancelled\n", 1),
-        ("home,away,hg,ag,status\nAnn,Bo,0,0,FT\nBo,Cy,1,0,Abandoned\nCy,Ann,0,0,Scheduled\n", 1),
+        ("home,away,hg,ag,status\nAnn,Bo,0,0,FT\nBo,Cy,1,0,FT\nAnn,Cy,1,0,Abandoned\nCy,Ann,0,0,Scheduled\n", 2),
         ("Visitor/Neutral,PTS,Home/Neutral,PTS\nAnn,90,Bo,90\nCy,80,Bo,99\n", 0),
         ("| home | away | result |\n|:--|---|--:|\n| Ann | Bo | 1-1 |\n| Bo | Cy | 1-0 |\n", 0),
     ],
@@ -49,6 +49,11 @@ def test_a_draw_and_a_win(text, unplayed):
 
 def test_a_shoot_out_keeps_its_winner_when_draws_are_declined():
     assert wins(parse("winner,loser,winner_score,loser_score\nAnn,Bo,1,1\nBo,Cy,2,0\n", draws=False)) == TWO_WINS
+
+
+@pytest.mark.parametrize(("headings", "level"), [("winner_score,loser_score", "1,1"), ("score", "1-1")])
+def test_a_column_of_draws_has_the_last_word(headings, level):
+    assert wins(parse(f"winner,loser,draw,{headings}\nAnn,Bo,yes,{level}\nBo,Cy,no,{level}\n")) == DRAW_THEN_WIN
 
 
 def test_a_lazy_frame_tells_a_fixture_from_a_level_game():
@@ -116,9 +121,9 @@ def test_a_kick_off_time_is_no_score():
         parse("home,away,result\nAnn,Bo,1:0\nBo,Cy,15:00\n")
 
 
-def test_a_bye_is_pointed_out():
-    with pytest.warns(UserWarning, match="'BYE' is taken for a name"):
-        parse("white,black,result\nAnn,Bo,1-0\nCy,BYE,1-0\n")
+def test_a_placeholder_with_a_result_is_pointed_out():
+    with pytest.warns(UserWarning, match="'TBD' is taken for a name"):
+        parse("white,black,result\nAnn,Bo,1-0\nCy,TBD,1-0\n")
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,9 @@ import pytest
 import scipy.io
 from fuzz_formats import saved, try_matrix
 from scipy import sparse
+from shell import INPUTS
 
-from sinkrank import InputError, balance, read_matrix
+from sinkrank import InputError, balance, max_balance, max_cycle_mean, read_matrix, spectral_radius
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
@@ -99,6 +100,15 @@ def test_arrays(rng, save):
         ('NA,"y, z",1.5\n"y, z",NA,2\n', ("NA", "y, z")),
         ("dtmc\n0 1 1.5\n1 0 2\n1 1 0\n", None),
         ("2 2\n0 1 1.5\n1 0 2\n", None),
+        ("2 2\n0 1 1.5 send\n1 0 2\n", None),
+        ("% asym positive\n0 1 1.5 1900000000\n1 0 2 1900000060\n", None),
+        ('A report\n""\n% asym positive\n0 1 1.5 19\n1 0 2 19\n1 1 0 19\n', None),
+        ("%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1.5\n2 1 2\n", None),
+        ("x,y,name\n0,1.5,x\n2,0,y\n", ("x", "y")),
+        ("0,1.5,x\n2,0,y\n", ("x", "y")),
+        (",x,y,Remarks\nx,0,1.5,checked twice\ny,2,0,\n", ("x", "y")),
+        ("town,region,x,y,Notes\nx,north,0,1.5,\ny,north,2,0,\n", ("x", "y")),
+        ("Flows in the year\n0 1.5\n2 0\n", None),
     ],
 )
 def test_spellings_of_one_matrix(text, names):
@@ -196,8 +206,13 @@ ERRORS = [
     ("x,y,1\nx,,1\n", "line 2, column 2 is empty"),
     ("w,x,x,y\n1,2,3,4\n", "2 columns are named 'x'"),
     ("#DIV/0!,2,3,4\n1,2,3,4\n", "line 1, column 1 is '#DIV/0!'"),
-    ("1.200;3\n4;5\n", "line 1 has '1.200'"),
+    ("1.200;3\n4;5\n", "line 1, column 1 is '1.200'"),
     ("from,to,weight\n", "a header but no entries"),
+    ("x,y,z,w\n1,NA,3,4\n1,NA,3,4\n", "line 2, column 2 is 'NA'"),
+    ("x y 1\nz x 2\nx z\ny x 3\n", "line 3 has 2 cells"),
+    ("x y 1 2\nx z 1\nz x 2\ny x 3\n", "line 1 has 4 cells"),
+    ("3 4 5\n0 0 1 0.5\n0 1 2 0.5\n", "line 1 has 3 cells"),
+    ("% bip unweighted\n1 1\n1 2\n2 1\n", "two kinds of node"),
     ("# nothing\n", "no entries"),
     (huge_npy(), "promises shape"),
     (saved(np.savez, np.eye(2), np.eye(2)), "holds 'arr_0' and 'arr_1'"),
@@ -218,6 +233,40 @@ def test_damaged_files_are_read_or_refused():
     assert 20 < sum(try_matrix(source) is not None for _ in range(500)) < 480
 
 
+@pytest.mark.parametrize(
+    ("name", "n", "root"), [("one_percent.mtx", 3, 5), ("konect_timestamps.tsv", 3, 2), ("actions.tra", 3, 1)]
+)
+def test_files_as_their_programs_write_them(name, n, root):
+    path = INPUTS / name
+    for found in (read_matrix(path), parse(path.read_bytes())):
+        assert (found.matrix.shape, spectral_radius(found.matrix)) == ((n, n), pytest.approx(root))
+
+
+def test_columns_after_the_weight_are_not_used_in_an_edge_list():
+    assert dense(parse("0 1 5 99\n1 0 2 98\n", format="edges")).tolist() == [[0, 5], [2, 0]]
+
+
+def test_an_undirected_list_that_is_not_mirrored_is_pointed_out():
+    with pytest.warns(UserWarning, match="--symmetric"):
+        assert parse("% sym unweighted\n1 2\n2 3\n3 4\n").matrix.nnz == 3
+
+
+def test_a_tall_table_of_counts_is_not_taken_for_an_edge_list_however_long(rng):
+    with pytest.raises(InputError, match="dense matrix or an edge list"):
+        parse(saved(lambda file: np.savetxt(file, rng.integers(5000, size=(500, 2)), "%d")))
+
+
 def test_a_file_given_in_place_of_its_matrix():
     with pytest.raises(InputError, match="not a MatrixFile; give its matrix"):
         balance(parse("1.5,2\n3,4\n"))
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_parallel_arcs_add_up_in_a_matrix_but_not_in_a_cycle(symmetric):
+    arcs = b"from,to,weight\nx,y,3\nx,y,5\n" + (b"" if symmetric else b"y,x,8\n")
+    matrix = read_matrix(io.BytesIO(arcs), symmetric=symmetric).matrix
+    assert matrix.toarray().tolist() == [[0, 8], [8, 0]]
+    assert spectral_radius(matrix) == pytest.approx(8)
+    for solve in max_cycle_mean, max_balance:
+        with pytest.raises(InputError, match=r"W\[0, 1\] is stored 2 times"):
+            solve(matrix)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data.ballots import Ballots
-from sinkrank.data.comparisons import Comparisons, as_comparisons, wins_of
+from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.comparisons import Comparisons, wins_of
 from sinkrank.errors import InputError, counted
 from sinkrank.matrix import validation
 from sinkrank.report.text import printable

@@ -3,12 +3,13 @@
 import argparse
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import PurePath
 from typing import Any, NoReturn
 
 from sinkrank.cli.messages import Progress
+from sinkrank.errors import InputError
 from sinkrank.report.formats import WRITERS, Report
 from sinkrank.report.text import printable
 
@@ -86,6 +87,15 @@ def add_output(parser: Parser, picture: str | None = None) -> Any:
 def given(args: Arguments, *names: str) -> dict[str, Any]:
     """The flags that were set, as keywords. The others keep the library's defaults."""
     return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def as_mapping(flag: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """The keys and values given with a flag. A key may come again only with the same value."""
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if (earlier := mapping.setdefault(key, value)) != value:
+            raise InputError(f"{flag} gives {key!r} twice, as {earlier} and {value}")
+    return mapping
 
 
 def number(text: str) -> float:

@@ -7,7 +7,7 @@ from sinkrank.axioms.ranking import METHODS
 from sinkrank.cli.arguments import Arguments, add_command, add_output, count, given, identifier, prior, whole_number
 from sinkrank.cli.messages import Progress
 from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
-from sinkrank.data.tabular.choices import flag
+from sinkrank.data.tabular.options import flag
 from sinkrank.errors import InputError, check_choice
 from sinkrank.report.formats import Column, Report
 

@@ -15,12 +15,12 @@ from sinkrank.cli.messages import Progress
 from sinkrank.cli.results_files import KEYWORDS, add_reading, read_games
 from sinkrank.data.comparisons import Comparisons, wins_of
 from sinkrank.data.groups import connected_groups
-from sinkrank.data.tabular.choices import flag
+from sinkrank.data.tabular.options import flag
 from sinkrank.errors import InputError, listing, named
 from sinkrank.graph.structure.properties import PROPERTIES, Obstacle
-from sinkrank.io.entries import MatrixFile
-from sinkrank.io.matrices import MATRIX_FORMATS
-from sinkrank.io.reading import FORMATS
+from sinkrank.io.games.reading import FORMATS
+from sinkrank.io.matrices.entries import MatrixFile
+from sinkrank.io.matrices.reading import MATRIX_FORMATS
 from sinkrank.matrix import validation
 from sinkrank.ratings.models.table import methods_that
 from sinkrank.ratings.priors.existence import perfect_scores

@@ -14,7 +14,7 @@ from sinkrank.cli.delivery import picture
 from sinkrank.cli.matrix_files import WRITTEN_SUFFIXES, add_matrix_reading, labels, load, matrix_writer, read_sums
 from sinkrank.cli.messages import Progress
 from sinkrank.errors import InputError, NoSolutionError, counted, listing
-from sinkrank.io.entries import MatrixFile
+from sinkrank.io.matrices.entries import MatrixFile
 from sinkrank.matrix import Sparse, validation
 from sinkrank.report.formats import Column, Report
 from sinkrank.results import Floats, Ints, max_by, sum_by

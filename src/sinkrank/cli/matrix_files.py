@@ -10,8 +10,8 @@ from sinkrank.cli.arguments import Arguments, Parser, suffix_of
 from sinkrank.cli.messages import Progress
 from sinkrank.errors import InputError, listing
 from sinkrank.extras import require
-from sinkrank.io.entries import MatrixFile
-from sinkrank.io.matrices import MATRIX_FORMATS, load_matrix, read_matrix
+from sinkrank.io.matrices.entries import MatrixFile
+from sinkrank.io.matrices.reading import MATRIX_FORMATS, load_matrix, read_matrix
 from sinkrank.matrix import Sparse
 from sinkrank.report.formats import Column, Report, as_csv
 from sinkrank.results import Floats

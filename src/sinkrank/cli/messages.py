@@ -7,7 +7,7 @@ import threading
 import time
 from typing import Self
 
-from sinkrank.data.tabular.choices import flag
+from sinkrank.data.tabular.options import flag
 from sinkrank.report.text import printable
 
 PATIENCE = 2.0  # seconds of work before progress is shown

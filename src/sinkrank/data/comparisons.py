@@ -1,9 +1,9 @@
 """``Comparisons``: who scored how much against whom, whatever form the data came in."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, reduce, singledispatch
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,10 @@ from sinkrank.data import _games, dates
 from sinkrank.data.ballots import Ballots, checked_ballots
 from sinkrank.data.events import checked_places, games_of_events
 from sinkrank.data.games import NO_GAMES, Games, checked_games, games_of, with_scores
-from sinkrank.data.names import Names, encode, merge, used_codes
-from sinkrank.data.tabular.batch import Found
-from sinkrank.data.tabular.choices import Choices
-from sinkrank.data.tabular.frames import is_frame, read_frame
+from sinkrank.data.names import Names, merge, one_name_each, used_codes
+from sinkrank.data.tabular.frames import read_frame
+from sinkrank.data.tabular.options import Options, takes_options
+from sinkrank.data.tabular.table import ParsedTable
 from sinkrank.data.teams import checked_teams
 from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.matrix import Sparse, validation
@@ -167,9 +167,9 @@ class Comparisons:
         A, labels = by_nodes(A, "A")
         matrix = validation.nonnegative(A, square=True).to_sparse()
         n, diagonal = matrix.shape[0], matrix.diagonal()
-        names = range(n) if players is None else _one_name_each(players, n)
+        names = range(n) if players is None else one_name_each(players, n)
         if labels is not None and (players is None or set(names) == set(labels)):
-            names = _one_name_each(labels, n)
+            names = one_name_each(labels, n)
         wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
         games = games_of(wins)
         made = cls(names, games, diagonal=diagonal if diagonal.any() else None, is_in_order=False, is_matrix=True)
@@ -195,42 +195,34 @@ class Comparisons:
         return cls(names, ballots=(checked,), reading=checked.reading())
 
     @classmethod
-    def from_frame(
-        cls,
-        frame: Any,
-        *,
-        a: Any = None,
-        b: Any = None,
-        result: Any = None,
-        winner: Any = None,
-        loser: Any = None,
-        score_a: Any = None,
-        score_b: Any = None,
-        draws: Any = None,
-        rule: str | None = None,
-        weight: Any = None,
-        cluster: Any = None,
-        neutral: Any = None,
-        covariates: str | Sequence[Any] | None = None,
-        verdicts: Mapping[Any, float | None] | None = None,
-        decimal: str | None = None,
-    ) -> "Comparisons":
-        """Read a pandas, Polars or Arrow frame in linear time; a lazy frame is first summed in its own engine.
+    @takes_options
+    def from_frame(cls, frame: Any, *, summed: bool = True, **options: Any) -> "Comparisons":
+        """Read a list of games or a crosstable from a data frame, in linear time.
 
-        Keywords name columns, and usual names need none: ``winner`` and ``loser``; or sides ``a`` and ``b`` with a
-        ``result``, a ``winner``, or ``score_a`` and ``score_b``. With ``rule="points"`` the scores count wins, and
-        ``draws`` counts draws. A square crosstable takes no keywords. ``weight``, ``cluster``, ``neutral`` and
-        ``covariates`` are as in ``from_games``, and ``False`` declines a column that its name would bring in.
-        ``verdicts`` maps unusual cells to a's share, or to ``None`` for no game; ``decimal`` is the decimal mark.
+        A column is given by its heading or by its position from 0. Usual headings need no keyword, and ``False``
+        declines a column that its heading would bring in.
 
+        Parameters
+        ----------
+        frame
+            A pandas, Polars or Arrow frame, whose games keep their rows and their order; or a lazy frame.
+        summed : bool
+            Whether a lazy frame is summed in its own engine, so that only its table of pairs is collected.
+        **options
+
+        Returns
+        -------
+        Comparisons
+            Its ``reading`` says how the columns were understood and which rows were left out.
+
+        Examples
+        --------
         >>> import pandas as pd
         >>> frame = pd.DataFrame({"model_a": ["x", "y"], "model_b": ["y", "z"], "winner": ["model_b", "tie"]})
         >>> print(Comparisons.from_frame(frame).reading)
         'model_a' against 'model_b'; 'winner' says which side won (a or b)
         """
-        columns = (a, b, result, winner, loser, score_a, score_b, draws)
-        choices = Choices(*columns, rule, weight, cluster, neutral, covariates, verdicts, decimal)
-        return of_table(read_frame(frame, choices))
+        return of_table(read_frame(frame, Options(**options), summed))
 
     @cached_property
     def players(self) -> Names:
@@ -419,32 +411,6 @@ class Comparisons:
         return f"Comparisons({self.summary()})"
 
 
-@singledispatch
-def as_comparisons(data: Any) -> Comparisons:
-    """Interpret the first argument of ``rate`` and its kin. The file readers register paths here."""
-    if isinstance(data, Comparisons):
-        return data
-    if is_frame(data):
-        return Comparisons.from_frame(data)
-    try:
-        return Comparisons.from_matrix(data)
-    except InputError as error:
-        if not isinstance(data, list | tuple | dict):
-            raise
-        raise InputError(
-            f"a {type(data).__name__} is taken for a matrix A in which row beats column, and {error}. "
-            "For a list of games, use Comparisons.from_games(winners, losers)"
-        ) from None
-
-
-@singledispatch
-def as_games_in_order(data: Any) -> Comparisons:
-    """As ``as_comparisons``, for ratings over time: no games are summed. The file readers register paths here too."""
-    games = as_comparisons(data)
-    games.times()
-    return games
-
-
 def _hull(one: tuple[float, float] | None, other: tuple[float, float] | None) -> tuple[float, float] | None:
     return (min(one[0], other[0]), max(one[1], other[1])) if one and other else None
 
@@ -454,7 +420,7 @@ def wins_of(comparisons: Comparisons) -> Sparse:
     return comparisons._wins
 
 
-def of_table(found: Found) -> Comparisons:
+def of_table(found: ParsedTable) -> Comparisons:
     """Wrap what was found in a frame or a file."""
     games = _without_self_games(found.players, found.games)
     return replace(games, diagonal=found.diagonal, unplayed=found.unplayed, reading=found.reading)
@@ -475,12 +441,3 @@ def _in_range(wins: Sparse) -> Sparse:
     if validation.extremes(wins)[1] * wins.size > 1e300:
         raise InputError("the games add up to more than 1e300; divide the weights by a common factor")
     return wins
-
-
-def _one_name_each(players: Any, n: int) -> Names:
-    distinct, (codes,) = encode({"players": players})
-    if len(codes) != n:
-        raise InputError(f"players has {counted(len(codes), 'name')}, but the matrix has {counted(n, 'row')}")
-    if len(distinct) != n:
-        raise InputError(f"players lists {distinct[np.bincount(codes).argmax()]!r} more than once")
-    return tuple(map(distinct.__getitem__, codes.tolist()))

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sinkrank.data.comparisons import as_comparisons, wins_of
+from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.comparisons import wins_of
 from sinkrank.graph.structure.components import components_of, connected_labels, cut_nodes, members
 from sinkrank.matrix import Sparse
 from sinkrank.results import Bools, Ints

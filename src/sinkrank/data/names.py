@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sinkrank.data import _names, _strings
-from sinkrank.errors import InputError
+from sinkrank.errors import InputError, counted
 from sinkrank.results import Bools, Ints
 
 Names = tuple[Any, ...]
@@ -44,6 +44,16 @@ def encode(columns: Mapping[str, Any]) -> tuple[Names | range, list[Ints]]:
     return in_order(distinct, coded), coded
 
 
+def one_name_each(players: Any, n: int) -> Names:
+    """The names of the n rows of a matrix, in their own order."""
+    distinct, (codes,) = encode({"players": players})
+    if len(codes) != n:
+        raise InputError(f"players has {counted(len(codes), 'name')}, but the matrix has {counted(n, 'row')}")
+    if len(distinct) != n:
+        raise InputError(f"players lists {distinct[np.bincount(codes).argmax()]!r} more than once")
+    return tuple(map(distinct.__getitem__, codes.tolist()))
+
+
 def factorize(columns: Mapping[str, Any]) -> list[Coded]:
     """Encode each column on its own, unsorted. Missing values are names here; a null is ``None``."""
     return [_factorized(_plain(column, label), label) for label, column in columns.items()]
@@ -54,26 +64,26 @@ def factorize_jointly(columns: Mapping[str, Any]) -> tuple[list[Any], list[Ints]
     return _numbered([_plain(column, label) for label, column in columns.items()], columns)
 
 
-class Lexicon:
-    """Translates columns of cells into int32 codes, given the translation of a list of distinct cells.
+class LabelEncoder:
+    """Encodes the batches of a column as int32 codes, given the ``codes_of`` a list of distinct cells.
 
-    What Arrow text and the items of arrays stood for is remembered from one call to the next.
+    The codes of Arrow text and of the items of arrays are remembered from one batch to the next.
     """
 
-    def __init__(self, translation: Callable[[list[Any]], Ints]) -> None:
-        self.translation = translation
+    def __init__(self, codes_of: Callable[[list[Any]], Ints]) -> None:
+        self.codes_of = codes_of
         self.known: dict[str, tuple[_strings.Table, Ints]] = {}  # for each type of cell
 
-    def translate(self, column: Any, label: str) -> Ints:
+    def encode(self, column: Any, label: str) -> Ints:
         column = _plain(column, label)
         if isinstance(column, list | Coded):
             codes, cells = _factorized(column, label)
-            meanings = self.translation(_as_list(cells))
+            meanings = self.codes_of(_as_list(cells))
         else:
             kind = column.dtype.str if isinstance(column, np.ndarray) else "text"
             table, meanings = self.known.get(kind) or (_strings.Table(), np.empty(0, np.int32))
             codes, new = _added(table, column, len(meanings))
-            meanings = np.append(meanings, self.translation(_as_list(new))) if len(new) else meanings
+            meanings = np.append(meanings, self.codes_of(_as_list(new))) if len(new) else meanings
             self.known[kind] = table, meanings
         _names.renumber(codes, meanings)
         return codes
@@ -144,7 +154,8 @@ def _plain(column: Any, label: str) -> Coded | _strings.Strings | NDArray[Any] |
             column = values.__arrow_array__()
     if (pyarrow := sys.modules.get("pyarrow")) and isinstance(column, pyarrow.Array | pyarrow.ChunkedArray):
         column = column if isinstance(column, pyarrow.ChunkedArray) else pyarrow.chunked_array([column])
-        if pyarrow.types.is_dictionary(column.type) and not column.null_count:
+        is_coded = pyarrow.types.is_dictionary(column.type) and not column.null_count
+        if is_coded and not any(chunk.dictionary.null_count for chunk in column.chunks):  # which Arrow cannot unify
             merged = column.unify_dictionaries().combine_chunks()
             return _without_unused(Coded(merged.indices.to_numpy(), merged.dictionary.to_pylist()))
         if pyarrow.types.is_dictionary(column.type):

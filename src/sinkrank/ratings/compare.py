@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.comparisons import Comparisons, as_comparisons
+from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.names import Names
 from sinkrank.errors import InputError, counted, joined
 from sinkrank.ratings.models.fitting import suited, usable_by

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.data.comparisons import Comparisons, as_comparisons, as_games_in_order
+from sinkrank.data.coercion import as_comparisons, as_games_in_order
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.games import Games
 from sinkrank.data.rows import all_games, apart, within_groups
 from sinkrank.errors import InputError, NoSolutionError, check_choice, check_whole, counted

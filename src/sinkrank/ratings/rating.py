@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.data.comparisons import Comparisons, as_comparisons, as_games_in_order
+from sinkrank.data.coercion import as_comparisons, as_games_in_order
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
 from sinkrank.ratings.lookup import held_levels
 from sinkrank.ratings.models.fitting import check_prior

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.data.comparisons import Comparisons, as_games_in_order
+from sinkrank.data.coercion import as_games_in_order
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.games import checked_games
 from sinkrank.data.teams import checked_teams, is_one_side
 from sinkrank.errors import InputError, check_choice, counted, listing

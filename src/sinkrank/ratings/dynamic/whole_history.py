@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.data.comparisons import Comparisons, as_games_in_order
+from sinkrank.data.coercion import as_games_in_order
+from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
 from sinkrank.graph.structure.components import grouped
 from sinkrank.linalg._vectors import largest_ratio

@@ -1,0 +1,1 @@
+"""Files of results: tables, PGN and ballots. ``reading`` chooses the reader."""

@@ -1,0 +1,150 @@
+"""Chess games in PGN, as a table whose columns are tags."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from sinkrank.data.names import Coded
+from sinkrank.data.tabular.games import read_games
+from sinkrank.data.tabular.layout import find_layout
+from sinkrank.data.tabular.options import Options, option
+from sinkrank.data.tabular.phrases import is_no_score
+from sinkrank.data.tabular.table import Batch, Notes, ParsedTable, Table
+from sinkrank.errors import InputError, counted
+from sinkrank.io import sources
+from sinkrank.io.games import _pgn
+from sinkrank.io.sources import Source
+from sinkrank.results import Ints
+from sinkrank.spelling import text
+
+BLOCK_BYTES = 1 << 18  # stays in cache between the read and the scan
+BATCH_BYTES = 1 << 22  # of the scanner's rows
+TAGS = ("White", "Black", "Result", "Termination")
+_WHITE, _BLACK, _RESULT, _TERMINATION = range(4)
+
+_RESULTS = {"1-0": "1-0", "0-1": "0-1", "*": "*", "?": "*", "": "*"}
+_RESULTS |= dict.fromkeys(("1/2-1/2", "1/2", "½-½", "0.5-0.5"), "1/2-1/2")
+_ESCAPE = re.compile(r'\\([\\"])')
+
+
+def read_pgn(source: Source, options: Options, summed: bool) -> ParsedTable:
+    """Read White as side a and Black as side b. ``where`` may name any tags, and ``status=False`` counts forfeits."""
+    allowed = ["verdicts", "where", "rename", "merge_names"] + ["status"] * (options.status is False)
+    if unused := [keyword for keyword in options.given() if keyword not in allowed]:
+        raise InputError(f"PGN has no columns; leave out {option(*unused)}")
+    tags = list(dict.fromkeys([*TAGS, *map(str, options.where or ())]))
+    games = _Games(source, tags, options)
+    table = Table(tags, lambda _: [], 0, games.batches, "the game at line {}".format)
+    layout = find_layout(table, replace(options, a="White", b="Black", result="Result", status=False))
+    found = read_games(layout, summed, title="PGN, White against Black")
+    notes = Notes([found.reading])
+    if games.n_unnamed:
+        notes.append(f"{counted(games.n_unnamed, 'game')} with an unknown player left out")
+    if games.n_bare_wins and games.has_moves and options.status is None:
+        notes.append(f"{counted(games.n_bare_wins, 'win')} without moves counted, as nothing marks a forfeit")
+    if not len(found.games):
+        raise InputError(f"no game has White, Black and a result ({notes})")
+    return found._replace(reading=str(notes))
+
+
+def scan(blocks: Iterable[bytes], tags: Sequence[str] = TAGS) -> Iterator[tuple[Ints, dict[bytes, int]]]:
+    """Yield batches of the scanner's rows with the values that they number. Blocks may be cut anywhere."""
+    scanner, unread = _pgn.Scanner([tag.encode() for tag in tags]), bytearray(b"\n")
+
+    def batch() -> tuple[Ints, dict[bytes, int]]:
+        rows, scanner.rows = scanner.rows, bytearray()
+        return np.frombuffer(rows, np.int64).reshape(-1, len(tags) + 3), scanner.values
+
+    for block in blocks:
+        mark = b"\n" if b"\n" in block else b"\r"
+        first, last = block.find(mark), block.rfind(mark)
+        unread += block[: first + 1]
+        if first >= 0:
+            del unread[: scanner.feed(unread, len(unread), False) - 1]
+        if first >= 0 and len(unread) == 1:  # no tag is open, so the rest of the block needs no copy
+            first += scanner.feed(memoryview(block)[first:], last + 1 - first, False) - 1
+            unread[0] = block[first]
+        unread += memoryview(block)[first + 1 :]
+        if len(unread) > sources.MAX_LINE_BYTES:
+            raise InputError(f"a line is longer than {sources.MAX_LINE_BYTES:,} bytes, so this is not PGN")
+        if len(scanner.rows) >= BATCH_BYTES:
+            yield batch()
+    scanner.feed(unread, len(unread), True)
+    yield batch()
+
+
+class _Games:
+    def __init__(self, source: Source, tags: list[str], options: Options) -> None:
+        self.source, self.tags = source, tags
+        self.verdicts = {text(cell) for cell in options.verdicts or ()}
+        self.texts: list[str] = []
+        self.heeds_remarks, self.has_moves = options.status is None, False
+        self.n_unnamed = self.n_bare_wins = 0
+
+    def batches(self, positions: list[int]) -> Iterator[Batch]:
+        is_name = np.empty(0, bool)
+        for rows, values in scan(self._blocks(), self.tags):
+            fresh = list(map(self._decoded, islice(values, len(self.texts), None)))
+            self.texts += fresh
+            is_name = np.append(is_name, np.array([bool(value.strip("?")) for value in fresh], bool))
+            named = rows[is_name[rows[:, _WHITE]] & is_name[rows[:, _BLACK]]]
+            self.n_unnamed += len(rows) - len(named)
+            columns = {k: Coded(named[:, k], self.texts) for k in positions}
+            yield Batch(columns | {_RESULT: self._results(named)}, named[:, -1].copy())
+
+    def _blocks(self) -> Iterator[bytes]:
+        """Only tags are decoded, unless the encoding may not keep ASCII as it is."""
+        if self.source.encoding is not None or b"\0" in self.source.head:
+            return sources.utf8_blocks(self.source)
+        if self.source.head.startswith(codecs.BOM_UTF8):
+            self.source.stream.read(len(codecs.BOM_UTF8))
+        return iter(partial(self.source.stream.read, BLOCK_BYTES), b"")
+
+    def _decoded(self, value: bytes) -> str:
+        """The standard says Latin-1, most programs write UTF-8, and a collection may mix the two from game to game."""
+        try:
+            decoded = value.decode()
+        except UnicodeDecodeError:
+            decoded, self.source.encoding = value.decode("cp1252", "backslashreplace"), "cp1252"
+        return text(_ESCAPE.sub(r"\1", decoded) if "\\" in decoded else decoded)
+
+    def _results(self, rows: Ints) -> Coded:
+        """Each game's result, judged once for each distinct way of giving it. Remarks matter only without moves."""
+        tag, (comment, ending, line) = rows[:, _RESULT], rows[:, -3:].T
+        has_moves = comment == _pgn.HAS_MOVES
+        remarks = np.where(has_moves | (not self.heeds_remarks), 0, [rows[:, _TERMINATION], comment])
+        kind = np.zeros(len(rows), np.int64)
+        for column in filter(np.any, remarks):
+            kind = np.unique(kind * len(self.texts) + column, return_inverse=True)[1]
+        _, firsts, kind = np.unique((kind * len(self.texts) + tag) * len(_pgn.ENDINGS) + ending, True, True)
+        cells = [""] * len(firsts)
+        for k in np.sort(firsts).tolist():
+            result = self._result(self.texts[tag[k]], _pgn.ENDINGS[ending[k]], line[k])
+            is_forfeit = result != "*" and any(is_no_score(self.texts[code]) for code in remarks[:, k])
+            cells[kind[k]] = "forfeit" if is_forfeit else result
+        is_win = np.array([cell in ("1-0", "0-1") for cell in cells], bool)[kind]
+        self.has_moves |= bool(has_moves.any())
+        self.n_bare_wins += int(np.count_nonzero(is_win & ~has_moves))
+        return Coded(kind, cells)
+
+    def _result(self, tag: str, ending: str, line: int) -> str:
+        """The Result tag, or else the end of the moves."""
+        stated = _RESULTS.get(tag.replace(" ", "").replace("\N{EN DASH}", "-").replace(":", "-"))
+        if tag in self.verdicts or (stated is None and is_no_score(tag)):
+            return tag
+        if stated is None:
+            raise InputError(
+                f"the game at line {line} has the result {tag[:40]!r}, not 1-0, 0-1, 1/2-1/2 or *; "
+                f"give White's share for it, or skip it, with {option('verdicts')}"
+            )
+        if "*" not in (stated, ending) and stated != ending:
+            raise InputError(
+                f"the game at line {line} has the result {tag!r}, but its moves end in {ending}; "
+                f"correct one, or say what the tag is worth with {option('verdicts')}"
+            )
+        return ending if stated == "*" else stated

@@ -1,0 +1,1 @@
+"""Files of matrices: text, Matrix Market and NumPy. ``reading`` chooses the reader."""
