@@ -25,7 +25,7 @@ INLINE vec reduced(const sr_cost_row *row, ptrdiff_t j, ptrdiff_t width) {
     return v_sub(costs, width == LANES ? v_load(row->duals + j) : v_load_part(row->duals + j, width, v_set(0)));
 }
 
-static double survey(const double *entries, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, double factor,
+static double find_minima(const double *entries, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, double factor,
                      double ceiling, double *least, double *column_least) {
     vec largest = v_set(0);
     unsigned are_valid = (1u << LANES) - 1;
@@ -149,6 +149,6 @@ static ptrdiff_t collect(const sr_cost_row *given, ptrdiff_t begin, ptrdiff_t en
     return count;
 }
 
-const sr_costs SR_TABLE(sr_costs) = {survey, find_tight, cheapest, relax, threshold, collect};
+const sr_costs SR_TABLE(sr_costs) = {find_minima, find_tight, cheapest, relax, threshold, collect};
 
 SR_END_TARGET

@@ -19,7 +19,7 @@ typedef struct {
     /* Sets least[i] to the least cost in each of n_rows rows (0 if none is finite) and, unless column_least is NULL,
      * lowers it to each cost less its row's least. Returns the largest magnitude below ceiling, or NaN if a cost is
      * NaN or -inf. */
-    double (*survey)(const double *entries, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, double factor,
+    double (*find_minima)(const double *entries, ptrdiff_t stride, ptrdiff_t n_rows, ptrdiff_t n, double factor,
                      double ceiling, double *least, double *column_least);
     /* A column in the set whose reduced cost is 0, looking first near column start; -1 if there is none. */
     ptrdiff_t (*find_tight)(const sr_cost_row *row, const uint64_t *set, ptrdiff_t start);

@@ -123,9 +123,50 @@ def test_every_type_gives_the_answer_of_float64(rng, dtype, shape):
         check_assignment(part.astype(float), found)
 
 
-def test_stragglers_whose_searches_would_cover_the_graph():
-    C = SPARSE["neighbours"](np.random.default_rng(0), 100_000)
+def test_price_wars_over_a_large_plane():
+    C = SPARSE["neighbours"](np.random.default_rng(0), 50_000)
     check_assignment(C, assignment(C))
+
+
+@forms
+@pytest.mark.parametrize("family", ["tardiness", "tardiness-by-job", "pixels", "few-products", "power-law"])
+@pytest.mark.parametrize("n_rows", [600, 599, 550])
+def test_tied_whole_costs_get_exact_duals(rng, form, family, n_rows):
+    C = DENSE[family](rng, 600)[:n_rows]
+    best = assignment(form(C))
+    check_assignment(C, best, tolerance=0)
+    assert best.total == C[linear_sum_assignment(C)].sum()
+
+
+@pytest.mark.parametrize("family", ["web", "web-greatest", "grid-few-costs", "scattered-few-costs"])
+def test_tied_sparse_costs_get_exact_duals(rng, family):
+    C = SPARSE[family](rng, 20_000)
+    for part in C, C[:-3]:
+        check_assignment(part, assignment(part), tolerance=0)
+
+
+def test_unit_differences_break_ties_between_huge_costs(rng):
+    coarse, fine = DENSE["pixels"](rng, 500), rng.integers(2, size=(500, 500))
+    best, modest = assignment(2.0**42 * coarse + fine), 1000 * coarse + fine
+    assert modest[best.rows, best.cols].sum() == modest[linear_sum_assignment(modest)].sum()
+
+
+@pytest.mark.parametrize("penalty", [0.1, 1e30, np.finfo(float).max])
+def test_a_matching_of_zeros_among_penalties(rng, penalty):
+    zeros = SPARSE["scattered-constant"](rng, 20_000)
+    C = csr_array(zeros + 2 * csr_array(SPARSE["path"](rng, 20_000).astype(bool)))
+    C.data = np.where(C.data == 2, penalty, 0)
+    best = assignment(C)
+    assert best.total == 0
+    check_assignment(C, best)
+
+
+def test_ties_beside_a_chosen_big_m(rng):
+    C = DENSE["tardiness"](rng, 600)
+    C[:3, 1:] = 1e12
+    best = assignment(C)
+    check_assignment(C, best, tolerance=0)
+    assert best.total == C[linear_sum_assignment(C)].sum()
 
 
 @pytest.mark.parametrize("family", SPARSE)
@@ -135,7 +176,7 @@ def test_sparse_families(rng, family):
         check_assignment(part, assignment(part))
 
 
-@pytest.mark.parametrize("family", ["uniform", "geometric", "manhattan", "geometric-wide", "few-products"])
+@pytest.mark.parametrize("family", ["uniform", "geometric", "manhattan", "geometric-wide", "tardiness"])
 def test_answer_is_independent_of_threads_and_instructions(rng, family):
     C = DENSE[family](rng, 603)
     usual = assignment(C)

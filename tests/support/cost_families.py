@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from families import web
 from scipy.sparse import csr_array, eye, issparse, kron
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
@@ -103,6 +104,10 @@ DENSE = {
     "scaled-rows": lambda rng, n: clouds(rng, n, n + n // 10) * np.exp(20 * rng.normal(size=(n, 1))),
     "close-clouds": lambda rng, n: clouds(rng, n, n, shift=0),
     "tardiness": tardiness,
+    "tardiness-by-job": lambda rng, n: np.ascontiguousarray(tardiness(rng, n).T),
+    "tardiness-in-tenths": lambda rng, n: 0.1 * tardiness(rng, n),
+    "pixels": lambda rng, n: cdist(*rng.integers(30, size=(2, n, 2)), "cityblock"),
+    "power-law": lambda rng, n: -np.floor(np.outer(*rng.pareto(1.5, (2, n))) * rng.exponential(size=(n, n))),
     "manhattan": lambda rng, n: clouds(rng, n, n, metric="cityblock"),
     "line": lambda rng, n: clouds(rng, n, n, shift=0, dimensions=1, metric="cityblock"),
     "products": lambda rng, n: products(n, n),
@@ -121,6 +126,11 @@ DENSE = {
 
 SPARSE = {
     "twenty-nearest": nearest_or_partner,
+    "twenty-nearest-squared": lambda rng, n: nearest_or_partner(rng, n).power(2),
+    "web": web,
+    "web-greatest": lambda rng, n: -web(rng, n),
+    "web-uniform": lambda rng, n: weighted(rng, web(rng, n)),
+    "band": lambda rng, n: weighted(rng, banded(n, range(-10, 11))),
     "scattered": lambda rng, n: weighted(rng, scattered(rng, n, n, 10)),
     "scattered-wide": lambda rng, n: weighted(rng, scattered(rng, n, n + n // 50, 10)),
     "scattered-few-costs": lambda rng, n: weighted(rng, scattered(rng, n, n, 10), 4),

@@ -1,5 +1,6 @@
-from sinkrank.graph.assignment._workspace cimport Market
+from sinkrank.graph.assignment._workspace cimport Workspace
 
 
-cdef void bid_exactly(Market* market) noexcept nogil
-cdef int run_auction(Market* market, double step, Py_ssize_t n_stragglers) except -1 nogil
+cdef int run_first_phase(Workspace* ws, double* epsilon) except -1 nogil
+cdef int run_phase(Workspace* ws, double epsilon) except -1 nogil
+cdef void release_loose(Workspace* ws, double tolerance) noexcept nogil

@@ -1,244 +1,220 @@
-"""Bertsekas's auction with a falling step, which finds nearly optimal duals where shortest paths alone are slow.
+"""One phase of Bertsekas's auction, which assigns every row to a column within epsilon of its best.
 
 A free row takes its best column, evicting the holder, and lowers that column's dual until its second best is as good,
-or by ``step`` if that is more. Every row is then nearly tight. Nothing here bears on correctness: at the end
-each row that is not exactly tight is set free, and shortest paths assign it.
+or by epsilon if that is more. So each assigned row stays within epsilon of tight (twice that on a dense matrix, whose
+candidate lists may be a little stale). Nothing here bears on correctness: ``_scaling`` makes the duals exact.
+
+Source: Bertsekas, Network Optimization: Continuous and Discrete Models, 1998.
 """
 
-from libc.math cimport INFINITY, ilogb, ldexp
+from libc.math cimport INFINITY
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
 
 from sinkrank.graph._heap cimport sift_down, sift_up
+from sinkrank.graph.assignment._candidates cimport Choice, best_listed, list_candidates, listing_work, room_for_chunk
+from sinkrank.graph.assignment._paths cimport augment_all, use_lists
 from sinkrank.graph.assignment._workspace cimport (
-    NONE, SPARE, CostRow, assign, dense_cost, dense_row, pass_work, release, take_free_column,
+    CHUNKS, DUMMY, NONE, SOLVED, assign, listed_cost, pass_work, poll, prefetch_list, release,
 )
-from sinkrank.graph.assignment._paths cimport augment, poll, prepare_dense, prepare_listed
-from sinkrank.graph.assignment._candidates cimport shortlist
+from sinkrank.matrix._native cimport chunk_start, parallel, prefetch
 
 cdef enum:
-    MAX_RISES = 16
-    MAX_PHASES = 20
+    AHEAD = 8
+    BATCH = 64
+    MAX_STALLS = 16
+    FEW_BIDDERS = 24  # too few for their progress to say anything about epsilon
+    BIDS_PER_COLUMN = 30  # in a phase; searches assign the rows that are left after so many
+    MAX_BID = 64  # times epsilon, lest a row whose second choice is forbidden or huge swamp the digits of a dual
 
-cdef double RATIO = 4  # of one step to the next; with powers of 2, integer costs keep exact duals
 
-
-cdef struct Choice:
-    int64_t at  # the position in the list of the best column
-    double best, second  # reduced costs
+cdef struct Bid:
+    Py_ssize_t row, column
+    double cost
 
 
 cdef struct Auction:
-    double step
-    double cap  # on a bid, lest a row whose second choice is forbidden or huge swamp the digits of a dual
-    Py_ssize_t n_stragglers  # free rows that are few enough to leave to the searches
-    Py_ssize_t n_idle  # the rows of zeros that would make the matrix square, and that hold no column
+    double epsilon
+    Py_ssize_t n_dummies  # the dummy rows that hold no column
 
 
-cdef inline Choice _best_listed(Market* market, Py_ssize_t i) noexcept nogil:
-    cdef Choice choice
-    cdef int64_t k, at = 0
-    cdef double value, best = INFINITY, second = INFINITY, base = market.least[i], factor = market.factor
-    for k in range(market.begin[i], market.end[i]):
-        value = (factor * market.entries[k] - base) - market.duals[market.columns[k]]
-        at += (k - at) * (value < best)
-        second = min(second, max(value, best))
-        best = min(best, value)
-    market.work += 15 + market.end[i] - market.begin[i]
-    choice.at, choice.best, choice.second = at, best, second
+cdef inline Choice _choose(Workspace* ws, Py_ssize_t i, double epsilon) noexcept nogil:
+    """A column within ``epsilon`` of the row's best, and a lower bound on the reduced costs of the others."""
+    cdef Choice choice = best_listed(ws, i)
+    ws.work += 10 + ws.end[i] - ws.begin[i]
+    if ws.dense:
+        if choice.best > ws.unlisted_bound[i] + epsilon:
+            list_candidates(ws, i, ws.found)
+            ws.work += listing_work(ws)
+            choice = best_listed(ws, i)
+        choice.second = min(choice.second, ws.unlisted_bound[i])
     return choice
 
 
-cdef inline Choice _choose(Market* market, Py_ssize_t i, double tolerance) noexcept nogil:
-    """A column within ``tolerance`` of the row's best, and a lower bound on the reduced costs of the others."""
-    cdef Choice choice = _best_listed(market, i)
-    if market.dense:
-        if choice.best > market.unlisted[i] + tolerance:
-            shortlist(market, i, market.found)
-            market.work += 100 + 2 * pass_work(market)
-            choice = _best_listed(market, i)
-        choice.second = min(choice.second, market.unlisted[i])
-    return choice
+cdef inline void _evict(Workspace* ws, Auction* auction, Py_ssize_t j) noexcept nogil:
+    if ws.row_of[j] == DUMMY:
+        auction.n_dummies += 1
+    elif ws.row_of[j] != NONE:
+        release(ws, ws.row_of[j])
 
 
-cdef inline void _evict(Market* market, Auction* auction, Py_ssize_t j) noexcept nogil:
-    if market.row_of[j] == SPARE:
-        auction.n_idle += 1
-    elif market.row_of[j] != NONE:
-        release(market, market.row_of[j])
-
-
-cdef void _heap_columns(Market* market) noexcept nogil:
+cdef int _bid_for_dummies(Workspace* ws, Auction* auction) except -1 nogil:
+    """Let each free dummy row take the column with the highest dual. The heap is brought up to date at its top."""
     cdef Py_ssize_t j
-    for j in range(market.n_cols):
-        sift_up(market.heap, market.place, j, -market.duals[j], j)
+    for _ in range(auction.n_dummies):
+        j = ws.heap[0].node
+        while ws.heap[0].key != -ws.duals[j]:
+            sift_down(ws.heap, ws.place, ws.n_cols, 0, -ws.duals[j], j)
+            j = ws.heap[0].node
+        _evict(ws, auction, j)
+        ws.row_of[j] = DUMMY
+        ws.duals[j] -= auction.epsilon
+        auction.n_dummies -= 1
+        ws.work += 100
+        poll(ws)
+    return 0
 
 
-cdef void _bid_for_spare(Market* market, Auction* auction) noexcept nogil:
-    """A row of zeros takes the column with the highest dual. Keys in the heap are brought up to date at its top."""
-    cdef Py_ssize_t j = market.heap[0].node
-    while market.heap[0].key != -market.duals[j]:
-        sift_down(market.heap, market.place, market.n_cols, 0, -market.duals[j], j)
-        j = market.heap[0].node
-    _evict(market, auction, j)
-    market.row_of[j] = SPARE
-    market.duals[j] -= auction.step
-    auction.n_idle -= 1
-    market.work += 100
+cdef inline Bid _place_bid(Workspace* ws, Py_ssize_t i, double epsilon) noexcept nogil:
+    """Lower the dual of the row's best column."""
+    cdef Choice choice = _choose(ws, i, epsilon)
+    if choice.best == INFINITY:  # the row has no entry, which a search will report
+        return Bid(i, NONE, 0)
+    cdef Py_ssize_t j = ws.columns[choice.at]
+    ws.duals[j] -= max(min(choice.second - choice.best, MAX_BID * epsilon), epsilon)
+    prefetch(ws.row_of + j)
+    return Bid(i, j, listed_cost(ws, choice.at))
 
 
-cdef int _bid(Market* market, Auction* auction, double n_bids) except -1 nogil:
-    """Take bids until no row is free or ``n_bids`` are made, and return whether the free rows are few enough to ignore.
+cdef int _bid_for_rows(Workspace* ws, Auction* auction) except -1 nogil:
+    """Let each free row bid once. A bid evicts at most one row, so the next round's overwrite only those served.
 
-    The last few rows can wander for long, so they get one bid for each column.
+    A bid depends on the duals alone. So the evictions can wait for the end of a batch, where their reads from memory
+    overlap, as do those of the next batch's lists.
     """
-    cdef Py_ssize_t i, j, turn = 0, n_left = auction.n_stragglers
-    cdef Choice choice
-    while market.n_free + auction.n_idle:
-        n_bids -= 1
-        if n_bids < 0:
-            return market.n_free + auction.n_idle <= n_left
-        if market.n_free + auction.n_idle == n_left:
-            n_bids = min(n_bids, <double>market.n_cols)
-        if auction.n_idle:
-            _bid_for_spare(market, auction)
-        if market.n_free:
-            # Rows take turns: the bidder leaves the stack, and the row that it evicts comes to rest in its place.
-            turn = turn - 1 if 0 < turn <= market.n_free else market.n_free - 1
-            i = market.free_rows[turn]
-            choice = _choose(market, i, auction.step)
-            if choice.best == INFINITY:
-                return False
-            j = market.columns[choice.at]
-            market.duals[j] -= max(min(choice.second - choice.best, auction.cap), auction.step)
-            market.n_free -= 1
-            market.free_rows[turn] = market.free_rows[market.n_free]
-            _evict(market, auction, j)
-            assign(market, i, j, market.factor * market.entries[choice.at])
-        if market.work > market.next_poll:
-            poll(market)
-    return True
+    cdef Py_ssize_t k, count, first = 0, n_bidders = ws.n_free
+    cdef Bid bids[BATCH]
+    ws.n_free = 0
+    for k in range(min(n_bidders, <Py_ssize_t>AHEAD)):
+        prefetch_list(ws, ws.free_rows[k])
+    while first < n_bidders:
+        count = min(n_bidders - first, <Py_ssize_t>BATCH)
+        for k in range(first, first + count):
+            if k + 2 * AHEAD < n_bidders:
+                prefetch(ws.begin + ws.free_rows[k + 2 * AHEAD])
+                prefetch(ws.row_minima + ws.free_rows[k + 2 * AHEAD])
+            if k + AHEAD < n_bidders:
+                prefetch_list(ws, ws.free_rows[k + AHEAD])
+            bids[k - first] = _place_bid(ws, ws.free_rows[k], auction.epsilon)
+        for k in range(count):
+            if bids[k].column == NONE:
+                release(ws, bids[k].row)
+            else:
+                _evict(ws, auction, bids[k].column)
+                assign(ws, bids[k].row, bids[k].column, bids[k].cost)
+        first += count
+        poll(ws)
+    return 0
 
 
-cdef void _release_loose(Market* market, double tolerance) noexcept nogil:
-    """Set free each row that is further than ``tolerance`` from tight. A dense row is read only when in doubt."""
-    cdef Py_ssize_t i, j
-    cdef double limit
-    for i in range(market.n_rows):
-        j = market.col_of[i]
-        if j == NONE:
-            continue
-        limit = (market.paid[i] - market.least[i]) - market.duals[j] - tolerance
-        if _best_listed(market, i).best < limit or (
-            market.dense != NULL and market.unlisted[i] < limit and _choose(market, i, 0).best < limit
-        ):
-            market.row_of[j] = NONE
-            release(market, i)
+cdef Py_ssize_t _bid(Workspace* ws, Auction* auction, int64_t n_bids) except -1 nogil:
+    """Take rounds of bids until no row is free or ``n_bids`` are made. Returns how many are free, dummies included."""
+    while n_bids > 0 and ws.n_free + auction.n_dummies:
+        n_bids -= ws.n_free + auction.n_dummies
+        _bid_for_dummies(ws, auction)
+        _bid_for_rows(ws, auction)
+    return ws.n_free + auction.n_dummies
 
 
-cdef void _release_spares(Market* market, Auction* auction) noexcept nogil:
-    """Free the spare columns, and bring every dual down to the lowest of theirs."""
+cdef Auction _begin_phase(Workspace* ws, double epsilon) noexcept nogil:
+    cdef Py_ssize_t j
+    if ws.n_rows < ws.n_cols:
+        for j in range(ws.n_cols):
+            sift_up(ws.heap, ws.place, j, -ws.duals[j], j)
+    return Auction(epsilon, ws.n_cols - ws.n_rows)
+
+
+cdef int _complete_phase(Workspace* ws, Auction* auction) except -1 nogil:
+    """Assign every row, and return whether that was possible.
+
+    Searches finish what the bids do not, which bounds the cost of a phase and exposes an infeasible problem.
+    """
     cdef Py_ssize_t j
     cdef double level = INFINITY
-    for j in range(market.n_cols):
-        if market.row_of[j] == SPARE:
-            market.row_of[j], level = NONE, min(level, market.duals[j])
-    for j in range(market.n_cols):
-        market.duals[j] = min(market.duals[j], level)
-    auction.n_idle = market.n_cols - market.n_rows
+    _bid(ws, auction, BIDS_PER_COLUMN * <int64_t>ws.n_cols)
+    # The columns of the dummy rows are set free, and no dual is left above theirs.
+    for j in range(ws.n_cols):
+        if ws.row_of[j] == DUMMY:
+            ws.row_of[j] = NONE
+            level = min(level, ws.duals[j])
+    for j in range(ws.n_cols):
+        ws.duals[j] = min(ws.duals[j], level)
+    use_lists(ws)
+    return augment_all(ws, INFINITY) == SOLVED
 
 
-cdef void bid_exactly(Market* market) noexcept nogil:
-    """A few rounds of bids with no step, on a small dense square just reduced, which leave every assigned row tight.
-
-    The bids of a round are worked out before any is taken, so the processor overlaps them, as it cannot the steps
-    of a search. The first bid for a column wins it. None exceeds the duals from the reduction, whose digits matter.
-    """
-    cdef Py_ssize_t _round, k, i, j, holder, n_bidders, n_won
-    cdef double cap = 0
-    cdef double* margins = market.distances
-    cdef double* won_in = market.via
-    cdef CostRow row = dense_row(market, 0, 0)
-    for j in range(market.n_cols):
-        cap, won_in[j] = max(cap, market.duals[j]), NONE
-        market.col_of[j], market.paid[j], market.free_rows[j] = NONE, market.least[j], j
-    market.n_free = market.n_rows
-    prepare_dense(market)
-    for _round in range(4 + market.n_rows // 8):
-        n_bidders, market.n_free, n_won = market.n_free, 0, 0
-        for k in range(n_bidders):
-            i = market.free_rows[k]
-            row.entries, row.base = market.dense + i * market.stride, market.least[i]
-            market.closed[k] = market.passes.cheapest(&row, &margins[k])
-        for k in range(n_bidders):
-            i, j = market.free_rows[k], market.closed[k]
-            if margins[k] > 0:
-                j = NONE if won_in[j] == _round else j
-            elif market.row_of[j] != NONE or dense_cost(market, i, j) == INFINITY:  # a tie evicts nobody
-                row.entries, row.base = market.dense + i * market.stride, market.least[i]
-                j = market.passes.find_tight(&row, market.free_cols, i)
-            if j != NONE:
-                holder, won_in[j] = market.row_of[j], _round
-                market.duals[j] -= min(margins[k], cap)
-                assign(market, i, j, dense_cost(market, i, j))
-                take_free_column(market, j)
-                i, n_won = holder, n_won + 1
-            if i != NONE:
-                release(market, i)
-        if 2 * n_won <= n_bidders or not market.n_free:
-            break
+cdef int run_phase(Workspace* ws, double epsilon) except -1 nogil:
+    """Assign every free row, and return whether that was possible."""
+    cdef Auction auction = _begin_phase(ws, epsilon)
+    return _complete_phase(ws, &auction)
 
 
-cdef double _greatest_regret(const Market* market) noexcept nogil:
-    """The most that a row pays above its least cost: a scale that huge entries do not affect until they are needed."""
+cdef double _greatest_regret(const Workspace* ws) noexcept nogil:
+    """The most that a row pays above its minimum: a scale that huge entries do not affect until they are needed."""
     cdef Py_ssize_t i
     cdef double regret = 0
-    for i in range(market.n_rows):
-        regret = max(regret, market.paid[i] - market.least[i])
+    for i in range(ws.n_rows):
+        regret = max(regret, ws.assigned_cost[i] - ws.row_minima[i])
     return regret
 
 
-cdef int _first_phase(Market* market, Auction* auction) except -1 nogil:
-    """Bid with a step that rises until it is large enough to settle the rows quickly. Returns whether it did."""
-    cdef Py_ssize_t _rise
-    for _rise in range(MAX_RISES):
-        auction.cap = 64 * auction.step
-        if _bid(market, auction, 2.0 * market.n_cols):
-            return True
-        if auction.step > min(16 * _greatest_regret(market), market.largest):
-            break
-        auction.step *= RATIO
-    return False
+cdef int run_first_phase(Workspace* ws, double* epsilon) except -1 nogil:
+    """As ``run_phase``, but raise ``epsilon`` until it suits the distance that the duals have to move.
 
-
-cdef int run_auction(Market* market, double step, Py_ssize_t n_stragglers) except -1 nogil:
-    """Improve the duals, leaving only tight rows assigned. Returns False if a search finds that no solution exists.
-
-    Searches finish any phase that the bids do not, which bounds its cost and exposes an infeasible problem early.
+    With k rows free, about one bid in n / k finds a free column, so n bids should leave about k / e. If they leave many
+    more, the rows are in a price war.
     """
-    cdef Auction auction
-    cdef Py_ssize_t phase, n_loose = 0
-    cdef bint is_settled
-    # Searching whole rows would finish within this much work, so the auction is worth no more.
-    cdef double deadline = market.work + 0.5 * market.n_free * market.n_rows * pass_work(market)
-    auction.step = ldexp(1, ilogb(min(step, market.largest))) if step > 0 else 0
-    auction.n_idle, auction.n_stragglers = market.n_cols - market.n_rows, n_stragglers
-    for phase in range(MAX_PHASES):
-        if auction.n_idle:
-            _heap_columns(market)
-        is_settled = _bid(market, &auction, 30.0 * market.n_cols) if phase else _first_phase(market, &auction)
-        _release_spares(market, &auction)
-        if not is_settled:
-            prepare_listed(market)
-            while market.n_free:
-                if not augment(market):
-                    return False
-        auction.step /= RATIO
-        _release_loose(market, 2 * auction.step)
-        # Rows that stay loose however small the step are tied, and only the searches can settle those.
-        if market.n_free < market.n_rows // 32 or (16 * auction.step < step and market.n_free > 0.8 * n_loose):
-            break
-        if market.dense != NULL and market.work > deadline:
-            break
-        n_loose = market.n_free
-    _release_loose(market, 0)
-    return True
+    cdef Auction auction = _begin_phase(ws, epsilon[0])
+    cdef Py_ssize_t n_before, n_free = ws.n_free + auction.n_dummies, n_stalls = 0
+    while n_free > FEW_BIDDERS and n_stalls < MAX_STALLS:
+        n_before = n_free
+        n_free = _bid(ws, &auction, ws.n_cols)
+        if n_free > 0.6 * n_before:
+            n_stalls += 1
+            if auction.epsilon <= min(16 * _greatest_regret(ws), ws.largest):
+                auction.epsilon *= 4
+    epsilon[0] = auction.epsilon
+    return _complete_phase(ws, &auction)
+
+
+cdef struct ReleaseJob:
+    Workspace* ws
+    double tolerance
+
+
+cdef void _unassign_loose(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef ReleaseJob* job = <ReleaseJob*>context
+    cdef Workspace* ws = job.ws
+    cdef Py_ssize_t i, j
+    cdef double limit
+    for i in range(chunk_start(ws.n_rows, chunk, CHUNKS), chunk_start(ws.n_rows, chunk + 1, CHUNKS)):
+        j = ws.col_of[i]
+        if j == NONE:
+            continue
+        limit = (ws.assigned_cost[i] - ws.row_minima[i]) - ws.duals[j] - job.tolerance
+        if ws.dense and ws.unlisted_bound[i] < limit:
+            list_candidates(ws, i, room_for_chunk(ws, chunk))
+        if best_listed(ws, i).best < limit:
+            ws.col_of[i] = NONE
+            ws.row_of[j] = NONE
+
+
+cdef void release_loose(Workspace* ws, double tolerance) noexcept nogil:
+    """Set free each row that is further than ``tolerance`` from tight. A dense row is read only when in doubt."""
+    cdef Py_ssize_t i
+    cdef ReleaseJob job = ReleaseJob(ws, tolerance)
+    parallel(_unassign_loose, &job, CHUNKS, ws.n_rows * pass_work(ws) if ws.dense else ws.end[ws.n_rows - 1])
+    ws.n_free = 0
+    for i in range(ws.n_rows):
+        if ws.col_of[i] == NONE:
+            release(ws, i)

@@ -1,4 +1,4 @@
-from sinkrank.graph.assignment._workspace cimport Market
+from sinkrank.graph.assignment._workspace cimport Workspace
 
 
-cdef int refine(Market* market) except -1 nogil
+cdef int reassign_if_swamped(Workspace* ws) except -1 nogil

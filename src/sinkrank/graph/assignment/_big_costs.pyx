@@ -8,9 +8,9 @@ from libc.math cimport INFINITY, copysign, fabs
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from sinkrank.graph.assignment._hungarian cimport OUT_OF_MEMORY, SOLVED, run_stages
-from sinkrank.graph.assignment._workspace cimport Market, dense_cost
-from sinkrank.graph.assignment._reduction cimport reduce, survey
+from sinkrank.graph.assignment._hungarian cimport run_stages
+from sinkrank.graph.assignment._reduction cimport find_minima, reduce
+from sinkrank.graph.assignment._workspace cimport OUT_OF_MEMORY, SOLVED, Workspace, dense_cost, listed_cost
 
 cdef double SWAMPING = 2.0**26  # a cost this many times larger than another takes half of its digits
 
@@ -21,32 +21,36 @@ cdef struct Change:
 
 
 cdef inline double _changed(double cost, double big, double stand_in) noexcept nogil:
-    return cost if fabs(cost) < big else copysign(stand_in, cost) if fabs(cost) == big else INFINITY
+    if fabs(cost) < big:
+        return cost
+    return copysign(stand_in, cost) if fabs(cost) == big else INFINITY
 
 
-cdef bint _needs_change(Market* market, Change* change) noexcept nogil:
-    """Whether a solved market was swamped. The change leaves its assignment allowed."""
+cdef bint _needs_change(Workspace* ws, Change* change) noexcept nogil:
+    """Whether a solved problem was swamped. The change leaves its assignment allowed."""
     cdef Py_ssize_t i
     cdef double size, big = 0, smaller = -1, deepest = 0
-    for i in range(market.n_rows):
-        big, deepest = max(big, fabs(market.paid[i])), max(deepest, -market.least[i])
+    for i in range(ws.n_rows):
+        big = max(big, fabs(ws.assigned_cost[i]))
+        deepest = max(deepest, -ws.row_minima[i])
     if big < deepest / SWAMPING:
         change.big = change.stand_in = deepest / SWAMPING
         return True
-    for i in range(market.n_rows):
-        size = fabs(market.paid[i])
+    for i in range(ws.n_rows):
+        size = fabs(ws.assigned_cost[i])
         if big / SWAMPING < size < big:
             return False
         smaller = max(smaller, size if size < big else -1)
     if smaller < 0:
         return False
-    smaller = survey(market, big, False)
+    smaller = find_minima(ws, big, False)
     # Any number above twice the most that the smaller costs can add up to ranks the assignments as big does.
-    change.big, change.stand_in = big, 4 * market.n_rows * smaller
-    return 0 < smaller < big / max(SWAMPING, 8.0 * market.n_rows)
+    change.big = big
+    change.stand_in = 4 * ws.n_rows * smaller
+    return 0 < smaller < big / max(SWAMPING, 8.0 * ws.n_rows)
 
 
-cdef int _solve_changed(Market* copy, double* costs, Py_ssize_t size, Change change) except -1 nogil:
+cdef int _solve_changed(Workspace* copy, double* costs, Py_ssize_t size, Change change) except -1 nogil:
     """Forbid refused costs for as long as any swamp the rest, then replace a chosen one, solving after each change."""
     cdef Py_ssize_t k
     cdef int outcome
@@ -59,46 +63,47 @@ cdef int _solve_changed(Market* copy, double* costs, Py_ssize_t size, Change cha
             return outcome
 
 
-cdef void _recall_paid(Market* market) noexcept nogil:
+cdef void _restore_assigned_costs(Workspace* ws) noexcept nogil:
     cdef Py_ssize_t i, k
-    for i in range(market.n_rows):
-        if market.dense:
-            market.paid[i] = dense_cost(market, i, market.col_of[i])
+    for i in range(ws.n_rows):
+        if ws.dense:
+            ws.assigned_cost[i] = dense_cost(ws, i, ws.col_of[i])
         else:
-            for k in range(market.begin[i], market.end[i]):
-                if market.columns[k] == market.col_of[i]:
-                    market.paid[i] = market.factor * market.entries[k]
+            for k in range(ws.begin[i], ws.end[i]):
+                if ws.columns[k] == ws.col_of[i]:
+                    ws.assigned_cost[i] = listed_cost(ws, k)
 
 
-cdef int refine(Market* market) except -1 nogil:
-    """Choose the assignment of a solved market again if it was swamped, and return the ``Outcome``."""
+cdef int reassign_if_swamped(Workspace* ws) except -1 nogil:
+    """Choose the assignment of a solved problem again if it was swamped, and return the ``Outcome``."""
     cdef Change change
-    if not _needs_change(market, &change):
+    if not _needs_change(ws, &change):
         return SOLVED
-    cdef Py_ssize_t i, j, k, m = market.n_rows, n = market.n_cols, size = m * n if market.dense else market.end[m - 1]
-    cdef Market copy = market[0]
+    cdef Py_ssize_t i, j, k, m = ws.n_rows, n = ws.n_cols
+    cdef Py_ssize_t size = m * n if ws.dense else ws.end[m - 1]
+    cdef Workspace copy = ws[0]
     cdef int outcome
     cdef double* duals = <double*>malloc(8 * (n + size))
     if not duals:
         return OUT_OF_MEMORY
     cdef double* costs = duals + n
-    memcpy(duals, market.duals, 8 * n)
+    memcpy(duals, ws.duals, 8 * n)
     copy.factor = 1
-    if market.dense:
+    if ws.dense:
         copy.dense, copy.stride = costs, n
         for i in range(m):
             for j in range(n):
-                costs[i * n + j] = dense_cost(market, i, j)
+                costs[i * n + j] = dense_cost(ws, i, j)
     else:
         copy.entries = costs
         for k in range(size):
-            costs[k] = market.factor * market.entries[k]
+            costs[k] = listed_cost(ws, k)
     try:
         outcome = _solve_changed(&copy, costs, size, change)
         for j in range(n):
-            market.duals[j] = duals[j] if market.row_of[j] >= 0 else 0
+            ws.duals[j] = duals[j] if ws.row_of[j] >= 0 else 0
     finally:
         free(duals)
     if outcome == SOLVED:
-        _recall_paid(market)
+        _restore_assigned_costs(ws)
     return outcome

@@ -1,33 +1,36 @@
 """The few cheapest columns of each dense row, with a lower bound on the reduced costs of the rest.
 
 Duals only fall, so reduced costs only rise and the bound stays true. A row is read again only when it matters.
+In the literature on dense assignment, these lists are the *core* of the problem.
 """
 
 from libc.math cimport INFINITY, nextafter
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
 
-from sinkrank.graph.assignment._workspace cimport CHUNKS, SHORTLIST, CostRow, dense_row, pass_work
+from sinkrank.graph.assignment._workspace cimport CHUNKS, MAX_CANDIDATES, CostRow, dense_row
 from sinkrank.matrix._native cimport chunk_start, parallel, scramble
 
 cdef enum:
-    RANK = 13  # of the threshold among the minima of 32 classes: about SHORTLIST columns lie below it
+    RANK = 13  # of the threshold among the minima of 32 classes: about MAX_CANDIDATES columns lie below it
     ROOM = 64
 
 
-cdef Py_ssize_t _trim(const Market* market, const CostRow* row, int32_t* found, Py_ssize_t count,
+cdef Py_ssize_t _trim(const Workspace* ws, const CostRow* row, int32_t* found, Py_ssize_t count,
                       double* limit) noexcept nogil:
-    """Lower ``limit`` until at most SHORTLIST of the found columns are below it, and keep those."""
+    """Lower ``limit`` until at most MAX_CANDIDATES of the found columns are below it, and keep those."""
     cdef double entries[ROOM]
     cdef double duals[ROOM]
     cdef CostRow sample = row[0]
     cdef Py_ssize_t k, kept
-    sample.entries, sample.duals = entries, duals
-    while count > SHORTLIST:
+    sample.entries = entries
+    sample.duals = duals
+    while count > MAX_CANDIDATES:
         sample.n = min(count, <Py_ssize_t>ROOM)
         for k in range(sample.n):
-            entries[k], duals[k] = row.entries[found[k]], row.duals[found[k]]
-        limit[0] = market.passes.threshold(&sample, SHORTLIST + 1)
+            entries[k] = row.entries[found[k]]
+            duals[k] = row.duals[found[k]]
+        limit[0] = ws.vector.threshold(&sample, MAX_CANDIDATES + 1)
         kept = 0
         for k in range(count):
             found[kept] = found[k]
@@ -36,40 +39,41 @@ cdef Py_ssize_t _trim(const Market* market, const CostRow* row, int32_t* found, 
     return count
 
 
-cdef Py_ssize_t _add_ties(const Market* market, const CostRow* row, Py_ssize_t start, int32_t* found,
+cdef Py_ssize_t _add_ties(const Workspace* ws, const CostRow* row, Py_ssize_t start, int32_t* found,
                           Py_ssize_t count, double limit) noexcept nogil:
     """Fill the list with columns that cost exactly ``limit``, from ``start`` on, so that like rows list unlike ones."""
-    cdef int32_t tied[SHORTLIST]
+    cdef int32_t tied[MAX_CANDIDATES]
     cdef double above = nextafter(limit, INFINITY)
-    cdef Py_ssize_t k, n_tied = market.passes.collect(row, start, row.n, above, tied, SHORTLIST)
-    n_tied += market.passes.collect(row, 0, start, above, tied + n_tied, SHORTLIST - n_tied)
+    cdef Py_ssize_t k, n_tied = ws.vector.collect(row, start, row.n, above, tied, MAX_CANDIDATES)
+    n_tied += ws.vector.collect(row, 0, start, above, tied + n_tied, MAX_CANDIDATES - n_tied)
     for k in range(n_tied):
-        if count < SHORTLIST and (row.factor * row.entries[tied[k]] - row.base) - row.duals[tied[k]] == limit:
+        if count < MAX_CANDIDATES and (row.factor * row.entries[tied[k]] - row.base) - row.duals[tied[k]] == limit:
             found[count] = tied[k]
             count += 1
     return count
 
 
-cdef void shortlist(Market* market, Py_ssize_t i, int32_t* found) noexcept nogil:
-    """List row ``i`` afresh. ``found`` has room for every column and for a shortlist."""
-    cdef CostRow row = dense_row(market, i, market.least[i])
-    cdef double limit = market.passes.threshold(&row, RANK)
-    cdef Py_ssize_t k, count = market.passes.collect(&row, 0, row.n, limit, found, row.n)
-    cdef int64_t begin = i * <int64_t>SHORTLIST
-    count = _trim(market, &row, found, count, &limit)
+cdef void list_candidates(Workspace* ws, Py_ssize_t i, int32_t* found) noexcept nogil:
+    """List row ``i`` afresh. ``found`` has room for every column and for one list more."""
+    cdef CostRow row = dense_row(ws, i, ws.row_minima[i])
+    cdef double limit = ws.vector.threshold(&row, RANK)
+    cdef Py_ssize_t k, count = ws.vector.collect(&row, 0, row.n, limit, found, row.n)
+    cdef int64_t begin = i * <int64_t>MAX_CANDIDATES
+    count = _trim(ws, &row, found, count, &limit)
     if count < RANK - 1 and limit < INFINITY:
-        count = _add_ties(market, &row, scramble(i) % row.n, found, count, limit)
+        count = _add_ties(ws, &row, scramble(i) % row.n, found, count, limit)
     for k in range(count):
-        market.columns[begin + k], market.entries[begin + k] = found[k], row.entries[found[k]]
-    market.begin[i], market.end[i], market.unlisted[i] = begin, begin + count, limit
+        ws.columns[begin + k] = found[k]
+        ws.entries[begin + k] = row.entries[found[k]]
+    ws.begin[i], ws.end[i], ws.unlisted_bound[i] = begin, begin + count, limit
 
 
-cdef void _shortlist_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Market* market = <Market*>context
+cdef void _list_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Workspace* ws = <Workspace*>context
     cdef Py_ssize_t i
-    for i in range(chunk_start(market.n_rows, chunk, CHUNKS), chunk_start(market.n_rows, chunk + 1, CHUNKS)):
-        shortlist(market, i, market.found + chunk * (market.n_cols + SHORTLIST))
+    for i in range(chunk_start(ws.n_rows, chunk, CHUNKS), chunk_start(ws.n_rows, chunk + 1, CHUNKS)):
+        list_candidates(ws, i, room_for_chunk(ws, chunk))
 
 
-cdef void shortlist_all(Market* market) noexcept nogil:
-    parallel(_shortlist_chunk, market, CHUNKS, 2 * market.n_rows * pass_work(market))
+cdef void list_all_candidates(Workspace* ws) noexcept nogil:
+    parallel(_list_chunk, ws, CHUNKS, ws.n_rows * listing_work(ws))

@@ -1,8 +1,7 @@
-from sinkrank.graph.assignment._workspace cimport Market
+from sinkrank.graph.assignment._workspace cimport Workspace
 
 
-cdef int poll(Market* market) except -1 nogil
-cdef void prepare_dense(Market* market) noexcept nogil
-cdef void prepare_listed(Market* market) noexcept nogil
-cdef int augment(Market* market) except -1 nogil
-cdef int settle_spares(Market* market) except -1 nogil
+cdef void use_whole_rows(Workspace* ws) noexcept nogil
+cdef void use_lists(Workspace* ws) noexcept nogil
+cdef int augment_all(Workspace* ws, double budget) except -1 nogil
+cdef int assign_dummies(Workspace* ws) except -1 nogil

@@ -1,8 +1,9 @@
-from sinkrank.graph.assignment._workspace cimport Market
+from sinkrank.graph.assignment._workspace cimport Workspace
 
 
-cdef double survey(Market* market, double ceiling, bint reduces_columns) noexcept nogil
-cdef void reduce(Market* market) noexcept nogil
-cdef void assign_greedily(Market* market) noexcept nogil
-cdef void order_free_rows(Market* market) noexcept nogil
-cdef void raise_free_duals(Market* market) noexcept nogil
+cdef double find_minima(Workspace* ws, double ceiling, bint reduces_columns) noexcept nogil
+cdef void reduce(Workspace* ws) noexcept nogil
+cdef bint assign_zeros_in_rows(Workspace* ws) noexcept nogil
+cdef void assign_zeros_in_lists(Workspace* ws) noexcept nogil
+cdef void order_free_rows(Workspace* ws) noexcept nogil
+cdef void reduce_augmenting(Workspace* ws) noexcept nogil

@@ -1,7 +1,7 @@
 """The assignment problem, with the duals that prove the answer, and the scaling that those duals give."""
 
 from dataclasses import field, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -70,8 +70,8 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
     8.0
     """
     try:  # the kernel checks a plain matrix as it reads it
-        if (best := _assignment.dense(C, maximize, Assignment)) is not None:
-            return best
+        if (fields := _assignment.dense(C, maximize)) is not None:
+            return Assignment(*fields)
     except _assignment.Failure as failure:
         raise _explained(failure, C, maximize, "C") from None
     except MemoryError:
@@ -120,11 +120,11 @@ def _solve_converted(C: Any, maximize: bool) -> Assignment:
         return _solve(Dense(C), maximize, "C")
     if C.ndim != 3:
         raise InputError(f"C must be a matrix or a stack of matrices, but its shape is {C.shape}")
-    stack, failures = _assignment.stacked(C, maximize, Assignment)
+    fields, failures = _assignment.stacked(C, maximize)
     if len(failures):
         _solve(Dense(C[failures[0]]), maximize, f"C[{failures[0]}]")
         raise MemoryError  # the one failure that solving a matrix alone need not repeat
-    return stack
+    return Assignment(*fields)
 
 
 def _forbidden(maximize: bool) -> float:
@@ -134,9 +134,11 @@ def _forbidden(maximize: bool) -> float:
 def _solve(costs: Matrix, maximize: bool, name: str) -> Assignment:
     try:
         if isinstance(costs, Dense):
-            return cast(Assignment, _assignment.dense(costs.to_array(), maximize, Assignment))
+            fields = _assignment.dense(costs.to_array(), maximize)
+            assert fields is not None  # a checked matrix is aligned float64
+            return Assignment(*fields)
         is_tall = costs.shape[0] > costs.shape[1]
-        return _assignment.sparse(costs.transposed() if is_tall else costs, maximize, is_tall, Assignment)
+        return Assignment(*_assignment.sparse(costs.transposed() if is_tall else costs, maximize, is_tall))
     except _assignment.Failure as failure:
         raise _explained(failure, costs.array if isinstance(costs, Dense) else costs, maximize, name) from None
 
