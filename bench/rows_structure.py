@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from contest import Entry, Row
 from datasets import PUBLIC_DATA, load_matrix
+from families import web
 from scipy import sparse
 from scipy.sparse import csgraph
+from scipy.spatial import KDTree
 
 from sinkrank.graph.structure.components import strong_components
 from sinkrank.graph.structure.matching import max_matching
@@ -40,6 +42,19 @@ def band(n, offsets):
 def grid(n):
     line = band(2 * max(int(n**0.5) // 2, 1), [-1, 1])
     return sparse.csr_array(sparse.kronsum(line, line))
+
+
+def nearest(rng, n, degree):
+    """Each point in the plane has an entry for its nearest others."""
+    points = rng.random((n, 2))
+    cols = KDTree(points).query(points, min(degree + 1, n))[1][:, 1:]
+    return from_entries(np.arange(n).repeat(cols.shape[1]), cols, (n, n))
+
+
+def thinned(rng, matrix, share):
+    rows, cols = matrix.nonzero()
+    is_kept = rng.random(len(rows)) < share
+    return from_entries(rows[is_kept], cols[is_kept], matrix.shape)
 
 
 def layers(rng, n, width, degree):
@@ -179,6 +194,10 @@ class Indecomposable(PatternRow):
 FAMILIES = {
     "grid": (250_000, lambda rng, n, as_graph: grid(n)),
     "shuffled-grid": (90_000, lambda rng, n, as_graph: shuffled(rng, grid(n), as_graph=as_graph)),
+    "directed-grid": (250_000, lambda rng, n, as_graph: sparse.triu(grid(n), format="csr")),
+    "power-law": (200_000, lambda rng, n, as_graph: web(rng, n)),
+    "nearest": (200_000, lambda rng, n, as_graph: nearest(rng, n, 6)),
+    "thinned-band": (200_000, lambda rng, n, as_graph: thinned(rng, band(n, range(-5, 6)), 0.6)),
     "path": (1_000_000, lambda rng, n, as_graph: band(n, [1] if as_graph else [-1, 1])),
     "shuffled-path": (500_000, lambda rng, n, as_graph: shuffled(rng, band(n, [0, 1]), as_graph=as_graph)),
     "layers": (50_000, lambda rng, n, as_graph: layers(rng, n, 100, 4)),

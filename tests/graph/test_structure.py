@@ -8,7 +8,7 @@ from scipy import sparse
 from weighted_graphs import count_components, from_arcs
 
 from sinkrank.errors import InputError, NotUniqueError
-from sinkrank.graph.structure import components, properties
+from sinkrank.graph.structure import _matching, components, properties
 from sinkrank.graph.structure.components import strong_components
 from sinkrank.graph.structure.matching import max_matching
 from sinkrank.graph.structure.properties import dulmage_mendelsohn, find_obstacle
@@ -178,6 +178,28 @@ def test_large_random_patterns(rng, degree):
         A = from_arcs(n, rows, ends, np.ones(len(rows)))
         check_components(A, strong_components(A), count_components(n, rows, ends))
         check_matching(A, max_matching(A))
+
+
+@pytest.mark.parametrize("n_rounds", [0, 1, 2])
+@pytest.mark.parametrize("shape", [(3000, 3000), (3000, 2900), (2900, 3000)])
+def test_hopcroft_and_karp_finish_what_pushes_leave(rng, shape, n_rounds):
+    for degree, spread in itertools.product([2, 3, 6], [10, 3000]):
+        rows = rng.integers(shape[0], size=degree * shape[0])
+        cols = (rows + rng.integers(spread, size=len(rows))) % shape[1]
+        A = sparse.csr_array((np.ones(len(rows)), (rng.permutation(shape[0])[rows], cols)), shape=shape)
+        matrix = validation.pattern(A)
+        mates, _ = _matching.match(matrix.indptr, matrix.indices, shape[1], n_rounds)
+        matched = np.flatnonzero(mates >= 0)
+        check_matching(A, proved := max_matching(A))
+        assert A[matched, mates[matched]].all()
+        assert len(set(mates[matched])) == len(matched) == proved.size
+
+
+@pytest.mark.parametrize("offsets", [[1, 70], [-1, -70], [0, 1, 70]])
+def test_directed_grid_is_numbered_along_its_arcs(offsets):
+    A = sparse.csr_array(sparse.diags([1.0] * len(offsets), offsets, shape=(4900, 4900)))
+    check_components(A, strong_components(A), 4900)
+    check_matching(A, max_matching(A))
 
 
 @pytest.mark.parametrize("by_columns", [np.asfortranarray, sparse.csc_array])

@@ -34,9 +34,8 @@ cdef double _minima_of_rows(const MinimaJob* job, Py_ssize_t first, Py_ssize_t l
     if job.reduces_columns:
         for j in range(padded(ws.n_cols)):
             duals[j] = INFINITY
-    return ws.vector.find_minima(ws.dense + first * ws.stride, ws.stride, last - first, ws.n_cols,
-                                ws.factor, job.ceiling, ws.row_minima + first,
-                                duals if job.reduces_columns else NULL)
+    return ws.vector.find_minima(ws.dense + first * ws.stride, ws.stride, last - first, ws.n_cols, ws.factor,
+                                 job.ceiling, ws.row_minima + first, duals if job.reduces_columns else NULL)
 
 
 cdef void _minima_of_chunk(void* context, ptrdiff_t chunk) noexcept nogil:

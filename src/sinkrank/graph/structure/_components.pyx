@@ -239,14 +239,29 @@ cdef bint _arcs_mostly_rise(Lists graph) noexcept nogil:
     return balance > 0
 
 
+cdef inline bint _leads_to_unseen(const Search* search, Py_ssize_t node) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(search.graph.indptr[node], search.graph.indptr[node + 1]):
+        if search.state[search.graph.indices[k]] == UNSEEN and search.graph.indices[k] != node:
+            return True
+    return False
+
+
 cdef int _close_rest(Search* search) except -1 nogil:
     """Label the unseen nodes. Starting from the end that the arcs lead to keeps the searches short."""
     cdef Py_ssize_t step, node, n = search.graph.n
     cdef bint is_descending = _arcs_mostly_rise(search.graph)
     for step in range(n):
         node = n - 1 - step if is_descending else step
-        if search.state[node] == UNSEEN:
+        if search.state[node] != UNSEEN:
+            continue
+        if _leads_to_unseen(search, node):
             _explore(search, node)
+        else:  # no node is open, so this one is a component by itself
+            search.state[node] = search.next_label
+            search.next_label -= 1
+        if step & POLL_MASK == POLL_MASK:
+            check_signals()
     return 0
 
 

@@ -34,7 +34,7 @@ class Matching:
 def max_matching(A: Any) -> Matching:
     """Return a maximum matching of rows to columns among the nonzero entries of ``A``, with Koenig's cover.
 
-    Its size is the structural rank. Takes O(E sqrt(n)) time at worst for E entries, by Hopcroft and Karp's method.
+    Its size is the structural rank. Usually takes a few passes over the E entries, and O(E sqrt(n)) time at worst.
 
     >>> max_matching([[1, 0, 0], [1, 0, 0], [1, 1, 0]])
     Matching(size=2, rows=[0, 2], cols=[0, 1], cover_rows=[2], cover_cols=[0])
