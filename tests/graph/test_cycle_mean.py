@@ -28,10 +28,10 @@ from sinkrank.reference import cycle_mean as reference
 NO = -np.inf
 
 
-@pytest.fixture(params=["auto", "howard", "karp", "sweep"])
+@pytest.fixture(params=["auto", "howard", "karp", "parametric"])
 def method(request, monkeypatch):
-    """Each public method, and the parametric sweep alone, which they reach only on hard graphs."""
-    monkeypatch.setitem(cycle_mean._PLANS, "sweep", ((cycle_mean._by_sweep, 2**62),))
+    """Each public method, and parametric paths alone, which they reach only on hard graphs."""
+    monkeypatch.setitem(cycle_mean._SCHEDULES, "parametric", ((cycle_mean._by_parametric_paths, 2**62),))
     return request.param
 
 

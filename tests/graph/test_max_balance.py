@@ -26,10 +26,10 @@ from sinkrank.reference import max_balance as reference
 NO = -np.inf
 
 
-@pytest.fixture(params=["default", "sweeps only", "short sweeps", "no sweeps"])
+@pytest.fixture(params=["default", "runs only", "short runs", "no runs"])
 def schedule(request, monkeypatch):
-    """The answer must not depend on where the sweeps are cut short."""
-    budget = {"sweeps only": 2**60, "short sweeps": 60, "no sweeps": 0}.get(request.param)
+    """The answer must not depend on where the runs of parametric paths are cut short."""
+    budget = {"runs only": 2**60, "short runs": 60, "no runs": 0}.get(request.param)
     if budget is not None:
         contract = _parametric.contract_cycles
         monkeypatch.setattr(

@@ -18,7 +18,9 @@ cdef inline void sift_up(HeapItem* heap, int32_t* place, Py_ssize_t at, double k
         heap[at] = heap[parent]
         place[heap[at].node] = at
         at = parent
-    heap[at].key, heap[at].node, place[node] = key, node, at
+    heap[at].key = key
+    heap[at].node = node
+    place[node] = at
 
 
 cdef inline void sift_down(HeapItem* heap, int32_t* place, Py_ssize_t size, Py_ssize_t at, double key,
@@ -40,4 +42,6 @@ cdef inline void sift_down(HeapItem* heap, int32_t* place, Py_ssize_t size, Py_s
         heap[at] = heap[child]
         place[heap[at].node] = at
         at, first = child, 4 * child + 1
-    heap[at].key, heap[at].node, place[node] = key, node, at
+    heap[at].key = key
+    heap[at].node = node
+    place[node] = at

@@ -31,5 +31,5 @@ def max_cycle_mean(W: Sequence[Sequence[float]]) -> tuple[float, list[int], list
     cycle = walk[walk.index(node) :]
     first = cycle.index(min(cycle))
 
-    heights = [max(walks[k][i] - k * mean for k in range(n)) for i in range(n)]
-    return mean, cycle[first:] + cycle[:first], [heights[cycle[first]] - height for height in heights]
+    biases = [max(walks[k][i] - k * mean for k in range(n)) for i in range(n)]
+    return mean, cycle[first:] + cycle[:first], [biases[cycle[first]] - bias for bias in biases]

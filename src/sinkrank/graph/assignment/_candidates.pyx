@@ -65,7 +65,9 @@ cdef void list_candidates(Workspace* ws, Py_ssize_t i, int32_t* found) noexcept 
     for k in range(count):
         ws.columns[begin + k] = found[k]
         ws.entries[begin + k] = row.entries[found[k]]
-    ws.begin[i], ws.end[i], ws.unlisted_bound[i] = begin, begin + count, limit
+    ws.begin[i] = begin
+    ws.end[i] = begin + count
+    ws.unlisted_bound[i] = limit
 
 
 cdef void _list_chunk(void* context, ptrdiff_t chunk) noexcept nogil:

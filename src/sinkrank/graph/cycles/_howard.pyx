@@ -1,7 +1,14 @@
-"""Howard's policy iteration, on one strong component after another.
+"""The greatest cycle mean by Howard's policy iteration, on one strong component after another.
 
 A policy gives each node one outgoing arc. It is evaluated by finding its best cycle, leading every node to that
-cycle, and solving x[i] = weight - mean + x[successor]. It is improved by giving each node its best arc under x.
+cycle, and solving x[i] = weight - mean + x[successor] for the biases x. It is improved by giving each node its best
+arc under x.
+
+Invariant: the mean is that of a cycle, and never falls; while the cycle stays the same, no bias falls. When no arc
+improves, x is a max-plus eigenvector, which proves that no cycle is better.
+
+Sources: Cochet-Terrasson, Cohen and others, Numerical computation of spectral elements in max-plus algebra; Dasdan,
+Irani and Gupta, Efficient algorithms for optimum cycle mean and optimum cost to time ratio problems, DAC 1999.
 """
 
 from libc.float cimport DBL_EPSILON
@@ -10,7 +17,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
 from sinkrank.graph._adjacency cimport NONE, POLL_MASK, borrow
-from sinkrank.graph.cycles._arcs cimport Arcs, arcs_of, sort_by_label
+from sinkrank.graph.cycles._digraph cimport Digraph, digraph_of, sort_by_label
 from sinkrank.matrix._arrays cimport FLOAT64, INT32, doubles, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, prefetch, two_sum
 
@@ -22,7 +29,7 @@ cdef enum:
 
 
 cdef struct Policy:
-    Arcs outgoing, incoming
+    Digraph outgoing, incoming
     void* graphs  # a list of the graph and, once the incoming arcs are needed, its transpose
     const int32_t* labels
     const int32_t* members  # of the component in hand
@@ -44,16 +51,18 @@ cdef inline int poll(Py_ssize_t count) except -1 nogil:
 
 cdef bint choose_heaviest(Policy* policy) noexcept nogil:
     """Start from each node's heaviest arc within the component. Return whether there are any."""
-    cdef const Arcs* arcs = &policy.outgoing
+    cdef const Digraph* arcs = &policy.outgoing
     cdef Py_ssize_t position
     cdef int32_t i
     cdef int64_t k
     cdef double best = -INFINITY
     for position in range(policy.size):
-        i, best = policy.members[position], -INFINITY
+        i = policy.members[position]
+        best = -INFINITY
         for k in range(arcs.start[i], arcs.start[i + 1]):
             if arcs.weight[k] > best and policy.labels[arcs.other[k]] == policy.labels[i]:
-                best, policy.successor[i] = arcs.weight[k], arcs.other[k]
+                best = arcs.weight[k]
+                policy.successor[i] = arcs.other[k]
         policy.weight[i] = best
     return best > -INFINITY
 
@@ -94,7 +103,8 @@ cdef int find_best_cycle(Policy* policy) except -1 nogil:
         while length:
             length -= 1
             i = policy.path[length]
-            state[i], policy.order[n_ordered] = ORDERED, i
+            state[i] = ORDERED
+            policy.order[n_ordered] = i
             n_ordered += 1
     return 0
 
@@ -115,60 +125,63 @@ cdef void evaluate_cycle(Policy* policy) noexcept nogil:
 
 cdef inline int64_t best_arc(const Policy* policy, int32_t i, double* value) noexcept nogil:
     """The arc from i with the greatest weight + x, which goes to ``value``."""
-    cdef const Arcs* arcs = &policy.outgoing
+    cdef const Digraph* arcs = &policy.outgoing
     cdef int64_t k, chosen = arcs.start[i]
     cdef double best = -INFINITY, offer
     for k in range(arcs.start[i], arcs.start[i + 1]):
         offer = arcs.weight[k] + policy.x[arcs.other[k]]
-        chosen += (k - chosen) * (offer > best)
+        chosen += (k - chosen) * (offer > best)  # in place of a branch that cannot be predicted
         best = offer if offer > best else best
     value[0] = best
     return chosen
 
 
 cdef inline void follow(Policy* policy, int32_t i, int32_t j, double weight) noexcept nogil:
-    policy.successor[i], policy.weight[i], policy.x[i] = j, weight, (weight - policy.mean) + policy.x[j]
+    policy.successor[i] = j
+    policy.weight[i] = weight
+    policy.x[i] = (weight - policy.mean) + policy.x[j]
 
 
 cdef int evaluate(Policy* policy) except -1 nogil:
-    """Set x everywhere. *Strays*, which led to another cycle, are turned towards the best one."""
+    """Set x everywhere. Nodes that led to another cycle are *unattached*, and are redirected to the best one."""
     cdef double* x = policy.x
-    cdef int32_t* strays = policy.order
-    cdef Py_ssize_t position, n_strays = 0, n_left, n_turned = 0, patience = 2 * policy.size
+    cdef int32_t* unattached = policy.order
+    cdef Py_ssize_t position, mirror, n_unattached = 0, n_left, n_redirected = 0, patience = 2 * policy.size
     cdef int32_t i
     cdef int64_t k
     cdef double value
     evaluate_cycle(policy)
     for position in range(policy.size):
         i = policy.order[position]
-        if x[i] == -INFINITY:  # a stray's successor is one too, so it stays at -inf
+        if x[i] == -INFINITY:  # the successor of an unattached node is one too, so it stays at -inf
             x[i] = (policy.weight[i] - policy.mean) + x[policy.successor[i]]
     for position in range(policy.size):
-        strays[n_strays] = i = policy.members[position]
-        n_strays += x[i] == -INFINITY
-    # Passes to and fro over the strays usually turn them all, and spare the transpose that a search needs.
-    while n_strays and patience > 0:
-        patience -= n_strays
-        n_left = n_turned = 0
-        for position in range(n_strays):
-            i = strays[position]
+        unattached[n_unattached] = i = policy.members[position]
+        n_unattached += x[i] == -INFINITY
+    # Passes to and fro usually redirect them all, and spare the transpose that a search needs.
+    while n_unattached and patience > 0:
+        patience -= n_unattached
+        n_left = n_redirected = 0
+        for position in range(n_unattached):
+            i = unattached[position]
             k = best_arc(policy, i, &value)
             if value > -INFINITY:
                 follow(policy, i, policy.outgoing.other[k], policy.outgoing.weight[k])
-                policy.path[n_turned] = i
-                n_turned += 1
+                policy.path[n_redirected] = i
+                n_redirected += 1
             else:
-                strays[n_left] = i
+                unattached[n_left] = i
                 n_left += 1
             poll(position)
-        n_strays = n_left
-        for position in range(n_strays // 2):
-            strays[position], strays[n_strays - 1 - position] = strays[n_strays - 1 - position], strays[position]
-    return search_backwards(policy, n_turned, n_turned + n_strays) if n_strays else 0
+        n_unattached = n_left
+        for position in range(n_unattached // 2):
+            mirror = n_unattached - 1 - position
+            unattached[position], unattached[mirror] = unattached[mirror], unattached[position]
+    return search_backwards(policy, n_redirected, n_redirected + n_unattached) if n_unattached else 0
 
 
 cdef int search_backwards(Policy* policy, Py_ssize_t n_queued, Py_ssize_t n_wanted) except -1 nogil:
-    """Turn the remaining strays, breadth first from the nodes in ``path``."""
+    """Redirect the nodes that are still unattached, breadth first from the nodes in ``path``."""
     cdef int32_t* queue = policy.path
     cdef Py_ssize_t position = 0
     cdef int32_t i, j
@@ -177,7 +190,7 @@ cdef int search_backwards(Policy* policy, Py_ssize_t n_queued, Py_ssize_t n_want
         with gil:
             graphs = <list>policy.graphs
             graphs.append(graphs[0].transposed())
-            policy.incoming = arcs_of(graphs[1])
+            policy.incoming = digraph_of(graphs[1])
     while position < n_queued < n_wanted:
         j = queue[position]
         for k in range(policy.incoming.start[j], policy.incoming.start[j + 1]):
@@ -199,15 +212,16 @@ cdef Py_ssize_t improve(Policy* policy, bint is_backwards) except -1 nogil:
     cdef Py_ssize_t position, n_changed = 0
     cdef int32_t i, j
     cdef int64_t k
-    cdef double value, weight, rounding, blur = 0
+    cdef double value, weight, rounding, path_rounding = 0
     for position in range(policy.size):
-        blur += fabs(policy.weight[policy.members[position]])
-    blur *= DBL_EPSILON / sqrt(<double>policy.size)  # what the weights' rounding typically adds up to along a path
+        path_rounding += fabs(policy.weight[policy.members[position]])
+    path_rounding *= DBL_EPSILON / sqrt(<double>policy.size)  # what the weights' rounding typically adds up to
     for position in range(policy.size):
         i = policy.members[policy.size - 1 - position if is_backwards else position]
         k = best_arc(policy, i, &value)
-        j, weight = policy.outgoing.other[k], policy.outgoing.weight[k]
-        rounding = blur + 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
+        j = policy.outgoing.other[k]
+        weight = policy.outgoing.weight[k]
+        rounding = path_rounding + 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
         if value - policy.mean > policy.x[i] + rounding:
             n_changed += j != policy.successor[i]
             follow(policy, i, j, weight)
@@ -218,7 +232,8 @@ cdef Py_ssize_t improve(Policy* policy, bint is_backwards) except -1 nogil:
 cdef int solve_component(Policy* policy, int64_t* budget) except -1 nogil:
     """Return whether the policy became optimal within the budget, which counts visits to nodes."""
     cdef bint is_backwards = False
-    policy.root, policy.mean = policy.members[0], -INFINITY
+    policy.root = policy.members[0]
+    policy.mean = -INFINITY
     if not choose_heaviest(policy):
         policy.x[policy.root] = 0
         return True
@@ -242,25 +257,31 @@ def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
     """
     cdef list memory = [], graphs = [graph]
     cdef Py_ssize_t label, position, n = len(labels), length = 0
-    heights = new_array(n, FLOAT64)
-    cdef int32_t* members = <int32_t*>borrow(memory, 4 * n + n_components + 1, sizeof(int32_t))
-    cdef int32_t* bounds = members + 4 * n
+    biases = new_array(n, FLOAT64)
+    cdef int32_t* members = <int32_t*>borrow(memory, n, sizeof(int32_t))
+    cdef int32_t* bounds = <int32_t*>borrow(memory, n_components + 1, sizeof(int32_t))
     cdef int32_t i, root = NONE
     cdef int64_t budget = max_rounds * n
     cdef double mean = -INFINITY
     cdef bint is_solved = True
     cdef Policy policy
-    policy.outgoing, policy.labels, policy.x = arcs_of(graph), int32s(labels), doubles(heights)
-    policy.incoming, policy.graphs = Arcs(0, NULL, NULL, NULL), <void*>graphs
-    policy.successor, policy.order, policy.path = members + n, members + 2 * n, members + 3 * n
-    policy.weight = <double*>borrow(memory, n, sizeof(double) + 1)
-    policy.state = <uint8_t*>(policy.weight + n)
+    policy.outgoing = digraph_of(graph)
+    policy.labels = int32s(labels)
+    policy.x = doubles(biases)
+    policy.incoming = Digraph(0, NULL, NULL, NULL)
+    policy.graphs = <void*>graphs
+    policy.successor = <int32_t*>borrow(memory, n, sizeof(int32_t))
+    policy.order = <int32_t*>borrow(memory, n, sizeof(int32_t))
+    policy.path = <int32_t*>borrow(memory, n, sizeof(int32_t))
+    policy.weight = <double*>borrow(memory, n, sizeof(double))
+    policy.state = <uint8_t*>borrow(memory, n, sizeof(uint8_t))
     with nogil:
         for position in range(n):
             policy.x[position] = -INFINITY
         sort_by_label(policy.labels, n, n_components, members, bounds)
         for label in range(n_components):
-            policy.members, policy.size = members + bounds[label], bounds[label + 1] - bounds[label]
+            policy.members = members + bounds[label]
+            policy.size = bounds[label + 1] - bounds[label]
             is_solved = solve_component(&policy, &budget)
             if not is_solved:
                 break
@@ -275,4 +296,4 @@ def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
         return None
     cycle = new_array(length, INT32)
     memcpy(int32s(cycle), policy.path, length * sizeof(int32_t))
-    return mean, cycle, heights
+    return mean, cycle, biases

@@ -1,4 +1,4 @@
-"""Young, Tarjan and Orlin's parametric longest paths, with Schneider and Schneider's contractions.
+"""The best cycles in falling order of mean, by parametric longest paths with contractions.
 
 At a level L, let x[i] be the greatest weight of a path from i, the empty one included, when L is taken from
 each arc. The best paths form a forest, and x[i] = total[i] - L * depth[i]. As L falls from infinity, an arc from
@@ -9,6 +9,8 @@ i to j becomes as good as i's path at its *key*,
 if that denominator is positive. Then i takes the arc, unless j hangs below i: in that case the arc closes a cycle
 of mean L, and no cycle has a greater mean. The cycle is contracted to a *group*, whose members keep their
 differences in x for ever, and L falls further. Each change of parent deepens a node, so rounding cannot make it loop.
+
+Source: Young, Tarjan and Orlin, Faster parametric shortest path and minimum-balance algorithms, Networks 21, 1991.
 """
 
 import numpy as np
@@ -17,7 +19,7 @@ from libc.math cimport INFINITY, log2
 from libc.stdint cimport int32_t, int64_t
 
 from sinkrank.graph._adjacency cimport NONE, POLL_MASK, borrow
-from sinkrank.graph.cycles._arcs cimport Arcs, Heap, arcs_of, empty_heap, set_key, top_key
+from sinkrank.graph.cycles._digraph cimport Digraph, Heap, digraph_of, empty_heap, set_key, top_key
 from sinkrank.matrix._native cimport check_signals, prefetch, scramble
 
 cdef enum:
@@ -27,12 +29,12 @@ cdef enum:
     ALL = 0x7FFFFFFF
     WORK_BETWEEN_SIGNALS = 50000
 
-cdef enum Ways:
+cdef enum Direction:
     OUTGOING = 1
     INCOMING = 2
     BOTH = 3
 
-cdef double[2] BARRED = [0, -INFINITY]  # added to a key, in place of a branch that cannot be predicted
+cdef double[2] EXCLUSION = [0, -INFINITY]  # added to a key, in place of a branch that cannot be predicted
 
 
 cdef struct Node:
@@ -63,7 +65,7 @@ cdef struct Forest:
     Py_ssize_t n
     Node* nodes
     Group* groups
-    # Each arc is in the care of the group at one of its ends, whose key is at least the arc's.
+    # Each arc is owned by the group at one of its ends, whose key is at least the arc's.
     double* keys
     Heap heap  # of the groups whose keys are at least the floor, which are few enough to stay in the cache
     double floor
@@ -72,13 +74,13 @@ cdef struct Forest:
     int64_t work, next_check
 
 
-cdef inline void fetch_arcs(const Forest* forest, int32_t node, Ways ways) noexcept nogil:
-    """Ask early for the ends of a node's lists. On a large graph the sweep does little but wait for memory."""
+cdef inline void fetch_arcs(const Forest* forest, int32_t node, Direction direction) noexcept nogil:
+    """Ask early for the ends of a node's lists. On a large graph this method does little but wait for memory."""
     cdef const Group* own = &forest.groups[node]
     prefetch(own.arcs + own.n_outgoing)
-    if ways & OUTGOING:
+    if direction & OUTGOING:
         prefetch(own.arcs)
-    if ways & INCOMING:
+    if direction & INCOMING:
         prefetch(own.arcs + own.n_outgoing + own.n_incoming)
 
 
@@ -88,17 +90,19 @@ cdef inline void rekey(Forest* forest, int32_t group, double key) noexcept nogil
     forest.keys[group] = key
 
 
-cdef inline void propose(Forest* forest, int32_t keeper, int32_t tail, int32_t head, double weight,
+cdef inline void propose(Forest* forest, int32_t owner, int32_t tail, int32_t head, double weight,
                          double key) noexcept nogil:
-    cdef Group* group = &forest.groups[keeper]
-    group.tail, group.head, group.weight = tail, head, weight
-    rekey(forest, keeper, key)
+    cdef Group* group = &forest.groups[owner]
+    group.tail = tail
+    group.head = head
+    group.weight = weight
+    rekey(forest, owner, key)
 
 
 cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, double best) noexcept nogil:
     """Return the greater of ``best`` and the keys of a member's arcs one way, noting the arc in its group.
 
-    A large group leaves its arcs in the care of smaller neighbours, so that it is seldom scanned again.
+    A large group lets smaller neighbours own its arcs, so that it is seldom scanned again.
     """
     cdef const Group* own = &forest.groups[member]
     cdef const Arc* arcs = own.arcs if is_outgoing else own.arcs + own.n_outgoing
@@ -113,39 +117,44 @@ cdef inline double scan_arcs(Forest* forest, int32_t member, bint is_outgoing, d
         there = forest.nodes[other]
         if is_outgoing:
             tail, head = member, other
-            steps, gain = 1 + there.depth - here.depth, arcs[k].weight + (there.total - here.total)
+            steps = 1 + there.depth - here.depth
+            gain = arcs[k].weight + (there.total - here.total)
         else:
             tail, head = other, member
-            steps, gain = 1 + here.depth - there.depth, arcs[k].weight + (here.total - there.total)
-        key = gain / max(steps, 1) + BARRED[(steps <= 0) | (there.group == here.group)]
+            steps = 1 + here.depth - there.depth
+            gain = arcs[k].weight + (here.total - there.total)
+        key = gain / max(steps, 1) + EXCLUSION[(steps <= 0) | (there.group == here.group)]
         if is_large and key > -INFINITY and 2 * forest.groups[there.group].n_arcs < group.n_arcs:
             if key > forest.keys[there.group]:
                 propose(forest, there.group, tail, head, arcs[k].weight, key)
         elif key > best:
-            best, group.tail, group.head, group.weight = key, tail, head, arcs[k].weight
+            best = key
+            group.tail = tail
+            group.head = head
+            group.weight = arcs[k].weight
     forest.work += 1 + count
     return best
 
 
-cdef inline int scan(Forest* forest, int32_t member, Ways ways, double best) except -1 nogil:
-    """Find a keeper for arcs of the members from this one on. Any others in the group's care have keys up to best."""
+cdef inline int scan(Forest* forest, int32_t member, Direction direction, double best) except -1 nogil:
+    """Find an owner for arcs of the members from this one on. Any others that the group owns have keys up to best."""
     cdef int32_t group = forest.nodes[member].group
     cdef double before = best
     while member != NONE:
-        if ways & OUTGOING:
+        if direction & OUTGOING:
             best = scan_arcs(forest, member, True, best)
-        if ways & INCOMING:
+        if direction & INCOMING:
             best = scan_arcs(forest, member, False, best)
         member = forest.groups[member].next_member
         if forest.work >= forest.next_check:
             check_signals()
             forest.next_check = forest.work + WORK_BETWEEN_SIGNALS
-    if ways == BOTH or best > before:
+    if direction == BOTH or best > before:
         rekey(forest, group, best)
     return 0
 
 
-cdef int scan_moved(Forest* forest, Py_ssize_t first, Ways rising) except -1 nogil:
+cdef int scan_moved(Forest* forest, Py_ssize_t first, Direction rising) except -1 nogil:
     """Scan the arcs whose keys a move may have raised. A key that fell is put right if it comes to be the highest."""
     cdef Py_ssize_t k
     for k in range(first, forest.n_moved):
@@ -173,7 +182,9 @@ cdef void detach(Forest* forest, int32_t child) noexcept nogil:
 
 cdef void attach(Forest* forest, int32_t child, int32_t parent) noexcept nogil:
     cdef Group* group = &forest.groups[child]
-    group.parent, group.previous_sibling, group.next_sibling = parent, NONE, forest.groups[parent].first_child
+    group.parent = parent
+    group.previous_sibling = NONE
+    group.next_sibling = forest.groups[parent].first_child
     if group.next_sibling != NONE:
         forest.groups[group.next_sibling].previous_sibling = child
     forest.groups[parent].first_child = child
@@ -212,7 +223,8 @@ cdef bint closes_cycle(Forest* forest, int32_t top, int32_t bottom, int32_t leng
     if list_subtree(forest, top, length):  # most are too small for such a path, which spares the climb
         return False
     while length > 1 and forest.groups[bottom].parent != NONE:
-        bottom, length = parent_of(forest, bottom), length - 1
+        bottom = parent_of(forest, bottom)
+        length -= 1
     if bottom != top:
         list_subtree(forest, top, ALL)
     return bottom == top
@@ -308,20 +320,23 @@ cdef struct Cycle:
 
 cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle) except -1 nogil:
     """Lower the level until a cycle closes and return 1; return 0 on reaching ``lowest`` or using up the budget."""
-    cdef Group* keeper
+    cdef Group* owner
     cdef Node tail, head
     cdef int32_t steps, lead
     cdef double gain
     while highest_key(forest) > lowest and forest.work < budget:
-        keeper = &forest.groups[forest.heap.items[0].node]
-        tail, head = forest.nodes[keeper.tail], forest.nodes[keeper.head]
-        steps, gain = 1 + head.depth - tail.depth, keeper.weight + (head.total - tail.total)
+        owner = &forest.groups[forest.heap.items[0].node]
+        tail = forest.nodes[owner.tail]
+        head = forest.nodes[owner.head]
+        steps = 1 + head.depth - tail.depth
+        gain = owner.weight + (head.total - tail.total)
         if tail.group == head.group or steps <= 0 or gain / steps < top_key(&forest.heap):
             scan(forest, forest.heap.items[0].node, BOTH, -INFINITY)
             continue
         cycle.level = gain / steps
         if closes_cycle(forest, tail.group, head.group, steps):
-            cycle.top, cycle.bottom = tail.group, head.group
+            cycle.top = tail.group
+            cycle.bottom = head.group
             return 1
         lead = head_start(forest.groups[tail.group].n_arcs) - tail.depth
         if lead > steps:
@@ -331,17 +346,17 @@ cdef int next_cycle(Forest* forest, double lowest, int64_t budget, Cycle* cycle)
     return 0
 
 
-cdef inline int32_t copy_arcs(const Arcs* arcs, int32_t node, Arc* out) noexcept nogil:
+cdef inline int32_t copy_arcs(const Digraph* arcs, int32_t node, Arc* out) noexcept nogil:
     cdef int64_t k, begin = arcs.start[node]
     for k in range(begin, arcs.start[node + 1]):
         out[k - begin] = Arc(arcs.weight[k], arcs.other[k])
     return arcs.start[node + 1] - begin
 
 
-cdef Forest plant(list memory, graph, reverse) except *:
+cdef Forest new_forest(list memory, graph, reverse) except *:
     """The forest at an infinite level, where every best path is empty."""
     cdef Forest forest
-    cdef Arcs outgoing = arcs_of(graph), incoming = arcs_of(reverse)
+    cdef Digraph outgoing = digraph_of(graph), incoming = digraph_of(reverse)
     cdef Py_ssize_t k, n = outgoing.n
     cdef int32_t i
     cdef Group* group
@@ -351,7 +366,8 @@ cdef Forest plant(list memory, graph, reverse) except *:
     forest.nodes = <Node*>borrow(memory, n, sizeof(Node))
     forest.groups = <Group*>(unaligned + (sizeof(Group) - <size_t>unaligned % sizeof(Group)))
     forest.moved = <int32_t*>borrow(memory, n, sizeof(int32_t))
-    forest.keys, forest.floor = <double*>borrow(memory, n, sizeof(double)), INFINITY
+    forest.keys = <double*>borrow(memory, n, sizeof(double))
+    forest.floor = INFINITY
     forest.n_moved = forest.work = forest.next_check = 0
     with nogil:
         for i in range(n):
@@ -361,10 +377,12 @@ cdef Forest plant(list memory, graph, reverse) except *:
             group.last_member = group.tail = group.head = i
             group.arcs, group.n_outgoing = arcs, copy_arcs(&outgoing, i, arcs)
             group.n_incoming = copy_arcs(&incoming, i, arcs + group.n_outgoing)
-            group.n_arcs, group.weight = group.n_outgoing + group.n_incoming, -INFINITY
+            group.n_arcs = group.n_outgoing + group.n_incoming
+            group.weight = -INFINITY
             for k in range(group.n_outgoing):
                 if arcs[k].weight > group.weight and arcs[k].other != i:
-                    group.head, group.weight = arcs[k].other, arcs[k].weight
+                    group.head = arcs[k].other
+                    group.weight = arcs[k].weight
             forest.keys[i] = group.weight
             arcs += group.n_arcs
             if i & POLL_MASK == POLL_MASK:
@@ -372,7 +390,7 @@ cdef Forest plant(list memory, graph, reverse) except *:
     return forest
 
 
-cdef object heights(const Forest* forest, double level):
+cdef object biases_at(const Forest* forest, double level):
     cdef double[::1] x = np.empty(forest.n)
     cdef Py_ssize_t i
     for i in range(x.shape[0]):
@@ -386,8 +404,8 @@ def first_cycle(graph, reverse, int64_t budget):
     The graph has a cycle, and ``reverse`` is its transpose.
     """
     cdef list memory = []
-    cdef Forest forest = plant(memory, graph, reverse)
-    cdef Arcs arcs = arcs_of(graph)
+    cdef Forest forest = new_forest(memory, graph, reverse)
+    cdef Digraph arcs = digraph_of(graph)
     cdef Cycle cycle
     cdef int32_t i, looped = NONE
     cdef int64_t k
@@ -407,7 +425,7 @@ def first_cycle(graph, reverse, int64_t budget):
     nodes[0] = cycle.bottom
     for k in range(1, nodes.shape[0]):
         nodes[k] = forest.groups[nodes[k - 1]].parent
-    return nodes.base, heights(&forest, cycle.level)
+    return nodes.base, biases_at(&forest, cycle.level)
 
 
 def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
@@ -417,7 +435,7 @@ def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
     Self-loops are ignored.
     """
     cdef list memory = []
-    cdef Forest forest = plant(memory, graph, reverse)
+    cdef Forest forest = new_forest(memory, graph, reverse)
     cdef Cycle cycle = Cycle(NONE, NONE, 0)
     cdef int32_t[::1] labels = np.empty(forest.n, np.int32)
     cdef int32_t i, member, count = 0
@@ -432,4 +450,4 @@ def contract_cycles(graph, reverse, int64_t budget, int64_t credit):
                     labels[member] = count
                     member = forest.groups[member].next_member
                 count += 1
-    return count, labels.base, heights(&forest, cycle.level)
+    return count, labels.base, biases_at(&forest, cycle.level)

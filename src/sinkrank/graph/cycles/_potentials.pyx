@@ -1,6 +1,7 @@
-"""Work on sparse graphs with heights x, under which an arc from i to j weighs weight + x[j] - x[i].
+"""Single passes over a sparse graph with biases x, under which an arc from i to j weighs weight + x[j] - x[i].
 
-Heights are *feasible* at a level if no arc then weighs more than the level. Every graph here has an arc.
+They complete a solution (an eigenvector, biases across components) or prepare the next problem (a quotient graph).
+Biases are *feasible* at a level if no arc then weighs more than the level. Every graph here has an arc.
 """
 
 import numpy as np
@@ -9,21 +10,22 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from sinkrank.graph._adjacency cimport POLL_MASK, borrow
-from sinkrank.graph.cycles._arcs cimport Arcs, Heap, arcs_of, empty_heap, set_key, sort_by_label
+from sinkrank.graph.cycles._digraph cimport Digraph, Heap, digraph_of, empty_heap, set_key, sort_by_label
 from sinkrank.matrix._arrays cimport FLOAT64, INTP, doubles, elements, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 
 def weights_along(graph, const int32_t[::1] cycle):
     """Return the weight of the arc from each node of a cycle to the next."""
-    cdef Arcs arcs = arcs_of(graph)
+    cdef Digraph arcs = digraph_of(graph)
     cdef double[::1] weights = np.empty(cycle.shape[0])
     cdef Py_ssize_t step
     cdef int64_t k
     cdef int32_t head
     with nogil:
         for step in range(cycle.shape[0]):
-            k, head = arcs.start[cycle[step]], cycle[step + 1 if step + 1 < cycle.shape[0] else 0]
+            k = arcs.start[cycle[step]]
+            head = cycle[step + 1 if step + 1 < cycle.shape[0] else 0]
             while arcs.other[k] != head:
                 k += 1
             weights[step] = arcs.weight[k]
@@ -31,12 +33,12 @@ def weights_along(graph, const int32_t[::1] cycle):
 
 
 def eigenvector(reverse, const int32_t[::1] cycle, double mean, const double[::1] feasible):
-    """Lower feasible heights, off a cycle of greatest mean, until every node has a tight path to it.
+    """Lower feasible biases, off a cycle of greatest mean, until every node has a tight path to it.
 
     This is Dijkstra's search along the slacks of the arcs. ``reverse`` is the transpose of a strongly connected graph.
     """
     cdef list memory = []
-    cdef Arcs arcs = arcs_of(reverse)
+    cdef Digraph arcs = digraph_of(reverse)
     cdef Heap heap = empty_heap(memory, arcs.n)
     cdef double[::1] x = np.full(arcs.n, -INFINITY)
     cdef double[::1] to_beat = np.full(arcs.n, -INFINITY)  # x so far, or +inf once it is final
@@ -46,7 +48,8 @@ def eigenvector(reverse, const int32_t[::1] cycle, double mean, const double[::1
     cdef double offer
     with nogil:
         for step in range(cycle.shape[0]):
-            x[cycle[step]], to_beat[cycle[step]] = feasible[cycle[step]], INFINITY
+            x[cycle[step]] = feasible[cycle[step]]
+            to_beat[cycle[step]] = INFINITY
         for step in range(arcs.n):
             if step < cycle.shape[0]:
                 j = cycle[step]
@@ -56,7 +59,8 @@ def eigenvector(reverse, const int32_t[::1] cycle, double mean, const double[::1
                 x[j], to_beat[j] = to_beat[j], INFINITY
                 prefetch(&arcs.start[heap.items[0].node])
             for k in range(arcs.start[j], arcs.start[j + 1]):
-                i, offer = arcs.other[k], (arcs.weight[k] - mean) + x[j]
+                i = arcs.other[k]
+                offer = (arcs.weight[k] - mean) + x[j]
                 if offer > to_beat[i]:
                     to_beat[i] = offer
                     set_key(&heap, i, offer - feasible[i])
@@ -65,13 +69,14 @@ def eigenvector(reverse, const int32_t[::1] cycle, double mean, const double[::1
     return x.base
 
 
-def from_lowest_node(cycle, heights):
+def from_lowest_node(cycle, biases):
     """Return the cycle from its lowest node, how far each node lies below that one, and the farthest either way."""
-    cdef Py_ssize_t k, first = 0, length = len(cycle), n = len(heights)
-    turned, depths = new_array(length, INTP), new_array(n, FLOAT64)
+    cdef Py_ssize_t k, first = 0, length = len(cycle), n = len(biases)
+    turned = new_array(length, INTP)
+    depths = new_array(n, FLOAT64)
     cdef const int32_t* nodes = int32s(cycle)
     cdef Py_ssize_t* out_nodes = <Py_ssize_t*>elements(turned, sizeof(Py_ssize_t))
-    cdef const double* x = doubles(heights)
+    cdef const double* x = doubles(biases)
     cdef double* out_depths = doubles(depths)
     cdef double farthest = 0
     for k in range(length):
@@ -84,12 +89,12 @@ def from_lowest_node(cycle, heights):
     return turned, depths, farthest
 
 
-def lift_components(graph, components, Py_ssize_t n_components, double level, heights):
-    """Raise each component as little as will make heights that are feasible within components feasible between them."""
+def lift_components(graph, components, Py_ssize_t n_components, double level, biases):
+    """Raise each component as little as will make biases that are feasible within components feasible between them."""
     cdef const int32_t* labels = int32s(components)
-    cdef double* x = doubles(heights)
+    cdef double* x = doubles(biases)
     cdef list memory = []
-    cdef Arcs arcs = arcs_of(graph)
+    cdef Digraph arcs = digraph_of(graph)
     cdef int32_t* members = <int32_t*>borrow(memory, arcs.n + n_components + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + arcs.n
     cdef Py_ssize_t label, position
@@ -112,7 +117,7 @@ def lift_components(graph, components, Py_ssize_t n_components, double level, he
 def quotient(graph, const int32_t[::1] labels, Py_ssize_t n_groups, const double[::1] x):
     """Return the tails, heads and weights under x of the heaviest arcs from each group to each other group."""
     cdef list memory = []
-    cdef Arcs arcs = arcs_of(graph)
+    cdef Digraph arcs = digraph_of(graph)
     cdef int32_t* members = <int32_t*>borrow(memory, arcs.n + n_groups + 1, sizeof(int32_t))
     cdef int32_t* bounds = members + arcs.n
     cdef int64_t[::1] latest = np.full(n_groups, -1, np.int64)  # the last arc written to each group
@@ -129,18 +134,22 @@ def quotient(graph, const int32_t[::1] labels, Py_ssize_t n_groups, const double
             for position in range(bounds[tail], bounds[tail + 1]):
                 i = members[position]
                 for k in range(arcs.start[i], arcs.start[i + 1]):
-                    head, weight = labels[arcs.other[k]], arcs.weight[k] + (x[arcs.other[k]] - x[i])
+                    head = labels[arcs.other[k]]
+                    weight = arcs.weight[k] + (x[arcs.other[k]] - x[i])
                     if latest[head] >= first:
                         weights[latest[head]] = max(weights[latest[head]], weight)
                     elif head != tail:
-                        tails[count], heads[count], weights[count], latest[head] = tail, head, weight, count
+                        tails[count] = tail
+                        heads[count] = head
+                        weights[count] = weight
+                        latest[head] = count
                         count += 1
     return tails.base[:count], heads.base[:count], weights.base[:count]
 
 
 def product(graph, const double[::1] x, double[::1] out):
     """Set out[i] to the greatest weight + x[j] over the arcs from i."""
-    cdef Arcs arcs = arcs_of(graph)
+    cdef Digraph arcs = digraph_of(graph)
     cdef Py_ssize_t i
     cdef int64_t k
     cdef double best
@@ -154,7 +163,7 @@ def product(graph, const double[::1] x, double[::1] out):
 
 def arcs_within(graph, const int32_t[::1] labels):
     """Return the CSR arrays of the arcs whose ends have the same label."""
-    cdef Arcs arcs = arcs_of(graph)
+    cdef Digraph arcs = digraph_of(graph)
     cdef int64_t[::1] indptr = np.zeros(arcs.n + 1, np.int64)
     cdef int32_t[::1] indices = np.empty(graph.size, np.int32)
     cdef double[::1] data = np.empty(graph.size)
@@ -163,7 +172,8 @@ def arcs_within(graph, const int32_t[::1] labels):
     with nogil:
         for i in range(arcs.n):
             for k in range(arcs.start[i], arcs.start[i + 1]):
-                indices[count], data[count] = arcs.other[k], arcs.weight[k]
+                indices[count] = arcs.other[k]
+                data[count] = arcs.weight[k]
                 count += labels[arcs.other[k]] == labels[i]
             indptr[i + 1] = count
     return indptr.base, indices.base[:count], data.base[:count]

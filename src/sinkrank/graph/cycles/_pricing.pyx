@@ -1,5 +1,9 @@
 # distutils: sources = csrc/vector/maxplus.c
-"""Passes over a dense matrix of weights, in which -inf is no arc. Every matrix here is square and has a row."""
+"""Passes over a dense matrix of weights, chiefly pricing: finding the arcs that a solution on a subgraph violates.
+
+If pricing offers no arc, none exceeds its level by more than rounding. -inf is no arc. Every matrix here is square and
+has a row.
+"""
 
 import numpy as np
 
@@ -76,8 +80,8 @@ cdef struct Pricing:
     int32_t* offers  # n x CLASSES heads, and then n x CLASSES tails
 
 
-cdef inline bint is_above(double excess, double weight, double height, double level) noexcept nogil:
-    return excess > 4 * DBL_EPSILON * (fabs(weight) + fabs(height) + fabs(level))
+cdef inline bint is_above(double excess, double weight, double bias, double level) noexcept nogil:
+    return excess > 4 * DBL_EPSILON * (fabs(weight) + fabs(bias) + fabs(level))
 
 
 cdef void subtract_bottlenecks(const Pricing* job, Py_ssize_t a, double* bonus) noexcept nogil:
@@ -110,7 +114,8 @@ cdef void price_class(void* context, ptrdiff_t chunk) noexcept nogil:
         best[j], tails[j] = -INFINITY, NONE
     while a < n:
         i = job.order[a] if job.order else a
-        row, heads = job.weights + i * n, job.offers + i * CLASSES
+        row = job.weights + i * n
+        heads = job.offers + i * CLASSES
         if job.order:
             subtract_bottlenecks(job, a, tails + n)
             bonus = tails + n
@@ -146,10 +151,12 @@ def arcs_above(const double[:, ::1] weights, const double[::1] x, double level, 
         parallel(price_class, &job, CLASSES, (1.0 if job.order else 0.3) * n * n)
         for node in range(n):
             for c in range(CLASSES):
-                tails[count], heads[count] = node, offers[node, c]
+                tails[count] = node
+                heads[count] = offers[node, c]
                 count += heads[count] != NONE
                 if by_column:
-                    tails[count], heads[count] = offers[n + node, c], node
+                    tails[count] = offers[n + node, c]
+                    heads[count] = node
                     count += tails[count] != NONE
     return tails.base[:count], heads.base[:count]
 
@@ -169,12 +176,14 @@ def bottlenecks(Py_ssize_t n, const int32_t[::1] tails, const int32_t[::1] heads
     with nogil:
         for position in range(by_weight.shape[0] - 1, -1, -1):
             k = by_weight[position]
-            front, back = first[tails[k]], first[heads[k]]
+            front = first[tails[k]]
+            back = first[heads[k]]
             if front == back:
                 continue
             if size[front] < size[back]:
                 front, back = back, front
-            after[last[front]], gap_before[back] = back, weights[k]
+            after[last[front]] = back
+            gap_before[back] = weights[k]
             last[front] = last[back]
             size[front] += size[back]
             while back != NONE:
@@ -182,7 +191,8 @@ def bottlenecks(Py_ssize_t n, const int32_t[::1] tails, const int32_t[::1] heads
                 back = after[back]
         node = first[0]
         for position in range(n):
-            order[position], gaps[position] = node, gap_before[node]
+            order[position] = node
+            gaps[position] = gap_before[node]
             node = after[node]
     return order.base, gaps.base
 
@@ -218,7 +228,9 @@ def eigenvector(const double[:, ::1] weights, const int32_t[::1] cycle, double m
         for done in range(cycle.shape[0]):
             x[cycle[done]] = feasible[cycle[done]]
         for done in range(n - 1):
-            j, nearest, best = nodes[done], done + 1, -INFINITY
+            j = nodes[done]
+            nearest = done + 1
+            best = -INFINITY
             for position in range(max(done + 1, cycle.shape[0]), n):
                 i = nodes[position]
                 x[i] = max(x[i], (weights[i, j] - mean) + x[j])

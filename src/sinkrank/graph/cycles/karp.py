@@ -4,8 +4,10 @@ Let D[k, i] be the greatest weight of a walk of exactly k arcs from i. For any h
 
     L = max over i of min over k < K of (D[K, i] - D[k, i]) / (K - k)
 
-makes the heights x = max over k < K of (D[k] - k L) feasible, so no cycle has a greater mean. Karp's theorem says
+makes the biases x = max over k < K of (D[k] - k L) feasible, so no cycle has a greater mean. Karp's theorem says
 that L is attained at K = n, by any cycle on the best walk from the best i. It is often attained far sooner.
+
+Source: Karp, A characterization of the minimum cycle mean in a digraph, Discrete Mathematics 23, 1978.
 """
 
 import numpy as np
@@ -23,7 +25,7 @@ _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
 def karp(matrix: Matrix) -> tuple[Ints, Floats]:
-    """Return a cycle of greatest mean, and heights that are feasible at that mean. The graph has a cycle."""
+    """Return a cycle of greatest mean, and biases that are feasible at that mean. The graph has a cycle."""
     n = matrix.shape[0]
     table = [np.zeros(n)]
     horizon = min(_FIRST_HORIZON, n)
@@ -38,10 +40,10 @@ def karp(matrix: Matrix) -> tuple[Ints, Floats]:
         start, level = _upper_bound(table)
         cycle, mean = _cycle_on_walk(matrix, table, start)
         if horizon == n or mean >= level - _ROUNDING * max(abs(row[start]) for row in table):
-            heights = np.zeros(n)
+            biases = np.zeros(n)
             for length in range(1, horizon):
-                np.maximum(heights, table[length] - length * level, out=heights)
-            return cycle, heights
+                np.maximum(biases, table[length] - length * level, out=biases)
+            return cycle, biases
         horizon = min(2 * horizon, n)
 
 

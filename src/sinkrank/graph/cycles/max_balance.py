@@ -1,4 +1,8 @@
-"""Max-balancing: the potentials under which the heaviest arcs into and out of every set of nodes are equal."""
+"""Max-balancing: the potentials under which the heaviest arcs into and out of every set of nodes are equal.
+
+Source: Schneider and Schneider, Max-balancing weighted directed graphs and matrix scaling, Mathematics of Operations
+Research 16, 1991.
+"""
 
 from dataclasses import field
 from typing import Any
@@ -7,15 +11,15 @@ import numpy as np
 
 from sinkrank.graph.cycles import _parametric, _potentials, _pricing
 from sinkrank.graph.cycles.cycle_mean import solve_sparse
-from sinkrank.graph.cycles.maxplus import admit, in_given_units, solve_on_few_arcs, under_heights
+from sinkrank.graph.cycles.maxplus import check_weights, in_given_units, reduced_weights, solve_on_few_arcs
 from sinkrank.graph.structure.components import components_of, require_irreducible
 from sinkrank.matrix import Sparse
 from sinkrank.matrix.labels import Names, by_nodes
 from sinkrank.results import Floats, Ints, result
 
-# A sweep may scan each arc this many times, and then the arcs of this many typical nodes for each node that it merges.
-_PASSES_PER_SWEEP, _NODES_PER_MERGE = 16, 64
-_STALLED = 0.9  # the share of the nodes left by a sweep that was too short to be of use
+_PASSES_PER_RUN = 16  # a run of parametric paths may scan each arc this many times,
+_NODES_PER_MERGE = 64  # and then the arcs of this many typical nodes for each node that it merges
+_STALLED = 0.9  # the share of the nodes left by a run that was too short to be of use
 _SMALL_GRAPH = 4000  # arcs
 _ROUNDING = 4 * np.finfo(np.float64).eps
 
@@ -50,68 +54,72 @@ def max_balance(W: Any) -> MaxBalance:
     [[0.0, 4.0, -inf], [4.0, 0.0, 1.0], [-inf, 1.0, 0.0]]
     """
     W, labels = by_nodes(W, "W")
-    matrix, _, power = admit(W)
+    matrix, _, power = check_weights(W)
     n = matrix.shape[0]
     if n <= 1:
         return MaxBalance(np.zeros(n), labels)
-    heights = solve_on_few_arcs(matrix, _balance_sparse, _price, by_column=True)
-    return MaxBalance(in_given_units(heights.sum() / n - heights, power), labels)
+    biases = solve_on_few_arcs(matrix, _balance_sparse, _price, by_column=True)
+    return MaxBalance(in_given_units(biases.sum() / n - biases, power), labels)
 
 
 def _balance_sparse(graph: Sparse) -> Floats:
-    """Contract the graph to one node. Return the heights that the contractions fix.
+    """Contract the graph to one node. Return the biases that the contractions fix.
 
-    A sweep slows down when its paths grow long, as each event then moves a large subtree. So sweeps are cut
+    Parametric paths slow down when they grow long, as each pivot then moves a large subtree. So their runs are cut
     short, and alternate with a step that leaves no long tight paths. Where the cycles themselves are long, a short
-    sweep only builds paths and loses them, so the next is given twice as long.
+    run only builds paths and loses them, so the next is given twice as long.
     """
     require_irreducible(graph, "W")
     steps: list[tuple[Ints, Floats]] = []
-    count, is_sweep, passes = graph.shape[0], graph.size < _SMALL_GRAPH, _PASSES_PER_SWEEP
+    count = graph.shape[0]
+    is_parametric = graph.size < _SMALL_GRAPH
+    passes = _PASSES_PER_RUN
     while count > 1:
-        count, labels, heights = _contract_by_sweep(graph, passes) if is_sweep else _contract_best_cycles(graph)
-        if is_sweep and count > _STALLED * graph.shape[0]:
-            passes *= 2
-        steps.append((labels, heights))
-        is_sweep = not is_sweep
+        if is_parametric:
+            count, labels, biases = _contract_by_parametric_paths(graph, passes)
+            if count > _STALLED * graph.shape[0]:
+                passes *= 2
+        else:
+            count, labels, biases = _contract_best_cycles(graph)
+        steps.append((labels, biases))
+        is_parametric = not is_parametric
         if count > 1:
-            graph = Sparse.from_triples(*_potentials.quotient(graph, labels, count, heights), (count, count))
+            graph = Sparse.from_triples(*_potentials.quotient(graph, labels, count, biases), (count, count))
     total = steps.pop()[1]
-    for labels, heights in reversed(steps):
-        total = heights + total.take(labels)
+    for labels, biases in reversed(steps):
+        total = biases + total.take(labels)
     return total
 
 
-def _contract_by_sweep(graph: Sparse, passes: int) -> tuple[int, Ints, Floats]:
+def _contract_by_parametric_paths(graph: Sparse, passes: int) -> tuple[int, Ints, Floats]:
     budget = passes * max(graph.size, _SMALL_GRAPH)
-    return _parametric.contract_cycles(
-        graph, graph.transposed(), budget, _NODES_PER_MERGE * graph.size // graph.shape[0]
-    )
+    credit = _NODES_PER_MERGE * graph.size // graph.shape[0]
+    return _parametric.contract_cycles(graph, graph.transposed(), budget, credit)
 
 
 def _contract_best_cycles(graph: Sparse) -> tuple[int, Ints, Floats]:
     """Schneider and Schneider's step, for all cycles that tie for the best mean.
 
-    The heights lie halfway between the right and left eigenvectors. An arc is then tight only if it leads both
+    The biases lie halfway between the right and left eigenvectors. An arc is then tight only if it leads both
     towards and away from the best cycle.
     """
     graph = graph.without_diagonal()
     mean, cycle, right = solve_sparse(graph)
     left = _potentials.eigenvector(graph, cycle, mean, -right)
-    heights, tails = (right - left) / 2, graph.entry_rows()
+    biases, tails = (right - left) / 2, graph.entry_rows()
     rounding = _ROUNDING * (np.abs(right) + np.abs(left) + abs(mean))
-    is_tight = under_heights(graph, tails, heights) >= mean - (rounding.take(tails) + rounding.take(graph.indices))
-    successor = np.full(len(heights), -1, np.int32)
+    is_tight = reduced_weights(graph, tails, biases) >= mean - (rounding.take(tails) + rounding.take(graph.indices))
+    successor = np.full(len(biases), -1, np.int32)
     successor[cycle] = np.roll(cycle, -1)
     parts = components_of(graph.where(is_tight | (successor.take(tails) == graph.indices)))
-    return parts.count, parts.labels, heights
+    return parts.count, parts.labels, biases
 
 
-def _price(array: Floats, graph: Sparse, heights: Floats) -> tuple[Ints, Ints]:
+def _price(array: Floats, graph: Sparse, biases: Floats) -> tuple[Ints, Ints]:
     """An arc changes nothing if it weighs no more than the level at which its ends were contracted together.
 
     In a max-balanced graph each arc lies on a cycle of arcs at least as heavy, so direction does not affect that level.
     """
     tails = graph.entry_rows()
-    order, gaps = _pricing.bottlenecks(len(heights), tails, graph.indices, under_heights(graph, tails, heights))
-    return _pricing.arcs_above(array, heights, 0.0, True, order, gaps)
+    order, gaps = _pricing.bottlenecks(len(biases), tails, graph.indices, reduced_weights(graph, tails, biases))
+    return _pricing.arcs_above(array, biases, 0.0, True, order, gaps)

@@ -1,7 +1,8 @@
 """What ``max_cycle_mean`` and ``max_balance`` share: their input, and the way that dense input is made sparse.
 
-Inside these modules an arc from i to j weighs ``W[i, j] + x[j] - x[i]`` under *heights* x, so that x is a max-plus
-eigenvector when every row's greatest weight is the same. The potentials that the user sees are -x.
+Inside these modules each node has a *bias* x, as in policy iteration, under which an arc from i to j has the reduced
+weight ``W[i, j] + x[j] - x[i]``. Biases are *feasible* at a level if no reduced weight exceeds it, and are a max-plus
+eigenvector if each node also has an arc that attains it. The potentials that the user sees are -x.
 """
 
 import math
@@ -23,7 +24,7 @@ _MAX_PRICING_ROUNDS = 24
 _Solution = TypeVar("_Solution")
 
 
-def admit(W: Any) -> tuple[Matrix, float, int]:
+def check_weights(W: Any) -> tuple[Matrix, float, int]:
     """Check ``W``. Return it divided by a power of two, its greatest weight (or -inf), and that power."""
     matrix = validation.unchecked(W, "W", square=True, absent=-np.inf)
     validation.refuse_repeats(W, matrix, "W")
@@ -53,7 +54,7 @@ def admit(W: Any) -> tuple[Matrix, float, int]:
 
 
 def in_given_units(potentials: Floats, power: int) -> Floats:
-    """Undo the division by a power of two that ``admit`` made."""
+    """Undo the division by a power of two that ``check_weights`` made."""
     if power > 0 and np.abs(potentials).max() >= 2.0 ** (1024 - power):
         raise InputError("W is so large that its potentials overflow float64; divide it by a constant")
     return np.ldexp(potentials, power) if power else potentials
@@ -66,9 +67,9 @@ def mean_of(weights: Floats) -> float:
     return rough + math.fsum(terms + [-rough] * len(terms)) / len(terms)
 
 
-def under_heights(graph: Sparse, tails: Ints, heights: Floats) -> Floats:
-    """The weight of each arc under the heights. ``tails`` is ``graph.entry_rows()``."""
-    weights: Floats = graph.data + (heights.take(graph.indices) - heights.take(tails))
+def reduced_weights(graph: Sparse, tails: Ints, biases: Floats) -> Floats:
+    """The weight of each arc under the biases. ``tails`` is ``graph.entry_rows()``."""
+    weights: Floats = graph.data + (biases.take(graph.indices) - biases.take(tails))
     return weights
 
 
@@ -81,9 +82,9 @@ def solve_on_few_arcs(
 ) -> _Solution:
     """Solve a dense problem on each node's few best arcs, adding those that ``price`` finds would change the answer.
 
-    ``price`` returns tails and heads. The first choice has each node's best outgoing arcs, its best incoming ones if
-    ``by_column``, and two trees that make it strongly connected. All the arcs are used if the matrix is sparse, small
-    or reducible, or if the choice does not settle.
+    This is column generation. ``price`` returns tails and heads. The first choice has each node's best outgoing arcs,
+    its best incoming ones if ``by_column``, and two trees that make it strongly connected. All the arcs are used if the
+    matrix is sparse, small or reducible, or if the choice does not settle.
     """
     n = matrix.shape[0]
     if isinstance(matrix, Sparse) or n <= _FEW_NODES:

@@ -52,8 +52,11 @@ def pack(dense, double absent):
     cdef Packing job
     cdef bint has_nan = False
     cdef int chunk
-    job.entries, job.n_rows, job.n_cols = grid.entries, grid.shape[0], grid.shape[1]
-    job.item_size, job.absent = grid.item_size, absent
+    job.entries = grid.entries
+    job.n_rows = grid.shape[0]
+    job.n_cols = grid.shape[1]
+    job.item_size = grid.item_size
+    job.absent = absent
     job.n_chunks = chunks_for(job.n_rows * job.n_cols, CHUNKS)
     bits = new_table(job.n_rows, words_for(job.n_cols), UINT64)
     job.out = <uint64_t*>elements(bits, sizeof(uint64_t))

@@ -1,6 +1,10 @@
 """Strong components and matchings of a dense pattern, by searches that look at 64 entries at a time.
 
-No side of the pattern is empty.
+No side of the pattern is empty. Each search keeps the columns that it has yet to try as a set of bits, so the time
+that it spends on a row does not depend on the number of entries.
+
+Sources: Gabow, Path-based depth-first search for strong and biconnected components, Information Processing Letters 74,
+2000; Hopcroft and Karp, An n^(5/2) algorithm for maximum matchings in bipartite graphs, 1973.
 """
 
 import numpy as np
@@ -71,9 +75,12 @@ def strong_labels(words, Py_ssize_t n, rows):
                     memcpy(below + n_groups * n_words, is_open, n_bytes)
                     remove(unseen, other)
                     insert(is_open, other)
-                    path[depth].node = first_nodes[n_groups] = open_nodes[n_open] = other
-                    path[depth].cursor = 0
-                    depth, n_groups, n_open = depth + 1, n_groups + 1, n_open + 1
+                    path[depth] = Frame(node=other, cursor=0)
+                    first_nodes[n_groups] = other
+                    open_nodes[n_open] = other
+                    depth += 1
+                    n_groups += 1
+                    n_open += 1
                 node = path[depth - 1].node
                 arcs = bits + n_words * (row_of[node] if row_of else node)
                 other = _first_common(arcs, unseen, path[depth - 1].cursor, n_words)
@@ -113,7 +120,8 @@ cdef int _prepare(Levels* levels, list memory, words, int32_t* row_mates, int32_
     cdef Py_ssize_t most_levels = min(len(words), n_cols) + 1
     levels.bits = <const uint64_t*>elements(words, sizeof(uint64_t))
     levels.n_rows, levels.n_words = len(words), words_for(n_cols)
-    levels.row_mates, levels.col_mates = row_mates, col_mates
+    levels.row_mates = row_mates
+    levels.col_mates = col_mates
     levels.seen = <uint64_t*>borrow(memory, (1 + most_levels) * levels.n_words, sizeof(uint64_t))
     levels.columns = levels.seen + levels.n_words
     levels.queue = <int32_t*>borrow(memory, levels.n_rows, sizeof(int32_t))
@@ -175,7 +183,8 @@ cdef bint _augment(Levels* levels, Frame* path, int32_t start) noexcept nogil:
             return True
         if depth + 1 < levels.count:
             depth += 1
-            path[depth].node, path[depth].cursor = levels.col_mates[col], 0
+            path[depth].node = levels.col_mates[col]
+            path[depth].cursor = 0
     return False
 
 

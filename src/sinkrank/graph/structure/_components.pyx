@@ -1,8 +1,13 @@
-"""Strong components of adjacency lists.
+"""Strong components of adjacency lists, numbered in topological order.
 
-A depth-first search of a large graph waits on memory at every step. Sweeps over the rows in order do not, so
-they first find a core: nodes that both reach a pivot and are reached from it. Tarjan's search then treats the
-core as one node. The sweeps may stop at any point, and do when they are not paying; the answer is the same.
+A depth-first search of a large graph waits on memory at every step. Passes over the rows in order do not, so a
+forward-backward search first finds a *core*: nodes that both reach a pivot and are reached from it. Tarjan's search
+then treats the core as one node. The passes may stop at any point, and do when they are not paying.
+
+Invariant: the core lies within one component, and a component is labelled only after all those that it reaches.
+
+Source of the search: Pearce, A space-efficient algorithm for finding strongly connected components, Information
+Processing Letters 116, 2016.
 """
 
 from libc.math cimport sqrt
@@ -14,8 +19,8 @@ from sinkrank.matrix._arrays cimport INT32, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, lowest_bit, prefetch
 
 cdef enum:
-    FORWARD_SWEEPS = 40
-    BACKWARD_SWEEPS = 12
+    FORWARD_PASSES = 40
+    BACKWARD_PASSES = 12
     WORD_POLL_MASK = 63
     SAMPLES = 32
     UNSEEN = 0
@@ -65,7 +70,8 @@ cdef Py_ssize_t _long_path(Lists graph, uint64_t* seen, Frame* path) except -1 n
             path[depth - 1].n_untried = k - graph.indptr[node]
             node = graph.indices[k]
         insert(seen, node)
-        path[depth].node, path[depth].n_untried = node, graph.indptr[node + 1] - graph.indptr[node]
+        path[depth].node = node
+        path[depth].n_untried = graph.indptr[node + 1] - graph.indptr[node]
         depth += 1
     return depth
 
@@ -80,15 +86,15 @@ cdef bint _returns_to(Lists graph, const Frame* path, Py_ssize_t length, const u
     return False
 
 
-cdef int _sweep_forward(Lists graph, uint64_t* reached, uint64_t* expanded) except -1 nogil:
+cdef int _reach_forward(Lists graph, uint64_t* reached, uint64_t* expanded) except -1 nogil:
     """Add the targets of the arcs from reached nodes, each of which is expanded once."""
-    cdef Py_ssize_t sweep, step, word, node, k, n_words = words_for(graph.n)
+    cdef Py_ssize_t lap, step, word, node, k, n_words = words_for(graph.n)
     cdef uint64_t pending
     cdef bint has_grown
-    for sweep in range(FORWARD_SWEEPS):
+    for lap in range(FORWARD_PASSES):
         has_grown = False
         for step in range(n_words):
-            word = n_words - 1 - step if sweep % 4 == 3 else step
+            word = n_words - 1 - step if lap % 4 == 3 else step
             pending = reached[word] & ~expanded[word]
             if pending and step & WORD_POLL_MASK == WORD_POLL_MASK:
                 check_signals()
@@ -106,11 +112,11 @@ cdef int _sweep_forward(Lists graph, uint64_t* reached, uint64_t* expanded) exce
     return 0
 
 
-cdef int _sweep_backward(Lists graph, const uint64_t* candidates, uint64_t* core, Py_ssize_t size) except -1 nogil:
-    """Add candidates with an arc into the core, while each sweep doubles it or takes an eighth of the rest."""
+cdef int _reach_backward(Lists graph, const uint64_t* candidates, uint64_t* core, Py_ssize_t size) except -1 nogil:
+    """Add candidates with an arc into the core, while each pass doubles it or takes an eighth of the rest."""
     cdef Py_ssize_t word, node, k, n_tested, n_added
     cdef uint64_t pending
-    for _ in range(BACKWARD_SWEEPS):
+    for _ in range(BACKWARD_PASSES):
         n_tested = n_added = 0
         for word in range(words_for(graph.n)):
             if word & WORD_POLL_MASK == WORD_POLL_MASK:
@@ -149,10 +155,15 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
             if state[other] != UNSEEN:
                 low = min(low, state[other])
                 continue
-            top.node, top.rank, top.low, top.n_untried = node, rank, low, end - k
+            top.node = node
+            top.rank = rank
+            top.low = low
+            top.n_untried = end - k
             top += 1
-            node, k, end = other, indptr[other], indptr[other + 1]
-            state[node] = rank = low = next_rank
+            node = other
+            k, end = indptr[node], indptr[node + 1]
+            rank = low = next_rank
+            state[node] = rank
             next_rank += 1
             steps += 1
             if steps & POLL_MASK == POLL_MASK:
@@ -174,10 +185,14 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
         if steps & POLL_MASK == POLL_MASK:
             check_signals()
         if top == search.path:
-            search.n_waiting, search.next_rank, search.steps = n_waiting, next_rank, steps
+            search.n_waiting = n_waiting
+            search.next_rank = next_rank
+            search.steps = steps
             return 0
         top -= 1
-        node, rank, low = top.node, top.rank, min(top.low, low)
+        node = top.node
+        rank = top.rank
+        low = min(top.low, low)
         end = indptr[node + 1] if top.n_untried else 0
         k = end - top.n_untried
 
@@ -193,15 +208,15 @@ cdef bint _is_everything(const uint64_t* members, Py_ssize_t n) noexcept nogil:
 cdef int _find_core(Lists graph, Frame* path, uint64_t* core, uint64_t* reached, uint64_t* spare) except -1 nogil:
     """Fill empty sets with a core and with nodes that it reaches, its neighbours among them. Say if there is one."""
     cdef Py_ssize_t k, length = _long_path(graph, spare, path), n_leading = length - length // 4
-    # The pivot is the last of the leading nodes. They all reach it, which gives the backward sweeps a head start.
+    # The pivot is the last of the leading nodes. They all reach it, which gives the backward passes a head start.
     for k in range(n_leading):
         insert(core, path[k].node)
     if length == 0 or not _returns_to(graph, path + n_leading - 1, length - n_leading + 1, core):
         return False
     cdef uint64_t* expanded = <uint64_t*>memset(spare, 0, words_for(graph.n) * sizeof(uint64_t))
     insert(reached, path[n_leading - 1].node)
-    _sweep_forward(graph, reached, expanded)
-    _sweep_backward(graph, expanded, core, n_leading)
+    _reach_forward(graph, reached, expanded)
+    _reach_backward(graph, expanded, core, n_leading)
     for k in range(words_for(graph.n)):
         core[k] &= expanded[k]
     return True
@@ -225,7 +240,9 @@ cdef int _close_core(Search* search, const uint64_t* core, const uint64_t* reach
     cdef int32_t label = search.next_label, next_rank = search.next_rank
     for node in range(n):
         state[node] = label if (state[node] != UNSEEN) & (state[node] < next_rank) else state[node]
-    search.n_waiting, search.next_rank, search.next_label = 0, 1, label - 1
+    search.n_waiting = 0
+    search.next_rank = 1
+    search.next_label = label - 1
     return 0
 
 
@@ -278,10 +295,14 @@ def strong_labels(indptr, indices):
     cdef int32_t first_label = n
     cdef bint has_core
     cdef Search search
-    search.graph, search.state = lists_of(indptr, indices), state
+    search.graph = lists_of(indptr, indices)
+    search.state = state
     search.path = <Frame*>borrow(memory, n, sizeof(Frame))
     search.waiting = <int32_t*>borrow(memory, n, sizeof(int32_t))
-    search.n_waiting, search.next_rank, search.next_label, search.steps = 0, 1, n, 0
+    search.n_waiting = 0
+    search.next_rank = 1
+    search.next_label = n
+    search.steps = 0
     with nogil:
         memset(state, UNSEEN, n * sizeof(int32_t))
         has_core = _find_core(search.graph, search.path, core, reached, reached + n_words)

@@ -1,4 +1,7 @@
-"""Rearranging adjacency lists, and the simple searches on them."""
+"""Rearranging adjacency lists, and the linear-time searches on them: orders, connected pieces, cut nodes, periods.
+
+Lists that are returned keep the invariant of ``Sparse``: the columns of each row increase.
+"""
 
 import numpy as np
 
@@ -13,7 +16,8 @@ cdef enum:
 
 def transpose(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t n_cols, int64_t[::1] out_places=None):
     """Return the lists of the columns. ``out_places`` receives the new position of each entry."""
-    starts, rows = np.zeros(n_cols + 2, np.int64), np.empty(indices.shape[0], np.int32)
+    starts = np.zeros(n_cols + 2, np.int64)
+    rows = np.empty(indices.shape[0], np.int32)
     cdef int64_t[::1] cursor = starts
     cdef int32_t[::1] out = rows
     cdef Py_ssize_t i, j, k, size = indices.shape[0]
@@ -41,7 +45,8 @@ def transpose(const int64_t[::1] indptr, const int32_t[::1] indices, Py_ssize_t 
 
 def gather(indptr, indices, const int32_t[::1] chosen):
     """Return the lists of the chosen rows, which are distinct; -1 chooses an empty list."""
-    starts, columns = np.empty(chosen.shape[0] + 1, np.int64), np.empty(len(indices), np.int32)
+    starts = np.empty(chosen.shape[0] + 1, np.int64)
+    columns = np.empty(len(indices), np.int32)
     cdef int64_t[::1] out_indptr = starts
     cdef int32_t[::1] out_indices = columns
     cdef Lists rows = lists_of(indptr, indices)
@@ -97,7 +102,8 @@ cdef inline int _visit_neighbours(Visit* near, Visit* far, uint8_t lap) except -
         if near.head + 2 * AHEAD < near.tail:
             prefetch(near.lists.indptr + near.order[near.head + 2 * AHEAD])
             prefetch(near.lists.indices + near.lists.indptr[near.order[near.head + AHEAD]])
-        node, first = near.order[near.head], far.tail
+        node = near.order[near.head]
+        first = far.tail
         near.head += 1
         for k in range(near.lists.indptr[node], near.lists.indptr[node + 1]):
             far.order[far.tail] = other = near.lists.indices[k]
@@ -127,10 +133,16 @@ def banded_order(indptr, indices, Py_ssize_t n_cols, Py_ssize_t min_levels):
         for root in range(n_rows):
             if rows.laps[root]:
                 continue
-            start, first_row, first_col = root, rows.tail, cols.tail
+            start = root
+            first_row = rows.tail
+            first_col = cols.tail
             for lap in range(1, 4):
-                rows.order[first_row], rows.laps[start] = start, lap
-                rows.head, rows.tail, cols.head, cols.tail = first_row, first_row + 1, first_col, first_col
+                rows.order[first_row] = start
+                rows.laps[start] = lap
+                rows.head = first_row
+                rows.tail = first_row + 1
+                cols.head = first_col
+                cols.tail = first_col
                 levels = 0
                 while rows.head < rows.tail:
                     levels += 1
@@ -138,7 +150,8 @@ def banded_order(indptr, indices, Py_ssize_t n_cols, Py_ssize_t min_levels):
                     _visit_neighbours(&cols, &rows, lap)
                 if levels < min_levels:
                     break
-                start, is_long = rows.order[rows.tail - 1], True
+                start = rows.order[rows.tail - 1]
+                is_long = True
         for col in range(n_cols):
             cols.order[cols.tail] = col
             cols.tail += cols.laps[col] == 0
@@ -230,7 +243,10 @@ def cut_nodes(indptr, indices):
                 continue
             clock += 1
             depth, root_children = 0, 0
-            path[0], n_tried[0], earliest[0], entered[root] = root, 0, clock, clock
+            path[0] = root
+            n_tried[0] = 0
+            earliest[0] = clock
+            entered[root] = clock
             while True:
                 steps += 1
                 if steps & POLL_MASK == POLL_MASK:
@@ -255,7 +271,10 @@ def cut_nodes(indptr, indices):
                 else:
                     clock += 1
                     depth += 1
-                    path[depth], n_tried[depth], earliest[depth], entered[other] = other, 0, clock, clock
+                    path[depth] = other
+                    n_tried[depth] = 0
+                    earliest[depth] = clock
+                    entered[other] = clock
             is_cut[root] = root_children > 1
     return marks
 
@@ -281,7 +300,8 @@ def period(const int64_t[::1] indptr, const int32_t[::1] indices):
             for k in range(indptr[node], indptr[node + 1]):
                 other = indices[k]
                 if distance[other] == NONE:
-                    distance[other], queue[tail] = distance[node] + 1, other
+                    distance[other] = distance[node] + 1
+                    queue[tail] = other
                     tail += 1
                 gap = distance[node] + 1 - distance[other]
                 if gap != 0 and gap != divisor:

@@ -113,7 +113,8 @@ cdef inline bint _search_from(Matching* matching, Search* search, int32_t start)
     search.path[0] = start
     search.cursors[0] = rows.indptr[start]
     while depth >= 0:
-        k, stop = search.cursors[depth], rows.indptr[search.path[depth] + 1]
+        k = search.cursors[depth]
+        stop = rows.indptr[search.path[depth] + 1]
         while k < stop and labels[rows.indices[k]] > <uint32_t>start:
             k += 1
         if k == stop:

@@ -1,6 +1,6 @@
 from sinkrank.results import Bools, Floats, Ints
 
-def route(
+def max_flow(
     indptr: Ints, indices: Ints, row_sums: Floats, col_sums: Floats, tolerance: float, scales: Floats
 ) -> tuple[Ints, Ints, Floats, tuple[bool, Bools, Bools] | None]: ...
 def join_significant(first: Ints, second: Ints, flow: Floats, rounding: Floats) -> Bools: ...

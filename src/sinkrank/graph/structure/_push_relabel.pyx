@@ -155,7 +155,8 @@ cdef int _descend(Matching* matching, Phase* phase, int32_t start, Py_ssize_t le
         steps += 1
         if steps & POLL_MASK == POLL_MASK:
             check_signals()
-        k, stop = cursors[depth], rows.indptr[path[depth] + 1]
+        k = cursors[depth]
+        stop = rows.indptr[path[depth] + 1]
         while k < stop and matching.labels[rows.indices[k]] != length - depth:
             k += 1
         if k == stop:

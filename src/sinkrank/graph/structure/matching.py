@@ -54,7 +54,7 @@ def mates(pattern: Pattern) -> tuple[Ints, Ints]:
     return row_mates, _matching.inverse(row_mates, pattern.shape[1])
 
 
-def crowded(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> tuple[Bools, Bools]:
+def hall_violator(pattern: Pattern, row_mates: Ints, col_mates: Ints) -> tuple[Bools, Bools]:
     """Mark the rows that some maximum matching leaves out, and the fewer columns that they reach."""
     in_rows, in_cols = row_mates < 0, pattern.alternating_reach(row_mates, col_mates)
     in_rows[col_mates[in_cols]] = True
@@ -85,5 +85,5 @@ def perfect_mates(pattern: Pattern) -> tuple[Ints, Ints]:
     """The mates in a perfect matching of a square pattern, or ``NoSolutionError`` with the rows that prevent one."""
     row_mates, col_mates = mates(pattern)
     if row_mates.min(initial=0) < 0:
-        raise shortage("no perfect matching exists", *crowded(pattern, row_mates, col_mates))
+        raise shortage("no perfect matching exists", *hall_violator(pattern, row_mates, col_mates))
     return row_mates, col_mates

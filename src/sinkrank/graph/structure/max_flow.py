@@ -91,7 +91,7 @@ def _scales(sums: Floats) -> Floats:
     return np.array([0, *(2.0**exponent for exponent in gaps.tolist()), np.inf] if len(gaps) else [])
 
 
-def _route(
+def _find_flow(
     pattern: Lists, sums: Floats, tolerance: float
 ) -> tuple[Ints, Ints, Floats, tuple[bool, Bools, Bools] | None]:
     """Call the kernel, renumbering a long thin pattern so that its rows are served from one end to the other.
@@ -101,17 +101,18 @@ def _route(
     row_sums, col_sums, scales = sums[: pattern.shape[0]], sums[pattern.shape[0] :], _scales(sums)
     orders = _lists.banded_order(pattern.indptr, pattern.indices, pattern.shape[1], LONG)
     if orders is None:
-        return _max_flow.route(pattern.indptr, pattern.indices, row_sums, col_sums, tolerance, scales)
+        return _max_flow.max_flow(pattern.indptr, pattern.indices, row_sums, col_sums, tolerance, scales)
     row_order, col_order = orders
     new_row, new_col = _matching.inverse(row_order, len(row_order)), _matching.inverse(col_order, len(col_order))
     band = pattern.take_rows(row_order).transposed().take_rows(col_order).transposed()
-    col_indptr, rows, amounts, obstacle = _max_flow.route(
+    col_indptr, rows, amounts, cut = _max_flow.max_flow(
         band.indptr, band.indices, row_sums.take(row_order), col_sums.take(col_order), tolerance, scales
     )
-    if obstacle is not None:
-        obstacle = obstacle[0], obstacle[1].take(new_row), obstacle[2].take(new_col)
+    if cut is not None:
+        rows_want_more, in_rows, in_cols = cut
+        cut = rows_want_more, in_rows.take(new_row), in_cols.take(new_col)
     by_col = Sparse(col_indptr, rows, amounts, len(row_order)).take(new_col, np.arange(len(row_order)))
-    return by_col.indptr, row_order.take(by_col.indices), by_col.data, obstacle
+    return by_col.indptr, row_order.take(by_col.indices), by_col.data, cut
 
 
 class _Flow:
@@ -121,9 +122,9 @@ class _Flow:
     """
 
     def __init__(self, pattern: Lists, sums: Floats, tolerance: float) -> None:
-        col_indptr, rows, amounts, obstacle = _route(pattern, sums, tolerance)
-        if obstacle is not None:
-            raise _refusal(*obstacle)
+        col_indptr, rows, amounts, cut = _find_flow(pattern, sums, tolerance)
+        if cut is not None:
+            raise _refusal(*cut)
         self.pattern, self.col_indptr, self.rows, self.amounts = pattern, col_indptr, rows, amounts
 
     def ends(self, chosen: Ints) -> tuple[Ints, Ints]:
@@ -162,9 +163,8 @@ def _flow_labels(pattern: Lists, sums: Floats, tolerance: float, retries: int = 
         with suppress(NoSolutionError):
             inside = pattern.within(labels[:n_rows], labels[n_rows:])
             n_inner, inner = _flow_labels(inside, sums, tolerance, retries - 1)
-            return n_inner, np.unique(labels.astype(np.int64) * n_inner + inner, return_inverse=True)[1].astype(
-                np.int32
-            )
+            pairs = labels.astype(np.int64) * n_inner + inner  # ordered by the outer label, and then by the inner
+            return n_inner, np.unique(pairs, return_inverse=True)[1].astype(np.int32)
     is_real[small[is_missed]] = True
     return flow.residual_labels(is_real)
 

@@ -8,7 +8,7 @@ import numpy as np
 from sinkrank.errors import NoSolutionError, check_choice, counted, named
 from sinkrank.graph.structure import _matching
 from sinkrank.graph.structure.components import grouped, refuse_several, strong_components
-from sinkrank.graph.structure.matching import crowded, mates
+from sinkrank.graph.structure.matching import hall_violator, mates
 from sinkrank.graph.structure.max_flow import unit_blocks
 from sinkrank.graph.structure.patterns import Pattern, checked_pattern, pattern_or_transpose
 from sinkrank.matrix.labels import Labels, by_nodes, labels_of
@@ -75,12 +75,13 @@ def dulmage_mendelsohn(A: Any) -> BlockForm:
     spare_rows = np.flatnonzero(row_mates < 0)
     rank = n_rows - len(spare_rows)
     is_tall = pattern.alternating_reach(row_mates, col_mates)
-    is_wide = crowded(pattern.transposed(), col_mates, row_mates)[0] if rank < n_cols else np.zeros(n_cols, bool)
+    is_wide = hall_violator(pattern.transposed(), col_mates, row_mates)[0] if rank < n_cols else np.zeros(n_cols, bool)
 
     # The columns fall into groups: unmatched, the rest of the wide part, each strong component, the tall part.
     count, labels = pattern.strong_labels(np.where(is_wide | is_tall, -1, col_mates))
     groups = labels + 2
-    groups[is_wide], groups[is_tall] = 1, count + 2
+    groups[is_wide] = 1
+    groups[is_tall] = count + 2
     groups[col_mates < 0] = 0
     bounds, col_order = grouped(groups, count + 3)
     row_order = np.concatenate([col_mates[col_order[n_cols - rank :]], spare_rows])
@@ -89,7 +90,8 @@ def dulmage_mendelsohn(A: Any) -> BlockForm:
     inner = inner[np.concatenate([[True], inner[1:] > inner[:-1]])]
     row_bounds = np.concatenate([[0], inner - (n_cols - rank), [n_rows]])
     col_bounds = np.concatenate([[0], inner, [n_cols]])
-    coarse, fine = [0, 1, -2, -1], slice(int(rank == n_cols), len(col_bounds) - (rank == n_rows))
+    coarse = [0, 1, -2, -1]
+    fine = slice(int(rank == n_cols), len(col_bounds) - (rank == n_rows))  # without an empty wide or tall block
     n_blocks = fine.stop - fine.start - 1
     all_bounds = row_bounds[fine], col_bounds[fine], row_bounds[coarse], col_bounds[coarse]
     return BlockForm(n_blocks, rank, row_order, col_order, *all_bounds, labels_of(A))

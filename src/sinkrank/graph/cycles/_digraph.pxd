@@ -1,4 +1,4 @@
-"""What the max-plus kernels share: a view of a ``Sparse`` as arcs, and a heap of nodes."""
+"""What the max-plus kernels share: a view of a ``Sparse`` as a weighted directed graph, and a heap of nodes."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
@@ -9,17 +9,17 @@ from sinkrank.graph._heap cimport HeapItem, sift_down, sift_up
 from sinkrank.matrix._arrays cimport doubles
 
 
-cdef struct Arcs:
+cdef struct Digraph:
     Py_ssize_t n
     const int64_t* start  # the arcs of node i are start[i] to start[i + 1]
     const int32_t* other  # the node at each arc's other end
     const double* weight
 
 
-cdef inline Arcs arcs_of(matrix) except *:
+cdef inline Digraph digraph_of(matrix) except *:
     """Borrow the arrays of a square ``Sparse``, which the caller keeps alive."""
     cdef Lists lists = lists_of(matrix.indptr, matrix.indices)
-    return Arcs(lists.n, lists.indptr, lists.indices, doubles(matrix.data))
+    return Digraph(lists.n, lists.indptr, lists.indices, doubles(matrix.data))
 
 
 cdef inline void sort_by_label(const int32_t* labels, Py_ssize_t n, Py_ssize_t n_labels, int32_t* members,
