@@ -236,10 +236,13 @@ cdef int _augment(Workspace* ws) except -1 nogil:
 
 cdef int augment_all(Workspace* ws, double budget) except -1 nogil:
     """Assign the free rows and return the ``Outcome``. Give up if the rest look set to cost over ``budget``."""
-    cdef double before, rate = 0, start = ws.work
+    # The first searches are a poor guide, above all on a dense matrix, whose hardest rows come first.
+    cdef double trial = budget if ws.dense else min(budget, 2e5)
+    cdef double before, spent, rate = 0, start = ws.work
     ws.typical_path_length = 0
     while ws.n_free:
-        if rate * ws.n_free > budget or ws.work - start > 2 * budget:
+        spent = ws.work - start
+        if spent > 2 * budget or (spent > trial and rate * ws.n_free > budget):
             return UNFINISHED
         before = ws.work
         if not _augment(ws):
