@@ -308,6 +308,16 @@ def test_infeasible_among_hard_costs(rng, form, n_cols):
     check_witness(given, caught.value)
 
 
+@pytest.mark.parametrize("family", ["twenty-nearest", "scattered", "web"])
+def test_one_row_too_many_among_hard_sparse_costs(rng, family):
+    C = SPARSE[family](rng, 5000).tocoo()
+    is_kept = C.col != 7
+    given = csr_array((C.data[is_kept], (C.row[is_kept], C.col[is_kept])), shape=C.shape)
+    with pytest.raises(NoSolutionError) as caught:
+        assignment(given)
+    check_witness(given, caught.value)
+
+
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3), (3, 0)])
 def test_empty(shape):
     for C in (np.zeros(shape), csr_array(shape)):

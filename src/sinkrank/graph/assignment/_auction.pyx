@@ -1,8 +1,11 @@
-"""One phase of Bertsekas's auction, which assigns every row to a column within epsilon of its best.
+"""One phase of Bertsekas's auction, which assigns each row to a column within epsilon of its best.
 
 A free row takes its best column, evicting the holder, and lowers that column's dual until its second best is as good,
 or by epsilon if that is more. So each assigned row stays within epsilon of tight (twice that on a dense matrix, whose
 candidate lists may be a little stale). Nothing here bears on correctness: ``_scaling`` makes the duals exact.
+
+With k rows free, about one bid in n / k finds a free column, and with few to make, each waits on memory. So on a
+sparse square a phase leaves its last few rows to the next.
 
 Source: Bertsekas, Network Optimization: Continuous and Discrete Models, 1998.
 """
@@ -23,6 +26,7 @@ cdef enum:
     AHEAD = 8
     BATCH = 64
     MAX_STALLS = 16
+    CARRIED_ROWS = 4  # each may cost a search of the whole graph in the end
     FEW_BIDDERS = 24  # too few for their progress to say anything about epsilon
     BIDS_PER_COLUMN = 30  # in a phase; searches assign the rows that are left after so many
     MAX_BID = 64  # times epsilon, lest a row whose second choice is forbidden or huge swamp the digits of a dual
@@ -36,6 +40,7 @@ cdef struct Bid:
 cdef struct Auction:
     double epsilon
     Py_ssize_t n_dummies  # the dummy rows that hold no column
+    Py_ssize_t n_carried  # the rows that may be left free
 
 
 cdef inline Choice _choose(Workspace* ws, Py_ssize_t i, double epsilon) noexcept nogil:
@@ -118,8 +123,8 @@ cdef int _bid_for_rows(Workspace* ws, Auction* auction) except -1 nogil:
 
 
 cdef Py_ssize_t _bid(Workspace* ws, Auction* auction, int64_t n_bids) except -1 nogil:
-    """Take rounds of bids until no row is free or ``n_bids`` are made. Returns how many are free, dummies included."""
-    while n_bids > 0 and ws.n_free + auction.n_dummies:
+    """Take rounds of bids until the phase may end or ``n_bids`` are made. Returns how many rows are free."""
+    while n_bids > 0 and ws.n_free + auction.n_dummies > auction.n_carried:
         n_bids -= ws.n_free + auction.n_dummies
         _bid_for_dummies(ws, auction)
         _bid_for_rows(ws, auction)
@@ -131,11 +136,12 @@ cdef Auction _begin_phase(Workspace* ws, double epsilon) noexcept nogil:
     if ws.n_rows < ws.n_cols:
         for j in range(ws.n_cols):
             sift_up(ws.heap, ws.place, j, -ws.duals[j], j)
-    return Auction(epsilon, ws.n_cols - ws.n_rows)
+    cdef bint carries_rows = ws.n_rows == ws.n_cols and not ws.dense
+    return Auction(epsilon, ws.n_cols - ws.n_rows, CARRIED_ROWS if carries_rows else 0)
 
 
 cdef int _complete_phase(Workspace* ws, Auction* auction) except -1 nogil:
-    """Assign every row, and return whether that was possible.
+    """Assign every row but those carried, and return whether that was possible.
 
     Searches finish what the bids do not, which bounds the cost of a phase and exposes an infeasible problem.
     """
@@ -149,12 +155,14 @@ cdef int _complete_phase(Workspace* ws, Auction* auction) except -1 nogil:
             level = min(level, ws.duals[j])
     for j in range(ws.n_cols):
         ws.duals[j] = min(ws.duals[j], level)
+    if ws.n_free <= auction.n_carried:
+        return True
     use_lists(ws)
     return augment_all(ws, INFINITY) == SOLVED
 
 
 cdef int run_phase(Workspace* ws, double epsilon) except -1 nogil:
-    """Assign every free row, and return whether that was possible."""
+    """Assign the free rows, but for a few. Returns False on finding that no assignment exists."""
     cdef Auction auction = _begin_phase(ws, epsilon)
     return _complete_phase(ws, &auction)
 
@@ -171,8 +179,7 @@ cdef double _greatest_regret(const Workspace* ws) noexcept nogil:
 cdef int run_first_phase(Workspace* ws, double* epsilon) except -1 nogil:
     """As ``run_phase``, but raise ``epsilon`` until it suits the distance that the duals have to move.
 
-    With k rows free, about one bid in n / k finds a free column, so n bids should leave about k / e. If they leave many
-    more, the rows are in a price war.
+    Of k free rows, n bids should leave about k / e. If they leave many more, the rows are in a price war.
     """
     cdef Auction auction = _begin_phase(ws, epsilon[0])
     cdef Py_ssize_t n_before, n_free = ws.n_free + auction.n_dummies, n_stalls = 0

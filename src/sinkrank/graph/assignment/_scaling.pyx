@@ -17,10 +17,10 @@ from libc.math cimport INFINITY, fabs, ilogb, ldexp
 from libc.stdint cimport int64_t
 
 from sinkrank.graph.assignment._auction cimport release_loose, run_first_phase, run_phase
-from sinkrank.graph.assignment._candidates cimport list_all_candidates
+from sinkrank.graph.assignment._candidates cimport best_listed, list_all_candidates
 from sinkrank.graph.assignment._paths cimport assign_dummies, augment_all, use_lists
 from sinkrank.graph.assignment._refinement cimport refine_prices
-from sinkrank.graph.assignment._workspace cimport INFEASIBLE, SOLVED, UNFINISHED, dense_cost, listed_cost
+from sinkrank.graph.assignment._workspace cimport INFEASIBLE, NONE, SOLVED, UNFINISHED, dense_cost, listed_cost
 
 cdef enum:
     MAX_PHASES = 30
@@ -28,7 +28,7 @@ cdef enum:
     FEW_CYCLES = 128  # a phase that saves less than so many epsilons has left few negative cycles
     SAMPLED_ROWS = 32
 
-cdef double REFINING_WORK = 300  # for each column; a refinement may take this, and as long again as the auctions took
+cdef double REFINING_WORK = 300  # for each column, on top of its budget
 
 
 cdef double _least_gap(const Workspace* ws) noexcept nogil:
@@ -52,10 +52,13 @@ cdef double _round_down(double x) noexcept nogil:
 
 
 cdef double _total_regret(const Workspace* ws) noexcept nogil:
-    cdef Py_ssize_t i
+    """What the assignment costs above the rows' minima. The duals stand in for the cost of assigning any free rows."""
+    cdef Py_ssize_t i, j
     cdef double total = 0
     for i in range(ws.n_rows):
-        total += ws.assigned_cost[i] - ws.row_minima[i]
+        total += best_listed(ws, i).best if ws.col_of[i] == NONE else ws.assigned_cost[i] - ws.row_minima[i]
+    for j in range(ws.n_cols if ws.n_free else 0):
+        total += ws.duals[j] if ws.row_of[j] == NONE else 0
     return total
 
 
@@ -69,33 +72,37 @@ cdef bint _has_inflated_duals(const Workspace* ws) noexcept nogil:
     return not highest <= 16 * total
 
 
+cdef int _finish_by_paths(Workspace* ws, double budget) except -1 nogil:
+    """With every assigned row tight, assign the rest. Returns the ``Outcome``."""
+    use_lists(ws)
+    cdef int outcome = augment_all(ws, budget)
+    if outcome == SOLVED and ws.n_rows < ws.n_cols:
+        assign_dummies(ws)
+    return outcome
+
+
+cdef int _finish_by_refinement(Workspace* ws, double epsilon, double budget) except -1 nogil:
+    """Assign any rows that the auction has carried, and then make the duals exact. Returns the ``Outcome``."""
+    use_lists(ws)
+    if augment_all(ws, INFINITY) == INFEASIBLE:
+        return INFEASIBLE
+    return SOLVED if refine_prices(ws, epsilon, budget + REFINING_WORK * ws.n_cols) else UNFINISHED
+
+
 cdef int _deflate_duals(Workspace* ws, double budget) except -1 nogil:
-    """Replace the duals by the highest that are at most 0, which no bid has inflated. Returns whether that worked."""
+    """Replace the duals by the highest that are at most 0, which no bid has inflated. Returns the ``Outcome``."""
     cdef Py_ssize_t j
     for j in range(ws.n_cols):
         ws.duals[j] = 0
     if ws.dense:
         list_all_candidates(ws)
-    return refine_prices(ws, 0, budget)
+    return _finish_by_refinement(ws, 0, budget)
 
 
-cdef int _finish_by_paths(Workspace* ws, double budget) except -1 nogil:
-    """With every assigned row tight, assign the rest. Returns whether that was done within the budget."""
-    use_lists(ws)
-    if augment_all(ws, budget) != SOLVED:
-        return False
-    if ws.n_rows < ws.n_cols:
-        assign_dummies(ws)
-    return True
-
-
-cdef int solve_by_scaling(Workspace* ws, bint declines_mixed_scales) except -1 nogil:
-    """Go on from searches that have proved slow, and return the ``Outcome``.
-
-    That is ``UNFINISHED`` if the duals have lost too many digits. It may also be if many rows have costs far smaller
-    than an epsilon that suits the others, since each factor of RATIO between them takes a phase.
-    """
+cdef int _run_phases(Workspace* ws, bint declines_mixed_scales) except -1 nogil:
+    """Lower epsilon until either way out succeeds. Each may cost about as much as the auctions before it."""
     cdef double previous, start = ws.work
+    cdef int outcome
     # Epsilon starts near the length of the searches' last paths. If those ran along ties, a fraction of the gap between
     # costs makes the first phase a search for a matching among the ties, which may well be optimal.
     cdef double length = min(ws.typical_path_length, ws.largest), least_epsilon = _least_gap(ws) / 16
@@ -104,25 +111,36 @@ cdef int solve_by_scaling(Workspace* ws, bint declines_mixed_scales) except -1 n
     if not run_first_phase(ws, &epsilon):
         return INFEASIBLE
     for _ in range(MAX_PHASES):
-        if seems_optimal and refine_prices(ws, epsilon, ws.work - start + REFINING_WORK * ws.n_cols):
-            break
+        if seems_optimal:
+            outcome = _finish_by_refinement(ws, epsilon, ws.work - start)
+            if outcome != UNFINISHED:
+                return outcome
         previous = _total_regret(ws)
         release_loose(ws, epsilon / 2)
         if ws.n_free < ws.n_rows // 32:
             release_loose(ws, 0)
             if ws.n_free < ws.n_rows // 8:
-                if _finish_by_paths(ws, 4 * (ws.work - start)):
-                    break
-            elif declines_mixed_scales:
+                outcome = _finish_by_paths(ws, 4 * (ws.work - start))
+                if outcome != UNFINISHED:
+                    return outcome
+            elif declines_mixed_scales:  # many rows are loose, but by far less than epsilon
                 return UNFINISHED
         epsilon /= RATIO
         if not run_phase(ws, epsilon):
             return INFEASIBLE
         seems_optimal = fabs(previous - _total_regret(ws)) < FEW_CYCLES * epsilon
-    else:
-        release_loose(ws, 0)
-        if not _finish_by_paths(ws, INFINITY):
-            return UNFINISHED
-    if _has_inflated_duals(ws) and not _deflate_duals(ws, ws.work - start + REFINING_WORK * ws.n_cols):
-        return UNFINISHED
-    return SOLVED
+    release_loose(ws, 0)
+    return _finish_by_paths(ws, INFINITY)
+
+
+cdef int solve_by_scaling(Workspace* ws, bint declines_mixed_scales) except -1 nogil:
+    """Go on from searches that have proved slow, and return the ``Outcome``.
+
+    That is ``UNFINISHED`` if the duals have lost too many digits. It may also be if many rows have costs far smaller
+    than an epsilon that suits the others, since each factor of RATIO between them takes a phase.
+    """
+    cdef double start = ws.work
+    cdef int outcome = _run_phases(ws, declines_mixed_scales)
+    if outcome == SOLVED and _has_inflated_duals(ws):
+        return _deflate_duals(ws, ws.work - start)
+    return outcome
