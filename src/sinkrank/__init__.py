@@ -33,6 +33,7 @@ from sinkrank.ratings.evaluate import Evaluation, evaluate
 from sinkrank.ratings.inference.intervals import Intervals
 from sinkrank.ratings.rating import rate
 from sinkrank.ratings.result import Ratings
+from sinkrank.report.page import to_html
 from sinkrank.scaling.balance import Balance, balance
 from sinkrank.scaling.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
 from sinkrank.spectral.perron import perron, spectral_radius
@@ -102,6 +103,7 @@ __all__ = [
     "stationary",
     "stationary_classes",
     "strong_components",
+    "to_html",
     "track",
     "whole_history",
 ]

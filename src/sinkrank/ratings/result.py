@@ -17,7 +17,7 @@ from sinkrank.data.names import Names
 from sinkrank.data.records import Record, record_of
 from sinkrank.errors import InputError, check_whole, counted, joined
 from sinkrank.ratings.inference.dispersion import has_draws
-from sinkrank.ratings.inference.intervals import Intervals, errors_of_effects, intervals_of
+from sinkrank.ratings.inference.intervals import Intervals, errors_of_effects, intervals_of, quick_intervals
 from sinkrank.ratings.inference.pairing import best_pairs
 from sinkrank.ratings.likelihood.fit import log_likelihood
 from sinkrank.ratings.likelihood.laws import Law
@@ -29,6 +29,7 @@ from sinkrank.ratings.models.table import check_odds, check_predicts, methods_th
 from sinkrank.ratings.priors.automatic import FittedPrior, Prior
 from sinkrank.report import leaderboard
 from sinkrank.report.frames import players_frame, standing
+from sinkrank.report.page import Board, Publishable
 from sinkrank.report.progress import Progress
 from sinkrank.results import Bools, Floats, Ints, result
 from sinkrank.underflow import allow_underflow
@@ -37,7 +38,7 @@ MAX_SUGGESTIONS = 10_000
 
 
 @result
-class Ratings:
+class Ratings(Publishable):
     """Ratings aligned with ``players``. ``print`` shows the leaderboard, and ``r[name]`` is one player's value.
 
     ``groups`` numbers the sets of players who can be compared, and ``ranks`` start at 1 in each. A player with no
@@ -377,6 +378,9 @@ class Ratings:
 
     def _repr_html_(self) -> str:
         return leaderboard.of_ratings(self).as_html()
+
+    def _board(self) -> Board:
+        return Board(self, quick_intervals(self))
 
     @cached_property
     def _positions(self) -> dict[Any, int]:

@@ -54,14 +54,19 @@ class DatedRatings(Ratings):
         return dates.shown(self.last_times, self.comparisons.games.has_calendar)
 
     @cached_property
-    def active(self) -> Bools:
-        """Who has not stopped playing, as of the latest date on which anybody played."""
+    def longest_absence(self) -> float:
+        """How long a player may be away and still be ``active``, in days or in the units of the dates."""
         order = np.argsort(self.longest_gaps)
         games = self.games[order].cumsum()
         patience = 1.5 * float(self.longest_gaps[order[games.searchsorted(games[-1] / 2)]]) or math.inf
         if self.comparisons.games.has_calendar:
             patience = min(max(patience, dates.YEAR / 2), 4 * dates.YEAR)
-        is_active: Bools = self.last_times >= np.fmax.reduce(self.last_times) - patience
+        return patience
+
+    @cached_property
+    def active(self) -> Bools:
+        """Who has not stopped playing, as of the latest date on which anybody played."""
+        is_active: Bools = self.last_times >= np.fmax.reduce(self.last_times) - self.longest_absence
         return is_active
 
     @cached_property

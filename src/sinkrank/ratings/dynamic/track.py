@@ -29,13 +29,14 @@ from sinkrank.ratings.dynamic.timeline import (
 from sinkrank.ratings.dynamic.trackers import TRACKERS, Gaussian, Tracker, outcome_chances
 from sinkrank.ratings.likelihood import logistic
 from sinkrank.ratings.models.model import Model
+from sinkrank.report.page import Board, Publishable
 from sinkrank.report.progress import Progress, reporter
 from sinkrank.results import Floats, result
 from sinkrank.underflow import allow_underflow
 
 
 @result
-class Track:
+class Track(Publishable):
     """The state of a tracker after some games. ``print`` shows who is best now.
 
     ``parameters`` holds every setting, given or tuned, as ``track`` accepts them again.
@@ -213,6 +214,9 @@ class Track:
 
     def _repr_html_(self) -> str:
         return self.ratings()._repr_html_()
+
+    def _board(self) -> Board:
+        return replace(self.ratings()._board(), history=self.history(), parameters=self.parameters)
 
     @cached_property
     def _players(self) -> frozenset[Any]:

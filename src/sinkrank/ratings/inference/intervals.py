@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sinkrank.data.names import Names
-from sinkrank.errors import InputError, check_choice, check_whole, counted, joined
+from sinkrank.errors import ConvergenceError, InputError, check_choice, check_whole, counted, joined
 from sinkrank.ratings.inference.bootstrap import Resampler, resample
 from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.inference.estimators import (
@@ -28,6 +28,7 @@ from sinkrank.ratings.models.model import ADVANTAGE, DRAW, by_covariate
 from sinkrank.ratings.models.table import methods_that
 from sinkrank.report import leaderboard
 from sinkrank.report.frames import players_frame, standing
+from sinkrank.report.page import Board, Publishable
 from sinkrank.report.progress import Progress
 from sinkrank.results import Floats, Ints, result
 from sinkrank.underflow import allow_underflow
@@ -57,7 +58,7 @@ class Effect(NamedTuple):
 
 
 @result
-class Intervals:
+class Intervals(Publishable):
     """Intervals around ``values``, aligned with ``players``. ``print`` shows them as a leaderboard.
 
     A player's rank runs from ``rank_low``, the best, to ``rank_high``: it is passed only by those whose whole interval
@@ -156,6 +157,9 @@ class Intervals:
     def _repr_html_(self) -> str:
         return leaderboard.of_intervals(self).as_html()
 
+    def _board(self) -> Board:
+        return Board(self.ratings, self)
+
     @cached_property
     def _estimator(self) -> Estimator:
         """Made again when wanted, since it holds several numbers for each game."""
@@ -219,6 +223,16 @@ def intervals_of(
         widths.accuracy, len(needed_prior), int(needed_prior.sum()), estimator.in_doubt, estimator.concentrated,
         elo, player, draws,
     )  # fmt: skip
+
+
+def quick_intervals(ratings: "Ratings") -> Intervals | None:
+    """The default intervals, in Elo points where the ratings are odds, if they exist and need no resampling."""
+    if not ratings.model.interval_methods or _checked_method(ratings, None) not in ESTIMATORS:
+        return None
+    try:
+        return ratings.intervals(elo=ratings.model.gives_odds)
+    except ConvergenceError:  # some players are linked too weakly for standard errors
+        return None
 
 
 @allow_underflow
