@@ -7,7 +7,7 @@ import numpy as np
 
 from sinkrank.results import Floats
 
-MOST_TICKS = 5
+MOST_TICKS = 6
 MARGIN = 0.04  # of the range, at each end
 FARTHEST = 1e150  # beyond which a number is left off the scale, whose arithmetic would overflow
 

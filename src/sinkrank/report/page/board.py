@@ -71,6 +71,10 @@ class Board:
     def head_to_head(self) -> HeadToHead:
         return head_to_head(self.data)
 
+    def caveats(self) -> list[str]:
+        """Those of the notes that a reader needs before the numbers, such as what a point is worth."""
+        return list(map(printable, self.ratings.model.remarks(self.ratings)))
+
     def notes(self) -> list[str]:
         """The method and the data in a first line, and then the rest of how the ratings were made."""
         notes = [note.removesuffix(ADVICE) for note in (self.intervals or self.ratings).notes()]
@@ -80,5 +84,5 @@ class Board:
             notes.append("No intervals were computed, so a small gap may be chance")
         if self.parameters:
             settings = (f"{name} {value:.4g}" for name, value in self.parameters.items() if value)
-            notes.append(f"Parameters other than zero: {', '.join(settings)}")
+            notes.append(f"Updated in order of play by the method {self.ratings.method!r}, with {', '.join(settings)}")
         return list(map(printable, notes))

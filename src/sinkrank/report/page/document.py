@@ -56,10 +56,9 @@ class Category(NamedTuple):
 
     name: str
     slug: str
-    notes: list[str]
+    board: Board
     table: Table
     crosstable: list[list[Meeting | None]]
-    has_history: bool
     details: str
 
 
@@ -97,7 +96,7 @@ def to_html(
     --------
     >>> from sinkrank import rate
     >>> page = to_html({"Blitz": rate([[0, 3], [1, 0]]), "Rapid": rate([[0, 2], [5, 0]])}, title="Club ratings")
-    >>> page.count('<section class="board"'), "<title>Club ratings</title>" in page
+    >>> page.count("How this was made"), "<title>Club ratings</title>" in page
     (2, True)
     """
     if not isinstance(path, str | os.PathLike | None):
@@ -145,10 +144,7 @@ def _check(boards: Mapping[Hashable, Publishable]) -> None:
 
 def _category(name: str, slug: str, result: Publishable) -> Category:
     board = result._board()
-    has_history = board.history is not None
-    return Category(
-        name, slug, board.notes(), table_of(board), crosstable_of(board), has_history, packed_details(board)
-    )
+    return Category(name, slug, board, table_of(board), crosstable_of(board), packed_details(board))
 
 
 def _slugs(names: Iterable[str]) -> list[str]:

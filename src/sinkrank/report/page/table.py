@@ -35,9 +35,10 @@ class Column(NamedTuple):
 
 
 class Section(NamedTuple):
-    """A run of rows that is ranked, and so sorted, on its own."""
+    """A run of rows that is ranked, and so sorted, on its own. An only section needs no ``heading``."""
 
     heading: str
+    remark: str
     rows: range
 
 
@@ -187,14 +188,15 @@ def _sections(board: Board) -> list[Section]:
         size = len(list(rows))
         players = counted(size, "player")
         if group < 0:
-            heading = f"Not rated: {players} with no games"
+            heading, remark = "Not rated", f"{players} with no games"
         elif not is_ranked:
-            heading = f"Not ranked: {players} who stopped playing"
+            heading, remark = "No longer playing", players
         elif has_groups:
-            heading = f"{'League' if ratings.by_league else 'Group'} {group + 1}: {players}, rated apart from the rest"
+            heading = f"{'League' if ratings.by_league else 'Group'} {group + 1}"
+            remark = f"{players}, whose ratings cannot be compared with the others"
         else:
-            heading = ""
-        sections.append(Section(heading, range(start, start + size)))
+            heading = remark = ""
+        sections.append(Section(heading, remark, range(start, start + size)))
         start += size
     return sections
 

@@ -73,7 +73,7 @@ class Details {
     const remarks = [
       this.boards.length > 1 && board.name,
       row.matches(".provisional") && "Provisional",
-      section.heading[0]?.textContent,
+      section.heading[0]?.querySelector("b").textContent,
     ];
     const headings = board.listing.headings.filter((heading) => !heading.matches(".name"));
     const facts = headings.map((heading) => fact(heading.textContent, row.cells[heading.cellIndex].textContent));

@@ -8,7 +8,7 @@ class Board {
   }
 
   details() {
-    return (this.unpacked ??= unpack(this.section.dataset.details));
+    return (this.unpacked ??= unpack(this.section.querySelector("script").textContent));
   }
 }
 
@@ -17,6 +17,7 @@ function showCategory(boards) {
   const chosen = Math.max(0, links.findIndex((link) => link.hash === location.hash));
   boards.forEach((board, k) => board.section.classList.toggle("current", k === chosen));
   links.forEach((link, k) => (link.ariaCurrent = k === chosen ? "page" : null));
+  links[chosen]?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function start() {
