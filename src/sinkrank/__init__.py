@@ -33,6 +33,7 @@ from sinkrank.ratings.evaluate import Evaluation, evaluate
 from sinkrank.ratings.inference.intervals import Intervals
 from sinkrank.ratings.rating import rate
 from sinkrank.ratings.result import Ratings
+from sinkrank.report.page import to_html
 from sinkrank.scaling.balance import Balance, balance
 from sinkrank.scaling.clouds import PointClouds
 from sinkrank.scaling.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
@@ -109,6 +110,7 @@ __all__ = [
     "stationary",
     "stationary_classes",
     "strong_components",
+    "to_html",
     "track",
     "transport",
     "whole_history",
