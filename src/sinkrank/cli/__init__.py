@@ -8,7 +8,7 @@ from functools import cache
 
 import sinkrank
 from sinkrank._launch import INTERRUPTED, hand_over
-from sinkrank.cli import axioms, inspection, matrices, ratings
+from sinkrank.cli import axioms, forecasts, graphs, hitting, inspection, matrices, networks, ratings, weights
 from sinkrank.cli.arguments import Parser
 from sinkrank.cli.delivery import check_destinations, deliver
 from sinkrank.cli.messages import Progress, explained, say
@@ -53,7 +53,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="sinkrank", description=sinkrank.__doc__, epilog=EXAMPLES)
     parser.add_argument("--version", action="version", version=f"sinkrank {sinkrank.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (ratings, axioms, inspection, matrices):
+    for module in (ratings, forecasts, axioms, inspection, matrices, weights, networks, hitting, graphs):
         module.add_commands(commands)
     return parser
 

@@ -136,3 +136,6 @@ def solve_sparse(graph: Sparse, schedule: _Schedule = _SCHEDULES["auto"]) -> Sol
     if count > 1 and len(cycle):
         _potentials.lift_components(graph, labels, count, mean, biases)
     return mean, cycle, biases
+
+
+min_cycle_mean = NotImplemented

@@ -1,0 +1,3 @@
+"""Not written yet."""
+
+CycleRatio = max_cycle_ratio = min_cycle_ratio = NotImplemented

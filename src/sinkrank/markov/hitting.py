@@ -1,0 +1,3 @@
+"""Not written yet."""
+
+Hitting = hitting_probabilities = hitting_times = NotImplemented

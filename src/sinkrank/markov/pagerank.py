@@ -1,0 +1,3 @@
+"""Not written yet."""
+
+PageRank = pagerank = NotImplemented

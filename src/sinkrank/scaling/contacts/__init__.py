@@ -1,0 +1,3 @@
+"""Not written yet."""
+
+ContactWeights = balance_contacts = NotImplemented
