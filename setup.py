@@ -1,10 +1,11 @@
-"""Compile every .pyx under src against the stable ABI.
+"""Compile every .pyx under src against the stable ABI or, for a free-threaded Python, against that version.
 
 SINKRANK_CHECKED=1 builds with bounds checks, AddressSanitizer and UBSan.
 """
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy
@@ -12,6 +13,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = os.environ.get("SINKRANK_CHECKED") == "1"
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # a free-threaded Python has none
 GENERATED = Path("build", "checked" if CHECKED else "generated")
 TARGETS = ("BASELINE", "AVX2", "AVX512")
 MEMORYVIEWS = "sinkrank._memoryviews"  # Cython's support code, compiled once for all modules
@@ -28,12 +30,13 @@ else:
 
 
 def extension(name: str, sources: list[str]) -> Extension:
+    abi_macros = [("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else []
     return Extension(
         name,
         sources,
         include_dirs=["csrc", numpy.get_include()],
-        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        py_limited_api=True,
+        define_macros=[*abi_macros, ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+        py_limited_api=STABLE_ABI,
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
     )
@@ -71,6 +74,7 @@ if __name__ == "__main__":
             "cdivision": True,
             "auto_pickle": False,
             "binding": False,
+            "freethreading_compatible": True,
             "show_performance_hints": False,
         },
     )
@@ -78,5 +82,8 @@ if __name__ == "__main__":
         compile_once_per_target(module)
     setup(
         ext_modules=modules,
-        options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+        options={
+            "bdist_wheel": {"py_limited_api": "cp311"} if STABLE_ABI else {},
+            "build_ext": {"parallel": os.cpu_count()},
+        },
     )
