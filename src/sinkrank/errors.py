@@ -9,6 +9,8 @@ from typing import Any
 class SinkrankError(Exception):
     """The base of every error that sinkrank raises.
 
+    Examples
+    --------
     >>> all(issubclass(kind, SinkrankError) for kind in (InputError, NoSolutionError, ConvergenceError))
     True
     """
@@ -17,6 +19,8 @@ class SinkrankError(Exception):
 class InputError(SinkrankError, ValueError):
     """An argument is unusable. The message says which, where, and what would do.
 
+    Examples
+    --------
     >>> import sinkrank as sr
     >>> try:
     ...     sr.perron([[1, -1], [1, 1]])
@@ -27,11 +31,21 @@ class InputError(SinkrankError, ValueError):
 
 
 class NoSolutionError(SinkrankError):
-    """The problem has no answer. The attributes that apply hold the proof; the others are ``None``.
+    """The problem has no answer. The attributes that apply hold the proof, and the others are ``None``.
 
-    ``rows`` and ``cols`` are rows and the only columns that they reach, ``entries`` is an array of
-    (row, column) pairs, ``components`` lists the nodes of each component, and ``players`` holds names.
+    Attributes
+    ----------
+    rows, cols : ndarray or None
+        Some rows, and the only columns in which they have entries.
+    entries : ndarray or None
+        The (row, column) pairs of the entries that are responsible.
+    components : list or None
+        The nodes of each component.
+    players : list or None
+        The names of the players who are responsible.
 
+    Examples
+    --------
     >>> import sinkrank as sr
     >>> try:
     ...     sr.balance([[0, 1, 1], [1, 0, 0], [1, 0, 0]])
@@ -58,6 +72,10 @@ class NoSolutionError(SinkrankError):
 class NotUniqueError(NoSolutionError):
     """The problem has many answers, and nothing in the input chooses among them.
 
+    It carries the attributes of ``NoSolutionError``.
+
+    Examples
+    --------
     >>> import sinkrank as sr
     >>> try:
     ...     sr.stationary([[1, 0], [0, 1]])
@@ -68,8 +86,15 @@ class NotUniqueError(NoSolutionError):
 
 
 class ConvergenceError(SinkrankError):
-    """The promised accuracy was not reached. ``result`` is the best result so far, if there is one.
+    """The promised accuracy was not reached.
 
+    Attributes
+    ----------
+    result : object or None
+        The best result so far, if there is one.
+
+    Examples
+    --------
     >>> import sinkrank as sr
     >>> try:
     ...     sr.balance([[1, 1], [1e-6, 1]], method="sinkhorn", max_iter=3)

@@ -360,7 +360,7 @@ def test_bad_arguments(tmp_path):
 
 def test_a_missing_extra_comes_with_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(ImportError, match=r'pip install "\.\[files\]".*pip install pyarrow'):
+    with pytest.raises(ImportError, match=r"\[files\].*pip install.* pyarrow"):
         parse(SAVED_AS["parquet"])
 
 

@@ -27,8 +27,21 @@ Judge = Callable[[Recipe, Counts], Finding]
 
 @result
 class Search:
-    """What a search found. ``tested`` counts the ``trials`` in which the method had ratings and the premise held.
+    """What a search found, and how far it went.
 
+    Attributes
+    ----------
+    method, axiom : str
+        What was searched.
+    witness : Witness or None
+        The violation, if one was found.
+    trials : int
+        How many instances were tried.
+    tested : int
+        In how many of those the method had ratings and the premise held.
+
+    Examples
+    --------
     >>> search("score", "INV", trials=50).witness is None
     True
     """
@@ -49,11 +62,26 @@ class Search:
 
 
 def find_violation(method: Method, axiom: str, seed: int | None = 0, **options: Any) -> Witness | None:
-    """Return a small instance on which ``method`` breaks the axiom or shows the paradox, or ``None``.
+    """Search for a small instance on which a method breaks an axiom or shows a paradox.
 
-    ``None`` means that none was found, which is not a proof. The cost is that of ``search``, and so are the
-    options: ``trials``, ``prior``, ``epsilon`` and ``tol``.
+    Parameters
+    ----------
+    method, axiom, seed
+        As for ``search``, which raises the same errors.
+    **options
+        ``trials``, ``prior``, ``epsilon`` and ``tol``, as for ``search``.
 
+    Returns
+    -------
+    Witness or None
+        ``None`` means that none was found, which is not a proof.
+
+    Notes
+    -----
+    The cost is that of ``search``.
+
+    Examples
+    --------
     >>> find_violation("fair_bets", "INV", seed=1).recheck()
     True
     >>> find_violation(lambda A: A.sum(axis=1) - A.sum(axis=0), "INV", trials=100) is None
@@ -74,9 +102,37 @@ def search(
 ) -> Search:
     """Look for a violation among irreducible problems of 3 to 6 players, and report how far the search went.
 
-    ``method`` is a name, or a function from a results matrix to ratings that are accurate to ``tol``, where higher
-    is better. It is called a few times in each of the ``trials``, whose default depends on the axiom.
+    Parameters
+    ----------
+    method : str or callable
+        A method of ``rate``, or a deterministic function from a matrix of results to ratings, higher being better.
+    axiom : str
+        A name from ``AXIOMS`` or ``PARADOXES``.
+    seed : int or None
+        The same seed gives the same answer.
+    trials : int, optional
+        The most instances to try. The default is from 200 to 2,500, depending on the axiom.
+    prior, epsilon
+        As for ``rate``, except that ``prior="auto"`` is refused, for it could differ between the matrices compared.
+    tol : float
+        The accuracy of the ratings. Two that differ by no more are level.
 
+    Returns
+    -------
+    Search
+
+    Raises
+    ------
+    InputError
+        If a name is unknown, or ``method`` rates one matrix in two ways.
+
+    Notes
+    -----
+    Each trial calls the method a few times. Random draws alternate with hill climbing towards a violation, and a
+    witness is then shrunk by dropping players and lowering counts.
+
+    Examples
+    --------
     >>> print(search("score", "SYM", trials=1))  # doctest: +ELLIPSIS
     No violation of SYM by score was found in 1 trial, of which ... met the premise. That is not a proof.
     """

@@ -29,6 +29,8 @@ METHODS = tuple(_SATISFIED)
 class Table(Mapping[str, dict[str, bool]]):
     """``table[method][axiom]`` says whether the method satisfies the axiom. It prints as a grid.
 
+    Examples
+    --------
     >>> table()["keener"]["INV"]
     False
     """
@@ -54,8 +56,23 @@ class Table(Mapping[str, dict[str, bool]]):
 
 
 def table() -> Table:
-    """Return which methods satisfy which axioms, without a prior and with the default ``epsilon``. Computes nothing.
+    """Return which methods satisfy which axioms, on irreducible data, with no prior and the default ``epsilon``.
 
+    Returns
+    -------
+    Table
+
+    Notes
+    -----
+    The entries are proved results, so nothing is computed.
+
+    References
+    ----------
+    González-Díaz, Hendrickx and Lohmann, "Paired comparisons analysis: an axiomatic approach to ranking methods"
+    (2013), table 1.
+
+    Examples
+    --------
     >>> [axiom for axiom, holds in table()["sinkhorn"].items() if holds]
     ['ANO', 'HOM', 'SYM', 'INV', 'NRL']
     """
@@ -63,8 +80,30 @@ def table() -> Table:
 
 
 def methods_with(*axioms: str, without: str | Iterable[str] = ()) -> tuple[str, ...]:
-    """Return the methods that satisfy all these axioms and none of ``without``. Computes nothing.
+    """Return the methods that have some properties and lack others, according to ``table``.
 
+    Parameters
+    ----------
+    *axioms : str
+        The axioms that a method must satisfy.
+    without : str or iterable of str
+        The axioms that it must violate.
+
+    Returns
+    -------
+    tuple of str
+
+    Raises
+    ------
+    InputError
+        If an axiom is not in the table.
+
+    Notes
+    -----
+    It only looks the answer up.
+
+    Examples
+    --------
     >>> methods_with("PRB", without="IIM")
     ('row_sum',)
     """

@@ -20,10 +20,19 @@ MOST_PRINTED = 12  # players or ballots
 class Witness:
     """An instance on which a method breaks an axiom or shows a paradox. Print it to see the whole story.
 
-    ``check(method, axiom, data, **given)`` finds it again. ``players`` are the ones that ``reason`` is about, and
-    ``matrices``, ``ratings`` and ``names`` hold everything that was compared, under the labels that ``reason`` uses.
-    Reading them computes nothing.
+    Attributes
+    ----------
+    axiom : str
+        The name of the axiom or the paradox.
+    reason : str
+        The violation, in a sentence.
+    players : tuple
+        The players that ``reason`` is about.
+    data, given
+        The arguments with which ``check(method, axiom, data, **given)`` finds it again.
 
+    Examples
+    --------
     >>> witness = check("keener", "SYM", [[0, 1, 1], [1, 0, 0], [1, 0, 0]])
     >>> witness.players, witness.ratings["A"].round(3)
     ((0, 1), array([0.414, 0.293, 0.293]))
@@ -113,14 +122,51 @@ def check(
     tol: float = TOLERANCE,
     **given: Any,
 ) -> Witness | None:
-    """Return a witness if ``method`` breaks the axiom, or shows the paradox, on this data, and otherwise ``None``.
+    """Check whether a method breaks an axiom, or shows a paradox, on your data.
 
-    ``data`` is anything that ``rate`` takes, with one connected group of players. ``given`` holds the rest of the
-    premise: ``A_prime`` (FP, OP, IIM, PRB, NNRB), ``factors`` (NRL) and optionally ``order`` (ANO), ``k`` (HOM),
-    ``side`` (BPI), ``ballot`` and ``count`` (no_show, add_top, add_top_rating), ``candidate`` and ``among``
-    (clones). An axiom costs a few ratings and at most O(n^3) besides; a paradox costs a rating for each change
-    of the ballots that it tries.
+    Parameters
+    ----------
+    method : str or callable
+        A method of ``rate``, or a deterministic function from a matrix of results to ratings, higher being better.
+    axiom : str
+        A name from ``AXIOMS`` or ``PARADOXES``.
+    data
+        Anything that ``rate`` takes, with 2 to 2,000 players in one connected group.
+    prior, epsilon
+        As for ``rate``, except that ``prior="auto"`` is refused, for it could differ between the matrices compared.
+    tol : float
+        The accuracy of the ratings. Two that differ by no more are level.
+    **given
+        The rest of the premise: ``A_prime`` (FP, OP, IIM, PRB, NNRB), ``factors`` (NRL) and optionally ``order``
+        (ANO), ``k`` (HOM), ``side`` (BPI), ``ballot`` and ``count`` (no_show, add_top, add_top_rating), ``candidate``
+        and ``among`` (clones).
 
+    Returns
+    -------
+    Witness or None
+        ``None`` if there is no violation here.
+
+    Raises
+    ------
+    InputError
+        If the data does not fit the premise.
+    NoSolutionError
+        If the method has no ratings for the data.
+    TypeError
+        If ``given`` lacks an argument that the axiom needs, or has one that it does not take.
+
+    Notes
+    -----
+    An axiom costs a few ratings and at most O(n^3) besides. A paradox costs a rating for each change of the ballots
+    that it tries.
+
+    References
+    ----------
+    González-Díaz, Hendrickx and Lohmann, "Paired comparisons analysis: an axiomatic approach to ranking methods"
+    (2013). Smith, "Sinkhorn ratings" (2005), section 8.
+
+    Examples
+    --------
     >>> check("score", "BPI", [[0, 1, 0], [1, 0, 3], [0, 1, 0]]).reason
     'player 1 is above player 0 in A, but level with player 0 on their side of player 1 alone'
     >>> check("bradley_terry", "BPI", [[0, 1, 0], [1, 0, 3], [0, 1, 0]]) is None

@@ -18,11 +18,26 @@ SIMD_LEVELS = ("baseline", "avx2", "avx512")[: _native.best_target() + 1]
 
 
 def set_threads(count: int | None) -> None:
-    """Use at most ``count`` threads in each call; ``None`` restores the default. No result depends on it.
+    """Set the most threads that one call may use. No result depends on it.
 
-    The default is ``SINKRANK_THREADS`` or else ``OMP_NUM_THREADS``, which joblib sets in its workers. Without those it
-    is one thread for each CPU that the process may use, within its container's quota.
+    Parameters
+    ----------
+    count : int or None
+        A number above 64 counts as 64. ``None`` restores the default, which is ``SINKRANK_THREADS`` or else
+        ``OMP_NUM_THREADS``. Without those it is one thread for each CPU that the process may use, within its
+        container's quota.
 
+    Raises
+    ------
+    InputError
+        If ``count`` is not a positive integer.
+
+    Notes
+    -----
+    The setting holds for the whole process. It starts no thread, for threads begin and end within each call.
+
+    Examples
+    --------
     >>> set_threads(1)
     >>> get_threads()
     1
@@ -34,8 +49,18 @@ def set_threads(count: int | None) -> None:
 
 
 def get_threads() -> int:
-    """Return the most threads that a call will use, in constant time.
+    """Return the most threads that one call may use.
 
+    Returns
+    -------
+    int
+
+    Notes
+    -----
+    It takes constant time. Small problems use fewer threads.
+
+    Examples
+    --------
     >>> get_threads() >= 1
     True
     """

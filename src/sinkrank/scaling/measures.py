@@ -16,10 +16,33 @@ from sinkrank.scaling.balance import balance
 
 
 def hilbert_distance(x: Any, y: Any) -> float:
-    """Return ``log(max(x / y) / min(x / y))`` for nonnegative vectors or matrices of one shape, in linear time.
+    """Return Hilbert's projective distance, ``log(max(x / y) / min(x / y))``, which ignores a common factor.
 
-    It ignores a common factor. Places where both are zero do not count, and one where only one is gives infinity.
+    Parameters
+    ----------
+    x, y : array_like or sparse matrix
+        Nonnegative vectors or matrices of one shape. Places where both are zero do not count.
 
+    Returns
+    -------
+    float
+        It is infinite if only one of the two is zero at some place.
+
+    Raises
+    ------
+    InputError
+        If the shapes differ, or an entry is negative or not finite.
+
+    Notes
+    -----
+    It takes time linear in the entries.
+
+    References
+    ----------
+    Birkhoff, "Extensions of Jentzsch's theorem" (1957).
+
+    Examples
+    --------
     >>> round(hilbert_distance([1, 2], [20, 10]), 6) == round(math.log(4), 6)
     True
     """
@@ -30,10 +53,35 @@ def hilbert_distance(x: Any, y: Any) -> float:
 
 
 def kl_divergence(p: Any, q: Any) -> float:
-    """Return the sum of ``p * log(p / q)`` after scaling each to sum to 1, for vectors or matrices, in linear time.
+    """Return the Kullback-Leibler divergence, the sum of ``p * log(p / q)``, after scaling each to sum to 1.
 
     Among doubly stochastic matrices S, ``balance(A).matrix()`` has the least ``kl_divergence(S, A)``.
 
+    Parameters
+    ----------
+    p, q : array_like or sparse matrix
+        Nonnegative vectors or matrices of one shape.
+
+    Returns
+    -------
+    float
+        It is infinite if ``q`` is zero where ``p`` is not.
+
+    Raises
+    ------
+    InputError
+        If the shapes differ, an entry is negative or not finite, or either has no positive entry.
+
+    Notes
+    -----
+    It takes time linear in the entries.
+
+    References
+    ----------
+    Kullback and Leibler, "On information and sufficiency" (1951).
+
+    Examples
+    --------
     >>> round(kl_divergence([1, 0], [3, 3]), 6) == round(math.log(2), 6)
     True
     """
@@ -50,8 +98,31 @@ def kl_divergence(p: Any, q: Any) -> float:
 def contraction_ratio(A: Any) -> float:
     """Return Birkhoff's K: a product with ``A`` shrinks Hilbert distances by this factor, and a Sinkhorn step by K**2.
 
-    It is 1 if ``A`` has a zero outside its empty rows and columns. Takes O(m n min(m, n)) time at worst.
+    Parameters
+    ----------
+    A : array_like or sparse matrix
+        A nonnegative matrix of shape (m, n).
 
+    Returns
+    -------
+    float
+        From 0 to 1. It is 1 if ``A`` has a zero outside its empty rows and columns.
+
+    Raises
+    ------
+    InputError
+        If an entry is negative or not finite.
+
+    Notes
+    -----
+    It takes O(m n min(m, n)) time at worst.
+
+    References
+    ----------
+    Birkhoff, "Extensions of Jentzsch's theorem" (1957).
+
+    Examples
+    --------
     >>> round(contraction_ratio([[1, 4], [1, 1]]), 6)
     0.333333
     """
@@ -72,11 +143,35 @@ def contraction_ratio(A: Any) -> float:
 
 
 def permanent_bounds(A: Any) -> tuple[float, float]:
-    """Return bounds on the log of the permanent of a square nonnegative matrix, at the cost of one ``balance``.
+    """Return bounds on the log of the permanent of a matrix.
 
-    A doubly stochastic block of k rows has a permanent from k! / k**k (van der Waerden's bound) to 1, and the
-    scaling factors carry that back to ``A``. Both bounds are ``-inf`` if the permanent is 0.
+    Parameters
+    ----------
+    A : array_like or sparse matrix
+        A square nonnegative matrix.
 
+    Returns
+    -------
+    lower, upper : float
+        Both are ``-inf`` if the permanent is 0.
+
+    Raises
+    ------
+    InputError
+        If ``A`` is not square, or an entry is negative or not finite.
+
+    Notes
+    -----
+    A doubly stochastic block of k rows has a permanent from ``k! / k**k`` (van der Waerden's bound) to 1, and the
+    scaling factors carry that back to ``A``. The cost is that of one ``balance``.
+
+    References
+    ----------
+    Linial, Samorodnitsky and Wigderson, "A deterministic strongly polynomial algorithm for matrix scaling and
+    approximate permanents" (2000).
+
+    Examples
+    --------
     >>> [round(math.exp(bound), 6) for bound in permanent_bounds([[1, 1], [1, 1]])]
     [2.0, 4.0]
     """
