@@ -1,4 +1,4 @@
-"""The labels of frames and series. Where two things that must line up both have labels, the labels decide.
+"""The labels of frames, series and graphs. Where two things that must line up both have labels, the labels decide.
 
 pandas' default 0, 1, 2, ... are taken for labels only beside the same numbers in another order.
 """
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sinkrank.errors import InputError, listing
+from sinkrank.matrix.edges import edges_of, is_graph, nodes_of, summed_arcs
 from sinkrank.results import Ints
 
 Names = tuple[Any, ...]
@@ -22,7 +23,11 @@ class Labels(NamedTuple):
 
 
 def labels_of(A: Any) -> Labels | None:
-    """The labels of a frame, or None for any other matrix."""
+    """The labels of a frame or a graph, or None for any other matrix."""
+    if type(A) is np.ndarray:
+        return None
+    if is_graph(A):
+        return Labels(nodes := nodes_of(A), nodes)
     if not hasattr(A, "columns"):
         return None
     rows = A.index.tolist() if hasattr(A, "iloc") else range(A.shape[0])
@@ -30,7 +35,14 @@ def labels_of(A: Any) -> Labels | None:
 
 
 def by_nodes(A: Any, name: str) -> tuple[Any, Names | None]:
-    """For a matrix whose row k and column k are one node, put the columns in the rows' order. Also name the nodes."""
+    """For a matrix whose row k and column k are one node, put the columns in the rows' order. Also name the nodes.
+
+    Any graph comes back as an ``EdgeList``, so that it is read only once.
+    """
+    if type(A) is np.ndarray:
+        return A, None
+    if is_graph(A):
+        return (edges := edges_of(A)), edges.labels
     labels = labels_of(A)
     if labels is None or len(labels.rows) != len(labels.cols):
         return A, None
@@ -61,7 +73,10 @@ def like(other: Any, model: Any, name: str, model_name: str) -> Any:
         return in_order_of(other, series_labels(model), name, model_name)
     rows = matching_order(theirs.rows, ours.rows, f"the rows of {name}", f"those of {model_name}")
     cols = matching_order(theirs.cols, ours.cols, f"the columns of {name}", f"those of {model_name}")
-    return np.asarray(other)[slice(None) if rows is None else rows][:, slice(None) if cols is None else cols]
+    if rows is None and cols is None:
+        return other
+    table = summed_arcs(edges_of(other)).to_scipy() if is_graph(other) else np.asarray(other)
+    return table[slice(None) if rows is None else rows][:, slice(None) if cols is None else cols]
 
 
 def check_same_rows(columns: Mapping[str, Any]) -> None:

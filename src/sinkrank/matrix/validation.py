@@ -1,4 +1,4 @@
-"""Validation: any array-like or SciPy sparse input becomes a checked ``Dense`` or ``Sparse``.
+"""Validation: any array-like, SciPy sparse matrix or graph becomes a checked ``Dense`` or ``Sparse``.
 
 The input is never modified, and is copied only where its type or layout requires.
 """
@@ -12,18 +12,25 @@ from numpy.typing import NDArray
 
 from sinkrank.errors import InputError
 from sinkrank.matrix import _entries, _layout
+from sinkrank.matrix.coercion import EXACT_BELOW as EXACT_BELOW
+from sinkrank.matrix.coercion import MAX_SIDE as MAX_SIDE
+from sinkrank.matrix.coercion import as_array
+from sinkrank.matrix.coercion import real_array as real_array
+from sinkrank.matrix.edges import edges_of, is_graph, summed_arcs
 from sinkrank.matrix.storage import Dense, Matrix, Sparse
 from sinkrank.results import Bools, Floats, Ints
 
-MAX_SIDE = 500_000_000  # rows and columns together, and a few sentinels, must fit a 32-bit index
-EXACT_BELOW = 2.0**53  # from here on, float64 may round two integers to one
 MAX_LOG = 1e12  # beyond this, rounding leaves an entry fewer than four digits
 
-_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _INDEX_TYPES = np.dtype(np.int32), np.dtype(np.int64)
 
 
 def is_sparse(A: object) -> bool:
+    """Whether ``A`` lists just the entries that it has, as a graph or one of SciPy's sparse formats does."""
+    return type(A) is not np.ndarray and (is_scipy(A) or is_graph(A))
+
+
+def is_scipy(A: object) -> bool:
     """Whether ``A`` is one of SciPy's sparse formats. If SciPy has not been imported, it cannot be."""
     module = sys.modules.get("scipy.sparse")
     return module is not None and bool(module.issparse(A))
@@ -33,32 +40,7 @@ def is_column_major(A: Any) -> bool:
     """Whether ``A.T`` would pass validation without a copy, where ``A`` would not."""
     if isinstance(A, np.ndarray):
         return A.ndim == 2 and not A.flags.c_contiguous and A.flags.f_contiguous
-    return is_sparse(A) and A.format == "csc"
-
-
-def real_array(values: Any, name: str, *, keep_float32: bool = False) -> NDArray[Any]:
-    """Return an aligned C-ordered float64 array of any shape, refusing what would lose meaning on the way."""
-    if type(values) is not np.ndarray:
-        has_rows = isinstance(values, list | tuple) and values and isinstance(values[0], np.ndarray)
-        if any(map(_is_masked, values)) if has_rows else _is_masked(values):
-            raise InputError(f"{name} has masked entries; say what they stand for with {name}.filled(value)")
-        try:
-            values = _as_array(values)
-        except ValueError as error:
-            raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
-    array: NDArray[Any] = values
-    if array.dtype == _FLOAT64 or (keep_float32 and array.dtype == _FLOAT32):
-        return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
-    if not array.ndim and hasattr(values := array.item(), "matrix"):
-        raise InputError(f"{name} must hold real numbers, not a {type(values).__name__}; give its matrix")
-    if array.dtype.kind not in "biufO":
-        kind = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, str(array.dtype))
-        raise InputError(f"{name} must hold real numbers, not {kind}")
-    try:
-        with np.errstate(over="raise", under="raise"):
-            return array.astype(np.float64, order="C")
-    except (TypeError, ValueError, ArithmeticError) as error:
-        raise InputError(f"{name} must hold real numbers within the range of float64: {error}") from None
+    return is_scipy(A) and A.format == "csc"
 
 
 def unchecked(
@@ -71,13 +53,19 @@ def unchecked(
     if isinstance(A, Matrix):
         check_shape(A.shape, name, square)
         return A
-    if is_sparse(A):
+    if is_scipy(A):
         matrix = _from_scipy(A, name, square)
         if absent and A.format in ("dia", "bsr") and np.count_nonzero(matrix.data) < A.nnz:
             raise InputError(
                 f"{name} has zeros in the {A.format} format, which cannot tell a weight of 0 from padding; "
                 "give a coo, csr or csc matrix that stores just the allowed entries"
             )
+        return matrix
+    if is_graph(A):
+        edges = edges_of(A)
+        matrix = summed_arcs(edges)
+        if absent and matrix.size < len(edges):
+            raise InputError(f"{name} has parallel arcs, whose logs do not add up; keep one arc for each pair of nodes")
         return matrix
     return unchecked(real_array(A, name, keep_float32=keep_float32), name, square=square, absent=absent)
 
@@ -121,14 +109,31 @@ def logs_with_extremes(matrix: Matrix) -> tuple[Matrix, float, float]:
 
 
 def pattern(A: Any, name: str = "A", *, square: bool = False) -> Matrix:
-    """Admit any numbers, for their positions alone. Zero is absent, stored or not."""
-    matrix = unchecked(A, name, square=square)
+    """Admit any numbers, for their positions alone. Zero is absent, stored or not, but every arc of a graph counts."""
+    if is_graph(A):
+        edges = edges_of(A)
+        return Sparse.from_triples(edges.tails, edges.heads, np.ones(len(edges)), edges.shape)
+    matrix = real_or_moduli(A, name, square=square)
     least, greatest = extremes(matrix)
     if least != least:
         reject(matrix, name, np.isnan, "numbers, with 0 for an absent entry")
     if least <= 0 <= greatest and isinstance(matrix, Sparse) and not matrix.data.all():
         return matrix.where(matrix.data != 0)
     return matrix
+
+
+def real_or_moduli(A: Any, name: str = "A", *, square: bool = False) -> Matrix:
+    """As ``unchecked``, but a complex matrix gives the moduli of its entries."""
+    try:
+        return unchecked(A, name, square=square)
+    except InputError:
+        if not _is_complex(A):
+            raise
+    A = np.asanyarray(A) if not is_scipy(A) else A if A.format in ("csr", "csc") else A.tocoo()
+    real, imaginary = unchecked(A.real, name, square=square), unchecked(A.imag, name)
+    with np.errstate(over="ignore"):
+        moduli = np.hypot(_stored(real), _stored(imaginary))
+    return Dense(moduli.reshape(real.shape)) if isinstance(real, Dense) else real.with_data(moduli)
 
 
 def weights(A: Any, name: str, absent: float, *, square: bool = False) -> Matrix:
@@ -145,16 +150,18 @@ def weights(A: Any, name: str, absent: float, *, square: bool = False) -> Matrix
 
 def rounding_of_sum(values: Any, count: int) -> float:
     """The relative error to allow in a sum of so many of these numbers, if they are in less than double precision."""
+    if is_graph(values):
+        return 0.0
     kinds = values.dtypes.tolist() if hasattr(values, "columns") and hasattr(values, "iloc") else None
     if kinds is None:
-        kinds = [values.dtype if is_sparse(values) else _as_array(values).dtype]
+        kinds = [values.dtype if is_scipy(values) else as_array(values).dtype]
     units = [float(np.finfo(kind).eps) for kind in (np.float16, np.float32) if any(own == kind for own in kinds)]
     return min(units[0] * min(4 + count**0.5, 100), 0.01) if units else 0.0
 
 
 def refuse_repeats(A: Any, matrix: Matrix, name: str) -> None:
     """Raise if ``matrix``, which came from ``A``, has added up entries that ``A`` stores more than once."""
-    if not (is_sparse(A) and matrix.size < A.nnz):
+    if not (is_scipy(A) and matrix.size < A.nnz):
         return
     entries = A.tocoo()
     times = Sparse.from_triples(entries.row, entries.col, np.ones(1), matrix.shape)
@@ -162,7 +169,8 @@ def refuse_repeats(A: Any, matrix: Matrix, name: str) -> None:
         first = int((times.data > 1).argmax())
         raise InputError(
             f"{name}[{times.entry_rows()[first]}, {times.indices[first]}] is stored {times.data[first]:.0f} times, and "
-            f"the weights of parallel arcs do not add up; keep one of them, or call {name}.sum_duplicates() to add them"
+            f"the weights of parallel arcs do not add up; give them as an EdgeList, or call "
+            f"{name}.sum_duplicates() to add them"
         )
 
 
@@ -182,13 +190,11 @@ def reject(matrix: Matrix, name: str, is_bad: Callable[[NDArray[Any]], Bools], r
     raise InputError(f"{name}[{row}, {col}] is {values[first]}, but entries must be {rule}")
 
 
-def _as_array(values: Any) -> NDArray[Any]:
-    """PyTorch hands over a tensor's numbers only once it has been detached from its gradient."""
-    return np.asarray(values.detach() if hasattr(type(values), "requires_grad") else values)
-
-
-def _is_masked(values: Any) -> bool:
-    return hasattr(values, "_mask") and isinstance(values, np.ma.MaskedArray) and bool(np.ma.is_masked(values))
+def _is_complex(A: Any) -> bool:
+    try:
+        return bool(np.iscomplexobj(A))
+    except ValueError:  # it is ragged
+        return False
 
 
 def _stored(matrix: Matrix) -> NDArray[Any]:

@@ -9,6 +9,7 @@ from sinkrank.errors import InputError, NoSolutionError, SinkrankError
 from sinkrank.graph.assignment import _assignment
 from sinkrank.graph.structure.matching import reaching_only
 from sinkrank.matrix import _entries, validation
+from sinkrank.matrix.edges import best_arcs, edges_of, is_graph
 from sinkrank.matrix.labels import Labels, labels_of
 from sinkrank.matrix.logs import logarithm
 from sinkrank.matrix.rounding import refuse_rounded
@@ -77,11 +78,14 @@ def assignment(C: Any, *, maximize: bool = False) -> Assignment:
     except MemoryError:
         validation.check_shape(C.shape, "C", False)
         raise
+    labels = labels_of(C)
+    if is_graph(C):
+        C = best_arcs(edges_of(C), 1 if maximize else -1)
     best = _solve_converted(C, maximize)
     # The duals prove the answer for the integers as given, unless they are large enough to come near a rounded one.
     if _largest(best.row_duals) + _largest(best.col_duals) >= validation.EXACT_BELOW / 2:
         refuse_rounded(C, "C")
-    return replace(best, labels=labels_of(C))
+    return replace(best, labels=labels)
 
 
 def hungarian_scaling(A: Any, *, log: bool = False) -> HungarianScaling:

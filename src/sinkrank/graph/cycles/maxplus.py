@@ -14,6 +14,7 @@ import numpy as np
 from sinkrank.errors import InputError
 from sinkrank.graph.cycles import _pricing
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
+from sinkrank.matrix.edges import EdgeList, best_arcs
 from sinkrank.matrix.rounding import refuse_rounded
 from sinkrank.results import Floats, Ints
 
@@ -24,13 +25,17 @@ _MAX_PRICING_ROUNDS = 24
 _Solution = TypeVar("_Solution")
 
 
-def check_weights(W: Any) -> tuple[Matrix, float, int]:
-    """Check ``W``. Return it divided by a power of two, its greatest weight (or -inf), and that power."""
-    matrix = validation.unchecked(W, "W", square=True, absent=-np.inf)
+def check_weights(W: Any, sign: float = 1) -> tuple[Matrix, float, int]:
+    """Check ``W``. Return ``sign * W`` divided by a power of two, its greatest weight (or -inf), and that power."""
+    W = best_arcs(W, sign) if isinstance(W, EdgeList) else W
+    matrix = validation.unchecked(W, "W", square=True, absent=-sign * np.inf)
     validation.refuse_repeats(W, matrix, "W")
     least, greatest = validation.extremes(matrix)
     if not (least > -np.inf and greatest < np.inf):  # finite weights need no second reading
-        matrix = validation.weights(matrix, "W", -np.inf)
+        matrix = validation.weights(matrix, "W", -sign * np.inf)
+    if sign < 0:
+        matrix = Dense(-matrix.array, -np.inf) if isinstance(matrix, Dense) else matrix.with_data(-matrix.data)
+        least, greatest = -greatest, -least
     if greatest == -np.inf:
         return matrix, greatest, 0
     values = matrix.array if isinstance(matrix, Dense) else matrix.data
@@ -47,7 +52,7 @@ def check_weights(W: Any) -> tuple[Matrix, float, int]:
     if len(lost := values[np.ldexp(divided, power) != values]):
         raise InputError(
             f"W has weights as large as {size:.3g} and as small as {abs(lost[0]):.3g} in magnitude, too wide a range "
-            "to add up in float64; mark an absent arc with -inf, or round the smallest weights to 0"
+            "to add up in float64; mark an absent arc with {-sign * np.inf}, or round the smallest weights to 0"
         )
     scaled = Dense(divided, -np.inf) if isinstance(matrix, Dense) else matrix.with_data(divided)
     return scaled, greatest * 2.0**-power, power
