@@ -78,6 +78,23 @@ def sinkhorn_anderson(A, tol, depth=8):
     return 1 / (A @ col), col
 
 
+def transport_cost(x, y, eps, relax, tol):
+    """Between clouds with even weights. One product gives the logs of the kernel, and another the cost."""
+    left = np.column_stack([2 * x, -(x * x).sum(axis=1), -np.ones(len(x), x.dtype)])
+    right = np.column_stack([y, np.ones(len(y), y.dtype), (y * y).sum(axis=1)])
+    kernel = (left / eps) @ right.T
+    np.exp(kernel, out=kernel)
+    power, rows = 1 / (1 + eps / (relax or np.inf)), []
+
+    def step(logs):
+        rows[:] = [(len(y) / (kernel @ np.exp(logs).astype(x.dtype))) ** power]
+        change = power * np.log(len(x) / (rows[0] @ kernel)) - logs
+        return change, abs(change).max()
+
+    col = np.exp(anderson(step, np.zeros(len(y)), tol)).astype(x.dtype)
+    return -(rows[0][:, None] * left * (kernel @ (col[:, None] * right))).sum() / (len(x) * len(y))
+
+
 def symmetric_loop(A, tol):
     factors = np.ones(A.shape[0])
     while abs((sums := factors * (A @ factors)) - 1).max() > tol:

@@ -42,6 +42,7 @@ class Entropic:
     def __init__(self, scores: Scores, a: Floats, b: Floats, *, is_symmetric: bool = False) -> None:
         self._scores, self._a, self._b, self._is_symmetric = scores, a, b, is_symmetric
         self.steps, self.residual, self._prefers_newton = 0, math.inf, False
+        self.excess_mass = 0.0  # of the plan over the rows' targets; only symmetric steps leave any
 
     def solve(self, scale: float, extremes: tuple[float, float], softness: float, tol: float) -> bool:
         """``extremes`` bound the finite scores. Says whether the sums are right to ``tol``."""
@@ -105,6 +106,8 @@ class Entropic:
                 continue
             self.row, self.residual, has_recentred = iteration.side_report.copy(), iteration.residual, False
             self.col = self.row if self._is_symmetric else iteration.point.copy()
+            if self._is_symmetric:  # a half step divides each factor by the root of its sum over its target
+                self.excess_mass = float((self._a * ((self.row / iteration.next_point) ** 2 - 1)).sum())
             if has_converged or taken >= 2 * patience:
                 return has_converged
             if length >= 16 and math.log(self.residual / tol) * length > patience * math.log(best / self.residual):

@@ -19,6 +19,7 @@ from sinkrank.scaling.plans import Costs, CostTable, Transport, stacked
 from sinkrank.scaling.stacks import AT_ONCE, solve_easy_members
 
 ROUGH_ENOUGH = 1e-4  # a tolerance at which the cost may be summed in single precision
+ROUNDING = 4e-15  # of a potential over eps
 
 
 def transport(
@@ -163,21 +164,28 @@ def _solved(
     if isinstance(costs, CostTable) and costs.has_forbidden and not softness:
         scaling_blocks(Dense(costs.table, math.inf).take(np.flatnonzero(a), np.flatnonzero(b)), a[rows], b[cols])
     solver = Entropic(scores, a[rows], b[cols], is_symmetric=is_symmetric)
-    if not solver.solve(-1 / eps, (least, greatest), softness, MARGIN * tol):
+    rounding = ROUNDING * softness  # the targets depend on the potentials times the softness
+    goal = min(tol, _tol_for_value(tol, greatest - least, eps) + 10 * rounding)
+    if not solver.solve(-1 / eps, (least, greatest), softness, MARGIN * goal):
         raise ConvergenceError(
             f"the sums were not accurate to {tol:g} after {counted(solver.steps, 'step')}; the residual is"
             f" {solver.residual:.3g}. Raise tol or eps"
         )
     f, g = np.full(len(a), np.nan), np.full(len(b), np.nan)
     f[rows], g[cols] = solver.potentials()
-    value = _dual_value(f[rows], g[cols], a[rows], b[cols], softness)
+    value = _dual_value(f[rows], g[cols], a[rows], b[cols], softness) - solver.excess_mass
     is_rough = tol >= ROUGH_ENOUGH and solver.kernel.error > 0
     cost = float((solver.row * solver.kernel.weighted_products(solver.col, is_rough)).sum())
     (row_offsets, row), (col_offsets, col) = np.zeros((2, len(a))), np.zeros((2, len(b)))
     row_offsets[rows], col_offsets[cols], row[rows], col[cols] = *solver.offsets, solver.row, solver.col
     _fill_in(costs, eps, softness, (f, g), (a, b))
     plan = costs, row_offsets, col_offsets, row, col
-    return Transport(cost, eps * value, eps * f, eps * g, solver.residual, solver.steps, eps, *plan)
+    return Transport(cost, eps * value, eps * f, eps * g, solver.residual + rounding, solver.steps, eps, *plan)
+
+
+def _tol_for_value(tol: float, spread: float, eps: float) -> float:
+    """An error in the plan's mass puts eps times as much in the value. Where eps is large, digits come cheaply."""
+    return min(tol, max(tol * spread / eps, 1e-13))
 
 
 def _dual_value(f: Floats, g: Floats, a: Floats, b: Floats, softness: float) -> Any:
@@ -236,6 +244,7 @@ def _of_stack(table: Any, a: Any, b: Any, eps: float, relax: float, tol: float) 
 def _solve_together(found: Transport, part: slice, table: Any, a: Floats, b: Floats, eps: float, tol: float) -> None:
     costs = table[part]
     with np.errstate(all="ignore"):
+        tol = _tol_for_value(tol, float(np.ptp(costs, axis=(1, 2)).min()), eps)
         kernels = np.exp(np.multiply(costs, -1 / eps, dtype=costs.dtype if tol >= ROUGH_ENOUGH else np.float64))
         row, col, log_row, log_col, residuals, steps = solve_easy_members(
             kernels, False, (a, b), MARGIN * tol, math.inf
