@@ -176,3 +176,30 @@ class LeastSquares(ManyPlayers):
 
     def script_cg(self):
         return Entry(lambda: self.solve(results_matrix(self.a, self.b, self.result, self.n), 1e-10))
+
+
+class Rankings(Row):
+    name, target = "rank-plackett-luce", 8
+
+    def __init__(self, rng, scale):
+        self.n, count = int(1000 * scale), int(100_000 * scale)
+        entrants = (rng.integers(self.n, size=(count, 1)) + rng.integers(1, self.n // 10, (count, 10)).cumsum(axis=1))
+        entrants = rng.permutation(self.n)[entrants % self.n]
+        performances = rng.normal(size=self.n)[entrants] + rng.gumbel(size=entrants.shape)
+        self.orders = np.take_along_axis(entrants, np.argsort(-performances, axis=1), axis=1)
+
+    def check(self, levels):
+        expected = scripts.plackett_luce_anderson(self.orders, self.n, 1e-12)
+        assert np.ptp(levels - expected) < 1e-7
+
+    def ours(self):
+        return Entry(lambda: sr.rate(sr.Comparisons.from_ballots(self.orders), "plackett_luce").values)
+
+    def script_anderson(self):
+        return Entry(lambda: scripts.plackett_luce_anderson(self.orders, self.n, 1e-8))
+
+    def peer_choix(self):
+        import choix
+
+        orders = self.orders.tolist()
+        return Entry(lambda: choix.ilsr_rankings(self.n, orders), may_hang=True)

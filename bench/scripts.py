@@ -144,3 +144,19 @@ def bradley_terry_cg(a, b, result, n):
         diagonal = pairs.sum(axis=0) + pairs.sum(axis=1) + 2 * virtual * (1 - virtual)
         hessian = LinearOperator((n, n), lambda v, diagonal=diagonal: diagonal * v - pairs @ v - v @ pairs, dtype=float)
         x += cg(hessian, slope, rtol=min(0.05, abs(slope).max()), M=sparse.diags(1 / diagonal))[0]
+
+
+def plackett_luce_anderson(orders, n, tol):
+    """Hunter's MM step, for full rankings of equal length."""
+    worst_first = np.ascontiguousarray(orders.T[::-1])
+    chosen = np.bincount(worst_first[1:].ravel(), minlength=n)
+
+    def step(logs):
+        strengths = np.exp(logs)
+        inverses = 1 / strengths[worst_first].cumsum(axis=0)
+        inverses[0] = 0
+        expected = strengths * np.bincount(worst_first.ravel(), inverses[::-1].cumsum(axis=0)[::-1].ravel(), n)
+        change = np.log(chosen / expected)
+        return change, abs(change).max()
+
+    return anderson(step, np.zeros(n), tol)

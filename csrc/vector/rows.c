@@ -110,18 +110,30 @@ static void divide(const double *x, const double *y, ptrdiff_t n, double *out) {
 INLINE vec nearest_integer(vec x) { return v_sub(v_add(x, v_set(0x1.8p52)), v_set(0x1.8p52)); }
 INLINE vec power_of_two(vec k) { return v_bits_up(v_add(k, v_set(0x1p52 + 1023))); }
 
+#define CHAINS 4 /* vectors whose series are summed side by side, since each term waits for the last */
+
 /* x = k log 2 + r with |r| <= 0.35, where the Taylor series to r^13 is exact to rounding. */
-INLINE vec v_exp(vec x) {
+INLINE void v_exp(vec *x, int count) {
     static const double inverse_factorials[] = {1. / 479001600, 1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320,
                                                 1. / 5040, 1. / 720, 1. / 120, 1. / 24, 1. / 6, 1. / 2, 1, 1};
-    mask vanishes = v_less(x, v_set(-746));
-    x = v_select(vanishes, v_set(0), v_min(x, v_set(710)));
-    vec k = nearest_integer(v_mul(x, v_set(1.4426950408889634)));
-    vec r = v_fma(k, v_set(-LN2_LOW), v_fma(k, v_set(-LN2_HIGH), x));
-    vec series = v_set(1. / 6227020800);
-    for (int term = 0; term < 13; term++) series = v_fma(series, r, v_set(inverse_factorials[term]));
-    vec half = nearest_integer(v_mul(k, v_set(0.5))); /* 2^k itself may be out of range */
-    return v_select(vanishes, v_set(0), v_mul(v_mul(series, power_of_two(half)), power_of_two(v_sub(k, half))));
+    vec k[CHAINS], r[CHAINS], series[CHAINS];
+    for (int c = 0; c < count; c++) {
+        vec within = v_select(v_less(x[c], v_set(-746)), v_set(0), v_min(x[c], v_set(710)));
+        k[c] = nearest_integer(v_mul(within, v_set(1.4426950408889634)));
+        r[c] = v_fma(k[c], v_set(-LN2_LOW), v_fma(k[c], v_set(-LN2_HIGH), within));
+        series[c] = v_set(1. / 6227020800);
+    }
+    for (int term = 0; term < 13; term++)
+        for (int c = 0; c < count; c++) series[c] = v_fma(series[c], r[c], v_set(inverse_factorials[term]));
+    for (int c = 0; c < count; c++) {
+#if SR_LEVEL == SR_AVX512
+        vec power = _mm512_scalef_pd(series[c], k[c]);
+#else
+        vec half = nearest_integer(v_mul(k[c], v_set(0.5))); /* 2^k itself may be out of range */
+        vec power = v_mul(v_mul(series[c], power_of_two(half)), power_of_two(v_sub(k[c], half)));
+#endif
+        x[c] = v_select(v_less(x[c], v_set(-746)), v_set(0), power);
+    }
 }
 
 /* x = 2^k m with m near 1, and log m = 2 atanh s for s = (m - 1) / (m + 1), |s| <= 0.172. */
@@ -136,7 +148,17 @@ INLINE vec v_log(vec x) {
 }
 
 static void exp_row(const double *x, ptrdiff_t n, double *out) {
-    ALONG(n, store_row(out, j, width, v_exp(load_row(x, 0, j, width, 0))););
+    vec values[CHAINS];
+    for (; n >= CHAINS * LANES; n -= CHAINS * LANES, x += CHAINS * LANES, out += CHAINS * LANES) {
+        for (int c = 0; c < CHAINS; c++) values[c] = v_load(x + c * LANES);
+        v_exp(values, CHAINS);
+        for (int c = 0; c < CHAINS; c++) v_store(out + c * LANES, values[c]);
+    }
+    ALONG(n,
+        values[0] = load_row(x, 0, j, width, 0);
+        v_exp(values, 1);
+        store_row(out, j, width, values[0]);
+    );
 }
 
 static void log_row(const double *x, ptrdiff_t n, double *out) {

@@ -60,32 +60,73 @@ static void drain(float *x, ptrdiff_t n, double *out) {
 }
 
 static void narrow(const double *x, double scale, double shift, const double *shifts, ptrdiff_t n, float *out) {
+    for (ptrdiff_t j = 0; j < n && shifts; j += 8) sr_prefetch((const void *)((uintptr_t)x + 8 * (j + n)));
     if (shifts)
         for (ptrdiff_t j = 0; j < n; j++) out[j] = (float)(scale * x[j] + (shift + shifts[j]));
     else
         for (ptrdiff_t j = 0; j < n; j++) out[j] = (float)(x[j] < SR_FLUSHED ? 0 : x[j]);
 }
 
-/* x = k log 2 + r with |r| <= 0.35, where the Taylor series to r^6 is right to 2e-7. */
-INLINE fvec f_exp(fvec x) {
-    static const float inverse_factorials[] = {1.f / 120, 1.f / 24, 1.f / 6, 1.f / 2, 1, 1};
-    const fvec lowest = f_set(-69.1f), rounder = f_set(0x1.8p23f + 127);
-    fvec within = f_min(f_max(x, lowest), f_set(88.5f)); /* at the top, the result overflows */
-    fvec biased = f_fma(within, f_set(1.44269504f), rounder), k = f_sub(biased, rounder);
-    fvec r = f_fma(k, f_set(2.12194440e-4f), f_fma(k, f_set(-0.693359375f), within));
-    fvec series = f_set(1.f / 720);
-    for (int term = 0; term < 6; term++) series = f_fma(series, r, f_set(inverse_factorials[term]));
-    return f_if_less(lowest, x, f_mul(series, f_bits_up(biased)));
+#define CHAINS 4 /* vectors whose polynomials are evaluated side by side, since each term waits for the last */
+
+/* exp(x) = 2^k 2^r with |r| <= 1/2, where the minimax polynomial of degree 5 is right to 1e-7. */
+INLINE void f_exp(fvec *x, int count) {
+    static const float coefficients[] = {0.00967151302f, 0.0555073377f, 0.240222421f, 0.693146978f, 1};
+    const fvec lowest = f_set(-69.1f), log2_e = f_set(1.44269504f);
+    fvec k[CHAINS], r[CHAINS], power[CHAINS];
+    for (int c = 0; c < count; c++) {
+#if SR_LEVEL == SR_AVX512
+        k[c] = _mm512_roundscale_ps(f_mul(x[c], log2_e), _MM_FROUND_TO_NEAREST_INT);
+        r[c] = _mm512_fmsub_ps(x[c], log2_e, k[c]);
+#else
+        const fvec rounder = f_set(0x1.8p23f + 127); /* leaves the exponent's bits at the bottom */
+        fvec within = f_min(f_max(x[c], lowest), f_set(88.5f)); /* at the top, the result overflows */
+        k[c] = f_fma(within, log2_e, rounder);
+        r[c] = f_fma(within, log2_e, f_sub(rounder, k[c]));
+#endif
+        power[c] = f_set(0.00132647168f);
+    }
+    for (int term = 0; term < 5; term++)
+        for (int c = 0; c < count; c++) power[c] = f_fma(power[c], r[c], f_set(coefficients[term]));
+    for (int c = 0; c < count; c++)
+#if SR_LEVEL == SR_AVX512
+        x[c] = f_if_less(lowest, x[c], _mm512_scalef_ps(power[c], k[c]));
+#else
+        x[c] = f_if_less(lowest, x[c], f_mul(power[c], f_bits_up(k[c])));
+#endif
+}
+
+/* For count vectors from j on, each of which has width elements. */
+INLINE void exp_vectors(const float *x, float scale, float shift, const float *shifts, int is_weighted, ptrdiff_t j,
+                        int count, ptrdiff_t width, float *out) {
+    fvec entries[CHAINS], powers[CHAINS];
+    for (int c = 0; c < count; c++) {
+        ptrdiff_t at = j + c * FLOATS;
+        sr_prefetch((const void *)((uintptr_t)x + 4 * at + 2048));
+        fvec offsets = shifts ? f_add(f_load_part(shifts + at, width, 0), f_set(shift)) : f_set(shift);
+        entries[c] = f_load_part(x + at, width, 0);
+        powers[c] = f_fma(entries[c], f_set(scale), offsets);
+    }
+    f_exp(powers, count);
+    for (int c = 0; c < count; c++) {
+        if (is_weighted) powers[c] = f_if_less(f_set(0), powers[c], f_mul(powers[c], entries[c]));
+        f_store_part(out + j + c * FLOATS, width, powers[c]);
+    }
+}
+
+INLINE void exp_row_as(const float *x, float scale, float shift, const float *shifts, int is_weighted, ptrdiff_t n,
+                       float *out) {
+    ptrdiff_t done = 0;
+    for (; done + CHAINS * FLOATS <= n; done += CHAINS * FLOATS)
+        exp_vectors(x, scale, shift, shifts, is_weighted, done, CHAINS, FLOATS, out);
+    ALONG_PART(done, n, FLOATS, exp_vectors(x, scale, shift, shifts, is_weighted, j, 1, width, out););
 }
 
 static void exp_row(const float *x, float scale, float shift, const float *shifts, int is_weighted, ptrdiff_t n,
                     float *out) {
-    ALONG_PART(0, n, FLOATS,
-        fvec entries = f_load_part(x + j, width, 0);
-        fvec offsets = shifts ? f_add(f_load_part(shifts + j, width, 0), f_set(shift)) : f_set(shift);
-        fvec powers = f_exp(f_fma(entries, f_set(scale), offsets));
-        f_store_part(out + j, width, is_weighted ? f_if_less(f_set(0), powers, f_mul(powers, entries)) : powers);
-    );
+    if (shifts && !is_weighted) exp_row_as(x, scale, shift, shifts, 0, n, out);
+    else if (shifts) exp_row_as(x, scale, shift, shifts, 1, n, out);
+    else exp_row_as(x, scale, shift, NULL, is_weighted, n, out);
 }
 
 INLINE void widen_as(const void *x, int is_float32, double scale, double shift, const double *shifts, ptrdiff_t n,

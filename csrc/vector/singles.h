@@ -17,7 +17,7 @@ typedef struct {
     void (*drain)(float *x, ptrdiff_t n, double *out);
     /* out = scale * x + (shift + shifts) if shifts is given, and otherwise x, flushed. */
     void (*narrow)(const double *x, double scale, double shift, const double *shifts, ptrdiff_t n, float *out);
-    /* out = exp(scale * x + (shift + shifts)) to 3e-7, times x if is_weighted. shifts may be NULL, and out may be x. */
+    /* out = exp(scale * x + (shift + shifts)) to about 1e-6, times x if is_weighted. shifts may be NULL, and out may be x. */
     void (*exp)(const float *x, float scale, float shift, const float *shifts, int is_weighted, ptrdiff_t n, float *out);
     /* out = scale * x + (shift + shifts) in double precision, for x in either. */
     void (*widen)(const void *x, int is_float32, double scale, double shift, const double *shifts, ptrdiff_t n,

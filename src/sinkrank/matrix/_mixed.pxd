@@ -5,7 +5,6 @@ from sinkrank.matrix._operator cimport Operator
 cdef class Mixed(Operator):
     cdef DenseRows given, rough_rows
     cdef double allowed, rounding, room
-    cdef Py_ssize_t n_passes, patience
     cdef bint has_row_base, has_col_base
     cdef double[::1] bases
     cdef float[::1] rough_x

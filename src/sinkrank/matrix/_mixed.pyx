@@ -49,7 +49,7 @@ cdef class Mixed(Operator):
     """For a dense matrix with no negative entry, and positive vectors. ``aim`` says what error a pass may have.
 
     A float64 matrix gets a float32 copy once enough passes seem to remain. A subclass may have rows that are made in
-    passing. Those are kept, if they fit in ``room`` bytes, once ``patience`` passes have been made.
+    passing. Those are kept if they fit in ``room`` bytes.
     """
 
     def __init__(self, matrix):
@@ -65,9 +65,9 @@ cdef class Mixed(Operator):
         if self.rough_rows.stride == 0 and passes_left >= WORTH_A_COPY and self.allowed > 1e-4 * self.rounding:
             self.rough_rows = DenseRows(NULL, -(-self.n_cols & -PANEL) * sizeof(float), True, _narrow, &self.given)
             self.keep(&self.rough_rows)
-        elif self.room and (self.n_passes >= self.patience and passes_left >= 2 or not self.patience):
-            if self.allowed >= 2 * self.rounding * (1e-4 if self.has_row_base else 1):
-                return self.keep(&self.rough_rows)
+        elif self.room and self.allowed >= 2 * self.rounding * (1e-4 if self.has_row_base else 1):
+            self.keep(&self.rough_rows)
+        elif self.room and passes_left >= 2:
             self.keep(&self.rows)
         return 0
 
@@ -89,7 +89,7 @@ cdef class Mixed(Operator):
         cdef double* u_base = col_base + n
         cdef double* row_base = u_base + m
         cdef double allowed = self.allowed, drift = 1
-        self.allowed, self.n_passes = 0, self.n_passes + 1
+        self.allowed = 0
         if allowed and self.rough_rows.stride:
             if (x == NULL or self.has_row_base) and (col_out == NULL or self.has_col_base):
                 drift = _drift(x, x_base, n) if x != NULL else _drift(u, u_base, m)

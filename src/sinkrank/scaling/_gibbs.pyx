@@ -5,6 +5,7 @@ The scores are a stored table, or the distances between two clouds of points.
 
 import numpy as np
 
+from libc.float cimport DBL_MAX, FLT_MAX
 from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t
@@ -68,9 +69,13 @@ cdef inline void _entries(const Source* source, const void* scores, Py_ssize_t i
                     out)
     if source.form != LOGS:
         rows().exp(out, width, out)
-    for j in range(width if source.form == WEIGHTED else 0):
-        if out[j] > 0:
-            out[j] *= (<const float*>scores)[j] if source.is_float32 else (<const double*>scores)[j]
+    # An infinite score is capped, so that its entry stays 0.
+    if source.form == WEIGHTED and source.is_float32:
+        for j in range(width):
+            out[j] *= min((<const float*>scores)[j], FLT_MAX)
+    elif source.form == WEIGHTED:
+        for j in range(width):
+            out[j] *= min((<const double*>scores)[j], DBL_MAX)
 
 
 cdef inline void _rough_entries(const Source* source, const void* scores, Py_ssize_t i, Py_ssize_t first,
@@ -83,8 +88,7 @@ cdef inline void _rough_entries(const Source* source, const void* scores, Py_ssi
     singles().narrow(<const double*>scores, source.scale, source.row_shifts[i], source.col_shifts + first, width, out)
     singles().exp(out, 1, 0, NULL, False, width, out)
     for j in range(width if source.form == WEIGHTED else 0):
-        if out[j] > 0:
-            out[j] *= <float>(<const double*>scores)[j]
+        out[j] *= min(<float>(<const double*>scores)[j], FLT_MAX)
 
 
 # Does something with one row, which it may change.
@@ -197,7 +201,7 @@ cdef class Gibbs(Mixed):
         cdef Py_ssize_t width = -(-self.n_cols & -PANEL)
         self.rows = DenseRows(NULL, width * sizeof(double), False, _fill, source)
         self.rough_rows = DenseRows(NULL, width * sizeof(float), True, _fill, source)
-        self.rounding, self.room, self.patience = self.rounding + rounding, scores.room, scores.patience
+        self.rounding, self.room = self.rounding + rounding, scores.room
         self.smallest = 0  # there is nothing for a first pass to check
 
     cdef int _tour(self, Form form, Visit visit, Findings* found, Py_ssize_t first, Py_ssize_t end) except -1:

@@ -36,11 +36,25 @@ NOTHING_DROPPED: Ints = np.empty((0, 2), np.intp)
 class Balance:
     """``diag(row) A diag(col)`` has the wanted sums, each to a relative error of at most ``residual``.
 
-    The positive row factors and column factors have the same geometric mean. ``dropped`` lists the (row, column)
-    of each entry that ``limit=True`` set to zero. ``history`` holds each step's residual for ``method="sinkhorn"``.
-    For a stack, each array has one more axis in front, and ``dropped`` one more column. ``labels`` are those of the
-    input, if it was a frame.
+    For a stack, each array has one more axis in front, and ``dropped`` one more column.
 
+    Attributes
+    ----------
+    row, col : ndarray
+        The factors. The positive ones have the same geometric mean on the two sides.
+    log_row, log_col : ndarray
+        Their logs, which stay in range where the factors may not.
+    residual : float
+    iterations : int
+    dropped : ndarray
+        The (row, column) of each entry that ``limit=True`` set to zero.
+    history : ndarray or None
+        Each step's residual, for ``method="sinkhorn"``.
+    labels : Labels or None
+        Those of the input, if it had any.
+
+    Examples
+    --------
     >>> found = balance([[1, 4], [1, 1]])
     >>> found.matrix().round(3).tolist(), found.residual <= 1e-10
     ([[0.333, 0.667], [0.667, 0.333]], True)
@@ -104,16 +118,53 @@ def balance(
 ) -> Balance:
     """Find factors for the rows and the columns of ``A`` that give it the wanted sums: by default 1, and m / n.
 
-    ``A`` is dense, sparse, or a 3-D stack of matrices (for a three-way table, see ``rake``); with ``log=True`` it holds
-    the logs of the entries. ``tol`` bounds the
-    relative error of each sum and, with ``converge="factors"``, of each factor. ``start`` is an earlier result, or
-    column factors. ``method`` is ``"auto"``, ``"sinkhorn"`` (the plain iteration) or ``"smith"`` (Hungarian scaling,
-    then Newton). An easy matrix costs a few passes over its entries, and a hard one a few dozen Laplacian solves.
+    Parameters
+    ----------
+    A : array_like, sparse matrix, frame or graph
+        Nonnegative entries. A 3-D array is a stack of matrices; for a three-way table, see ``rake``.
+    row_sums, col_sums : float or array_like, optional
+        The wanted sums, which may include zeros. A side that is not given shares the other's total equally.
+    tol : float
+        The largest relative error in any sum.
+    converge : {"sums", "factors"}
+        With ``"factors"``, each factor is accurate to ``tol`` too.
+    method : {"auto", "sinkhorn", "smith"}
+        ``"sinkhorn"`` is the plain iteration, and ``"smith"`` is Hungarian scaling and then Newton's method.
+    log : bool
+        Whether ``A`` holds the logs of the entries.
+    limit : bool
+        Whether to drop the entries that would have to vanish, rather than raise.
+    skip_empty : bool
+        Whether to give empty rows and columns a sum and a factor of 0.
+    min_entries : int
+        Do the same for rows and columns with fewer entries than this.
+    start : Balance or array_like, optional
+        An earlier result, or column factors.
+    max_iter : int, optional
+        The most steps to take.
 
-    Impossible sums raise ``NoSolutionError`` with the proof. So do entries that would have to vanish, unless
-    ``limit=True`` drops them. ``skip_empty=True`` gives empty rows and columns a sum and a factor of 0, and
-    ``min_entries=k`` does so too for those with fewer than k entries.
+    Returns
+    -------
+    Balance
 
+    Raises
+    ------
+    NoSolutionError
+        If the sums are impossible, or some entries would have to vanish. It carries the proof.
+    ConvergenceError
+        If ``max_iter`` steps, or the precision of float64, are not enough. It carries the best result.
+
+    Notes
+    -----
+    An easy matrix costs a few passes over its entries, and a hard one a few dozen Laplacian solves.
+
+    References
+    ----------
+    Smith, "Sinkhorn ratings, and new strongly polynomial time algorithms for Sinkhorn balancing, Perron eigenvectors,
+    and Markov chains" (2005), sections 4 and 10.8.
+
+    Examples
+    --------
     >>> balance([[1, 4], [1, 1]]).matrix().round(4)
     array([[0.3333, 0.6667],
            [0.6667, 0.3333]])

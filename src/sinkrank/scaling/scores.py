@@ -18,12 +18,11 @@ ROOM_PER_DIMENSION = 16e6
 
 
 class Scores:
-    """A kernel is kept if it fits in ``room`` bytes, once it has been made in passing ``patience`` times."""
+    """A kernel is kept if it fits in ``room`` bytes."""
 
     shape: tuple[int, int]
     table: NDArray[Any] | None = None
     room: float
-    patience = 1
 
     def kernel(self, scale: float, log_row: Floats, log_col: Floats) -> Gibbs:
         """The operator exp(scale * scores + log_row + log_col)."""
@@ -67,7 +66,6 @@ class Distances(Scores):
             self.panels = _in_panels(y.astype(np.float64, copy=False)), _in_panels((y - centre).astype(np.float32))
         self._radius = max(float(np.linalg.norm(side - centre, axis=1).max()) for side in (x, y))
         self.room = CACHED if dimensions <= FEW_DIMENSIONS else min(ROOM_PER_DIMENSION * dimensions, 2e9)
-        self.patience = int(dimensions <= FEW_DIMENSIONS)
 
     def extremes(self) -> tuple[float, float]:
         return 0.0, 2 * self._radius if self.takes_root else 4 * self._radius**2

@@ -174,7 +174,7 @@ def _solved(
     f, g = np.full(len(a), np.nan), np.full(len(b), np.nan)
     f[rows], g[cols] = solver.potentials()
     value = _dual_value(f[rows], g[cols], a[rows], b[cols], softness) - solver.excess_mass
-    is_rough = tol >= ROUGH_ENOUGH and solver.kernel.error > 0
+    is_rough = tol >= ROUGH_ENOUGH and solver.kernel.error > 0 and 1e-10 < eps < 1e10
     cost = float((solver.row * solver.kernel.weighted_products(solver.col, is_rough)).sum())
     (row_offsets, row), (col_offsets, col) = np.zeros((2, len(a))), np.zeros((2, len(b)))
     row_offsets[rows], col_offsets[cols], row[rows], col[cols] = *solver.offsets, solver.row, solver.col

@@ -44,6 +44,11 @@ cdef inline bint _has_unranked(const Pass* job, Py_ssize_t length) noexcept nogi
     return job.unranked_last and length < job.n_candidates
 
 
+cdef inline bint _is_plain(const Pass* job, Py_ssize_t length) noexcept nogil:
+    """Whether F' is just a running sum, which one loop can take and add to the candidates."""
+    return not (job.has_ties or _has_unranked(job, length))
+
+
 cdef inline void _totals(const Pass* job, Py_ssize_t k, double* totals) noexcept nogil:
     """F times the values, for ballot k."""
     cdef const int32_t* choices = job.choices + job.starts[k]
@@ -69,11 +74,6 @@ cdef inline double _spread(const Pass* job, Py_ssize_t k, double* values, bint i
     """Replace a value for each position by F' times those, or with each share in F squared. Returns their sum."""
     cdef Py_ssize_t j, first = 0, end, length = job.starts[k + 1] - job.starts[k]
     cdef double above = 0, own, share
-    if not job.has_ties:
-        for j in range(length):
-            above += values[j]
-            values[j] = above
-        return above
     while first < length:
         end, own = _end_of_tie(job.levels + job.starts[k], first, length), above
         for j in range(first, end):
@@ -103,18 +103,28 @@ cdef void _evaluate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef double* squares = inverses + job.longest
     cdef double* out = job.out + chunk * 2 * (job.n_candidates + 1)
     cdef double* stiffness
-    cdef double count, inverse
-    cdef Py_ssize_t j, k, n_choices
+    cdef const int32_t* choices
+    cdef double count, inverse, inverses_above, squares_above
+    cdef Py_ssize_t j, k, n_choices, length
     for k in range(chunk_start(job.n_ballots, chunk, job.n_chunks),
                    chunk_start(job.n_ballots, chunk + 1, job.n_chunks)):
         count, n_choices, stiffness = job.counts[k], job.ends[k] - job.starts[k], job.stiffness + job.starts[k]
+        choices, length = job.choices + job.starts[k], job.starts[k + 1] - job.starts[k]
         _totals(&job, k, inverses)
-        for j in range(n_choices):
-            inverse = 1 / inverses[j]
+        if _is_plain(&job, length):
+            inverses_above = squares_above = 0
+            for j in range(length):
+                inverse = 1 / inverses[j] if j < n_choices else 0
+                stiffness[j] = count * inverse * inverse
+                inverses_above += count * inverse
+                squares_above += stiffness[j]
+                out[2 * choices[j]] += inverses_above
+                out[2 * choices[j] + 1] += squares_above
+            continue
+        for j in range(length):
+            inverse = 1 / inverses[j] if j < n_choices else 0
             inverses[j] = count * inverse
             stiffness[j] = squares[j] = count * inverse * inverse
-        for j in range(n_choices, job.starts[k + 1] - job.starts[k]):
-            inverses[j] = stiffness[j] = squares[j] = 0
         _add_spread(&job, k, inverses, False, out)
         _add_spread(&job, k, squares, True, out + 1)
 
@@ -123,12 +133,20 @@ cdef void _product_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Pass job = (<Pass*>context)[0]
     cdef double* values = job.scratch + chunk * 2 * job.longest
     cdef double* out = job.out + chunk * 2 * (job.n_candidates + 1)
-    cdef Py_ssize_t j, k
+    cdef double above
+    cdef Py_ssize_t j, k, first, length
     for k in range(chunk_start(job.n_ballots, chunk, job.n_chunks),
                    chunk_start(job.n_ballots, chunk + 1, job.n_chunks)):
+        first, length = job.starts[k], job.starts[k + 1] - job.starts[k]
         _totals(&job, k, values)
-        for j in range(job.starts[k + 1] - job.starts[k]):
-            values[j] *= job.stiffness[job.starts[k] + j]
+        if _is_plain(&job, length):
+            above = 0
+            for j in range(length):
+                above += values[j] * job.stiffness[first + j]
+                out[2 * job.choices[first + j]] += above
+            continue
+        for j in range(length):
+            values[j] *= job.stiffness[first + j]
         _add_spread(&job, k, values, False, out)
 
 
