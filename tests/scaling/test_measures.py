@@ -43,3 +43,11 @@ def test_the_bounds_hold_the_permanent(rng):
         permanent = sum(A[np.arange(n), order].prod() for order in itertools.permutations(range(n)))
         low, high = sr.permanent_bounds(A)
         assert math.exp(low) <= permanent <= math.exp(high) <= math.exp(low + n)
+
+
+def test_graphs_are_measured_as_their_matrices():
+    nx = pytest.importorskip("networkx")
+    first = nx.DiGraph([("a", "b", {"weight": 1}), ("b", "a", {"weight": 2})])
+    second = nx.DiGraph([("b", "a", {"weight": 1}), ("a", "b", {"weight": 2})])
+    assert sr.hilbert_distance(first, second) == pytest.approx(np.log(4))
+    assert sr.kl_divergence(first, second) == pytest.approx(np.log(2) / 3)

@@ -9,6 +9,7 @@ from sinkrank.errors import InputError, NoSolutionError
 from sinkrank.graph.structure.max_flow import scaling_blocks
 from sinkrank.linalg._vectors import dot
 from sinkrank.matrix import Dense, Matrix, validation
+from sinkrank.matrix.edges import shaped
 from sinkrank.matrix.labels import like
 from sinkrank.results import Floats
 from sinkrank.scaling._diameter import diameter
@@ -193,9 +194,10 @@ def permanent_bounds(A: Any) -> tuple[float, float]:
 
 
 def _entries(values: Any, name: str) -> Matrix:
+    values = shaped(values)
     if not (isinstance(values, np.ndarray) or validation.is_sparse(values)):
         values = validation.real_array(values, name)
-    return validation.nonnegative(values.reshape(1, -1) if values.ndim == 1 else values, name)
+    return validation.nonnegative(values.reshape(1, -1) if len(values.shape) == 1 else values, name)
 
 
 def _on_support(first: Any, second: Any, first_name: str, second_name: str) -> tuple[Floats, Floats, Floats]:
@@ -203,7 +205,8 @@ def _on_support(first: Any, second: Any, first_name: str, second_name: str) -> t
     ours, theirs = _entries(first, first_name), _entries(like(second, first, second_name, first_name), second_name)
     if ours.shape != theirs.shape:
         raise InputError(
-            f"{first_name} has shape {np.shape(first)} and {second_name} {np.shape(second)}; they must agree"
+            f"{first_name} has shape {np.shape(shaped(first))} and {second_name} {np.shape(shaped(second))};"
+            " they must agree"
         )
     if isinstance(ours, Dense) and isinstance(theirs, Dense):
         present = ... if validation.extremes(ours)[0] > 0 else ours.array > 0
