@@ -1,4 +1,4 @@
-"""From (row, column, value) triples in any order to sorted CSR arrays, with repeats added up in input order."""
+"""From (row, column, value) triples in any order to sorted CSR arrays, with repeats added up in a fixed order."""
 
 import numpy as np
 
@@ -188,29 +188,49 @@ cdef tuple _by_buckets(Assembly* job, Py_ssize_t n_cols):
     return starts, columns[:total], values[:total]
 
 
-cdef tuple _by_table(Assembly* job, Py_ssize_t n_cols):
-    # Cells start at -0.0, which no sum that includes +0.0 can give: the sign marks those never written.
-    cdef double[::1] table = np.full(job.n_rows * n_cols, -0.0)
-    cdef Py_ssize_t i, j, k, count = 0, most = min(table.shape[0], 2 * job.n_triples)
+cdef struct Tables:
+    const Assembly* triples
+    Py_ssize_t n_cols, count
+    double* cells  # a table for each chunk of the triples
+
+
+cdef void _tabulate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Tables tables = (<Tables*>context)[0]
+    cdef Assembly job = tables.triples[0]
+    cdef Py_ssize_t i, j, k, n_cols = tables.n_cols
+    cdef double* table = tables.cells + chunk * job.n_rows * n_cols
     cdef double value, share
-    starts, columns, values = np.zeros(job.n_rows + 1, np.int64), np.empty(most, np.int32), np.empty(most)
+    for k in range(chunk_start(job.n_triples, chunk, tables.count),
+                   chunk_start(job.n_triples, chunk + 1, tables.count)):
+        i, j, value = job.rows[k], job.cols[k], job.values[k * job.value_step] + 0.0
+        if job.shares != NULL:
+            share = job.shares[k * job.share_step]
+            table[j * n_cols + i] += value * (1 - share)
+            value *= share
+        table[i * n_cols + j] += value
+
+
+cdef tuple _by_table(Assembly* job, Py_ssize_t n_cols):
+    cdef Py_ssize_t i, j, count = 0, n_cells = job.n_rows * n_cols, most = min(n_cells, 2 * job.n_triples)
+    cdef Py_ssize_t n_tables = max(1, min(job.n_triples // (16 * n_cells + 20_000) & ~1, 8))
+    # Cells start at -0.0, which no sum that includes +0.0 can give: the sign marks those never written.
+    cdef double[::1] table = np.full(n_tables * n_cells, -0.0)
+    cdef Tables tables = Tables(job, n_cols, n_tables, &table[0])
+    cdef double value
+    starts, columns, values = np.zeros(job.n_rows + 1, np.int64), np.empty(most + 1, np.int32), np.empty(most + 1)
     cdef int64_t[::1] indptr = starts
     cdef int32_t[::1] indices = columns
     cdef double[::1] data = values
     with nogil:
-        for k in range(job.n_triples):
-            i, j, value = job.rows[k], job.cols[k], job.values[k * job.value_step] + 0.0
-            if job.shares != NULL:
-                share = job.shares[k * job.share_step]
-                table[j * n_cols + i] += value * (1 - share)
-                value *= share
-            table[i * n_cols + j] += value
+        parallel(_tabulate_chunk, &tables, n_tables, 1.5 * job.n_triples)
+        for i in range(1, n_tables):
+            for j in range(n_cells):
+                table[j] += table[i * n_cells + j]
         for i in range(job.n_rows):
             for j in range(n_cols):
                 value = table[i * n_cols + j]
-                if value != 0 or (job.shares == NULL and not signbit(value)):
-                    indices[count], data[count] = j, value
-                    count += 1
+                indices[count], data[count] = j, value  # which cells are filled is too irregular for a branch
+                count += (value != 0) | ((job.shares == NULL) & (not signbit(value)))
             indptr[i + 1] = count
     return starts, columns[:count], values[:count]
 

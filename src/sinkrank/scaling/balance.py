@@ -19,9 +19,10 @@ from sinkrank.graph.structure.matching import shortage
 from sinkrank.graph.structure.max_flow import ScalingBlocks
 from sinkrank.linalg.options import MARGIN, check_tol, plain_step_limit, step_limit
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
+from sinkrank.matrix.edges import shaped
 from sinkrank.matrix.labels import Labels, Names, in_order_of, labels_of, matching_order
 from sinkrank.matrix.logs import exponential, logarithm, shifted
-from sinkrank.results import Floats, Ints, result
+from sinkrank.results import Floats, Ints, Labelled, result
 from sinkrank.scaling.factors import Factors, on_grid
 from sinkrank.scaling.kernels import Kernel, LogKernel
 from sinkrank.scaling.search import Scaling, Settings
@@ -33,7 +34,7 @@ NOTHING_DROPPED: Ints = np.empty((0, 2), np.intp)
 
 
 @result
-class Balance:
+class Balance(Labelled, factor=("row", "col")):
     """``diag(row) A diag(col)`` has the wanted sums, each to a relative error of at most ``residual``.
 
     For a stack, each array has one more axis in front, and ``dropped`` one more column.
@@ -177,6 +178,7 @@ def balance(
     settings = Settings(tol, converge == "factors", method, step_limit(max_iter))
     check_whole("min_entries", min_entries, 0)
     fewest = min_entries or bool(skip_empty)
+    A = shaped(A)
     labels = labels_of(A)
     rows, cols = labels or (None, None)
     row_sums = in_order_of(row_sums, rows, "row_sums", "the rows of A")

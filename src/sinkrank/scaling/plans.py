@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sinkrank.errors import InputError
 from sinkrank.matrix import Dense, validation
 from sinkrank.matrix.labels import Labels
-from sinkrank.results import Floats, Ints, result
+from sinkrank.results import Floats, Ints, Labelled, result
 from sinkrank.scaling.clouds import PointClouds
 from sinkrank.scaling.scores import Table
 
@@ -41,7 +41,7 @@ Costs = CostTable | PointClouds
 
 
 @result
-class Transport:
+class Transport(Labelled, potential=("f", "g")):
     """An entropic transport plan, ``P[i, j] = a[i] * b[j] * exp((f[i] + g[j] - M[i, j]) / eps)``.
 
     For a stack, each attribute and each result has one more axis in front. The methods read a matrix of costs again,
@@ -128,7 +128,7 @@ class Transport:
                 gradient[rows] = 2 * (weights.sum(axis=1, keepdims=True) * x[rows] - weights @ y)
         return clouds.pulled_back(gradient)
 
-    def put(self, places: int | slice, members: "Transport") -> None:
+    def _put(self, places: int | slice, members: "Transport") -> None:
         """Fill in some members of a stack."""
         for name in "cost", "value", "f", "g", "residual", "iterations", "_row_offsets", "_col_offsets", "_row", "_col":
             getattr(self, name)[places] = getattr(members, name)

@@ -89,8 +89,16 @@ def transport(
 
 @result
 class Divergence:
-    """The Sinkhorn divergence of two clouds: its ``value``, and its ``gradient()``.
+    """The Sinkhorn divergence of two clouds.
 
+    Attributes
+    ----------
+    value : float
+    between : Transport
+        The transport from ``x`` to ``y``.
+
+    Examples
+    --------
     >>> round(sinkhorn_divergence([0.0, 1.0], [0.0, 1.0], eps=0.1).value, 9)
     0.0
     """
@@ -234,7 +242,7 @@ def _of_stack(table: Any, a: Any, b: Any, eps: float, relax: float, tol: float) 
     for k in np.flatnonzero(found.residual == np.inf).tolist():
         try:
             a, b = (w[k] if w is not None and w.ndim == 2 else w for w in given)
-            found.put(k, _solved(CostTable(table[k]), *_weights(a, b, (m, n), relax, tol), eps, relax, tol))
+            found._put(k, _solved(CostTable(table[k]), *_weights(a, b, (m, n), relax, tol), eps, relax, tol))
         except SinkrankError as error:
             error.args = (f"in matrix {k} of the stack, {error}",)
             raise
@@ -255,7 +263,7 @@ def _solve_together(found: Transport, part: slice, table: Any, a: Floats, b: Flo
         cost = np.einsum("km,km->k", row, (kernels @ col.astype(kernels.dtype)[:, :, None])[:, :, 0])
         f, g = log_row - np.log(a), log_col - np.log(b)
         value = eps * _dual_value(f, g, a, b, 0)
-    found.put(part, Transport(cost, value, eps * f, eps * g, residuals, steps, eps, costs, 0 * f, 0 * g, row, col))
+    found._put(part, Transport(cost, value, eps * f, eps * g, residuals, steps, eps, costs, 0 * f, 0 * g, row, col))
 
 
 def _positive(value: Any, name: str) -> float:

@@ -14,6 +14,7 @@ from sinkrank.results import Floats, Ints
 
 MAX_STEPS = 2000
 ROUNDING = 2e-16
+USEFUL_GAP = 1e-5  # a looser bound would ask for more digits than an estimate costs
 WILD = 20  # a step that reaches further may be rounding error across a weak link
 
 
@@ -112,7 +113,7 @@ class Network:
             if greatest - least < WILD or self.reach(step) < WILD:
                 return step, np.inf
         if not self._is_gap_current():
-            self._point_of_gap, (self._gap, self.noise_growth) = self._x, self.laplacian.conditioning()
+            self._point_of_gap, (self._gap, self.noise_growth) = self._x, self._conditioning(accuracy)
             if is_swamped(self.noise_growth, accuracy):
                 self._flows = np.empty(self.graph.size)
                 self.move_to(self._x)
@@ -121,6 +122,19 @@ class Network:
         reduction = min(0.1, max(needed, 1e-11 if self._is_quadratic else self.residual, 1e-11))
         step = self.laplacian.solve(self.outflow, reduction)
         return step, (4 * ROUNDING if self.laplacian.is_direct else reduction) * self.residual / self._gap
+
+    def _conditioning(self, accuracy: float) -> tuple[float, float]:
+        """A hub, such as a prior adds as the last node, gives a bound that saves the solve behind an estimate.
+
+        By the maximum principle, no node is further from the hub than the largest ratio of a node's residual to the
+        weight of its arc from the hub.
+        """
+        first, n = self.graph.indptr[-2], len(self.scale)
+        if not self.laplacian.is_direct and np.array_equal(self.graph.indices[first:], np.arange(n - 1)):
+            gap = float((self.weights[first:] / self.scale[:-1]).min()) / 2
+            if gap > USEFUL_GAP and not is_swamped(1 / gap, accuracy):
+                return gap, 1 / gap
+        return self.laplacian.conditioning()
 
     def _is_gap_current(self) -> bool:
         return len(self._point_of_gap) > 0 and self.reach(self._x - self._point_of_gap) <= 1

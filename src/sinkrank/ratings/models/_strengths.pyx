@@ -1,55 +1,87 @@
-"""A start for Bradley-Terry that leaves Newton's method little to do but check it."""
+"""A start for Bradley-Terry that leaves Newton's method little to do but check it.
+
+The iteration is that of Newman, "Efficient computation of rankings from pairwise comparisons" (2023), with all the
+players moved at once.
+"""
 
 import numpy as np
 
-from libc.math cimport INFINITY, exp, log
+from libc.math cimport log
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t
 
-from sinkrank.matrix._native cimport check_signals
+from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, release_threads, rows
+from sinkrank.matrix._operator cimport Split, add_records, open_records, split_rows
 
-cdef double NEAR = 1e-6  # from where one Newton step is enough
+cdef double NEAR = 3e-6  # a change after which one Newton step is enough
 cdef double SLOWEST_RATE = 0.6
 
 
-def refined(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] wins, start):
+cdef struct Sweep:
+    const int64_t* indptr
+    const int32_t* indices
+    const double* wins
+    const double* strengths
+    Py_ssize_t n
+    const Py_ssize_t* bounds
+    double* gains   # each player's wins times the chances of losing them
+    double* copies  # for each chunk and player, the strength, and the losses times the chances of winning, over it
+
+
+cdef void _sweep_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Sweep job = (<Sweep*>context)[0]
+    cdef double* records = open_records(job.copies, chunk, job.strengths, job.n, 2)
+    cdef double* loser
+    cdef double own, share, gain
+    cdef Py_ssize_t i
+    cdef int64_t k
+    for i in range(job.bounds[chunk], job.bounds[chunk + 1]):
+        own, gain = job.strengths[i], 0
+        for k in range(job.indptr[i], job.indptr[i + 1]):
+            loser = records + 2 * <Py_ssize_t>job.indices[k]
+            share = job.wins[k] / (own + loser[0])
+            gain += share * loser[0]
+            loser[1] += share
+        job.gains[i] = gain
+
+
+def refined(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] wins, const double[::1] start):
     """Improve log strengths by a fixed-point iteration, for as long as it converges quickly.
 
     At the optimum, a player's wins times the chances of losing them equal the losses times the chances of winning
     them. Each sweep multiplies the strength by the ratio of the two, which is quick wherever players are well mixed.
     """
-    cdef Py_ssize_t i, n = indptr.shape[0] - 1
-    cdef double[:, ::1] work = np.empty((4, n))
+    cdef Py_ssize_t n = start.shape[0]
+    cdef Split split
+    split_rows(&split, &indptr[0], n, indices.shape[0], n, 1.5 * indices.shape[0])
+    cdef double[:, ::1] work = np.empty((4 + 2 * split.n_chunks, n))
     cdef double[::1] levels = start.copy()
-    cdef double* strengths = &work[0, 0]
-    cdef double* trial = &work[1, 0]
-    cdef double* gains = &work[2, 0]
+    cdef double* best = NULL
+    cdef double* trial = &work[0, 0]
+    cdef double* following = &work[1, 0]
+    cdef double* spare = &work[2, 0]
     cdef double* costs = &work[3, 0]
-    cdef double own, other, share, gain, ratio, least, greatest, change, previous = INFINITY
-    cdef int64_t k
-    with nogil:
-        for i in range(n):
-            strengths[i] = trial[i] = exp(levels[i])
-        while previous > NEAR:
-            for i in range(n):
-                costs[i] = 0
-            for i in range(n):
-                own, gain = trial[i], 0
-                for k in range(indptr[i], indptr[i + 1]):
-                    other = trial[indices[k]]
-                    share = wins[k] / (own + other)
-                    gain += share * other
-                    costs[indices[k]] += share
-                gains[i] = gain
-            least, greatest = INFINITY, 0
-            for i in range(n):
-                gains[i] /= costs[i]
-                ratio = gains[i] / trial[i]
-                least, greatest = min(least, ratio), max(greatest, ratio) if ratio > 0 else INFINITY
-            change = log(greatest / least)
-            if not change < SLOWEST_RATE * previous:
-                break
-            strengths, trial, gains, previous = trial, gains, strengths, change
-            check_signals()
-        for i in range(n):
-            levels[i] = log(strengths[i])
+    cdef double ratios[2]
+    cdef double change, previous = 1e300
+    cdef Sweep job = Sweep(&indptr[0], &indices[0], &wins[0], NULL, n, &split.bounds[0], NULL, &work[4, 0])
+    hold_threads()
+    try:
+        with nogil:
+            rows().exp(&levels[0], n, trial)
+            while previous > NEAR:
+                job.strengths, job.gains = trial, following
+                parallel(_sweep_chunk, &job, split.n_chunks, split.nanoseconds)
+                add_records(&split, job.copies + 1, n, 2, costs)
+                rows().divide(following, costs, n, following)
+                rows().ratio_extremes(following, trial, n, ratios)
+                change = log(ratios[1] / ratios[0])
+                if not (ratios[0] > 0 and change < SLOWEST_RATE * previous):
+                    break
+                best, trial, following, spare = trial, following, spare, trial
+                previous = change
+                check_signals()
+            if best != NULL:
+                rows().log(best if previous > NEAR else trial, n, &levels[0])
+    finally:
+        release_threads()
     return np.asarray(levels)
