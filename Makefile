@@ -4,13 +4,13 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/python -m pip install --quiet
 COMPILED := $(shell find src csrc -name '*.p[yx][xd]' -o -name '*.[ch]')
 
-.PHONY: demo test lint bench wheel sanitize kernels
+.PHONY: demo test lint docs pictures bench wheel sanitize kernels
 
 demo: .venv/sinkrank
 	$(BIN)/sinkrank rate examples/league.csv
 
 test: .venv/sinkrank .venv/test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
 
 lint: .venv/sinkrank .venv/test .venv/lint
 	$(BIN)/ruff check
@@ -18,6 +18,17 @@ lint: .venv/sinkrank .venv/test .venv/lint
 	@$(BIN)/cython-lint $(filter %.pyx %.pxd,$(COMPILED))
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Any warning, such as a broken link or a malformed docstring, is an error.
+docs: .venv/sinkrank .venv/docs
+	rm -rf site docs/api
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --doctree-dir build/doctrees docs site
+
+# Redraws the pictures of the tutorials and the README, by running their examples.
+pictures: .venv/sinkrank .venv/test
+	mkdir -p build
+	$(BIN)/python -m pytest -q --basetemp build/pictures docs/tutorials tests/test_manual.py
+	find build/pictures -name '*.png' -exec cp {} docs/images ';'
 
 # The scoreboard. ARGS goes to pytest: ARGS="-k rate --seed 3 --scale 0.5 --memory".
 bench: .venv/sinkrank .venv/bench
@@ -43,6 +54,6 @@ kernels: .venv/sinkrank
 	$(PIP) --no-build-isolation --editable ".[all]"
 	touch $@
 
-.venv/build .venv/test .venv/lint .venv/bench .venv/wheel: .venv/pip pyproject.toml
+.venv/build .venv/test .venv/lint .venv/docs .venv/bench .venv/wheel: .venv/pip pyproject.toml
 	$(PIP) --group $(@F)
 	touch $@
