@@ -8,6 +8,7 @@ from families import grid, heavy_tailed, random_arcs
 from scipy import sparse
 
 import sinkrank as sr
+from sinkrank.matrix import validation
 from sinkrank.reference import balance as reference
 
 
@@ -291,3 +292,17 @@ def test_the_residual_describes_the_plan_at_small_regularisation(rng, regularisa
     error = max(abs(plan.sum(axis=-1) - 1).max(), abs(plan.sum(axis=-2) * len(sinks) / 90 - 1).max())
     assert error <= np.max(found.residual) + 1e-13 <= 1e-10
     assert np.max(found.iterations) < (400 if form == "wide" else 100)
+
+
+@pytest.mark.parametrize("change", ["last digit", "missing mirror", "swapped values"])
+def test_the_least_asymmetry_in_a_large_sparse_matrix_is_seen(rng, change):
+    half = np.triu(rng.random((300, 300)) * (rng.random((300, 300)) < 0.1))
+    A = half + half.T
+    assert validation.nonnegative(sparse.csr_array(A)).is_symmetric()
+    row = 101
+    first, second = np.flatnonzero(A[row])[-2:]
+    if change == "swapped values":
+        A[row, [first, second]] = A[row, [second, first]]
+    else:
+        A[row, first] = np.nextafter(A[row, first], 2) if change == "last digit" else 0
+    assert not validation.nonnegative(sparse.csr_array(A)).is_symmetric()
