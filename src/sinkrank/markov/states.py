@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, listing
+from sinkrank.markov.chain import SUM_TOLERANCE
 from sinkrank.matrix import validation
 from sinkrank.matrix.labels import Names, in_order_of, series_labels
 from sinkrank.results import Bools, Floats, Ints
-
-SUM_TOLERANCE = 1e-6  # allows for a file with seven digits
 
 
 def state_mask(states: Any, n: int, labels: Names | None, name: str) -> Bools:
@@ -37,22 +36,28 @@ def state_mask(states: Any, n: int, labels: Names | None, name: str) -> Bools:
     return mask
 
 
-def start_distribution(start: Any, n: int, labels: Names | None) -> Floats:
-    """The chance of starting in each state, from one state, a vector, a series, or a dict of some states' chances."""
-    if _is_one_state(start, labels):
-        start = {start.item() if isinstance(start, np.ndarray) else start: 1.0}
-    if isinstance(start, Mapping):
-        given = validation.real_array(list(start.values()), "start")
+def state_weights(values: Any, n: int, labels: Names | None, name: str) -> Floats:
+    """A nonnegative number for each state, from one state, a vector, a series, or a dict of some states' numbers."""
+    if _is_one_state(values, labels):
+        values = {values.item() if isinstance(values, np.ndarray) else values: 1.0}
+    if isinstance(values, Mapping):
+        given = validation.real_array(list(values.values()), name)
         if given.ndim != 1:
-            raise InputError("start must give one chance for each of its states")
-        chances = np.zeros(n)
-        np.add.at(chances, _positions(list(start), n, labels, "start"), given)
+            raise InputError(f"{name} must give one number for each of its states")
+        weights = np.zeros(n)
+        np.add.at(weights, _positions(list(values), n, labels, name), given)
     else:
-        chances = validation.real_array(in_order_of(start, labels, "start", "the states"), "start")
-    if chances.shape != (n,):
-        raise InputError(f"start must be one state, or {n:,} chances, but its shape is {chances.shape}")
-    if not (is_valid := (chances >= 0) & (chances < np.inf)).all():
-        raise InputError(f"start holds {chances[is_valid.argmin()]}, but chances must be finite and nonnegative")
+        weights = validation.real_array(in_order_of(values, labels, name, "the states"), name)
+    if weights.shape != (n,):
+        raise InputError(f"{name} must be one state, or {n:,} numbers, but its shape is {weights.shape}")
+    if not (is_valid := (weights >= 0) & (weights < np.inf)).all():
+        raise InputError(f"{name} holds {weights[is_valid.argmin()]}, but its numbers must be finite and nonnegative")
+    return weights
+
+
+def start_distribution(start: Any, n: int, labels: Names | None) -> Floats:
+    """The chance of starting in each state, given in any form that ``state_weights`` takes."""
+    chances = state_weights(start, n, labels, "start")
     total = float(chances.sum())
     if abs(total - 1) > SUM_TOLERANCE:
         raise InputError(f"start sums to {total:.10g}, but a distribution must sum to 1")

@@ -13,6 +13,7 @@ from sinkrank.reference.elimination import (
     solve_flows,
     solve_laplacian,
 )
+from sinkrank.reference.pagerank import pagerank
 from sinkrank.reference.perron import perron, require_irreducible
 from sinkrank.reference.stationary import reachable
 
@@ -39,7 +40,7 @@ def rate(A: Matrix, method: str, prior: float | str = 0, epsilon: float | None =
     if prior:
         A = [[*row, prior] for row in A] + [[prior] * n + [0.0]]
     ratings = (_row_sum(A, epsilon) if method == "row_sum" else _FORMULAS[method](A))[:n]
-    if method == "fair_bets":
+    if method in ("fair_bets", "pagerank"):
         return shares(ratings)
     return ratings if method in ("score", "net_score", "neustadtl", "buchholz", "colley") else centred(ratings)
 
@@ -172,6 +173,7 @@ def _bradley_terry(A: Matrix) -> list[float]:
 _FORMULAS: dict[str, Callable[[Matrix], list[float]]] = {
     "bradley_terry": _bradley_terry,
     "colley": _colley,
+    "pagerank": lambda A: [math.log(share) for share in pagerank(list(zip(*A, strict=True)))],
     "score": _score,
     "net_score": _net_score,
     "neustadtl": _neustadtl,

@@ -18,7 +18,7 @@ from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names
 from sinkrank.matrix.logs import exponential, shifted
 from sinkrank.matrix.operators import for_iteration
-from sinkrank.results import Floats, result
+from sinkrank.results import Floats, Labelled, result
 from sinkrank.spectral.noda import PerronSearch
 from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
 
@@ -28,7 +28,7 @@ FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much a
 
 
 @result
-class Perron:
+class Perron(Labelled, entry="vector"):
     """The Perron root and its nonnegative eigenvector, which sums to 1. The root is within ``bounds``.
 
     ``labels`` are those of the input, if it was a frame.

@@ -65,19 +65,6 @@ def total_by_aggregate(const int32_t[::1] labels, const double[::1] x, Py_ssize_
     return array
 
 
-def flows_between(const int64_t[::1] indptr, const double[::1] rates, const double[::1] x,
-                  const Py_ssize_t[::1] coarse_arcs, Py_ssize_t n_coarse):
-    """Add ``x[tail] * rate`` to the coarse arc of each arc. That is ``n_coarse`` for an arc within an aggregate."""
-    array = np.zeros(n_coarse + 1)
-    cdef double[::1] flows = array
-    cdef Py_ssize_t i, k
-    with nogil:
-        for i in range(x.shape[0]):
-            for k in range(indptr[i], indptr[i + 1]):
-                flows[coarse_arcs[k]] += x[i] * rates[k]
-    return array[:n_coarse]
-
-
 def route(const int32_t[::1] tails, const int32_t[::1] heads, const int64_t[::1] heaviest_first,
           const double[::1] supplies, const double[::1] exact_flows, double[::1] flows):
     """Add to ``flows`` the flow on a maximum spanning forest whose net outflow is the supplies plus that of

@@ -14,6 +14,7 @@ from sinkrank.linalg.laplacian._arcs import LOGISTIC, SPRING, SQUARED_ERROR
 from sinkrank.linalg.laplacian.newton import Network, solve_network
 from sinkrank.linalg.options import MAX_FILLED, Goal
 from sinkrank.markov.equilibrium import equilibrium
+from sinkrank.markov.pagerank import solve_pagerank
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.ratings.models import _strengths
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from sinkrank.ratings.result import Ratings
 
 ACCURACY = 1e-9  # what the solvers are asked for; a tenth of what is promised
+DAMPING = 0.85
 MAX_SWEPT = 200_000  # entries beyond which Newton's steps, on several threads, are quicker than sweeps on one
 
 
@@ -134,6 +136,13 @@ def colley(wins: Sparse) -> Floats:
 def log_fair_bets(wins: Sparse) -> Floats:
     """(A x)[i] = x[i] times i's losses: the equilibrium of a chain that moves from each loser to the winner."""
     return equilibrium(wins.transposed(), ACCURACY)[0].log()
+
+
+def log_pagerank(wins: Sparse) -> Floats:
+    """PageRank at the usual damping, with an arc from each loser to the winner."""
+    n = wins.shape[0]
+    tol = max(ACCURACY * (1 - DAMPING) / n, 1e-13)  # no share is below (1 - DAMPING) / n
+    return np.log(solve_pagerank(wins.transposed(), DAMPING, np.full(n, 1 / n), tol).vector)
 
 
 def log_keener(matrix: Sparse, constant: float, diagonal: float) -> Floats:

@@ -38,6 +38,7 @@ MODELS: dict[str, Model] = {model.name: model for model in [
     Formula("row_sum", "Generalised row sum", formulas.row_sum,
             options=("epsilon",), tie_tolerance=formulas.row_sum_accuracy),
     Formula("colley", "Colley", formulas.colley, normalise=unchanged, level_alone=0.5),
+    Formula("pagerank", "PageRank", formulas.log_pagerank, **_LOG_SHARES),
     WithDraws("davidson", "Davidson", law=Davidson()),
     WithDraws("rao_kupper", "Rao-Kupper", law=RaoKupper(1.0)),
     PlackettLuce("plackett_luce", "Plackett-Luce"),

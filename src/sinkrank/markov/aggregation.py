@@ -1,0 +1,115 @@
+"""The equilibrium of a large, slow chain by multilevel aggregation.
+
+Sweeps settle the shape within groups of states, and the chain between the groups settles their masses. That chain's
+rates are sums of positive flows, so it is accurate however weakly the groups are joined.
+
+Sources: Horton and Leutenegger, A multi-level solution algorithm for steady-state Markov chains, SIGMETRICS 1994;
+De Sterck, Miller, Treister and Yavneh, Fast multilevel methods for Markov chains, Numer. Linear Algebra Appl. 18, 2011.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sinkrank.linalg.elimination.factors import SymbolicFactor
+from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration
+from sinkrank.linalg.laplacian._clusters import aggregate
+from sinkrank.markov._relaxation import flows_between, inverse_outflows, relax, scale_groups
+from sinkrank.markov.state_reduction import by_elimination
+from sinkrank.matrix import Dense, Sparse
+from sinkrank.results import Floats, Ints
+
+COARSEST = 100  # states, which are eliminated as a dense matrix
+SWEEPS = 2  # before each correction, and again after it
+OVERHEAD = 3000  # of a visit to a level, in arcs
+MAX_REGROUPINGS = 12
+PATIENCE = 150
+
+
+def by_aggregation(inflows: Sparse, outflows: Floats, x: Floats, tol: float) -> tuple[Floats, int, bool]:
+    """Improve a positive x. Returns it, the cycles taken, and whether it is the equilibrium to ``tol``, up to a factor.
+
+    Row j of ``inflows`` holds the rates into j, and there is no diagonal.
+    """
+    steps, has_converged = 0, False
+    for _ in range(MAX_REGROUPINGS):
+        with np.errstate(all="ignore"):
+            cycle = FunctionMap(_Cycle(inflows, 1 / outflows, x), len(x), _work(inflows))
+        iteration = Iteration(cycle, x)
+        has_converged = iteration.settle(tol, tol, np.inf, PATIENCE)
+        steps += iteration.steps
+        if iteration.residual == np.inf:
+            break
+        before, x = x, iteration.point
+        del cycle, iteration  # before the next are made
+        if has_converged or np.ptp(np.log(x / before)) < 0.5:  # the same groups would come again
+            break
+    return x, steps, has_converged
+
+
+def _work(inflows: Sparse) -> float:
+    """What a cycle reads, as Anderson mixing is told. It remembers a vector for every 8 numbers a state."""
+    return min(100 * inflows.size, max(64 * inflows.shape[0], 3e7))
+
+
+class _Level(NamedTuple):
+    """A chain's pattern, by inflows, and how it maps to the next coarser one."""
+
+    indptr: Ints
+    tails: Ints
+    labels: Ints  # the group of each state
+    crossing: Ints  # the arcs that join two groups
+    crossing_tails: Ints
+    coarse_arcs: Ints  # to which each of those adds
+    coarse: Sparse  # whose data is overwritten at each visit
+    n_visits: int  # to the coarser chain, for each to this one
+
+
+class _Cycle:
+    """One multilevel step, on groups that follow the heaviest flows at the given x."""
+
+    def __init__(self, inflows: Sparse, scales: Floats, x: Floats) -> None:
+        self._rates, self._scales, self._levels = inflows.data, scales, []
+        graph, visits = inflows.with_data(inflows.data * x.take(inflows.indices)), 1
+        while graph.shape[0] > COARSEST:
+            count, labels = aggregate(graph.indptr, graph.indices, graph.data)
+            heads, tails = labels.repeat(np.diff(graph.indptr)), labels.take(graph.indices)
+            crossing = np.flatnonzero(heads != tails).astype(np.int32)
+            heads, tails = heads.take(crossing), tails.take(crossing)
+            coarse = Sparse.from_triples(heads, tails, graph.data.take(crossing), (count, count))
+            # A second visit (a W-cycle) keeps the rate from falling with each level, so it is paid where it is cheap.
+            n_visits = 2 if count > COARSEST and visits * (coarse.size + OVERHEAD) <= inflows.size else 1
+            maps = labels, crossing, graph.indices.take(crossing), coarse.find(heads, tails).astype(np.int32)
+            self._levels.append(_Level(graph.indptr, graph.indices, *maps, coarse, n_visits))
+            graph, visits = coarse, visits * n_visits
+        self._symbolic = SymbolicFactor.within(Dense(graph.to_array()))
+
+    def __call__(self, x: Floats) -> Floats:
+        self._improve(self._rates, self._scales, x, 0)
+        return x
+
+    def _improve(self, rates: Floats, scales: Floats, x: Floats, depth: int) -> None:
+        level = self._levels[depth]
+        for _ in range(SWEEPS):
+            relax(level.indptr, level.tails, rates, scales, x, False)
+        if level.coarse.shape[0] > 1:
+            flows_between(level.crossing_tails, rates, level.crossing, level.coarse_arcs, x, level.coarse.data)
+            scale_groups(x, level.labels, self._factors(level, depth + 1))
+        for _ in range(SWEEPS):
+            relax(level.indptr, level.tails, rates, scales, x, True)
+
+    def _factors(self, level: _Level, depth: int) -> Floats:
+        """The equilibrium of the flows between the groups, which is constant once their masses are right."""
+        coarse, n = level.coarse, level.coarse.shape[0]
+        if depth == len(self._levels):
+            assert self._symbolic is not None
+            return n * by_elimination(self._symbolic, coarse.to_array().T).normalised().floats()
+        factors, scales = np.ones(n), inverse_outflows(coarse.indices, coarse.data, n)
+        for _ in range(level.n_visits):
+            self._improve(coarse.data, scales, factors, depth)
+        factors /= factors.mean()
+        if level.n_visits == 2:
+            # A factor that is constant on groups falls short of a smooth error, so it is raised to the power 1.5.
+            # After a single visit, that would compound from level to level.
+            factors *= np.sqrt(factors.clip(0.25, 4))
+        return factors
