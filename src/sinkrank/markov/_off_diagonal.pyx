@@ -51,7 +51,8 @@ def sparse_sums(matrix):
     arrays = np.empty(n), np.empty(n)
     cdef double[::1] sums = arrays[0], diagonal = arrays[1]
     cdef RowSums job
-    job.indptr, job.indices, job.data, job.sums, job.diagonal = &indptr[0], &indices[0], &data[0], &sums[0], &diagonal[0]
+    job.indptr, job.indices, job.data = &indptr[0], &indices[0], &data[0]
+    job.sums, job.diagonal = &sums[0], &diagonal[0]
     with nogil:
         split_rows(&job.split, job.indptr, n, size, 0, size + 3.0 * n)
         parallel(_sum_rows, &job, job.split.n_chunks, job.split.nanoseconds)

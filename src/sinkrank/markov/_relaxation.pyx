@@ -25,7 +25,7 @@ cdef inline double _inflow(const int32_t* tails, const double* rates, int64_t fi
 
 def relax(const int64_t[::1] indptr, const int32_t[::1] tails, const double[::1] rates, const double[::1] scales,
           double[::1] x, bint is_backwards):
-    """One Gauss-Seidel sweep, in place: each state in turn gets its inflow times its scale, which is 1 / its outflow."""
+    """One Gauss-Seidel sweep, in place: each state in turn gets its inflow times its scale, or 1 / its outflow."""
     cdef Py_ssize_t turn, j, n = x.shape[0]
     with nogil:
         for turn in range(n):

@@ -176,6 +176,10 @@ def stationary_classes(P: Any, *, tol: float = 1e-12) -> list[Stationary]:
     return _solve_classes(chain, _closed_classes(chain), tol, labels)
 
 
+def _rates(P: Any) -> Any:
+    return checked_chain(P).rates
+
+
 def _closed_classes(chain: Chain) -> list[Ints]:
     is_complete = isinstance(chain.matrix, Dense) and chain.least > 0
     if is_complete or (components := components_of(chain.matrix)).count == 1:

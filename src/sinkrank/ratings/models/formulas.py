@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 ACCURACY = 1e-9  # what the solvers are asked for; a tenth of what is promised
 DAMPING = 0.85
-MAX_SWEPT = 200_000  # entries beyond which Newton's steps, on several threads, are quicker than sweeps on one
 
 
 def matches(wins: Sparse) -> Floats:
@@ -69,8 +68,7 @@ def bradley_terry(wins: Sparse) -> Floats:
     wins = _near_one(wins)
     won, lost = Operator(wins).sums()
     start = np.log((won + 0.1 * lost) / (lost + 0.1 * won)) / 2
-    if wins.size <= MAX_SWEPT:
-        start = _strengths.refined(wins.indptr, wins.indices, wins.data, start)
+    start = _strengths.refined(wins.indptr, wins.indices, wins.data, start)
     return solve_network(Network(LOGISTIC, wins, won + lost), start, ACCURACY)
 
 
