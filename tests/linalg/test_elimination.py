@@ -65,3 +65,19 @@ def test_threads_do_not_show(rng, make):
         set_threads(count)
         answers.append(SymbolicFactor.within(graph).directed(graph.data).solve(np.zeros(graph.shape[0]), left=True))
     assert np.array_equal(*answers)
+
+
+def test_selected_inversion_and_its_derivative_match_the_dense_inverse(rng, simd):
+    def laplacian(W, ground):
+        edges = (W + W.T).toarray()
+        return np.diag(edges.sum(axis=1) + ground) - edges
+
+    for W in patterns(rng):
+        graph = validation.nonnegative(W)
+        (ground, ground_slopes), slopes = rng.random((2, W.shape[0])), rng.random(graph.size)
+        symbolic, inverse = SymbolicFactor.within(graph), np.linalg.inv(laplacian(W, ground))
+        found = symbolic.undirected(graph.data, ground).inverse_diagonal()
+        np.testing.assert_allclose(found, inverse.diagonal(), rtol=1e-11)
+        change = laplacian(graph.with_data(slopes).to_scipy(), ground_slopes)
+        found = symbolic.with_slopes(graph.data, ground, slopes, ground_slopes).inverse_diagonal()
+        np.testing.assert_allclose(found, -(inverse @ change * inverse).sum(axis=1), rtol=1e-10)

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import sinkrank as sr
-from sinkrank.ratings.inference import covariance
+from sinkrank.ratings.inference import covariance, selected
 from sinkrank.reference import models as reference
 
 from_games = sr.Comparisons.from_games
@@ -113,6 +113,7 @@ def test_the_bootstrap_and_probing_agree_with_fisher(rng, method, monkeypatch):
     assert_allclose(resampled.draw_probability, exact.draw_probability, rtol=0.25)
     sandwich = ratings.intervals(method="sandwich")
     monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    monkeypatch.setattr(selected, "MAX_FLOPS", 0)
     for known in exact, sandwich:
         probed = ratings.intervals(method=known.method)
         assert_allclose(probed.standard_error, known.standard_error, rtol=3 * probed.accuracy)

@@ -11,7 +11,7 @@ from schedules import ON_MATRICES
 from scipy.special import stdtrit
 
 import sinkrank as sr
-from sinkrank.ratings.inference import _resample, bootstrap, covariance
+from sinkrank.ratings.inference import _resample, bootstrap, covariance, selected
 from sinkrank.ratings.models.table import MODELS
 from sinkrank.reference import uncertainty as reference
 
@@ -355,6 +355,7 @@ def test_estimated_errors_are_as_close_as_they_claim(rng, monkeypatch, kind, rea
     exact = ratings.intervals(method=kind, anchor=anchor)
     chance = exact.probability_better(3, 150)
     monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    monkeypatch.setattr(selected, "MAX_FLOPS", 0)
     monkeypatch.setattr(covariance, "PROBE_BUDGET", 0)
     found = ratings.intervals(method=kind, anchor=anchor)
     assert exact.accuracy == 0 < found.accuracy < 0.15
@@ -362,6 +363,57 @@ def test_estimated_errors_are_as_close_as_they_claim(rng, monkeypatch, kind, rea
     assert found.probability_better(3, 150) == pytest.approx(chance)
     assert_allclose(found.coefficients[0], exact.coefficients[0])
     assert "estimated, to about" in str(found)
+
+
+def scattered_games(rng, kind):
+    """Two leagues and a pair, with an unbeaten newcomer. Covariates and clusters reach across them."""
+    a = np.append(np.arange(2400) % 200, [200, 200, 202])
+    b = np.append(a[:-3] // 100 * 100 + (a[:-3] + rng.integers(1, 5, 2400)) % 100, [201, 201, 0])
+    result = np.append(rng.choice([0, 0.5, 1], 2400), [0, 1, 1])
+    if kind == "teams":
+        sides = ([[x, x // 100 * 100 + (x + 50) % 100][: 1 + (x % 3 > 0)] for x in c[:-3].tolist()] for c in (a, b))
+        return sr.Comparisons.from_teams(*sides, result[:-3])
+    if kind == "races":
+        runners = (np.arange(600)[:, None] + np.arange(4)) % 200
+        return sr.Comparisons.from_places(np.arange(600).repeat(4), runners.ravel(), rng.random(2400).argsort() + 1)
+    cluster = {"games": None, "few clusters": rng.integers(9, size=len(a)), "many clusters": rng.permutation(a)}[kind]
+    return from_games(a, b, result, cluster=cluster, covariates=rng.normal(size=(len(a), 2)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("games", {}), ("games", {"advantage": True, "prior": 1}), ("games", {"anchors": {3: 1500, 40: 1600}}),
+     ("games", {"method": "davidson", "advantage": True}), ("few clusters", {"advantage": True}),
+     ("many clusters", {}), ("many clusters", {"method": "rao_kupper"}), ("teams", {"advantage": True, "prior": 1}),
+     ("races", {"method": "plackett_luce"})],
+)  # fmt: skip
+def test_selected_inversion_agrees_with_the_whole_matrix(rng, monkeypatch, kind, options):
+    ratings = sr.rate(scattered_games(rng, kind), **options)
+    methods = [method for method in ratings.model.interval_methods if method != "bootstrap"]
+    calls = [{"method": method, "anchor": anchor} for method in methods for anchor in (None, 7)]
+    expected = [ratings.intervals(**call) for call in calls]
+    monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    for call, known in zip(calls, expected, strict=True):
+        found = ratings.intervals(**call)
+        assert found.accuracy == 0
+        assert_allclose([found.standard_error, found.high], [known.standard_error, known.high], rtol=1e-8, atol=1e-10)
+
+
+def test_clusters_that_would_fill_the_factor_are_solved_for(rng, monkeypatch):
+    ratings = sr.rate(scattered_games(rng, "many clusters"))
+    expected = ratings.intervals().standard_error
+    monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    monkeypatch.setattr(selected, "MAX_PAIRS", 0)
+    assert_allclose(ratings.intervals().standard_error, expected, rtol=1e-8)
+    monkeypatch.setattr(selected, "SOLVE_BUDGET", 0)
+    assert ratings.intervals().accuracy > 0
+
+
+def test_a_long_chain_has_the_variances_of_resistors_in_series():
+    a = np.arange(20_000).repeat(2)
+    found = sr.rate(from_games(a, a + 1, np.arange(len(a)) % 2)).intervals(anchor=0)
+    assert found.accuracy == 0
+    assert_allclose(found.standard_error**2, 2 * np.arange(20_001), rtol=1e-10)
 
 
 def test_a_hundred_thousand_players(rng):

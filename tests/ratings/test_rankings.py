@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sinkrank as sr
-from sinkrank.ratings.inference import covariance
+from sinkrank.ratings.inference import covariance, selected
 from sinkrank.reference import models as reference
 
 from_ballots, from_places = sr.Comparisons.from_ballots, sr.Comparisons.from_places
@@ -43,6 +43,7 @@ def test_the_fit_and_its_errors_match_the_twin(rng, ties, unranked, monkeypatch)
     assert_allclose(found.standard_error, np.sqrt(np.diag(inverse)), rtol=1e-6)
     assert_allclose(ratings.intervals(resamples=100).standard_error, found.standard_error, rtol=0.5)
     monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    monkeypatch.setattr(selected, "MAX_FLOPS", 0)
     assert_allclose(ratings.intervals().standard_error, found.standard_error, rtol=0.08)
 
 

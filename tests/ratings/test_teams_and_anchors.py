@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 import sinkrank as sr
-from sinkrank.ratings.inference import covariance
+from sinkrank.ratings.inference import covariance, selected
 from sinkrank.reference import models as reference
 
 from_games, from_teams = sr.Comparisons.from_games, sr.Comparisons.from_teams
@@ -46,6 +46,7 @@ def test_the_fit_and_its_errors_match_the_twin(rng, sizes, monkeypatch):
     assert_allclose(ratings.intervals(method="sandwich").standard_error, errors, rtol=0.25)
     assert_allclose(ratings.intervals(resamples=100).standard_error, errors, rtol=0.5)
     monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    monkeypatch.setattr(selected, "MAX_FLOPS", 0)
     assert_allclose(ratings.intervals().standard_error, errors, rtol=0.08)
 
 
@@ -147,6 +148,7 @@ def test_intervals_are_measured_against_the_anchors(monkeypatch):
     resampled = sr.rate(games, anchors=anchors).intervals(resamples=200, elo=True)
     assert_allclose(resampled.standard_error, found.standard_error, rtol=0.2)
     monkeypatch.setattr(covariance, "MAX_EXACT", 0)
+    monkeypatch.setattr(selected, "MAX_FLOPS", 0)
     assert_allclose(sr.rate(games, anchors=anchors).intervals(elo=True).standard_error, found.standard_error, atol=0.1)
 
 

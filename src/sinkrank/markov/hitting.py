@@ -11,8 +11,8 @@ from sinkrank.errors import InputError, named
 from sinkrank.linalg.options import check_tol
 from sinkrank.linalg.wide import WideVector
 from sinkrank.markov import _hitting, hitting_system
+from sinkrank.markov.chain import checked_chain
 from sinkrank.markov.states import state_mask
-from sinkrank.markov.stationary import _rates
 from sinkrank.matrix import Dense, Matrix
 from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names, by_nodes
@@ -194,7 +194,7 @@ def hitting_probabilities(P: Any, target: Any, avoid: Any = None, *, tol: float 
 def _checked(P: Any, target: Any, tol: float) -> tuple[Matrix, Names | None, Bools]:
     check_tol(tol)
     P, labels = by_nodes(P, "P")
-    rates = _rates(P)
+    rates = checked_chain(P).rates
     is_target = state_mask(target, rates.shape[0], labels, "target")
     if not is_target.any():
         raise InputError("target holds no state")

@@ -8,6 +8,7 @@ import numpy as np
 
 from sinkrank.errors import ConvergenceError
 from sinkrank.linalg.elimination.factors import MAX_FLOPS, SymbolicFactor
+from sinkrank.linalg.memory import require_memory
 from sinkrank.linalg.wide import WideVector
 from sinkrank.markov.hitting_iteration import iterate, regenerate
 from sinkrank.matrix import Dense, Matrix, validation
@@ -71,4 +72,5 @@ def _by_elimination(symbolic: SymbolicFactor, ground: Floats, b: Floats) -> Wide
     if is_safe.all() and factor.pivots.min() > 1e-290 and fastest < 1e290:
         return WideVector.of(x)
     del factor
+    require_memory(24 * symbolic.fronts.size, "an elimination beyond the range of float64")
     return symbolic.directed(rates, ground, wide=True).solve_wide(b)

@@ -287,8 +287,8 @@ class Ratings(Publishable):
         """Return confidence intervals for the ratings, the ranks and any effects.
 
         ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"quasi"`` (its default with draws), ``"sandwich"``
-        (with clusters or ballots) or ``"bootstrap"`` (the default for every other). The first three invert a matrix
-        for up to 2,500 players, and beyond that make dozens of Laplacian solves. The last costs ``resamples`` fits,
+        (with clusters or ballots) or ``"bootstrap"`` (the default for every other). The first three cost about one
+        elimination or, where that is too large, dozens of Laplacian solves. The last costs ``resamples`` fits,
         by default 1,000, and giving that number chooses it.
 
         The intervals are for ``values``, or for ``elo(anchor, scale)`` with ``elo=True``. Otherwise an ``anchor`` makes

@@ -4,6 +4,7 @@ from sinkrank.results import Floats, Ints
 PLAIN: int
 WIDE: int
 FLOW: int
+DUAL: int
 
 def eliminate(symbolic: Fronts, kind: int, storage: Floats) -> Floats: ...
 def scatter(storage: Floats, places: Ints, values: Floats, part: int, sign: float) -> None: ...

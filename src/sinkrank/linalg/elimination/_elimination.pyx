@@ -16,29 +16,19 @@ from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, rele
 from sinkrank.matrix._operator cimport total
 from sinkrank.linalg.elimination._fronts cimport Front, Fronts
 from sinkrank.linalg.elimination._numbers cimport Flow, Wide, assign, is_zero, number, over, plus, real, times, wide
+from sinkrank.linalg.elimination._products cimport add_multiple, add_product
 
 cpdef enum:
     PLAIN
     WIDE
     FLOW
+    DUAL  # stored as a flow is, but the second part is a derivative, which a pivot has too
 
 cdef enum:
     PANEL = 96   # pivots applied together to the rows below them
     BAND = 12    # rows of a panel that are finished one at a time
     STEP = 16    # columns of a triangular solve that are finished one at a time
     BLOCK = 96   # rows given to a thread
-
-
-cdef inline void _add_multiple(number* y, number a, const number* x, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t j
-    if is_zero(a):
-        return
-    if number is double:
-        if n >= 16:
-            rows().add_multiple(y, a, x, n)
-            return
-    for j in range(n):
-        y[j] = plus[number](y[j], times[number](a, x[j]))
 
 
 cdef inline real _dot(const real* x, const real* y, Py_ssize_t n) noexcept nogil:
@@ -51,29 +41,6 @@ cdef inline real _dot(const real* x, const real* y, Py_ssize_t n) noexcept nogil
     for j in range(n):
         result = plus[real](result, times[real](x[j], y[j]))
     return result
-
-
-cdef void _add_product(number* c, Py_ssize_t c_stride, const number* a, Py_ssize_t a_stride, const number* b,
-                       Py_ssize_t b_stride, Py_ssize_t m, Py_ssize_t n, Py_ssize_t k) noexcept nogil:
-    cdef Flow doubled[64][2][STEP]
-    cdef Py_ssize_t i, j, p, left, top, width, depth
-    if number is double:
-        rows().add_product(c, c_stride, a, a_stride, b, b_stride, m, n, k)
-    elif number is Flow:
-        # (w, f) times a row is w times the row plus f times its weights moved to the flows: a real product.
-        for top in range(0, k, 64):
-            for left in range(0, n, 16):
-                depth, width = min(k - top, 64), min(n - left, <Py_ssize_t>STEP)
-                for p in range(depth):
-                    for j in range(width):
-                        doubled[p][0][j] = b[(top + p) * b_stride + left + j]
-                        doubled[p][1][j] = Flow(0, doubled[p][0][j].weight)
-                rows().add_product(<double*>(c + left), 2 * c_stride, <const double*>(a + top), 2 * a_stride,
-                                   <double*>doubled, 2 * STEP, m, 2 * width, 2 * depth)
-    else:
-        for i in range(m):
-            for p in range(k):
-                _add_multiple[number](c + i * c_stride, a[i * a_stride + p], b + p * b_stride, n)
 
 
 cdef struct Update:
@@ -91,15 +58,15 @@ cdef void _update_rows(const Update* job, Py_ssize_t first, const number* pivot_
     cdef Py_ssize_t i, k, end, begin = 0, m = min(job.n_rows - first, <Py_ssize_t>BLOCK), stride = job.pivot_stride
     while begin < job.n_pivots:
         end = min(begin + STEP, job.n_pivots)
-        _add_product[number](lead + begin, job.lead_stride, lead, job.lead_stride, pivot_rows + begin, stride,
-                             m, end - begin, begin)
+        add_product[number](lead + begin, job.lead_stride, lead, job.lead_stride, pivot_rows + begin, stride,
+                            m, end - begin, begin)
         for k in range(begin, end - 1):
             for i in range(m):
                 row = lead + i * job.lead_stride
-                _add_multiple[number](row + k + 1, row[k], pivot_rows + k * stride + k + 1, end - k - 1)
+                add_multiple[number](row + k + 1, row[k], pivot_rows + k * stride + k + 1, end - k - 1)
         begin = end
-    _add_product[number](<number*>job.rest + first * job.rest_stride, job.rest_stride, lead, job.lead_stride,
-                         pivot_rows + job.n_pivots, stride, m, job.n_rest, job.n_pivots)
+    add_product[number](<number*>job.rest + first * job.rest_stride, job.rest_stride, lead, job.lead_stride,
+                        pivot_rows + job.n_pivots, stride, m, job.n_rest, job.n_pivots)
 
 
 cdef void _update_block(void* context, ptrdiff_t block) noexcept nogil:
@@ -113,7 +80,7 @@ cdef void _update_block(void* context, ptrdiff_t block) noexcept nogil:
 
 
 cdef inline double _nanoseconds(int kind, double flops) noexcept nogil:
-    return flops * (0.03 if kind == PLAIN else 0.12 if kind == FLOW else 1.5)
+    return flops * (0.03 if kind == PLAIN else 1.5 if kind == WIDE else 0.12)
 
 
 cdef int _update(int kind, number* lead, Py_ssize_t lead_stride, number* rest, Py_ssize_t rest_stride,
@@ -132,7 +99,7 @@ cdef int _update(int kind, number* lead, Py_ssize_t lead_stride, number* rest, P
     return 0
 
 
-cdef inline void _normalise(number* arcs, Py_ssize_t n, number* pivot) noexcept nogil:
+cdef inline void _normalise(int kind, number* arcs, Py_ssize_t n, number* pivot) noexcept nogil:
     cdef number weight
     cdef Py_ssize_t j
     if number is double:
@@ -142,7 +109,8 @@ cdef inline void _normalise(number* arcs, Py_ssize_t n, number* pivot) noexcept 
         for j in range(n):
             weight = plus[number](weight, arcs[j])
     if number is Flow:
-        weight.flow = 0
+        if kind == FLOW:
+            weight.flow = 0
     pivot[0] = weight
     if not is_zero(weight):
         for j in range(n):
@@ -163,8 +131,8 @@ cdef int _eliminate_pivots(int kind, number* top, Py_ssize_t p, Py_ssize_t width
             for i in range(band, band_end):
                 row = top + i * width
                 for k in range(band, i):
-                    _add_multiple[number](row + k + 1, row[k], top + k * width + k + 1, width - k - 1)
-                _normalise[number](row + i + 1, width - i - 1, pivots + i)
+                    add_multiple[number](row + k + 1, row[k], top + k * width + k + 1, width - k - 1)
+                _normalise[number](kind, row + i + 1, width - i - 1, pivots + i)
             band = band_end
         row = top + panel_end * width
         if panel_end < p:
@@ -384,7 +352,7 @@ cdef int _solve_left(Fronts symbolic, const int32_t* others, const real* storage
         top, p, width = storage + front.storage, front.n_pivots, front.n_pivots + front.n_others + 1
         _gather[real](front, others, x, local)
         for i in range(p):
-            _add_multiple[real](local + i + 1, local[i], top + i * width + i + 1, width - i - 2)
+            add_multiple[real](local + i + 1, local[i], top + i * width + i + 1, width - i - 2)
         memcpy(x + front.first, local, p * sizeof(real))
         for i in range(front.n_others):
             x[others[front.others + i]] = local[p + i]
@@ -393,13 +361,13 @@ cdef int _solve_left(Fronts symbolic, const int32_t* others, const real* storage
         top, p, width = storage + front.storage, front.n_pivots, front.n_pivots + front.n_others + 1
         own = x + front.first
         for i in range(front.n_others):
-            _add_multiple[real](own, x[others[front.others + i]], top + p * width + i * p, p)
+            add_multiple[real](own, x[others[front.others + i]], top + p * width + i * p, p)
         for i in range(p - 1, -1, -1):
             if is_zero(pivots[front.first + i]):
                 assign(own + i, 1)
             else:
                 own[i] = over[real](own[i], pivots[front.first + i])
-            _add_multiple[real](own, own[i], top + i * width, i)
+            add_multiple[real](own, own[i], top + i * width, i)
     return 0
 
 

@@ -62,11 +62,10 @@ cdef inline number times(number a, number b) noexcept nogil:
 
 
 cdef inline number over(number a, number pivot) noexcept nogil:
-    """Divide by a pivot, whose flow does not count."""
     if number is double:
         return a / pivot
     elif number is Flow:
-        return Flow(a.weight / pivot.weight, a.flow / pivot.weight)
+        return Flow(a.weight / pivot.weight, (a.flow - a.weight / pivot.weight * pivot.flow) / pivot.weight)
     else:
         return wide(a.mantissa / pivot.mantissa, a.scale - pivot.scale)
 

@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sinkrank.linalg.elimination import _elimination, _ordering
-from sinkrank.linalg.elimination._elimination import FLOW, PLAIN, WIDE
+from sinkrank.linalg.elimination import _elimination, _inversion, _ordering
+from sinkrank.linalg.elimination._elimination import DUAL, FLOW, PLAIN, WIDE
 from sinkrank.linalg.elimination._fronts import Fronts
+from sinkrank.linalg.memory import has_memory
 from sinkrank.linalg.wide import WideVector
 from sinkrank.matrix import Dense, Matrix, Sparse
 from sinkrank.results import Floats, Ints
@@ -36,7 +37,8 @@ class SymbolicFactor:
                 return None
             new_number, parents, n_descendants = _ordering.merge_fronts(*tree[1:])
             fronts = Fronts.from_tree(new_number[tree[0]], parents, n_descendants, edges.indptr, edges.indices)
-        return cls(graph, fronts) if fronts.flops <= max_flops and fronts.size <= MAX_STORED else None
+        is_affordable = fronts.flops <= max_flops and fronts.size <= MAX_STORED and has_memory(8 * fronts.size)
+        return cls(graph, fronts) if is_affordable else None
 
     def directed(self, weights: Floats, ground: Floats | None = None, *, wide: bool = False) -> "Factor":
         """Eliminate arcs with the given weights: a square array if the graph is dense. ``wide`` lifts the range."""
@@ -68,6 +70,13 @@ class SymbolicFactor:
         self._add(storage, 0, weights, 1, None)
         self._add(storage, 1, flows, -1, None)
         return Factor(self.fronts, FLOW, storage)
+
+    def with_slopes(self, weights: Floats, ground: Floats, slopes: Floats, ground_slopes: Floats) -> "Factor":
+        """Eliminate what ``undirected`` would, together with its derivative as the weights and the ground change."""
+        storage = np.zeros((self.fronts.size, 2))
+        self._add(storage, 0, weights, 1, ground)
+        self._add(storage, 1, slopes, 1, ground_slopes)
+        return Factor(self.fronts, DUAL, storage)
 
     def _add(self, storage: Floats, part: int, values: Floats, reverse_sign: int, ground: Floats | None) -> None:
         _elimination.scatter(storage, self._places, values, part, 1)
@@ -118,6 +127,13 @@ class Factor:
     def potentials(self) -> Floats:
         """The solution for a factor that was made with flows."""
         return self._solve(np.zeros_like(self._pivots), False)[:, 1].copy()
+
+    def inverse_diagonal(self) -> Floats:
+        """The diagonal of the inverse of a regular symmetric matrix, at about the cost of its elimination.
+
+        For a factor that was made with slopes, it is the derivative of that diagonal.
+        """
+        return self._in_node_order(_inversion.diagonal(self._fronts, self._storage, self._pivots))[:, -1].copy()
 
     def _solve(self, b: Floats, left: bool) -> Floats:
         x = b.copy() if self._fronts.order is None else b.take(self._fronts.order, axis=0)

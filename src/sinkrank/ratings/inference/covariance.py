@@ -3,9 +3,12 @@
 Fisher's M is H, times the law's dispersion. The sandwich's sums the squares of each unit's gradient. To that it adds
 what the model expects from the virtual games, and from half a unit more for each component, in which its games against
 the others all go one way.
+
+For few players the whole matrix is formed. For more, a sparse elimination gives the same variances if it is affordable.
+Otherwise they are estimated from solves with random right sides.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -18,8 +21,9 @@ from sinkrank.data.rows import within_groups
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
-from sinkrank.ratings.inference.units import EffectiveSample, units_of
-from sinkrank.ratings.likelihood.curvature import Gram
+from sinkrank.ratings.inference.selected import NodeInverse
+from sinkrank.ratings.inference.units import EffectiveSample, is_clustered, units_of
+from sinkrank.ratings.likelihood.curvature import Gram, Term
 from sinkrank.ratings.likelihood.laws import Slopes
 from sinkrank.ratings.likelihood.objective import Likelihood, Terms
 from sinkrank.ratings.likelihood.rankings import RankingsAt
@@ -28,7 +32,8 @@ from sinkrank.results import Bools, Floats, Ints, sum_by
 if TYPE_CHECKING:
     from sinkrank.ratings.result import Ratings
 
-MAX_EXACT = 2500  # nodes for which the covariance matrix is formed
+MAX_EXACT = 2500  # nodes for which the covariance matrix may be formed
+FEW_NODES = 300  # for which that is also the quickest way to its diagonal
 MOST_SOLVES = 600  # as many probes give any number of gaps their standard errors to 3%
 PROBES_PER_ROUND = 16
 PROBE_BUDGET = 300_000_000  # games and nodes, summed over the probes
@@ -49,8 +54,7 @@ class Information:
     @cached_property
     def inverse(self) -> Floats:
         """The inverse of the Hessian when the anchors, or else each group's best-known node, are held still."""
-        model, hessian = self.model, self.model.hessian.to_array()
-        pinned = np.append(model.freedom.pinned(model.hessian.diagonal), np.flatnonzero(model.freedom.is_held))
+        hessian, pinned = self.model.hessian.to_array(), self._pinned
         hessian[pinned], hessian[:, pinned], hessian[pinned, pinned] = 0, 0, 1
         sizes = np.sqrt(hessian.diagonal().clip(min=1e-300))
         hessian /= sizes
@@ -66,6 +70,23 @@ class Information:
         inverse /= sizes[:, None]
         return inverse
 
+    @cached_property
+    def node_inverse(self) -> NodeInverse | None:
+        return NodeInverse.if_affordable(self.model.hessian, self._pinned)
+
+    @cached_property
+    def effects(self) -> tuple[Floats, Floats]:
+        """V and the Schur complement S such that H^-1 = K + V' S^-1 V, where K inverts the nodes' block alone."""
+        (_, border, corner), inverse = self.model.hessian, self.node_inverse
+        assert inverse is not None
+        responses = np.reshape([inverse.times(row) for row in border], border.shape)
+        return np.hstack([-responses, np.eye(len(border))]), corner - np.einsum("en,fn", border, responses)
+
+    @cached_property
+    def _pinned(self) -> Ints:
+        freedom = self.model.freedom
+        return np.append(freedom.pinned(self.model.hessian.diagonal), np.flatnonzero(freedom.is_held))
+
 
 class Covariance:
     """Fisher's variances. M sums z z' times ``_game_variances``, and S'S for each S in ``_scores``."""
@@ -74,7 +95,10 @@ class Covariance:
 
     def __init__(self, information: Information) -> None:
         self.information, self.ratings, self.model = information, information.ratings, information.model
-        self._is_exact = self.model.n_nodes <= MAX_EXACT
+        self._is_small = self.model.n_nodes <= MAX_EXACT
+        # Teams, rankings and clusters join their players in cliques, which leave an elimination little to save.
+        has_cliques = not self.model.has_laplacian or (not self._is_fisher and is_clustered(self.ratings.comparisons))
+        self._prefers_matrix = self._is_small and (self.model.n_nodes <= FEW_NODES or has_cliques)
 
     def of_levels(self, anchor: int | None, seed: int) -> tuple[Floats, float]:
         """Each player's variance against the group's mean or the anchor, and the worst relative error of its root."""
@@ -82,7 +106,9 @@ class Covariance:
         node = None if anchor is None else int(model.node_of[anchor])
         if not model.n_players or node == -1:
             return variances, error
-        if self._is_exact:
+        if not self._prefers_matrix and self._node_variances is not None:
+            variances[model.rated] = self._by_elimination(self._node_variances, node)
+        elif self._is_small:
             matrix = self._matrix[: model.n_players, : model.n_players]
             if node is None:
                 cross = (matrix * self._origin).sum(axis=1, where=model.groups == model.groups[:, None])
@@ -102,7 +128,7 @@ class Covariance:
         They are exact, unless there are both thousands of players and many pairs.
         """
         i, j, nodes = self.model.node_of[first], self.model.node_of[second], np.arange(self.model.size)
-        if self._is_exact:
+        if self._is_small:
             variances: Floats = self._matrix[i, i] - 2 * self._matrix[i, j] + self._matrix[j, j]
             return variances
         if len(i) > MOST_SOLVES:
@@ -116,7 +142,7 @@ class Covariance:
 
     def errors_of_effects(self) -> Floats:
         model = self.model
-        if self._is_exact:
+        if self._prefers_matrix:
             variances = self._matrix.diagonal()[model.n_nodes :]
         else:
             variances = np.array(list(map(self._of_contrast, np.eye(len(model.names), model.size, model.n_nodes))))
@@ -173,6 +199,50 @@ class Covariance:
         for scores in self._scores:
             total += (Operator(scores).products(response, None)[0] ** 2).sum()
         return float(total)
+
+    def _middle_times(self, x: Floats) -> Floats:
+        """M x."""
+        design, product = self.model.design, np.zeros(len(x))
+        if len(design.games):
+            product[: design.size] = design.total(self._game_variances * design.leads(x))
+        for scores in map(Operator, self._scores):
+            product += scores.products(None, scores.products(x, None)[0])[1]
+        return product
+
+    @cached_property
+    def _node_variances(self) -> Floats | None:
+        """The diagonal of K M K, which is the nodes' covariance if the effects are known; None if it costs too much."""
+        inverse = self.information.node_inverse
+        return None if inverse is None else self.model.law.dispersion * inverse.diagonal
+
+    def _node_covariances(self, contrast: Floats) -> Floats:
+        """K M K times a vector, leaving out any entries of M between groups."""
+        assert self.information.node_inverse is not None
+        return self.model.law.dispersion * self.information.node_inverse.times(contrast)
+
+    def _by_elimination(self, node_variances: Floats, anchor: int | None) -> Floats:
+        """Measure the nodes from their origins, and add the terms of low rank that the effects bring."""
+        model, inverse, n = self.model, self.information.node_inverse, self.model.n_players
+        assert inverse is not None
+        origin = self._origin if anchor is None else 1.0 * (np.arange(n) == anchor)
+
+        def at_origin(values: Floats) -> Floats:
+            return sum_by(model.groups, origin * values[:n])[model.groups]
+
+        cross = self._node_covariances(np.pad(origin, (0, model.n_nodes - n)))
+        variances = node_variances[:n] - 2 * cross[:n] + at_origin(cross)
+        directions, schur = self.information.effects
+        if len(directions):
+            # With A = S^-1 V, the rest of H^-1 M H^-1 is K M A' V, its transpose, and V' (A M A') V.
+            responses = np.einsum("ef,fn", np.linalg.inv(schur), directions)
+            pulls = np.array([self._middle_times(row) for row in responses])
+            mixed = np.array([inverse.times(row[: model.n_nodes]) for row in pulls])
+            shifts, mixed = (np.array([row[:n] - at_origin(row) for row in rows]) for rows in (directions, mixed))
+            among_effects = np.einsum("en,fn", responses, pulls)
+            variances += (shifts * (2 * mixed + np.einsum("ef,fn", among_effects, shifts))).sum(axis=0)
+        if anchor is not None:
+            variances[anchor] = 0
+        return variances
 
     def _probe(self, anchor: int | None, seed: int) -> tuple[Floats, float]:
         """Average the squared responses to random gradients g of covariance M.
@@ -242,6 +312,41 @@ class Sandwich(Covariance):
         # Beyond a weak link, entries (i, j) and (j, i) carry large errors. Only their sum cancels in a gap's variance.
         product = self.information.inverse @ middle @ self.information.inverse
         return (product + product.T) / 2
+
+    @cached_property
+    def _node_variances(self) -> Floats | None:
+        inverse = self.information.node_inverse
+        return None if inverse is None else inverse.sandwich_diagonal(self._node_terms, self._node_scores)
+
+    def _node_covariances(self, contrast: Floats) -> Floats:
+        inverse, scores = self.information.node_inverse, self._node_scores
+        assert inverse is not None
+        response = inverse.times(contrast)
+        terms = [*self._node_terms, *([Gram(scores)] if scores.size else [])]
+        return inverse.times(sum((term.times(response) for term in terms), np.zeros(len(response))))
+
+    @cached_property
+    def _node_terms(self) -> Sequence[Term]:
+        design = self.model.design
+        return design.gram(self._game_variances).terms if self._game_variances.any() else []
+
+    @cached_property
+    def _node_scores(self) -> Sparse:
+        """The nodes' columns of the scores, with a row for each unit and group.
+
+        K has no entries between groups, so those of M between groups bear on no variance within one.
+        """
+        n, labels = self.model.n_nodes, self.model.freedom.labels
+        nodes: list[Ints] = [np.empty(0, np.int32)]
+        keys, values, n_rows = [np.empty(0, np.int64)], [np.empty(0)], 0
+        for scores in self._scores:
+            kept = scores.where(scores.indices < n)
+            keys.append((kept.entry_rows().astype(np.int64) + n_rows) * n + labels[kept.indices])
+            nodes.append(kept.indices)
+            values.append(kept.data)
+            n_rows += scores.shape[0]
+        distinct, rows = np.unique(np.concatenate(keys), return_inverse=True)
+        return Sparse.from_triples(rows, np.concatenate(nodes), np.concatenate(values), (len(distinct), n))
 
     @cached_property
     def _game_variances(self) -> Floats:

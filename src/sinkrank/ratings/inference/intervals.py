@@ -49,7 +49,22 @@ INTERVAL_METHODS = ("fisher", "quasi", "sandwich", "bootstrap")  # that a static
 
 
 class Effect(NamedTuple):
-    """An advantage or a coefficient with its interval, in log-odds or in Elo points."""
+    """An advantage or a coefficient with its interval, in log-odds or in Elo points.
+
+    Attributes
+    ----------
+    value, standard_error : float
+        The estimate and its standard error.
+    low, high : float
+        The ends of its interval.
+
+    Examples
+    --------
+    >>> from sinkrank import Comparisons, rate
+    >>> season = Comparisons.from_scores(["Ann", "Bo"], ["Bo", "Ann"], [16, 10], [4, 10], rule="points")
+    >>> [round(number, 2) for number in rate(season, advantage=True).intervals().advantage]
+    [0.69, 0.36, -0.01, 1.39]
+    """
 
     value: float
     standard_error: float
@@ -59,14 +74,43 @@ class Effect(NamedTuple):
 
 @result
 class Intervals(Publishable):
-    """Intervals around ``values``, aligned with ``players``. ``print`` shows them as a leaderboard.
+    """Confidence intervals for ratings, ranks and effects, as ``Ratings.intervals`` returns them.
 
-    A player's rank runs from ``rank_low``, the best, to ``rank_high``: it is passed only by those whose whole interval
-    against the mean is higher. ``accuracy`` is the relative error to expect in a standard error, and is 0 if they are
-    exact. Of the ``resamples``, ``needed_prior`` had no finite fit without a prior. ``in_doubt`` counts the players
-    whose intervals were widened because their results were too few or too alike to show a spread, and
-    ``concentrated`` those whose sandwich intervals are wide because their games fall mostly in a few clusters.
+    Every array is aligned with ``players``. ``print`` shows them as a leaderboard.
 
+    Attributes
+    ----------
+    ratings : Ratings
+        The fit that they are for.
+    method : str
+        How they were made, such as ``"fisher"`` or ``"bootstrap"``.
+    level : float
+        The share of such intervals that should hold the truth.
+    values, low, high, standard_error : ndarray
+        The ratings, the ends of their intervals and their standard errors. They are NaN for a player with nobody to
+        be compared with, or outside the anchor's group.
+    rank_low, rank_high : ndarray of int
+        The best and the worst rank within the group. A player is passed only by those whose whole interval against
+        the mean is higher.
+    advantage, draw_probability : Effect or None
+        The first side's advantage, and the chance of a draw between equals, if they were fitted.
+    coefficients : dict
+        The ``Effect`` of each covariate.
+    accuracy : float
+        The relative error to expect in a standard error. It is 0 if they are exact.
+    resamples, needed_prior : int
+        How many resamples there were, and how many of them had no finite fit without a prior.
+    in_doubt : int
+        How many players' intervals were widened because their results were too few or too alike to show a spread.
+    concentrated : int
+        How many players have wide sandwich intervals because their games fall mostly in a few clusters.
+    elo : bool
+        Whether the numbers are in Elo points.
+    anchor : int or None
+        The position of the player against whom the others are measured, if any.
+
+    Examples
+    --------
     >>> from sinkrank import rate
     >>> found = rate([[0, 15], [5, 0]]).intervals()
     >>> found.low.round(2).tolist(), found.high.round(2).tolist(), found.rank_high.tolist()
@@ -103,10 +147,25 @@ class Intervals(Publishable):
 
     @allow_underflow
     def probability_better(self, a: Any, b: Any) -> Any:
-        """Return the confidence that a's true rating is above b's, for names or sequences of them; NaN across groups.
+        """Return the confidence that a's true rating is above b's. It is not the chance of winning a game.
 
-        A pair costs a look-up, a pass over the resamples or, among thousands of players, a Laplacian solve.
+        Parameters
+        ----------
+        a, b : name or sequence of names
+            The players to compare, pair by pair.
 
+        Returns
+        -------
+        float or ndarray
+            It is 0.5 for players who share a rank, and NaN for players in different groups.
+
+        Notes
+        -----
+        A pair costs a look-up, or a pass over the resamples. Beyond 2,500 players it costs one solve, and more than
+        600 pairs share 600 solves, which give each gap's standard error to about 3%.
+
+        Examples
+        --------
         >>> from sinkrank import rate
         >>> round(rate([[0, 15], [5, 0]]).intervals().probability_better(0, 1), 3)
         0.983
@@ -132,7 +191,17 @@ class Intervals(Publishable):
         return chances
 
     def to_frame(self, backend: str | None = None) -> Any:
-        """Return the table as a frame of pandas, Polars or pyarrow, best player first, in linear time."""
+        """Return the table as a frame, best player first.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}, optional
+            By default, the first of these that is installed.
+
+        Returns
+        -------
+        DataFrame or Table
+        """
         ratings = self.ratings
         ranks = {"rank": ratings.ranks, "rank_low": self.rank_low, "rank_high": self.rank_high}
         numbers = {"rating": self.values, "low": self.low, "high": self.high, "standard_error": self.standard_error}
