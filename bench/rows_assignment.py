@@ -2,7 +2,7 @@
 
 import numpy as np
 from contest import Entry, Row
-from cost_families import DENSE, SPARSE, check_assignment
+from cost_families import DENSE, SPARSE, check_assignment, check_gated, overlaps
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
@@ -158,3 +158,45 @@ for size in (3, 10):
 for family in SPARSE:
     if family != Scattered.family:
         add_family(SparseRow, family, 20_000)
+
+
+class Tracking(Row):
+    """A tracker's frames, one call for each. An answer is each row's column, or -1, in each frame."""
+
+    name, target, reference_scale = "net-tracking", 10, 0.1
+    max_cost = 0.7
+
+    def __init__(self, rng, scale):
+        self.frames = [overlaps(rng, max(3, round(200 * scale)), max(2, round(190 * scale))) for _ in range(50)]
+
+    def partners(self, pairs):
+        table = np.full((len(self.frames), len(self.frames[0])), -1)
+        for line, (rows, cols, *_) in zip(table, pairs, strict=True):
+            line[rows] = cols
+        return table
+
+    def ours(self):
+        return Entry(lambda: [assignment(C, max_cost=self.max_cost) for C in self.frames], self.partners)
+
+    def reference(self):
+        frames = [C.tolist() for C in self.frames]
+        return Entry(lambda: [reference.gated_assignment(C, self.max_cost) for C in frames], self.partners)
+
+    def peer_lapx(self):
+        from lap import lapjv
+
+        return Entry(lambda: [lapjv(C, extend_cost=True, cost_limit=self.max_cost)[1] for C in self.frames])
+
+    def script_clipped(self):
+        def solve(C):
+            rows, cols = linear_sum_assignment(np.minimum(C, self.max_cost))
+            is_kept = C[rows, cols] < self.max_cost
+            return rows[is_kept], cols[is_kept]
+
+        return Entry(lambda: list(map(solve, self.frames)), self.partners)
+
+    def check(self, answer):
+        proved = [assignment(C, max_cost=self.max_cost) for C in self.frames]
+        for C, best in zip(self.frames, proved, strict=True):
+            check_gated(C, best)
+        assert np.array_equal(answer, self.partners(proved))

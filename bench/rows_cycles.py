@@ -12,8 +12,10 @@ import weighted_graphs as graphs
 from contest import Entry, Row
 from datasets import PUBLIC_DATA, load_matrix, matrix_files
 
+from sinkrank import CycleRatio, EdgeList, max_cycle_ratio, read_matrix
 from sinkrank.graph.cycles.cycle_mean import max_cycle_mean
 from sinkrank.graph.cycles.max_balance import max_balance
+from sinkrank.matrix.edges import best_arcs
 from sinkrank.reference import cycle_mean as reference_cycle_mean
 from sinkrank.reference import max_balance as reference_max_balance
 
@@ -145,3 +147,39 @@ for size in (10, 30, 100):
 for file in matrix_files(PUBLIC_DATA) if PUBLIC_DATA.is_dir() else ():
     read = load_matrix if file.suffix == ".d" else lambda file: graphs.log_sizes(load_matrix(file))
     add_family(file.name.partition(".")[0], lambda *_, read=read, file=file: read(file))
+
+
+class RatioRow(Row):
+    """The rival is our own cycle mean of the same arcs, of whose time a ratio may take one and a half times."""
+
+    target = 1 / 1.5
+
+    def ours(self):
+        return Entry(lambda: max_cycle_ratio(self.edges))
+
+    def script_cycle_mean(self):
+        return Entry(lambda: max_cycle_mean(self.edges))
+
+    def check(self, answer):
+        if isinstance(answer, CycleRatio):
+            graphs.check_cycle_ratio(self.edges, answer)
+        else:
+            graphs.check_cycle_mean(best_arcs(self.edges, 1).to_scipy(), answer)
+
+
+class RatioRandom(RatioRow):
+    name = "cycle-ratio-random"
+
+    def __init__(self, rng, scale):
+        n = max(10, round(100_000 * scale))
+        tails, heads = np.append([np.arange(n), np.roll(np.arange(n), 1)], rng.integers(n, size=(2, 4 * n)), axis=1)
+        self.edges = EdgeList(tails, heads, rng.integers(1, 3001, 5 * n), rng.integers(1, 31, 5 * n))
+
+
+if PUBLIC_DATA.is_dir():
+
+    class RatioCircuit(RatioRow):
+        name = "cycle-ratio-circuit"
+
+        def __init__(self, rng, scale):
+            self.edges = read_matrix(PUBLIC_DATA / "matrices" / "s38417.d").edges

@@ -149,6 +149,20 @@ static ptrdiff_t collect(const sr_cost_row *given, ptrdiff_t begin, ptrdiff_t en
     return count;
 }
 
-const sr_costs SR_TABLE(sr_costs) = {find_minima, find_tight, cheapest, relax, threshold, collect};
+static ptrdiff_t gate(const sr_cost_row *given, double limit, int32_t *columns) {
+    const sr_cost_row row = *given;
+    ptrdiff_t count = 0;
+    for (ptrdiff_t first = 0; first < row.n; first += WORD) {
+        uint64_t passing = 0;
+        BETWEEN(first, at_most(first + WORD, row.n),
+            unsigned above = m_bits(v_less(v_set(limit), load_costs(row.entries + j, width, row.factor)));
+            passing |= (uint64_t)(above ^ ((1u << LANES) - 1)) << (j - first);
+        );
+        for (; passing; passing &= passing - 1) columns[count++] = (int32_t)(first + sr_lowest_bit(passing));
+    }
+    return count;
+}
+
+const sr_costs SR_TABLE(sr_costs) = {find_minima, find_tight, cheapest, relax, threshold, collect, gate};
 
 SR_END_TARGET

@@ -36,6 +36,8 @@ typedef struct {
     /* Lists the columns from begin to end with a reduced cost below limit, stopping at capacity; returns how many. */
     ptrdiff_t (*collect)(const sr_cost_row *row, ptrdiff_t begin, ptrdiff_t end, double limit, int32_t *columns,
                          ptrdiff_t capacity);
+    /* Lists the columns whose factor * entry is NaN or at most the finite limit; returns how many. */
+    ptrdiff_t (*gate)(const sr_cost_row *row, double limit, int32_t *columns);
 } sr_costs;
 
 SR_DECLARE_TABLES(sr_costs)

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 
+import narwhals
 import numpy as np
 import pandas as pd
 import pytest
@@ -150,3 +151,21 @@ def test_neither_library_is_imported():
         "import sys, sinkrank as sr; sr.perron(sr.EdgeList([0], [0])); print({'networkx', 'igraph'} & {*sys.modules})"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
+def test_results_give_labelled_frames(backend):
+    def table(found):
+        return narwhals.from_native(found.to_frame(backend)).to_dict(as_series=False)
+
+    edges = sr.EdgeList(["x", "y", "z"], ["y", "x", "x"], [4, 2, 1], [1, 2, 1])
+    assert table(sr.strong_components(edges)) == {"node": ["x", "y", "z"], "component": [1, 1, 0]}
+    assert table(sr.max_cycle_ratio(edges)) == {"node": ["x", "y"], "potential": [0, 2], "arc": [0, 1]}
+    assert table(sr.max_balance([[0, 4], [2, 0]])) == {"node": [0, 1], "potential": [-0.5, 0.5]}
+    frame = pd.DataFrame([[1, 0], [1, 1]], ["a", "b"], ["c", "d"])
+    assert table(sr.max_matching(frame)) == {"row": ["a", "b"], "col": ["c", "d"]}
+    sides = {"side": ["row", "row", "col", "col"], "name": ["a", "b", "c", "d"]}
+    assert table(sr.dulmage_mendelsohn(frame)) == sides | {"block": [1, 0, 1, 0], "position": [1, 0, 1, 0]}
+    assert table(sr.hungarian_scaling(frame)) == sides | {"log_factor": [0, 0, 0, 0]}
+    assert len(table(sr.strong_components(sr.EdgeList([1], ["x"])))["node"]) == 2
+    assert len(table(sr.max_balance(nx.grid_2d_graph(2, 3)))["node"]) == 6

@@ -35,6 +35,37 @@ def check_assignment(C, best, *, maximize=False, tolerance=1e-14):
         assert not np.delete(duals, used).any()
 
 
+def check_gated(C, best, *, maximize=False, tolerance=1e-14):
+    """Assert that the duals prove that no pairs have a lower sum of ``C - max_cost``."""
+    sign = -1 if maximize else 1
+    entries = (C if issparse(C) else stored(C)).tocoo()
+    row_duals, col_duals = sign * best.row_duals, sign * best.col_duals
+    slack = sign * (entries.data - best.max_cost) - row_duals[entries.row] - col_duals[entries.col]
+    col_of = np.full(C.shape[0], -1)
+    col_of[best.rows] = best.cols
+    is_chosen = col_of[entries.row] == entries.col
+    rounding = tolerance * (abs(entries.data[is_chosen]).sum() + abs(best.max_cost) * len(best.rows))
+    assert is_chosen.sum() == len(best.rows) == len(set(best.cols.tolist()))
+    assert (np.diff(best.rows) > 0).all()
+    assert (sign * entries.data[is_chosen] <= sign * best.max_cost).all()
+    assert max(-slack.min(initial=0), slack[is_chosen].max(initial=0)) <= rounding
+    assert abs(math.fsum(entries.data[is_chosen]) - best.total) <= rounding
+    for duals, spare in (row_duals, best.unassigned_rows), (col_duals, best.unassigned_cols):
+        assert duals.max(initial=0) <= 0
+        assert not duals[spare].any()
+
+
+def overlaps(rng, m, n):
+    """One less the intersection over union of m tracked boxes and n detections, most of which are the same objects."""
+    count = max(m, n) * 21 // 20
+    corners, sizes = rng.random((count, 2)) * [1920, 1080], rng.uniform(30, 120, (count, 2))
+    tracks, seen = rng.permutation(count)[:m], rng.permutation(count)[:n]
+    moved = corners[seen] + rng.normal(0, 5, (n, 2))
+    ends = np.minimum((corners + sizes)[tracks, None], moved + sizes[seen])
+    shared = np.maximum(ends - np.maximum(corners[tracks, None], moved), 0).prod(axis=2)
+    return 1 - shared / (sizes[tracks].prod(axis=1)[:, None] + sizes[seen].prod(axis=1) - shared)
+
+
 def stored(C):
     """The finite entries of a dense matrix, zeros included, in CSR form."""
     rows, cols = np.nonzero(np.isfinite(C))

@@ -1,5 +1,7 @@
 """Families of weighted graphs, and checks of the max-plus certificates that use nothing from the package."""
 
+import math
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -161,6 +163,20 @@ def rounding(weights, potentials):
     """A few roundings of the largest number, and the typical sum of the weights' own along a path."""
     largest = np.abs(weights).max()
     return EPSILON * (64 * (largest + np.abs(potentials).max()) + np.size(potentials) ** 0.5 * largest)
+
+
+def check_cycle_ratio(edges, found, sign=1):
+    """Assert that the arcs make a cycle with the ratio, and that the potentials allow no greater one (or no less)."""
+    arcs, p = found.arcs, found.potentials
+    if not len(arcs):
+        assert found.ratio == -sign * np.inf
+        return
+    assert edges.tails[arcs].tolist() == found.cycle.tolist() == np.roll(edges.heads[arcs], 1).tolist()
+    assert (found.cycle[0], p[found.cycle[0]], len(set(found.cycle))) == (found.cycle.min(), 0, len(arcs))
+    assert found.ratio == math.fsum(edges.weights[arcs]) / math.fsum(edges.times[arcs])
+    excess = edges.weights - found.ratio * edges.times
+    rounding = 1e-14 * (abs(p).max() + abs(edges.weights).max() + abs(excess))
+    assert (sign * (excess + p[edges.tails] - p[edges.heads]) <= rounding).all()
 
 
 def check_cycle_mean(W, found):

@@ -13,10 +13,11 @@ from sinkrank.extras import require
 from sinkrank.io.matrices.entries import MatrixFile
 from sinkrank.io.matrices.reading import MATRIX_FORMATS, load_matrix, read_matrix
 from sinkrank.matrix import Sparse
+from sinkrank.matrix.edges import among
 from sinkrank.report.formats import Column, Report, as_csv
 from sinkrank.results import Floats
 
-MATRIX_HELP = "Matrix Market, npy, npz, a dense table or an edge list, gzipped or not; - is standard input"
+MATRIX_HELP = "Matrix Market, npy, npz, DIMACS, a dense table or an edge list, gzipped or not; - is standard input"
 WRITTEN_SUFFIXES = ("mtx", "npz", "npy", "csv")
 LINES_AT_ONCE = 1 << 16
 
@@ -42,20 +43,28 @@ def add_mirroring(parser: Parser) -> Any:
     return group
 
 
-def load(path: str, args: Arguments, progress: Progress) -> MatrixFile:
-    """Read a matrix as the flags say. ``row_names`` and ``col_names`` of the result hold whatever names it has."""
+def load(path: str, args: Arguments, progress: Progress, absent: float | None = None) -> MatrixFile:
+    """Read a matrix as the flags say. ``row_names`` and ``col_names`` of the result hold whatever names it has.
+
+    A command for weights gives the infinity that is ``absent``, and takes a list of arcs by its ``edges``.
+    """
     progress.stage = f"reading {path}"
-    absent = -np.inf if args.log else 0
-    found = load_matrix(path, args.input_format, absent, args.symmetric, args.encoding)
+    empty = absent or (-np.inf if args.log else 0)
+    found = load_matrix(path, args.input_format, empty, args.symmetric, args.encoding, may_repeat=bool(absent))
     matrix, rows, cols = found.matrix, found.names or found.row_names, found.names or found.col_names
     if args.transpose:
         matrix, rows, cols = matrix.transposed() if isinstance(matrix, Sparse) else matrix.T, cols, rows
-    if args.abs:
+    if args.abs and isinstance(matrix, np.ndarray):
+        matrix = np.where(matrix == empty, empty, abs(matrix))
+    elif args.abs:
         matrix = matrix.with_data(abs(matrix.data)) if isinstance(matrix, Sparse) else abs(matrix)
+    if (edges := found.edges) is not None and (args.transpose or args.abs):
+        tails, heads = (edges.heads, edges.tails) if args.transpose else (edges.tails, edges.heads)
+        edges = among(edges.labels, tails, heads, abs(edges.weights) if args.abs else edges.weights, edges.times)
     changes = {"transposed": args.transpose, "absolute values": args.abs, "entries are logs": args.log}
     remarks = [change for change, is_made in changes.items() if is_made] + ["indices count from 0"] * (not rows)
     reading = "; ".join([f"Reading: {found.reading}", *remarks])
-    return replace(found, matrix=matrix, reading=reading, row_names=rows, col_names=cols)
+    return replace(found, matrix=matrix, reading=reading, row_names=rows, col_names=cols, edges=edges)
 
 
 def labels(names: Sequence[Any] | None, count: int) -> Sequence[Any]:

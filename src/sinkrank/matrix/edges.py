@@ -120,6 +120,7 @@ class EdgeList:
 
     @cached_property
     def labels(self) -> tuple[Any, ...]:
+        """The label of the node at each position."""
         return tuple(self._nodes)
 
     def __len__(self) -> int:
@@ -127,6 +128,15 @@ class EdgeList:
 
     def __repr__(self) -> str:
         return f"EdgeList({counted(self.shape[0], 'node')}, {counted(len(self), 'arc')})"
+
+
+def among(nodes: Sequence[Any], tails: Ints, heads: Ints, weights: Floats, times: Floats | None = None) -> EdgeList:
+    """The arcs between the given positions among some labelled nodes. They are neither checked nor copied."""
+    edges = EdgeList.__new__(EdgeList)
+    edges.tails, edges.heads = np.ascontiguousarray(tails, np.int32), np.ascontiguousarray(heads, np.int32)
+    edges.weights, edges.times = np.ascontiguousarray(weights), None if times is None else np.ascontiguousarray(times)
+    edges._nodes, edges.shape = nodes, (len(nodes), len(nodes))
+    return edges
 
 
 def is_graph(A: object) -> bool:

@@ -27,6 +27,19 @@ def assignment(C: Table, *, maximize: bool = False) -> tuple[list[int], list[int
     return rows, cols, total, [sign * dual for dual in row_duals], [sign * dual for dual in col_duals]
 
 
+def gated_assignment(C: Table, max_cost: float) -> tuple[list[int], list[int], float]:
+    """Return the rows, columns and total of the pairs, of any number, with the least sum of ``C - max_cost``.
+
+    Each row is offered a column of its own at ``max_cost``, which stands for staying unassigned.
+
+    >>> gated_assignment([[1, 9], [2, 8]], 5)
+    ([0], [0], 1.0)
+    """
+    widened = [[*row, *(max_cost if k == i else math.inf for k in range(len(C)))] for i, row in enumerate(C)]
+    pairs = [(i, j) for i, j in enumerate(_assign_every_row(widened)[0]) if j < len(C[i])]
+    return [i for i, _ in pairs], [j for _, j in pairs], math.fsum(C[i][j] for i, j in pairs)
+
+
 def hungarian_scaling(A: Table) -> tuple[list[float], list[float], list[int]]:
     """Return the logs of the row and column factors, and the permutation that they scale to 1, in O(n^3) time.
 

@@ -2,20 +2,23 @@
 """Arrays in and out of the Hungarian method: one dense matrix, a stack of them, or a sparse one.
 
 Each entry point returns ``(rows, cols, total, row_duals, col_duals)``, in the caller's orientation, sign and scale.
+With a ``limit`` on the entries there may be fewer pairs than the shorter side has, and the duals are those of the
+entries less the limit.
 """
 
 import numpy as np
 
-from libc.math cimport isfinite
+from libc.math cimport NAN, isfinite
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 from sinkrank.graph._adjacency cimport borrow
-from sinkrank.graph.assignment._big_costs cimport reassign_if_swamped
-from sinkrank.graph.assignment._hungarian cimport lay_out, solve
+from sinkrank.graph.assignment._big_costs cimport solve_unswamped
+from sinkrank.graph.assignment._gating cimport solve_gated
+from sinkrank.graph.assignment._hungarian cimport lay_out
 from sinkrank.graph.assignment._workspace cimport (
-    INFEASIBLE, INVALID, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, Costs, Workspace,
+    INFEASIBLE, INVALID, NONE, OUT_OF_MEMORY, OUT_OF_RANGE, SOLVED, Costs, Workspace,
 )
 from sinkrank.matrix._arrays cimport (
     FLOAT64, INT32, INTP, Grid, Kind, doubles, elements, grid_of, int32s, new_array, new_table, widened,
@@ -58,6 +61,7 @@ class OutOfRange(Failure):
 cdef struct Answer:
     Py_ssize_t* rows
     Py_ssize_t* cols
+    Py_ssize_t* n_pairs
     double* total
     double* row_duals
     double* col_duals
@@ -68,6 +72,7 @@ cdef struct Problem:
     Py_ssize_t shape[2]
     Py_ssize_t strides[2]  # in bytes
     bint maximize
+    double limit  # or NaN
     bint is_transposed  # whether the solver's rows are the caller's columns
 
 
@@ -105,20 +110,25 @@ cdef void _give_memory(Workspace* ws, void* memory, bint is_dense) noexcept nogi
     ws.dense = <double*>(aligned + n_bytes) if is_dense else NULL
 
 
-cdef int _write_answer(const Workspace* ws, bint is_transposed, const Answer* answer) noexcept nogil:
+cdef int _write_answer(const Workspace* ws, const Problem* problem, const Answer* answer) noexcept nogil:
     """Copy out a solution, and return the ``Outcome``. Adding 0.0 turns the -0.0 of a maximum into 0.0."""
     cdef Py_ssize_t i, j, count = 0
+    cdef bint is_transposed = problem.is_transposed, is_gated = isfinite(problem.limit), is_finite = True
     cdef double* own_duals = answer.col_duals if is_transposed else answer.row_duals
     cdef double* other_duals = answer.row_duals if is_transposed else answer.col_duals
-    cdef double total = 0, lost = 0, unscale = 1 / ws.factor
-    cdef bint is_finite = True
+    cdef double dual, total = 0, lost = 0, unscale = 1 / ws.factor
     for i in range(ws.n_rows):
+        own_duals[i] = 0
+        if ws.col_of[i] == NONE:
+            continue
         total = two_sum(total, ws.assigned_cost[i], &lost)
-        own_duals[i] = (ws.assigned_cost[i] - ws.duals[ws.col_of[i]]) * unscale + 0.0
+        dual = ws.assigned_cost[i] - ws.duals[ws.col_of[i]]
+        own_duals[i] = (min(dual - ws.factor * problem.limit, 0) if is_gated else dual) * unscale + 0.0
         is_finite &= isfinite(own_duals[i]) != 0
         if not is_transposed:
-            answer.rows[i] = i
-            answer.cols[i] = ws.col_of[i]
+            answer.rows[count] = i
+            answer.cols[count] = ws.col_of[i]
+            count += 1
     for j in range(ws.n_cols):
         other_duals[j] = ws.duals[j] * unscale + 0.0
         is_finite &= isfinite(other_duals[j]) != 0
@@ -126,15 +136,18 @@ cdef int _write_answer(const Workspace* ws, bint is_transposed, const Answer* an
             answer.rows[count] = j
             answer.cols[count] = ws.row_of[j]
             count += 1
+    answer.n_pairs[0] = count
     answer.total[0] = (total + lost) * unscale + 0.0
     return SOLVED if is_finite and isfinite(answer.total[0]) else OUT_OF_RANGE
 
 
 cdef int _solve_into(Workspace* ws, const Problem* problem, const Answer* answer) except -1 nogil:
-    cdef int outcome = solve(ws, problem.maximize)
-    if outcome == SOLVED:
-        outcome = reassign_if_swamped(ws)
-    return _write_answer(ws, problem.is_transposed, answer) if outcome == SOLVED else outcome
+    cdef int outcome
+    if isfinite(problem.limit):
+        outcome = solve_gated(ws, problem.maximize, problem.limit)
+    else:
+        outcome = solve_unswamped(ws, problem.maximize)
+    return _write_answer(ws, problem, answer) if outcome == SOLVED else outcome
 
 
 cdef int _raise_for(int outcome, const Workspace* ws, const Problem* problem) except -1:
@@ -146,17 +159,18 @@ cdef int _raise_for(int outcome, const Workspace* ws, const Problem* problem) ex
     raise Invalid if outcome == INVALID else OutOfRange if outcome == OUT_OF_RANGE else MemoryError
 
 
-cdef Problem _dense_problem(const Grid* grid, bint maximize) noexcept:
-    """The first matrix in an array. A square one is read in whichever direction is contiguous."""
+cdef Problem _dense_problem(const Grid* grid, bint maximize, double limit) noexcept:
+    """The first matrix in an array. A square or gated one is read in whichever direction is contiguous."""
     cdef Problem problem
     cdef int axis
     problem.entries = grid.entries
     problem.maximize = maximize
+    problem.limit = limit
     for axis in range(2):
         problem.shape[axis] = grid.shape[grid.n_axes - 2 + axis]
         problem.strides[axis] = grid.strides[grid.n_axes - 2 + axis]
     cdef bint is_column_major = problem.strides[0] == 8 and problem.strides[1] != 8
-    if problem.shape[0] == problem.shape[1]:
+    if problem.shape[0] == problem.shape[1] or isfinite(limit):
         problem.is_transposed = is_column_major
     else:
         problem.is_transposed = problem.shape[0] > problem.shape[1]
@@ -195,19 +209,23 @@ cdef int _solve_dense(Workspace* ws, const Problem* problem, const Answer* answe
 cdef tuple _solve_alone(Workspace* ws, const Problem* problem, bint is_dense):
     cdef Answer answer
     cdef double total = 0
+    cdef Py_ssize_t n_pairs = 0
     cdef int outcome
     cdef list memory = []
     rows, cols, row_duals, col_duals = _new_answer(&answer, problem, ALONE)
     answer.total = &total
+    answer.n_pairs = &n_pairs
     _give_memory(ws, borrow(memory, _describe(ws, problem, is_dense), 1), is_dense)
     with nogil:
         outcome = _solve_dense(ws, problem, &answer) if is_dense else _solve_into(ws, problem, &answer)
     if outcome != SOLVED:
         _raise_for(outcome, ws, problem)
+    if n_pairs < len(rows):
+        rows, cols = rows[:n_pairs], cols[:n_pairs]
     return rows, cols, total, row_duals, col_duals
 
 
-def dense(costs, bint maximize):
+def dense(costs, bint maximize, limit=None):
     """Solve an aligned float64 matrix with any strides, or a small one whose numbers float64 holds exactly.
 
     Returns None for anything else.
@@ -217,16 +235,17 @@ def dense(costs, bint maximize):
     if grid.n_axes != 2 or grid.item_size != sizeof(double):
         return None
     cdef Workspace ws
-    cdef Problem problem = _dense_problem(&grid, maximize)
+    cdef Problem problem = _dense_problem(&grid, maximize, NAN if limit is None else limit)
     fields = _solve_alone(&ws, &problem, True)
     return None if copy is not None and ws.largest >= EXACT_BELOW else fields
 
 
-def sparse(costs, bint maximize, bint is_transposed):
+def sparse(costs, bint maximize, bint is_transposed, limit=None):
     """Solve a ``Sparse`` of finite costs with no more rows than columns, and answer for it or for its transpose."""
     cdef Workspace ws
     cdef Problem problem
     problem.maximize = maximize
+    problem.limit = NAN if limit is None else limit
     problem.is_transposed = is_transposed
     problem.shape[<int>is_transposed], problem.shape[1 - is_transposed] = costs.shape
     ws.begin = <int64_t*>elements(costs.indptr, sizeof(int64_t))
@@ -247,17 +266,18 @@ cdef int _solve_range(const Stack* stack, Py_ssize_t begin, Py_ssize_t end) exce
     cdef Workspace ws
     cdef Problem problem = stack.first
     cdef Answer answer
-    cdef Py_ssize_t k
+    cdef Py_ssize_t k, most_pairs = min(problem.shape[0], problem.shape[1])
     cdef void* memory = malloc(_describe(&ws, &problem, True))
     if memory:
         _give_memory(&ws, memory, True)
     try:
         for k in range(begin, end):
             problem.entries = stack.first.entries + k * stack.stride
-            answer.rows = stack.answers.rows + k * ws.n_rows
-            answer.cols = stack.answers.cols + k * ws.n_rows
+            answer.rows = stack.answers.rows + k * most_pairs
+            answer.cols = stack.answers.cols + k * most_pairs
             answer.row_duals = stack.answers.row_duals + k * problem.shape[0]
             answer.col_duals = stack.answers.col_duals + k * problem.shape[1]
+            answer.n_pairs = stack.answers.n_pairs + k
             answer.total = stack.answers.total + k
             stack.outcomes[k] = _solve_dense(&ws, &problem, &answer) if memory else OUT_OF_MEMORY
     finally:
@@ -273,20 +293,22 @@ cdef void _solve_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
                  stack.begin + chunk_start(count, chunk + 1, STACK_CHUNKS))
 
 
-def stacked(costs, bint maximize):
-    """Solve a stack of matrices. Also returns which of them ``dense`` would raise for."""
+def stacked(costs, bint maximize, limit=None):
+    """Solve a stack of matrices. Also returns which of them ``dense`` would raise for, and how many pairs each has."""
     cdef Grid grid = grid_of(costs)
     cdef Stack stack
     cdef Py_ssize_t count, n_rows, n_cols, batch
     count, n_rows, n_cols = costs.shape
     if grid.n_axes != 3 or grid.item_size != sizeof(double):
         raise TypeError("expected a plain stack of aligned float64")
-    stack.first = _dense_problem(&grid, maximize)
+    stack.first = _dense_problem(&grid, maximize, NAN if limit is None else limit)
     stack.stride = grid.strides[0]
     stack.end = 0
     rows, cols, row_duals, col_duals = _new_answer(&stack.answers, &stack.first, count)
     totals = new_array(count, FLOAT64)
     outcomes = new_array(count, INT32)
+    n_pairs = new_array(count, INTP)
+    stack.answers.n_pairs = <Py_ssize_t*>elements(n_pairs, sizeof(Py_ssize_t))
     stack.answers.total = doubles(totals)
     stack.outcomes = int32s(outcomes)
     # A team cannot be interrupted, so it takes a batch of at most a few tens of milliseconds' work at a time.
@@ -302,4 +324,4 @@ def stacked(costs, bint maximize):
             else:
                 _solve_range(&stack, stack.begin, stack.end)
             check_signals()
-    return (rows, cols, totals, row_duals, col_duals), np.flatnonzero(outcomes)
+    return (rows, cols, totals, row_duals, col_duals), np.flatnonzero(outcomes), n_pairs

@@ -1,4 +1,4 @@
 from sinkrank.graph.assignment._workspace cimport Workspace
 
 
-cdef int reassign_if_swamped(Workspace* ws) except -1 nogil
+cdef int solve_unswamped(Workspace* ws, bint maximize) except -1 nogil

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, copysign, fabs
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from sinkrank.graph.assignment._hungarian cimport run_stages
+from sinkrank.graph.assignment._hungarian cimport run_stages, solve
 from sinkrank.graph.assignment._reduction cimport find_minima, reduce
 from sinkrank.graph.assignment._workspace cimport OUT_OF_MEMORY, SOLVED, Workspace, dense_cost, listed_cost
 
@@ -74,7 +74,7 @@ cdef void _restore_assigned_costs(Workspace* ws) noexcept nogil:
                     ws.assigned_cost[i] = listed_cost(ws, k)
 
 
-cdef int reassign_if_swamped(Workspace* ws) except -1 nogil:
+cdef int _reassign_if_swamped(Workspace* ws) except -1 nogil:
     """Choose the assignment of a solved problem again if it was swamped, and return the ``Outcome``."""
     cdef Change change
     if not _needs_change(ws, &change):
@@ -107,3 +107,9 @@ cdef int reassign_if_swamped(Workspace* ws) except -1 nogil:
     if outcome == SOLVED:
         _restore_assigned_costs(ws)
     return outcome
+
+
+cdef int solve_unswamped(Workspace* ws, bint maximize) except -1 nogil:
+    """Solve the problem that the workspace describes, a second time if need be, and return the ``Outcome``."""
+    cdef int outcome = solve(ws, maximize)
+    return _reassign_if_swamped(ws) if outcome == SOLVED else outcome

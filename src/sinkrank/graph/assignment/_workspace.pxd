@@ -35,6 +35,7 @@ cdef extern from "vector/costs.h" nogil:
         double (*threshold)(const CostRow* row, int rank) noexcept nogil
         ptrdiff_t (*collect)(const CostRow* row, ptrdiff_t begin, ptrdiff_t end, double limit, int32_t* columns,
                              ptrdiff_t capacity) noexcept nogil
+        ptrdiff_t (*gate)(const CostRow* row, double limit, int32_t* columns) noexcept nogil
 
 
 cdef enum:

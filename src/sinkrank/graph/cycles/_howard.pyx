@@ -1,8 +1,11 @@
-"""The greatest cycle mean by Howard's policy iteration, on one strong component after another.
+"""The greatest cycle mean or ratio by Howard's policy iteration, on one strong component after another.
 
 A policy gives each node one outgoing arc. It is evaluated by finding its best cycle, leading every node to that
 cycle, and solving x[i] = weight - mean + x[successor] for the biases x. It is improved by giving each node its best
 arc under x.
+
+Where arcs have times, the mean of a cycle is its weight for each unit of time, and an arc is charged mean * time.
+Without them each arc takes time 1. No cycle may take no time.
 
 Invariant: the mean is that of a cycle, and never falls; while the cycle stays the same, no bias falls. When no arc
 improves, x is a max-plus eigenvector, which proves that no cycle is better.
@@ -18,7 +21,7 @@ from libc.string cimport memcpy
 
 from sinkrank.graph._adjacency cimport NONE, POLL_MASK, borrow
 from sinkrank.graph.cycles._digraph cimport Digraph, digraph_of, sort_by_label
-from sinkrank.matrix._arrays cimport FLOAT64, INT32, doubles, int32s, new_array
+from sinkrank.matrix._arrays cimport FLOAT64, INT32, doubles, elements, int32s, new_array
 from sinkrank.matrix._native cimport check_signals, prefetch, two_sum
 
 cdef enum:
@@ -30,6 +33,8 @@ cdef enum:
 
 cdef struct Policy:
     Digraph outgoing, incoming
+    const double* times  # of the outgoing arcs, or NULL
+    int64_t* arc  # that each node follows; kept only if there are times
     void* graphs  # a list of the graph and, once the incoming arcs are needed, its transpose
     const int32_t* labels
     const int32_t* members  # of the component in hand
@@ -49,6 +54,22 @@ cdef inline int poll(Py_ssize_t count) except -1 nogil:
     return check_signals() if count & POLL_MASK == POLL_MASK else 0
 
 
+cdef inline double time_of(const Policy* policy, int32_t i) noexcept nogil:
+    return policy.times[policy.arc[i]] if policy.times else 1
+
+
+cdef inline double excess(const Policy* policy, int32_t i) noexcept nogil:
+    """What the arc that i follows weighs beyond its share of the mean."""
+    return policy.weight[i] - policy.mean * time_of(policy, i)
+
+
+cdef inline void choose(Policy* policy, int32_t i, int64_t k) noexcept nogil:
+    policy.successor[i] = policy.outgoing.other[k]
+    policy.weight[i] = policy.outgoing.weight[k]
+    if policy.times:
+        policy.arc[i] = k
+
+
 cdef bint choose_heaviest(Policy* policy) noexcept nogil:
     """Start from each node's heaviest arc within the component. Return whether there are any."""
     cdef const Digraph* arcs = &policy.outgoing
@@ -62,19 +83,20 @@ cdef bint choose_heaviest(Policy* policy) noexcept nogil:
         for k in range(arcs.start[i], arcs.start[i + 1]):
             if arcs.weight[k] > best and policy.labels[arcs.other[k]] == policy.labels[i]:
                 best = arcs.weight[k]
-                policy.successor[i] = arcs.other[k]
-        policy.weight[i] = best
+                choose(policy, i, k)
     return best > -INFINITY
 
 
 cdef double mean_through(const Policy* policy, int32_t start) noexcept nogil:
     """The mean of a cycle of the policy, summed with Knuth's compensation."""
-    cdef double total = 0, lost = 0
-    cdef int32_t i = start, length = 0
-    while length == 0 or i != start:
-        total = two_sum(total, policy.weight[i], &lost)
-        length, i = length + 1, policy.successor[i]
-    return (total + lost) / length
+    cdef double weight = 0, lost_weight = 0, time = 0, lost_time = 0
+    cdef int32_t i = start
+    while True:
+        weight = two_sum(weight, policy.weight[i], &lost_weight)
+        time = two_sum(time, time_of(policy, i), &lost_time)
+        i = policy.successor[i]
+        if i == start:
+            return (weight + lost_weight) / (time + lost_time)
 
 
 cdef int find_best_cycle(Policy* policy) except -1 nogil:
@@ -116,7 +138,7 @@ cdef void evaluate_cycle(Policy* policy) noexcept nogil:
     cdef double x = 0
     while length == 0 or i != policy.root:
         policy.x[i], policy.path[length] = x, i
-        x -= policy.weight[i] - policy.mean
+        x -= excess(policy, i)
         i, length = policy.successor[i], length + 1
     x /= length
     for step in range(1, length):
@@ -124,22 +146,22 @@ cdef void evaluate_cycle(Policy* policy) noexcept nogil:
 
 
 cdef inline int64_t best_arc(const Policy* policy, int32_t i, double* value) noexcept nogil:
-    """The arc from i with the greatest weight + x, which goes to ``value``."""
+    """The arc from i with the greatest weight - mean * time + x, which goes to ``value``."""
     cdef const Digraph* arcs = &policy.outgoing
     cdef int64_t k, chosen = arcs.start[i]
     cdef double best = -INFINITY, offer
     for k in range(arcs.start[i], arcs.start[i + 1]):
-        offer = arcs.weight[k] + policy.x[arcs.other[k]]
+        offer = arcs.weight[k] - policy.mean * policy.times[k] if policy.times else arcs.weight[k]
+        offer += policy.x[arcs.other[k]]
         chosen += (k - chosen) * (offer > best)  # in place of a branch that cannot be predicted
         best = offer if offer > best else best
-    value[0] = best
+    value[0] = best if policy.times else best - policy.mean
     return chosen
 
 
-cdef inline void follow(Policy* policy, int32_t i, int32_t j, double weight) noexcept nogil:
-    policy.successor[i] = j
-    policy.weight[i] = weight
-    policy.x[i] = (weight - policy.mean) + policy.x[j]
+cdef inline void follow(Policy* policy, int32_t i, int64_t k) noexcept nogil:
+    choose(policy, i, k)
+    policy.x[i] = excess(policy, i) + policy.x[policy.successor[i]]
 
 
 cdef int evaluate(Policy* policy) except -1 nogil:
@@ -154,7 +176,7 @@ cdef int evaluate(Policy* policy) except -1 nogil:
     for position in range(policy.size):
         i = policy.order[position]
         if x[i] == -INFINITY:  # the successor of an unattached node is one too, so it stays at -inf
-            x[i] = (policy.weight[i] - policy.mean) + x[policy.successor[i]]
+            x[i] = excess(policy, i) + x[policy.successor[i]]
     for position in range(policy.size):
         unattached[n_unattached] = i = policy.members[position]
         n_unattached += x[i] == -INFINITY
@@ -166,7 +188,7 @@ cdef int evaluate(Policy* policy) except -1 nogil:
             i = unattached[position]
             k = best_arc(policy, i, &value)
             if value > -INFINITY:
-                follow(policy, i, policy.outgoing.other[k], policy.outgoing.weight[k])
+                follow(policy, i, k)
                 policy.path[n_redirected] = i
                 n_redirected += 1
             else:
@@ -186,6 +208,7 @@ cdef int search_backwards(Policy* policy, Py_ssize_t n_queued, Py_ssize_t n_want
     cdef Py_ssize_t position = 0
     cdef int32_t i, j
     cdef int64_t k
+    cdef double value
     if policy.incoming.start == NULL:
         with gil:
             graphs = <list>policy.graphs
@@ -196,7 +219,7 @@ cdef int search_backwards(Policy* policy, Py_ssize_t n_queued, Py_ssize_t n_want
         for k in range(policy.incoming.start[j], policy.incoming.start[j + 1]):
             i = policy.incoming.other[k]
             if policy.x[i] == -INFINITY:
-                follow(policy, i, j, policy.incoming.weight[k])
+                follow(policy, i, best_arc(policy, i, &value))
                 queue[n_queued] = i
                 n_queued += 1
         position += 1
@@ -210,21 +233,21 @@ cdef Py_ssize_t improve(Policy* policy, bint is_backwards) except -1 nogil:
     A gain counts if it exceeds the rounding of the terms that make it up, so the test has no scale of its own.
     """
     cdef Py_ssize_t position, n_changed = 0
-    cdef int32_t i, j
+    cdef int32_t i
     cdef int64_t k
-    cdef double value, weight, rounding, path_rounding = 0
+    cdef double value, charge, rounding, path_rounding = 0
     for position in range(policy.size):
-        path_rounding += fabs(policy.weight[policy.members[position]])
+        i = policy.members[position]
+        path_rounding += fabs(policy.weight[i]) + (fabs(policy.mean) * time_of(policy, i) if policy.times else 0)
     path_rounding *= DBL_EPSILON / sqrt(<double>policy.size)  # what the weights' rounding typically adds up to
     for position in range(policy.size):
         i = policy.members[policy.size - 1 - position if is_backwards else position]
         k = best_arc(policy, i, &value)
-        j = policy.outgoing.other[k]
-        weight = policy.outgoing.weight[k]
-        rounding = path_rounding + 4 * DBL_EPSILON * (fabs(weight) + fabs(policy.x[i]) + fabs(policy.mean))
-        if value - policy.mean > policy.x[i] + rounding:
-            n_changed += j != policy.successor[i]
-            follow(policy, i, j, weight)
+        charge = policy.mean * policy.times[k] if policy.times else policy.mean
+        rounding = 4 * DBL_EPSILON * (fabs(policy.outgoing.weight[k]) + fabs(policy.x[i]) + fabs(charge))
+        if value > policy.x[i] + (path_rounding + rounding):
+            n_changed += k != policy.arc[i] if policy.times else policy.outgoing.other[k] != policy.successor[i]
+            follow(policy, i, k)
         poll(position)
     return n_changed
 
@@ -249,11 +272,12 @@ cdef int solve_component(Policy* policy, int64_t* budget) except -1 nogil:
     return False
 
 
-def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
+def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds, times=None, out_arcs=None):
     """Return the greatest mean, a cycle that attains it, and each component's own max-plus eigenvector.
 
     Return None if that takes more work than ``max_rounds`` improvements of every node. No arc runs from a higher
-    label to a lower. The cycle is empty if there is none.
+    label to a lower. The cycle is empty if there is none. Given the ``times`` of the stored arcs, which may then be
+    parallel and in any order within a row, ``out_arcs`` receives the arc that each node of the cycle follows.
     """
     cdef list memory = [], graphs = [graph]
     cdef Py_ssize_t label, position, n = len(labels), length = 0
@@ -266,6 +290,8 @@ def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds):
     cdef bint is_solved = True
     cdef Policy policy
     policy.outgoing = digraph_of(graph)
+    policy.times = NULL if times is None else doubles(times)
+    policy.arc = NULL if times is None else <int64_t*>elements(out_arcs, sizeof(int64_t))
     policy.labels = int32s(labels)
     policy.x = doubles(biases)
     policy.incoming = Digraph(0, NULL, NULL, NULL)

@@ -1,4 +1,4 @@
-"""The greatest mean weight of a cycle, with the cycle and the potentials that prove it."""
+"""The greatest and the least mean weight of a cycle, with the cycle and the potentials that prove it."""
 
 from collections.abc import Callable
 from dataclasses import field
@@ -10,12 +10,12 @@ from sinkrank.errors import check_choice
 from sinkrank.graph.cycles import _parametric, _potentials, _pricing
 from sinkrank.graph.cycles._howard import howard
 from sinkrank.graph.cycles.karp import karp
-from sinkrank.graph.cycles.maxplus import check_weights, in_given_units, mean_of, solve_on_few_arcs
+from sinkrank.graph.cycles.maxplus import check_weights, in_given_units, is_swamped, mean_of, solve_on_few_arcs
 from sinkrank.graph.structure import _components
 from sinkrank.graph.structure.components import is_strongly_connected
 from sinkrank.matrix import Dense, Matrix, Sparse
 from sinkrank.matrix.labels import Names, by_nodes
-from sinkrank.results import Floats, Ints, result
+from sinkrank.results import Floats, Ints, Labelled, labels_at, result
 
 _UNLIMITED = 2**62
 
@@ -26,12 +26,38 @@ _Algorithm = Callable[[Sparse, Ints, int, int], Solution | None]
 _Schedule = tuple[tuple[_Algorithm, int], ...]
 
 
+class OfCycle(Labelled):
+    """A result whose frame has a line for each node of its cycle."""
+
+    cycle: Ints
+    potentials: Floats
+    labels: Names | None
+
+    def _columns(self) -> dict[str, Any]:
+        return {"node": labels_at(self.labels, self.cycle), "potential": self.potentials[self.cycle]}
+
+
 @result
-class CycleMean:
-    """The greatest cycle ``mean``, a ``cycle`` that attains it, and ``potentials`` that show that none is better.
+class CycleMean(OfCycle):
+    """A cycle whose arcs have the greatest (or the least) mean weight, and the proof.
 
-    ``labels`` are those of the input, if it was a frame.
+    ``to_frame`` gives a line for each node of the cycle, in order.
 
+    Attributes
+    ----------
+    mean : float
+        The cycle's mean weight. With no cycle it is ``-inf``, or ``inf`` for the least.
+    cycle : ndarray of int
+        The positions of the cycle's nodes, in order from the lowest.
+    potentials : ndarray of float
+        Numbers ``p``, with ``p[cycle[0]] == 0``, for which each arc has ``W[i, j] + p[i] - p[j] <= mean``, up to
+        rounding. For the least mean, read ``>=``. In a strongly connected graph each node has an outgoing arc that
+        attains the bound, so that ``-p`` is a max-plus (or min-plus) eigenvector.
+    labels : tuple or None
+        The labels of the nodes, if the input was a frame or a graph.
+
+    Examples
+    --------
     >>> max_cycle_mean([[0, 1], [5, 2]])
     CycleMean(mean=3, cycle=[0, 1], potentials=[0, -2])
     """
@@ -43,35 +69,99 @@ class CycleMean:
 
 
 def max_cycle_mean(W: Any, *, method: str = "auto") -> CycleMean:
-    """Find the cycle whose arcs have the greatest mean weight. ``W[i, j]`` is the weight of the arc from i to j.
+    """Find the cycle whose arcs have the greatest mean weight.
 
-    An absent arc is ``-inf``, or an entry that a sparse matrix does not store; zero is a weight. ``cycle`` lists
-    the nodes in order, from the lowest. With ``p = potentials``, every arc has ``W[i, j] + p[i] - p[j] <= mean`` up
-    to rounding, and ``p[cycle[0]]`` is 0. If the graph is strongly connected, each node has an outgoing arc that
-    attains the bound, so that ``-p`` is a max-plus eigenvector. A graph with no cycle gives a mean of ``-inf``, an
-    empty cycle and zero potentials.
+    Parameters
+    ----------
+    W : matrix or graph
+        ``W[i, j]`` is the weight of the arc from i to j. An absent arc is ``-inf``, or an entry that a sparse matrix
+        does not store; zero is a weight. Of a graph's parallel arcs, the heaviest counts.
+    method : {"auto", "howard", "karp"}
+        Howard's policy iteration, Karp's dynamic programme (with a table of up to n x n numbers) or, by default,
+        Howard's iteration in turns with parametric longest paths.
 
-    ``method`` is ``"howard"`` (policy iteration), ``"karp"`` (dynamic programming, with a table of up to n x n
-    numbers) or ``"auto"``, which combines Howard's iteration with parametric longest paths. For n nodes and m arcs
-    the time is typically that of a few dozen passes over the arcs, and at worst polynomial.
+    Returns
+    -------
+    CycleMean
+        The ``mean``, the ``cycle``, and the ``potentials`` that prove that no cycle is better.
 
+    Raises
+    ------
+    InputError
+        If ``W`` is not square, has a NaN or ``inf``, or is a sparse matrix that stores an entry twice.
+
+    Notes
+    -----
+    Typically takes a few dozen passes over the arcs, and at worst polynomial time.
+
+    References
+    ----------
+    Karp, A characterization of the minimum cycle mean in a digraph, Discrete Mathematics 23, 1978.
+
+    Dasdan, Irani and Gupta, Efficient algorithms for optimum cycle mean and optimum cost to time ratio problems,
+    DAC 1999.
+
+    Examples
+    --------
     >>> W = [[1, 4, -np.inf], [-np.inf, 0, 5], [0, -1, 2]]
     >>> max_cycle_mean(W)
     CycleMean(mean=3, cycle=[0, 1, 2], potentials=[0, 1, 3])
     """
+    return _extreme_mean(W, method, 1)
+
+
+def min_cycle_mean(W: Any, *, method: str = "auto") -> CycleMean:
+    """Find the cycle whose arcs have the least mean weight.
+
+    Parameters
+    ----------
+    W : matrix or graph
+        As for ``max_cycle_mean``, except that an absent arc is ``inf``, and the lightest of parallel arcs counts.
+    method : {"auto", "howard", "karp"}
+        As for ``max_cycle_mean``.
+
+    Returns
+    -------
+    CycleMean
+        The ``mean``, the ``cycle``, and the ``potentials`` that prove that no cycle is better.
+
+    Raises
+    ------
+    InputError
+        If ``W`` is not square, has a NaN or ``-inf``, or is a sparse matrix that stores an entry twice.
+
+    Notes
+    -----
+    Costs one ``max_cycle_mean``, on a negated copy of the weights.
+
+    Examples
+    --------
+    >>> min_cycle_mean([[4, 1], [5, np.inf]])
+    CycleMean(mean=3, cycle=[0, 1], potentials=[0, -2])
+    """
+    return _extreme_mean(W, method, -1)
+
+
+def _extreme_mean(W: Any, method: str, sign: float) -> CycleMean:
     check_choice("method", method, _SCHEDULES)
     W, labels = by_nodes(W, "W")
-    matrix, greatest, power = check_weights(W)
+    matrix, greatest, power = check_weights(W, sign)
+    mean, cycle, potentials = best_cycle(matrix, greatest, method)
+    potentials = in_given_units(potentials if sign > 0 else 0.0 - potentials, power)
+    return CycleMean(sign * mean * 2.0**power + 0.0, cycle, potentials, labels)
+
+
+def best_cycle(matrix: Matrix, greatest: float, method: str = "auto") -> tuple[float, Ints, Floats]:
+    """The greatest mean, its cycle from the lowest node, and the potentials, given checked weights and the greatest."""
     mean, cycle, biases = _no_cycle(matrix) if greatest == -np.inf else _solve(matrix, method)
     if not len(cycle):
-        return CycleMean(*_no_cycle(matrix), labels)
+        return _no_cycle(matrix)
     cycle, potentials, deepest = _potentials.from_lowest_node(cycle, biases)
-    # Arcs such as -1e30 can sink some nodes so far that rounding hides the cycles among them. The biases from
-    # parametric paths are never negative, so that method is not misled.
-    if mean < greatest and deepest > 1024 * len(biases) * max(-mean, greatest):
+    if mean < greatest and is_swamped(deepest, len(biases), max(-mean, greatest)):
+        # The biases from parametric paths are never negative, so that method is not misled.
         mean, cycle, biases = solve_sparse(matrix.to_sparse(), ((_by_parametric_paths, _UNLIMITED),))
         cycle, potentials, _ = _potentials.from_lowest_node(cycle, biases)
-    return CycleMean(mean * 2.0**power, cycle, in_given_units(potentials, power), labels)
+    return mean, cycle, potentials
 
 
 def _solve(matrix: Matrix, method: str) -> Solution:
@@ -136,6 +226,3 @@ def solve_sparse(graph: Sparse, schedule: _Schedule = _SCHEDULES["auto"]) -> Sol
     if count > 1 and len(cycle):
         _potentials.lift_components(graph, labels, count, mean, biases)
     return mean, cycle, biases
-
-
-min_cycle_mean = NotImplemented

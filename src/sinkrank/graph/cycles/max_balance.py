@@ -15,7 +15,7 @@ from sinkrank.graph.cycles.maxplus import check_weights, in_given_units, reduced
 from sinkrank.graph.structure.components import components_of, require_irreducible
 from sinkrank.matrix import Sparse
 from sinkrank.matrix.labels import Names, by_nodes
-from sinkrank.results import Floats, Ints, result
+from sinkrank.results import Floats, Ints, Labelled, result
 
 _PASSES_PER_RUN = 16  # a run of parametric paths may scan each arc this many times,
 _NODES_PER_MERGE = 64  # and then the arcs of this many typical nodes for each node that it merges
@@ -25,11 +25,18 @@ _ROUNDING = 4 * np.finfo(np.float64).eps
 
 
 @result
-class MaxBalance:
-    """The ``potentials`` p, with mean 0, for which ``W[i, j] + p[i] - p[j]`` is max-balanced.
+class MaxBalance(Labelled, potential="potentials"):
+    """The potentials that max-balance a graph. ``to_frame`` gives a line for each node.
 
-    ``labels`` are those of the input, if it was a frame.
+    Attributes
+    ----------
+    potentials : ndarray of float
+        The numbers ``p``, with mean 0, for which ``W[i, j] + p[i] - p[j]`` is max-balanced.
+    labels : tuple or None
+        The labels of the nodes, if the input was a frame or a graph.
 
+    Examples
+    --------
     >>> max_balance([[0, 4], [2, 0]])
     MaxBalance(potentials=[-0.5, 0.5])
     """
@@ -41,13 +48,36 @@ class MaxBalance:
 def max_balance(W: Any) -> MaxBalance:
     """Find p such that ``W[i, j] + p[i] - p[j]`` has equal maxima into and out of every subset of the nodes.
 
-    ``W[i, j]`` is the weight of the arc from i to j. An absent arc is ``-inf``, or an entry that a sparse matrix does
-    not store; zero is a weight, and the diagonal plays no part. The potentials are unique up to a constant if the
-    graph is strongly connected. Otherwise ``NotUniqueError`` is raised, with the components.
+    Parameters
+    ----------
+    W : matrix or graph
+        ``W[i, j]`` is the weight of the arc from i to j. An absent arc is ``-inf``, or an entry that a sparse matrix
+        does not store; zero is a weight. The diagonal plays no part, and of parallel arcs the heaviest counts.
 
-    This is Schneider and Schneider's contraction of best cycles, carried out by parametric longest paths. For n
-    nodes and m arcs the time is typically that of a few dozen passes over the arcs, and at worst polynomial.
+    Returns
+    -------
+    MaxBalance
+        The ``potentials``, which are unique up to a constant.
 
+    Raises
+    ------
+    NotUniqueError
+        If the graph is not strongly connected. It holds the ``components``.
+    InputError
+        If ``W`` is not square, has a NaN or ``inf``, or is a sparse matrix that stores an entry twice.
+
+    Notes
+    -----
+    Contracts best cycles, which it finds by parametric longest paths. That typically takes a few dozen passes over
+    the arcs, and at worst polynomial time.
+
+    References
+    ----------
+    Schneider and Schneider, Max-balancing weighted directed graphs and matrix scaling, Mathematics of Operations
+    Research 16, 1991.
+
+    Examples
+    --------
     >>> W = np.array([[0, 7, -np.inf], [1, 0, 0], [-np.inf, 2, 0]])
     >>> p = max_balance(W).potentials
     >>> (W + p[:, None] - p).round(9).tolist()

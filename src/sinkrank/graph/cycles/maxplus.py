@@ -1,4 +1,4 @@
-"""What ``max_cycle_mean`` and ``max_balance`` share: their input, and the way that dense input is made sparse.
+"""What cycle means and max-balancing share: their input, and the way that dense input is made sparse.
 
 Inside these modules each node has a *bias* x, as in policy iteration, under which an arc from i to j has the reduced
 weight ``W[i, j] + x[j] - x[i]``. Biases are *feasible* at a level if no reduced weight exceeds it, and are a max-plus
@@ -63,6 +63,11 @@ def in_given_units(potentials: Floats, power: int) -> Floats:
     if power > 0 and np.abs(potentials).max() >= 2.0 ** (1024 - power):
         raise InputError("W is so large that its potentials overflow float64; divide it by a constant")
     return np.ldexp(potentials, power) if power else potentials
+
+
+def is_swamped(deepest: float, n: int, typical: float) -> bool:
+    """Whether arcs such as -1e30 have sunk some nodes so far that rounding may hide the cycles among them."""
+    return deepest > 1024 * n * typical
 
 
 def mean_of(weights: Floats) -> float:

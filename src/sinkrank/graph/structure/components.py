@@ -11,15 +11,24 @@ from sinkrank.graph.structure import _lists
 from sinkrank.graph.structure.patterns import pattern_of, pattern_or_transpose
 from sinkrank.matrix import Matrix, Sparse
 from sinkrank.matrix.labels import Names, by_nodes
-from sinkrank.results import Bools, Ints, result
+from sinkrank.results import Bools, Ints, Labelled, by_node, result
 
 
 @result
-class Components:
-    """Node ``i`` is in component ``labels[i]`` of ``count``, and no arc runs from a higher label to a lower one.
+class Components(Labelled):
+    """The strong components of a graph, in topological order. ``to_frame`` gives a line for each node.
 
-    ``node_labels`` are those of the input, if it was a frame.
+    Attributes
+    ----------
+    count : int
+        The number of components.
+    labels : ndarray of int
+        The component of each node. No arc runs from a higher number to a lower one.
+    node_labels : tuple or None
+        The labels of the nodes, if the input was a frame or a graph.
 
+    Examples
+    --------
     >>> strong_components([[0, 0], [1, 0]])
     Components(count=2, labels=[1, 0])
     """
@@ -31,17 +40,45 @@ class Components:
     def members(self) -> list[Ints]:
         """Return the nodes of each component, in linear time.
 
+        Returns
+        -------
+        list of ndarray of int
+
+        Examples
+        --------
         >>> [nodes.tolist() for nodes in strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]]).members()]
         [[2], [0, 1]]
         """
         return members(self.labels)
 
+    def _columns(self) -> dict[str, Any]:
+        return by_node(self.node_labels, {"component": self.labels})
+
 
 def strong_components(A: Any) -> Components:
-    """Return the strong components of the graph with an arc from ``i`` to ``j`` wherever ``A[i, j]`` is not zero.
+    """Split a directed graph into the largest sets of nodes that all reach one another.
 
-    The labels are in topological order. Takes time linear in the size of ``A``, and does not recurse.
+    Parameters
+    ----------
+    A : matrix or graph
+        Square, and real or complex. Each nonzero entry ``A[i, j]`` is an arc from i to j.
 
+    Returns
+    -------
+    Components
+        Their ``count``, and the component of each node, numbered in topological order.
+
+    Notes
+    -----
+    Takes time linear in the size of ``A``, and does not recurse.
+
+    References
+    ----------
+    Pearce, A space-efficient algorithm for finding strongly connected components, Information Processing Letters 116,
+    2016.
+
+    Examples
+    --------
     >>> strong_components([[0, 1, 0], [1, 0, 0], [1, 0, 0]])
     Components(count=2, labels=[1, 1, 0])
     """

@@ -9,15 +9,26 @@ from sinkrank.errors import NoSolutionError, named
 from sinkrank.graph.structure import _matching
 from sinkrank.graph.structure.patterns import Pattern, checked_pattern
 from sinkrank.matrix.labels import Labels, labels_of
-from sinkrank.results import Bools, Ints, result
+from sinkrank.results import Bools, Ints, Labelled, labels_at, result
 
 
 @result
-class Matching:
-    """The ``size`` entries ``(rows[k], cols[k])``, by increasing row, and the proof that no matching is larger.
+class Matching(Labelled):
+    """A maximum matching, and the proof that none is larger. ``to_frame`` gives a line for each pair.
 
-    Every entry of the matrix lies in one of ``cover_rows`` or ``cover_cols``, and there are ``size`` of these lines.
+    Attributes
+    ----------
+    size : int
+        The number of pairs, which is the structural rank.
+    rows, cols : ndarray of int
+        Row ``rows[k]`` is matched to column ``cols[k]``, and ``rows`` increases.
+    cover_rows, cover_cols : ndarray of int
+        Koenig's cover: ``size`` lines in all, in one of which every entry of the matrix lies.
+    labels : Labels or None
+        The labels of the ``rows`` and the ``cols``, if the input was a frame or a graph.
 
+    Examples
+    --------
     >>> found = max_matching([[1, 0], [1, 0]])
     >>> found.size, found.cover_rows.tolist(), found.cover_cols.tolist()
     (1, [], [0])
@@ -30,12 +41,34 @@ class Matching:
     cover_cols: Ints
     labels: Labels | None = field(default=None, repr=False)
 
+    def _columns(self) -> dict[str, Any]:
+        return pairs_by_label(self.labels, self.rows, self.cols)
+
 
 def max_matching(A: Any) -> Matching:
-    """Return a maximum matching of rows to columns among the nonzero entries of ``A``, with Koenig's cover.
+    """Match as many rows as possible to distinct columns, among the nonzero entries.
 
-    Its size is the structural rank. Usually takes a few passes over the E entries, and O(E sqrt(n)) time at worst.
+    Parameters
+    ----------
+    A : matrix or graph
+        Of any shape, real or complex. Only the positions of its nonzero entries matter.
 
+    Returns
+    -------
+    Matching
+        The pairs, and a cover of the entries by as many lines.
+
+    Notes
+    -----
+    Usually takes a few passes over the E entries, and O(E sqrt(n)) time at worst.
+
+    References
+    ----------
+    Hopcroft and Karp, An n^(5/2) algorithm for maximum matchings in bipartite graphs, SIAM Journal on Computing 2,
+    1973.
+
+    Examples
+    --------
     >>> max_matching([[1, 0, 0], [1, 0, 0], [1, 1, 0]])
     Matching(size=2, rows=[0, 2], cols=[0, 1], cover_rows=[2], cover_cols=[0])
     """
@@ -46,6 +79,12 @@ def max_matching(A: Any) -> Matching:
         return Matching(*_matching.of_every_row(row_mates), labels_of(A))
     col_mates = _matching.inverse(row_mates, pattern.shape[1])
     return Matching(*_matching.certificate(row_mates, pattern.alternating_reach(row_mates, col_mates)), labels_of(A))
+
+
+def pairs_by_label(labels: Labels | None, rows: Ints, cols: Ints) -> dict[str, Any]:
+    """The columns of a table with a line for each pair."""
+    row_labels, col_labels = labels or (None, None)
+    return {"row": labels_at(row_labels, rows), "col": labels_at(col_labels, cols)}
 
 
 def mates(pattern: Pattern) -> tuple[Ints, Ints]:
@@ -74,7 +113,7 @@ def shortage(lead: str, in_rows: Bools, in_cols: Bools, *, by_columns: bool = Fa
     return NoSolutionError(f"{lead}: {cause}", rows=rows, cols=cols)
 
 
-def reaching_only(lines: Ints, others: Ints, *, are_rows: bool) -> str:
+def reaching_only(lines: Ints | list[Any], others: Ints | list[Any], *, are_rows: bool) -> str:
     """Say that some rows reach only certain columns, or the reverse."""
     noun, other_noun = ("row", "column") if are_rows else ("column", "row")
     verb = "reaches" if len(lines) == 1 else "reach"

@@ -12,19 +12,35 @@ from sinkrank.graph.structure.matching import hall_violator, mates
 from sinkrank.graph.structure.max_flow import unit_blocks
 from sinkrank.graph.structure.patterns import Pattern, checked_pattern, pattern_or_transpose
 from sinkrank.matrix.labels import Labels, by_nodes, labels_of
-from sinkrank.results import Ints, result
+from sinkrank.results import Ints, Labelled, by_side, result
 
 PROPERTIES = ("irreducible", "primitive", "support", "total_support", "fully_indecomposable")
 
 
 @result
-class BlockForm:
-    """``A[row_order][:, col_order]`` is block upper triangular, with a maximum matching along one diagonal.
+class BlockForm(Labelled):
+    """The orders that make ``A[row_order][:, col_order]`` block upper triangular, with a matching along a diagonal.
 
-    Block ``k`` has rows ``row_bounds[k]:row_bounds[k + 1]`` and the columns that ``col_bounds`` gives likewise.
-    ``coarse_row_bounds`` and ``coarse_col_bounds`` mark three parts, any of which may be empty: one wide block, then
-    square blocks that are fully indecomposable, then one tall block. ``rank`` is the size of the matching.
+    ``to_frame`` gives a line for each row and each column, with its block and its new position.
 
+    Attributes
+    ----------
+    count : int
+        The number of blocks.
+    rank : int
+        The size of a maximum matching.
+    row_order, col_order : ndarray of int
+        The rows and the columns in their new order.
+    row_bounds, col_bounds : ndarray of int
+        Block ``k`` has the rows ``row_order[row_bounds[k]:row_bounds[k + 1]]``, and likewise its columns.
+    coarse_row_bounds, coarse_col_bounds : ndarray of int
+        The bounds of three parts, any of which may be empty: one wide block, then square blocks that are fully
+        indecomposable, then one tall block.
+    labels : Labels or None
+        The labels of the ``rows`` and the ``cols``, if the input was a frame or a graph.
+
+    Examples
+    --------
     >>> form = dulmage_mendelsohn([[1, 0], [1, 1]])
     >>> form.row_order.tolist(), form.row_bounds.tolist()
     ([1, 0], [0, 1, 2])
@@ -40,14 +56,32 @@ class BlockForm:
     coarse_col_bounds: Ints
     labels: Labels | None = field(default=None, repr=False)
 
+    def _columns(self) -> dict[str, Any]:
+        positions = np.argsort(self.row_order), np.argsort(self.col_order)
+        sides = zip((self.row_bounds, self.col_bounds), positions, strict=True)
+        blocks = [bounds.searchsorted(places, "right") - 1 for bounds, places in sides]
+        return by_side(self.labels, {"block": blocks, "position": positions})
+
 
 @result
 class Obstacle:
-    """Why a matrix lacks a property. The fields that apply hold the proof; the others are ``None``.
+    """Why a matrix lacks a property. The fields that apply hold the proof, and the others are ``None``.
 
-    ``rows`` and ``cols`` meet in a block of zeros. ``entries`` lists the (row, column) pairs that lie on no perfect
-    matching. ``classes`` numbers the nodes so that each arc leads to the next class, or from the last to the first.
+    Attributes
+    ----------
+    reason : str
+        The proof in words.
+    rows, cols : ndarray of int or None
+        Rows and columns that meet in a block of zeros.
+    entries : ndarray of int or None
+        The (row, column) pairs that lie on no perfect matching.
+    classes : ndarray of int or None
+        A number for each node, such that each arc leads to the next number, or from the last to the first.
+    labels : Labels or None
+        The labels of the ``rows`` and the ``cols``, if the input was a frame or a graph.
 
+    Examples
+    --------
     >>> find_obstacle([[1, 1], [0, 1]], "total_support").entries.tolist()
     [[0, 1]]
     """
@@ -61,10 +95,29 @@ class Obstacle:
 
 
 def dulmage_mendelsohn(A: Any) -> BlockForm:
-    """Return the finest block triangular form that reordering the rows and the columns of ``A`` separately can give.
+    """Find the finest block triangular form that reordering the rows and the columns separately can give.
 
-    ``A`` may be rectangular. Costs one matching and at most three linear searches.
+    Parameters
+    ----------
+    A : matrix or graph
+        Of any shape, real or complex. Only the positions of its nonzero entries matter.
 
+    Returns
+    -------
+    BlockForm
+        The two orders, and the bounds of the blocks.
+
+    Notes
+    -----
+    Costs one matching and at most three linear searches.
+
+    References
+    ----------
+    Pothen and Fan, Computing the block triangular form of a sparse matrix, ACM Transactions on Mathematical
+    Software 16, 1990.
+
+    Examples
+    --------
     >>> form = dulmage_mendelsohn([[1, 0, 0], [1, 1, 1], [0, 1, 1]])
     >>> form.row_order, form.col_order, form.row_bounds
     (array([1, 2, 0]), array([1, 2, 0]), array([0, 2, 3]))
@@ -98,8 +151,23 @@ def dulmage_mendelsohn(A: Any) -> BlockForm:
 
 
 def is_irreducible(A: Any) -> bool:
-    """Return whether each node of the graph of the square matrix ``A`` reaches every other. Costs one search.
+    """Tell whether each node of a graph reaches every other.
 
+    Parameters
+    ----------
+    A : matrix or graph
+        Square, and real or complex. Each nonzero entry ``A[i, j]`` is an arc from i to j.
+
+    Returns
+    -------
+    bool
+
+    Notes
+    -----
+    Costs one linear search.
+
+    Examples
+    --------
     >>> is_irreducible([[0, 1], [1e-9, 0]]), is_irreducible([[1, 1], [0, 1]])
     (True, False)
     """
@@ -107,10 +175,29 @@ def is_irreducible(A: Any) -> bool:
 
 
 def period(A: Any) -> int:
-    """Return the greatest common divisor of the lengths of the cycles of an irreducible matrix, in linear time.
+    """Find the greatest common divisor of the lengths of the cycles of an irreducible matrix.
 
-    It is 0 for ``[[0]]``, which has no cycle. A reducible matrix raises ``NotUniqueError`` with its components.
+    Parameters
+    ----------
+    A : matrix or graph
+        Square, and real or complex. Each nonzero entry ``A[i, j]`` is an arc from i to j.
 
+    Returns
+    -------
+    int
+        The period. It is 0 for ``[[0]]``, which has no cycle.
+
+    Raises
+    ------
+    NotUniqueError
+        If the matrix is reducible. It holds the ``components``.
+
+    Notes
+    -----
+    Costs two linear searches.
+
+    Examples
+    --------
     >>> period([[0, 1, 0], [0, 0, 1], [1, 0, 0]])
     3
     """
@@ -122,8 +209,23 @@ def period(A: Any) -> int:
 
 
 def is_primitive(A: Any) -> bool:
-    """Return whether ``A`` is irreducible with period 1, so that some power of ``abs(A)`` is positive. Linear time.
+    """Tell whether a matrix is irreducible with period 1, so that some power of ``abs(A)`` is positive.
 
+    Parameters
+    ----------
+    A : matrix or graph
+        Square, and real or complex. Each nonzero entry ``A[i, j]`` is an arc from i to j.
+
+    Returns
+    -------
+    bool
+
+    Notes
+    -----
+    Costs two linear searches.
+
+    Examples
+    --------
     >>> is_primitive([[1, 1], [1, 0]]), is_primitive([[0, 1], [1, 0]])
     (True, False)
     """
@@ -133,8 +235,23 @@ def is_primitive(A: Any) -> bool:
 
 
 def has_support(A: Any) -> bool:
-    """Return whether the nonzero entries of the square matrix ``A`` include a perfect matching. Costs one matching.
+    """Tell whether the nonzero entries of a matrix include a perfect matching.
 
+    Parameters
+    ----------
+    A : matrix or graph
+        Square, and real or complex. Only the positions of its nonzero entries matter.
+
+    Returns
+    -------
+    bool
+
+    Notes
+    -----
+    Costs one matching.
+
+    Examples
+    --------
     >>> has_support([[1, 1], [0, 1]]), has_support([[1, 1], [0, 0]])
     (True, False)
     """
@@ -142,10 +259,28 @@ def has_support(A: Any) -> bool:
 
 
 def has_total_support(A: Any) -> bool:
-    """Return whether ``A`` has support and each nonzero entry is on a perfect matching: whether it can be balanced.
+    """Tell whether a matrix has support and each nonzero entry is on a perfect matching, so that it can be balanced.
 
+    Parameters
+    ----------
+    A : matrix or graph
+        Square, and real or complex. Only the positions of its nonzero entries matter.
+
+    Returns
+    -------
+    bool
+
+    Notes
+    -----
     Costs one matching and one search.
 
+    References
+    ----------
+    Sinkhorn and Knopp, Concerning nonnegative matrices and doubly stochastic matrices, Pacific Journal of
+    Mathematics 21, 1967.
+
+    Examples
+    --------
     >>> has_total_support([[0, 1], [1, 0]]), has_total_support([[1, 1], [0, 1]])
     (True, False)
     """
@@ -158,10 +293,25 @@ def has_total_support(A: Any) -> bool:
 
 
 def is_fully_indecomposable(A: Any) -> bool:
-    """Return whether no s rows and t columns of the n by n matrix ``A`` meet only in zeros with s + t >= n.
+    """Tell whether no s rows and t columns of an n by n matrix meet only in zeros, with s + t >= n.
 
-    Such a matrix has total support, and its balancing factors are unique. Costs one matching and one search.
+    Such a matrix has total support, and its balancing factors are unique up to a constant.
 
+    Parameters
+    ----------
+    A : matrix or graph
+        Square, and real or complex. Only the positions of its nonzero entries matter.
+
+    Returns
+    -------
+    bool
+
+    Notes
+    -----
+    Costs one matching and one search.
+
+    Examples
+    --------
     >>> is_fully_indecomposable([[1, 1], [1, 1]]), is_fully_indecomposable([[0, 1], [1, 0]])
     (True, False)
     """
@@ -171,11 +321,26 @@ def is_fully_indecomposable(A: Any) -> bool:
 
 
 def find_obstacle(A: Any, wanted: str) -> Obstacle | None:
-    """Return the proof that the square matrix ``A`` lacks the ``wanted`` property, or ``None`` if it has it.
+    """Find the proof that a matrix lacks a property.
 
-    The properties are ``"irreducible"``, ``"primitive"``, ``"support"``, ``"total_support"`` and
-    ``"fully_indecomposable"``. Costs at most one matching and two searches.
+    Parameters
+    ----------
+    A : matrix or graph
+        Square, and real or complex. Only the positions of its nonzero entries matter.
+    wanted : {"irreducible", "primitive", "support", "total_support", "fully_indecomposable"}
+        The property.
 
+    Returns
+    -------
+    Obstacle or None
+        The proof, or ``None`` if the matrix has the property.
+
+    Notes
+    -----
+    Costs at most one matching and two searches.
+
+    Examples
+    --------
     >>> find_obstacle([[1, 1], [0, 1]], "total_support").reason
     'no perfect matching has entry (0, 1)'
     >>> find_obstacle([[1, 1], [0, 1]], "irreducible")

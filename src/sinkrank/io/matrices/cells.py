@@ -53,13 +53,17 @@ class Cells(NamedTuple):
             raise bad_cell(self.lines[names.index("")], column, "", "a name")
         return names
 
-    def positions(self, k: int, first: int, count: int) -> Ints:
-        """Column k of the indices, from 0, where the file numbers ``count`` things from ``first``."""
+    def positions(self, k: int, first: int, count: int, column: int | None = None) -> Ints:
+        """Column k of the indices, from 0, where the file numbers ``count`` things from ``first``.
+
+        It is that ``column`` of the file, if not also its column k.
+        """
         values = self.integers(k)
         assert values is not None
         if values.min(initial=first) < first or values.max(initial=first - 1) >= first + count:
             row = ((values < first) | (values >= first + count)).argmax()
-            raise bad_cell(self.lines[row], k, str(values[row]), f"a whole number from {first} to {first + count - 1}")
+            rule = f"a whole number from {first} to {first + count - 1}"
+            raise bad_cell(self.lines[row], k if column is None else column, str(values[row]), rule)
         values -= first
         return values
 

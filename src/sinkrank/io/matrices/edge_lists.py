@@ -1,4 +1,4 @@
-"""A sparse matrix as lines of from, to and weight."""
+"""A sparse matrix as lines of from, to and weight, and perhaps time."""
 
 import re
 import warnings
@@ -9,10 +9,11 @@ import numpy as np
 
 from sinkrank.data.names import LabelEncoder, encode, in_order
 from sinkrank.errors import InputError, counted
-from sinkrank.io.matrices.cells import Cells, Columns
+from sinkrank.io.matrices.cells import Cells, Columns, parsed
 from sinkrank.io.matrices.entries import MatrixFile, assembled, check_shape
 from sinkrank.io.matrices.top import Top, are_whole, are_words
 from sinkrank.matrix import validation
+from sinkrank.matrix.edges import among
 from sinkrank.results import Ints
 from sinkrank.spelling import lookalikes, texts, worded_groups
 
@@ -24,6 +25,7 @@ _HEADINGS = tuple(
         "weight|value|count|cost|rate|probability",
     )
 )
+_TIME_HEADING = re.compile("time|transit([ _]?time)?|duration|tokens", re.IGNORECASE)
 
 
 def headed_columns(header: Sequence[str]) -> list[int] | None:
@@ -36,7 +38,7 @@ def headed_columns(header: Sequence[str]) -> list[int] | None:
     return tails + heads + weights if len(weights) == min(len(others), 1) else None
 
 
-def read_edge_list(top: Top, absent: float, is_sure: bool = True) -> MatrixFile:
+def read_edge_list(top: Top, is_sure: bool = True) -> MatrixFile:
     """Unless it ``is_sure`` to be one, the list must look like a graph's."""
     width, has_header = top.filled_width, _has_header(top)
     if width < 2:
@@ -44,20 +46,23 @@ def read_edge_list(top: Top, absent: float, is_sure: bool = True) -> MatrixFile:
     if len(top.rows) == has_header:
         raise InputError("the file holds a header but no entries")
     positions = (has_header and headed_columns(top.rows[0])) or list(range(min(width, 3)))
+    if has_header and len(positions) == 3:
+        positions += _time_column(top, positions)
     has_actions = top.is_numbered and all(are_words(row[3:]) for row in top.rows if any(row[3:]))
     if top.is_numbered and width > 3 and not has_actions:
         raise InputError(f"line {top.lines[-1]} has {width} numbers, but a chain's lines are from, to and weight")
     are_numbers = top.is_numbered or all(are_whole(top.column(k, has_header)) for k in positions[:2])
     columns = Columns(top.width, positions[:2], positions[2:], whole=are_numbers, indices=top.is_numbered)
     cells = top.read(columns._replace(may_be_longer=has_actions or width > 3), has_header)
-    values = cells.numbers.ravel() if columns.numbers else np.ones(len(cells.lines))
+    values = cells.numbers[:, 0] if columns.numbers else np.ones(len(cells.lines))
+    times = cells.numbers[:, 1] if len(positions) > 3 else None
     if top.counts and top.counts[1] != len(values):
         raise InputError(f"the first line promises {top.counts[1]:,} entries, but the file holds {len(values):,}")
 
     nodes, (tails, heads) = _positions(cells, top.counts) if top.is_numbered else _nodes(cells)
     if not is_sure and isinstance(nodes[0], int) and (has_header or not _is_graph(nodes, tails, heads)):
         raise ambiguity(len(values), width)
-    matrix = assembled(tails, heads, values, (len(nodes), len(nodes)), absent)
+    matrix = assembled(tails, heads, values, (len(nodes), len(nodes)))
     roles = [top.rows[0][k] for k in positions] if has_header else ["from", "to", "weight"][: len(positions)]
     n_arcs = validation.unchecked(matrix).size
     size = f"{counted(len(nodes), 'node')} and {counted(n_arcs, 'arc')}"
@@ -69,7 +74,18 @@ def read_edge_list(top: Top, absent: float, is_sure: bool = True) -> MatrixFile:
     if isinstance(nodes[0], str) and (groups := lookalikes(nodes)):
         notes.append(f"{worded_groups(nodes, groups)} are taken for different nodes")
         warnings.warn(notes[-1], stacklevel=2)
-    return MatrixFile(matrix, None if nodes == range(len(nodes)) else tuple(nodes), "; ".join(notes))
+    edges = among(nodes, tails, heads, values, times)
+    return MatrixFile(matrix, None if nodes == range(len(nodes)) else tuple(nodes), "; ".join(notes), edges=edges)
+
+
+def _time_column(top: Top, used: list[int]) -> list[int]:
+    """The one column, if any, that is headed as the time that an arc takes and has numbers below."""
+    headed = [k for k, cell in enumerate(top.rows[0]) if _TIME_HEADING.fullmatch(cell) and k not in used]
+    return (
+        headed
+        if len(headed) == 1 and parsed([cell.replace(",", ".") for cell in top.column(headed[0], 1)]) is not None
+        else []
+    )
 
 
 def _has_header(top: Top) -> bool:

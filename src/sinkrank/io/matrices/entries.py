@@ -1,12 +1,14 @@
 """What the matrix readers share: their result and their limits."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.matrix import Sparse
+from sinkrank.matrix.edges import EdgeList
 from sinkrank.matrix.validation import MAX_SIDE
 from sinkrank.results import Floats, Ints, result
 
@@ -15,11 +17,23 @@ MAX_EMPTY_ROWS = 10_000_000  # each costs memory that the size of the file does 
 
 @result
 class MatrixFile:
-    """A float64 ``matrix`` (an ndarray or a ``csr_array``), its nodes' ``names`` or ``None``, and how it was read.
+    """A matrix from a file, with its names and an account of how it was read.
 
-    Where a table's rows and columns are different things, ``names`` is ``None`` and ``row_names`` and ``col_names``
-    hold its labels.
+    Attributes
+    ----------
+    matrix : ndarray or csr_array
+        The entries, in float64.
+    names : tuple or None
+        The names of the nodes, if the file has them and its rows and columns are the same things.
+    reading : str
+        How the file was understood.
+    row_names, col_names : tuple or None
+        The labels of a table whose rows and columns are different things.
+    edges : EdgeList or None
+        For a list of arcs, the arcs as they stand in the file, with their names and any times.
 
+    Examples
+    --------
     >>> MatrixFile(np.eye(2), ("x", "y"), "by hand")
     MatrixFile(matrix=<2 x 2 values>, names=('x', 'y'), reading='by hand', row_names=None, col_names=None)
     """
@@ -29,6 +43,7 @@ class MatrixFile:
     reading: str
     row_names: tuple[Any, ...] | None = None
     col_names: tuple[Any, ...] | None = None
+    edges: EdgeList | None = field(default=None, repr=False)
 
 
 def check_shape(shape: Sequence[int], n_entries: int) -> None:
@@ -40,16 +55,14 @@ def check_shape(shape: Sequence[int], n_entries: int) -> None:
         )
 
 
-def assembled(rows: Ints, cols: Ints, values: Floats, shape: tuple[int, int], absent: float = 0.0) -> Any:
+def assembled(rows: Ints, cols: Ints, values: Floats, shape: tuple[int, int]) -> Any:
     """A ``Sparse`` or, if a position repeats, a ``csr_array`` that stores each repeat.
 
     Whatever takes that for a matrix adds the repeats up, and whatever takes it for a graph can see the parallel arcs.
     """
     matrix = Sparse.from_triples(rows, cols, values, shape)
-    if not (n_repeats := len(values) - matrix.size):
+    if matrix.size == len(values):
         return matrix
-    if absent != 0:
-        raise InputError(f"{n_repeats:,} of the entries repeat a position, but logs and weights do not add up")
     from scipy.sparse import csr_array
 
     order = np.lexsort((cols, rows))

@@ -49,7 +49,7 @@ def read_market(source: Source, absent: float) -> MatrixFile:
         rows, cols = cells.positions(0, 1, m), cells.positions(1, 1, n)
         if symmetry != "general":
             rows, cols, values = _both_halves(rows, cols, values, is_skew, cells.lines)
-        matrix: Any = assembled(rows, cols, values, (m, n), absent)
+        matrix: Any = assembled(rows, cols, values, (m, n))
     elif symmetry == "general":
         matrix = values.reshape(n, m).T.copy()
     else:

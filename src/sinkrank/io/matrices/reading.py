@@ -9,14 +9,23 @@ import numpy as np
 
 from sinkrank.errors import InputError, check_choice
 from sinkrank.io.matrices.arrays import read_npy, read_npz
+from sinkrank.io.matrices.dimacs import is_dimacs, read_dimacs
 from sinkrank.io.matrices.entries import MatrixFile, assembled, public_form
 from sinkrank.io.matrices.market import read_market
 from sinkrank.io.matrices.text import read_dense, read_edges, read_plain
 from sinkrank.io.sources import Readable, Source, open_source
-from sinkrank.matrix import Sparse
+from sinkrank.matrix import Sparse, validation
+from sinkrank.matrix.edges import EdgeList, among
 from sinkrank.results import Ints
 
-MATRIX_FORMATS = {"mtx": read_market, "npy": read_npy, "npz": read_npz, "dense": read_dense, "edges": read_edges}
+MATRIX_FORMATS = {
+    "mtx": read_market,
+    "npy": read_npy,
+    "npz": read_npz,
+    "dense": read_dense,
+    "edges": read_edges,
+    "dimacs": read_dimacs,
+}
 
 
 def read_matrix(
@@ -27,13 +36,13 @@ def read_matrix(
     symmetric: bool = False,
     encoding: str | None = None,
 ) -> MatrixFile:
-    r"""Read Matrix Market, npy, npz, a dense table or an edge list, in time and memory linear in its size.
+    r"""Read Matrix Market, npy, npz, a dense table, an edge list or a DIMACS graph.
 
     Parameters
     ----------
-    source
+    source : path or file
         A path, ``"-"`` for standard input, or a binary file object, gzipped or not.
-    format : {"mtx", "npy", "npz", "dense", "edges"}, optional
+    format : {"mtx", "npy", "npz", "dense", "edges", "dimacs"}, optional
         By default the contents decide.
     absent : float
         What an empty cell stands for: 0, or an infinity among logs and weights.
@@ -45,7 +54,19 @@ def read_matrix(
     Returns
     -------
     MatrixFile
-        The ``matrix``, its ``names``, and a ``reading`` that says how the file was understood.
+        The ``matrix``, its ``names``, and a ``reading`` that says how the file was understood. A list of arcs also
+        gives its ``edges``, in which parallel arcs stay apart.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read as a matrix. The message gives the line and the cause.
+    OSError
+        If the file cannot be opened.
+
+    Notes
+    -----
+    Takes time and memory linear in the size of the file. Nothing in a file is ever unpickled or run.
 
     Examples
     --------
@@ -59,9 +80,18 @@ def read_matrix(
 
 
 def load_matrix(
-    source: Readable, format: str | None, absent: float, symmetric: bool, encoding: str | None
+    source: Readable,
+    format: str | None,
+    absent: float,
+    symmetric: bool,
+    encoding: str | None,
+    *,
+    may_repeat: bool = False,
 ) -> MatrixFile:
-    """As ``read_matrix``, but a sparse matrix stays a ``Sparse``, which spares a command the import of SciPy."""
+    """As ``read_matrix``, but a sparse matrix stays a ``Sparse``, which spares a command the import of SciPy.
+
+    A list of weighted arcs ``may_repeat`` a position, if the caller takes its ``edges``.
+    """
     if format is not None:
         check_choice("format", format, MATRIX_FORMATS)
     if absent not in (0, -np.inf, np.inf):
@@ -71,9 +101,27 @@ def load_matrix(
         _check_konect_kind(opened, symmetric)
         found = (MATRIX_FORMATS[format] if format else read_plain)(opened, absent)
         found = replace(found, reading=opened.with_encoding(found.reading))
+        if absent != 0 and not (may_repeat and found.edges is not None):
+            _refuse_repeats(found)
         if not symmetric:
             return found
-        return replace(found, matrix=_mirrored(found, absent), reading=f"{found.reading}; mirrored")
+        matrix, edges = _mirrored(found, absent), found.edges and _both_ways(found.edges)
+        return replace(found, matrix=matrix, edges=edges, reading=f"{found.reading}; mirrored")
+
+
+def _refuse_repeats(found: MatrixFile) -> None:
+    if validation.is_scipy(found.matrix):  # as it is only where it stores a position twice
+        n_repeats = found.matrix.nnz - validation.unchecked(found.matrix).size
+        raise InputError(f"{n_repeats:,} of the entries repeat a position, but logs and weights do not add up")
+
+
+def _both_ways(edges: EdgeList) -> EdgeList:
+    """Add the reverse of each arc that has none."""
+    n, tails, heads = edges.shape[0], edges.tails.astype(np.int64), edges.heads.astype(np.int64)
+    alone = np.flatnonzero(~np.isin(heads * n + tails, tails * n + heads))
+    weights = np.append(edges.weights, edges.weights[alone])
+    times = None if edges.times is None else np.append(edges.times, edges.times[alone])
+    return among(edges.labels, np.append(tails, heads[alone]), np.append(heads, tails[alone]), weights, times)
 
 
 def _check_konect_kind(source: Source, symmetric: bool) -> None:
@@ -90,6 +138,8 @@ def _format_of(source: Source) -> str | None:
     for format, signature in (("npy", rb"\x93NUMPY"), ("npz", rb"PK\x03\x04"), ("mtx", rb"(?i)%+ *MatrixMarket")):
         if re.match(signature, start):
             return format
+    if is_dimacs(start):
+        return "dimacs"
     return source.suffix if source.suffix in ("npy", "npz", "mtx") else None
 
 

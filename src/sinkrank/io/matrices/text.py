@@ -29,7 +29,7 @@ def read_plain(source: Source, absent: float) -> MatrixFile:
     first, width = top.rows[0], top.filled_width
     headed = headed_columns(first)
     if top.counts or (headed and len(first[headed[0]]) > 1):  # single letters may as well be nodes
-        return read_edge_list(top, absent)
+        return read_edge_list(top)
     has_header = are_words(first[1:width]) and len(top.rows) > 1
     has_corner = not first[0] or len(first) != top.width or (width > 2 and has_header and _repeats_row_names(top))
     if width < 2 or has_corner:
@@ -39,17 +39,17 @@ def read_plain(source: Source, absent: float) -> MatrixFile:
     are_numbers = all(map(str.isdigit, tails + heads))
     is_announced = top.is_numbered or any(map(_OF_A_GRAPH.search, top.comments))
     if (is_announced and are_numbers) or (top.is_numbered and width <= 3):
-        return read_edge_list(top, absent)
+        return read_edge_list(top)
     if width > 3 or (width == 3 and are_words(top.column(2, has_header))):
         return _dense(top, absent)
     if any(are_words([cell]) for cell in heads):
-        return read_edge_list(top, absent)
+        return read_edge_list(top)
     if not all(map(str.isdigit, heads)) or not (are_numbers or are_words(tails[:1])):
         return _dense(top, absent)
     if not are_numbers or len(tails) == width:
         raise ambiguity(len(tails), width)
     has_fractions = width == 3 and not has_header and not all(map(str.isdigit, top.column(2)))
-    return read_edge_list(top, absent, is_sure=has_fractions)
+    return read_edge_list(top, is_sure=has_fractions)
 
 
 def read_dense(source: Source, absent: float) -> MatrixFile:
@@ -57,7 +57,7 @@ def read_dense(source: Source, absent: float) -> MatrixFile:
 
 
 def read_edges(source: Source, absent: float) -> MatrixFile:
-    return read_edge_list(Top(source), absent)
+    return read_edge_list(Top(source))
 
 
 def _repeats_row_names(top: Top) -> bool:
