@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import sinkrank as sr
 from sinkrank.reference.transport import transport as by_reference
-from sinkrank.scaling import entropic
+from sinkrank.scaling import coarse, entropic
 
 METRICS = ["sqeuclidean", "euclidean", "cosine"]
 
@@ -91,10 +91,36 @@ def test_clouds_and_tables_in_both_precisions(rng, metric, dimensions, dtype, to
     check(sr.transport(M.astype(dtype), a, b, eps=0.03, tol=tol), M.astype(dtype), a, b, 0.03, tol=tol)
 
 
+@pytest.mark.parametrize(("relax", "shift"), [(None, 0), (None, 30), (0.5, 0), (0.05, 2)])
+def test_a_start_from_cells_saves_passes_and_changes_nothing(rng, monkeypatch, relax, shift):
+    x, y, a, b = rng.random((700, 2)), rng.random((600, 2)) ** 2 + shift, shares(rng, 700), shares(rng, 600)
+    monkeypatch.setattr(coarse, "FEWEST_PAIRS", np.inf)
+    cold = sr.transport(sr.PointClouds(x, y), a, b, eps=0.03, relax=relax)
+    monkeypatch.setattr(coarse, "FEWEST_PAIRS", 0)
+    warm = sr.transport(sr.PointClouds(x, y), a, b, eps=0.03, relax=relax)
+    check(warm, cdist(x, y, "sqeuclidean"), a, b, 0.03, relax)
+    assert warm.iterations < cold.iterations or relax == 0.05
+    assert abs(sr.sinkhorn_divergence(x, x[::-1], eps=0.03).value) < 1e-9
+
+
 def test_clouds_far_from_the_origin_and_from_each_other(rng):
     x, y = rng.random((150, 2)) + 1e4, rng.random((150, 2)) + 1e4 + 5
     found = sr.transport(sr.PointClouds(x, y), eps=0.05, tol=1e-3)
     check(found, cdist(x, y, "sqeuclidean"), *[np.full(150, 1 / 150)] * 2, 0.05, tol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_relaxed_transport_with_far_outliers(seed):
+    rng = np.random.default_rng(seed)
+    x, y, a, b = rng.standard_t(2, (300, 3)), rng.standard_t(2, (250, 3)), shares(rng, 300, 3), shares(rng, 250, 3)
+    eps, relax = 10 ** rng.uniform(-4, -2), 10 ** rng.uniform(-2, 0)
+    check(sr.transport(sr.PointClouds(x, y), a, b, eps=eps, relax=relax), cdist(x, y, "sqeuclidean"), a, b, eps, relax)
+
+
+def test_the_cost_is_accurate_where_single_precision_is_not(rng):
+    x, y, even = rng.random((300, 2)) / 10, rng.random((300, 2)) / 10 + 10, np.full(300, 1 / 300)
+    found = sr.transport(sr.PointClouds(x, y), eps=1e-3, tol=1e-3)
+    check(found, cdist(x, y, "sqeuclidean"), even, even, 1e-3, tol=1e-3)
 
 
 def test_zero_weights_send_nothing_and_still_get_potentials(rng):

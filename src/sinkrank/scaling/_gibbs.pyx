@@ -256,8 +256,9 @@ cdef class Gibbs(Mixed):
         self._tour(LOGS, _collect, &found, 0, self.n_rows)
         return arrays
 
-    def weighted_products(self, const double[::1] x, bint is_rough):
-        """Return the products of x with the entries times their scores."""
+    def weighted_products(self, const double[::1] x, double allowed):
+        """Return the products of x with the entries times their scores, each entry right to ``allowed``."""
+        cdef bint is_rough = self.error > 0 and self.rounding <= allowed  # the last pass has shown the range to suit
         array = np.empty(self.n_rows)
         cdef double[::1] out = array
         cdef Source source = self.source

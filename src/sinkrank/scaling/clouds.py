@@ -50,10 +50,9 @@ class PointClouds:
         sizes = f"{len(self.x):,} by {len(self.y):,} points in {self.x.shape[1]} dimensions"
         return f"PointClouds({sizes}, metric={self.metric!r})"
 
-    def scores(self, rows: Ints | slice, cols: Ints | slice, *, is_transposed: bool = False) -> Distances:
+    def scores(self, rows: Ints | slice, cols: Ints | slice) -> Distances:
         """The costs between some of the points."""
-        sides = self.embedded(self.x[rows]), self.embedded(self.y[cols])
-        return Distances(*(sides[::-1] if is_transposed else sides), takes_root=self.metric == "euclidean")
+        return Distances(self.embedded(self.x[rows]), self.embedded(self.y[cols]), self.metric == "euclidean")
 
     def embedded(self, points: Floats) -> Floats:
         """On a sphere of radius sqrt(1/2), a squared distance is 1 less the cosine."""

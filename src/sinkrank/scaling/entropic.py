@@ -14,6 +14,7 @@ from sinkrank.linalg.iteration._iteration import Iteration, Map
 from sinkrank.linalg.iteration._maps import RelaxedMap, SinkhornMap, SymmetricMap
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats
+from sinkrank.scaling._gibbs import Gibbs
 from sinkrank.scaling.factors import on_grid
 from sinkrank.scaling.newton import NewtonScaling, RelaxedNewton
 from sinkrank.scaling.scores import Scores
@@ -23,6 +24,7 @@ FIRST_STAGE = 300
 STAGE_RATIO = 3
 STAGE_TOL = 0.05
 WIDE = 30  # the spread of the logs of factors at which they are moved into the kernel
+SATURATED = 100  # beyond which a relaxed factor may have stood still only because its product underflowed
 NEGLIGIBLE = 1e-30  # a point that sends a smaller share of its weight has no say in convergence
 PATIENCE = 100  # steps
 STEPS_PER_DENSITY = 4000  # that Newton's method costs on all the entries
@@ -31,6 +33,18 @@ MOST_STEPS = 100_000
 REACH = 12.0  # by which Newton's steps may raise the log of an entry, before the entries are chosen again
 FEW_PER_POINT = 15  # entries, below which the reach may grow
 MOST_TRUNCATIONS = 300
+
+
+def log_products(scores: Scores, scale: float, logs: Floats, side: int) -> Floats:
+    """The logs of exp(scale * scores) times exp(logs), for each row (side 0) or column (side 1), in any range."""
+
+    def kernel(own_shifts: Floats) -> Gibbs:
+        return scores.kernel(scale, logs, own_shifts) if side else scores.kernel(scale, own_shifts, logs)
+
+    peaks = kernel(np.zeros(scores.shape[side])).peaks(0)[side]
+    with np.errstate(divide="ignore"):
+        products: Floats = peaks + np.log(kernel(-peaks).sums()[side])
+    return products
 
 
 class Entropic:
@@ -44,14 +58,20 @@ class Entropic:
         self.steps, self.residual, self._prefers_newton = 0, math.inf, False
         self.excess_mass = 0.0  # of the plan over the rows' targets; only symmetric steps leave any
 
-    def solve(self, scale: float, extremes: tuple[float, float], softness: float, tol: float) -> bool:
+    def solve(
+        self,
+        scale: float,
+        extremes: tuple[float, float],
+        softness: float,
+        tol: float,
+        start: tuple[Floats, Floats] | None = None,
+    ) -> bool:
         """``extremes`` bound the finite scores. Says whether the sums are right to ``tol``."""
         spread, (m, n) = abs(scale) * (extremes[1] - extremes[0]), self._scores.shape
-        n_stages = (
-            0 if spread <= DIRECT or self._is_symmetric else math.ceil(math.log(spread / FIRST_STAGE, STAGE_RATIO))
-        )
+        is_direct = spread <= DIRECT or self._is_symmetric or start is not None
+        n_stages = 0 if is_direct else math.ceil(math.log(spread / FIRST_STAGE, STAGE_RATIO))
         peak = max(scale * extremes[0], scale * extremes[1]) / STAGE_RATIO**n_stages
-        f, g = np.full(m, -peak / 2), np.full(n, -peak / 2)
+        f, g = start or (np.full(m, -peak / 2), np.full(n, -peak / 2))
         with np.errstate(all="ignore"):
             for stage in range(n_stages, -1, -1):
                 self.scale, self._softness = scale / STAGE_RATIO**stage, softness * STAGE_RATIO**stage
@@ -76,6 +96,7 @@ class Entropic:
             return True
         reach = REACH
         for attempt in range(MOST_TRUNCATIONS):
+            self._settle_negligible()
             if self._iterate(tol, 0):
                 return True
             if (logs := self._truncated(tol, reach)) is None:
@@ -108,12 +129,14 @@ class Entropic:
             self.col = self.row if self._is_symmetric else iteration.point.copy()
             if self._is_symmetric:  # a half step divides each factor by the root of its sum over its target
                 self.excess_mass = float((self._a * ((self.row / iteration.next_point) ** 2 - 1)).sum())
+            if has_converged and self._softness and self._absorb_if_wide(SATURATED):
+                has_converged, self.residual = False, 1.0
             if has_converged or taken >= 2 * patience:
                 return has_converged
             if length >= 16 and math.log(self.residual / tol) * length > patience * math.log(best / self.residual):
                 return False
             best, length = self.residual, min(4 * length, max(16, int(patience) // 8))
-            self._absorb_if_wide()
+            self._absorb_if_wide(WIDE)
 
     def _map(self) -> Map:
         self.kernel = self._scores.kernel(self.scale, *self.offsets)
@@ -126,18 +149,31 @@ class Entropic:
         col_targets = (1 + s) * np.log(self._b) - s * self.offsets[1]
         return RelaxedMap(self.kernel, row_targets, col_targets, 1 / (1 + s), NEGLIGIBLE * self._b)
 
-    def _absorb_if_wide(self) -> None:
+    def _absorb_if_wide(self, limit: float) -> bool:
         rests = [np.log(self.row / self._a), np.log(self.col / self._b)]
         for rest, offset in zip(rests, self.offsets, strict=True):
             rest[self._softness * (offset + rest) > -math.log(NEGLIGIBLE)] = 0
-        if max(np.ptp(rest) + abs(rest.mean()) for rest in rests) > WIDE:
+        if is_wide := bool(max(np.ptp(rest) + abs(rest.mean()) for rest in rests) > limit):
             self._move_to(self.offsets, *rests)
+        return is_wide
 
     def _recentre(self) -> None:
         """Take the step with maxima in place of sums, which cannot leave the range."""
         g, power = self.potentials()[1], 1 / (1 + self._softness)
         row_peaks, col_peaks = self._scores.kernel(self.scale, np.zeros(len(self._a)), g).peaks(power)
         self._move_to((0.0, 0.0), -power * row_peaks, -power * (col_peaks - g))
+
+    def _settle_negligible(self) -> None:
+        """Take Sinkhorn's step in logs for the points whose sums are too small for the kernel, or for Newton."""
+        for own, other_weights in (0, self._b), (1, self._a):
+            potentials = self.potentials()
+            is_negligible = self._softness * potentials[own] > -math.log(NEGLIGIBLE)
+            if is_negligible.any():
+                logs = potentials[1 - own] + np.log(other_weights)
+                wanted = -log_products(self._scores, self.scale, logs, own) / (1 + self._softness)
+                rests = [np.log(self.row / self._a), np.log(self.col / self._b)]
+                rests[own] = np.where(is_negligible & np.isfinite(wanted), wanted - self.offsets[own], rests[own])
+                self._move_to(self.offsets, *rests)
 
     def _log_sums(self) -> tuple[Floats, Floats]:
         """The logs of the sums that the potentials ask for, or infinity where those are negligible."""

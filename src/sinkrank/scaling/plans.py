@@ -32,9 +32,8 @@ class CostTable:
             least, greatest = min(least, 0), float(table.max(where=table < math.inf, initial=0))
         self._extremes = least, greatest
 
-    def scores(self, rows: Ints | slice, cols: Ints | slice, *, is_transposed: bool = False) -> Table:
-        part = self.table[rows][:, cols]
-        return Table(np.ascontiguousarray(part.T if is_transposed else part), self._extremes)
+    def scores(self, rows: Ints | slice, cols: Ints | slice) -> Table:
+        return Table(np.ascontiguousarray(self.table[rows][:, cols]), self._extremes)
 
 
 Costs = CostTable | PointClouds

@@ -59,12 +59,14 @@ class Distances(Scores):
 
     def __init__(self, x: Floats, y: Floats, takes_root: bool) -> None:
         self.shape, self.takes_root, dimensions = (len(x), len(y)), takes_root, x.shape[1]
-        centre = (y.min(axis=0) + y.max(axis=0)) / 2
+        self.x, self.y = np.asfortranarray(x), np.asfortranarray(y)  # NumPy is slow along short rows
+        centre = (self.y.min(axis=0) + self.y.max(axis=0)) / 2
         # Only the copies in single precision are centred, so the others' differences are as exact as they can be.
+        centred = self.x - centre, self.y - centre
         with np.errstate(over="ignore", under="ignore"):
-            self.points = np.ascontiguousarray(x, np.float64), (x - centre).astype(np.float32, order="C")
-            self.panels = _in_panels(y.astype(np.float64, copy=False)), _in_panels((y - centre).astype(np.float32))
-        self._radius = max(float(np.linalg.norm(side - centre, axis=1).max()) for side in (x, y))
+            self.points = np.ascontiguousarray(x, np.float64), centred[0].astype(np.float32, order="C")
+            self.panels = _in_panels(self.y, np.float64), _in_panels(centred[1], np.float32)
+            self._radius = math.sqrt(max(float((side * side).sum(axis=1).max()) for side in centred))
         self.room = CACHED if dimensions <= FEW_DIMENSIONS else min(ROOM_PER_DIMENSION * dimensions, 2e9)
 
     def extremes(self) -> tuple[float, float]:
@@ -77,7 +79,8 @@ class Distances(Scores):
         return of_sums + UNIT * self._radius * (scale if self.takes_root else 2 * math.sqrt(largest * scale))
 
 
-def _in_panels(points: NDArray[Any]) -> NDArray[Any]:
+def _in_panels(points: Floats, dtype: type) -> NDArray[Any]:
     """As [panel, dimension, place], padded with copies of the last point."""
-    padded = points.take(np.arange(-(-len(points) // PANEL) * PANEL), axis=0, mode="clip")
-    return np.ascontiguousarray(padded.reshape(-1, PANEL, points.shape[1]).transpose(0, 2, 1))
+    padded = np.empty((points.shape[1], -(-len(points) // PANEL) * PANEL), dtype)
+    padded[:, : len(points)], padded[:, len(points) :] = points.T, points[-1, :, None]
+    return np.ascontiguousarray(padded.reshape(len(padded), -1, PANEL).transpose(1, 0, 2))

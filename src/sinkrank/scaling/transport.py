@@ -14,11 +14,14 @@ from sinkrank.matrix import Dense, validation
 from sinkrank.matrix.labels import in_order_of, labels_of
 from sinkrank.results import Floats, result
 from sinkrank.scaling.clouds import PointClouds
-from sinkrank.scaling.entropic import NEGLIGIBLE, Entropic
+from sinkrank.scaling.coarse import coarse_start
+from sinkrank.scaling.entropic import Entropic, log_products
 from sinkrank.scaling.plans import Costs, CostTable, Transport, stacked
+from sinkrank.scaling.scores import Distances
 from sinkrank.scaling.stacks import AT_ONCE, solve_easy_members
 
-ROUGH_ENOUGH = 1e-4  # a tolerance at which the cost may be summed in single precision
+ROUGH_ENOUGH = 1e-4  # a tolerance at which every pass may be in single precision
+FAINT = 1e-10  # a share of its weight, below which a point's potential may rest on those of negligible points
 ROUNDING = 4e-15  # of a potential over eps
 
 
@@ -174,7 +177,12 @@ def _solved(
     solver = Entropic(scores, a[rows], b[cols], is_symmetric=is_symmetric)
     rounding = ROUNDING * softness  # the targets depend on the potentials times the softness
     goal = min(tol, _tol_for_value(tol, greatest - least, eps) + 10 * rounding)
-    if not solver.solve(-1 / eps, (least, greatest), softness, MARGIN * goal):
+    start = (
+        coarse_start(scores, a[rows], b[cols], eps, softness, is_symmetric) if isinstance(scores, Distances) else None
+    )
+    if start is not None and tol >= ROUGH_ENOUGH:
+        scores.room = 0  # too few passes remain to repay storing the kernel
+    if not solver.solve(-1 / eps, (least, greatest), softness, MARGIN * goal, start):
         raise ConvergenceError(
             f"the sums were not accurate to {tol:g} after {counted(solver.steps, 'step')}; the residual is"
             f" {solver.residual:.3g}. Raise tol or eps"
@@ -182,13 +190,14 @@ def _solved(
     f, g = np.full(len(a), np.nan), np.full(len(b), np.nan)
     f[rows], g[cols] = solver.potentials()
     value = _dual_value(f[rows], g[cols], a[rows], b[cols], softness) - solver.excess_mass
-    is_rough = tol >= ROUGH_ENOUGH and solver.kernel.error > 0 and 1e-10 < eps < 1e10
-    cost = float((solver.row * solver.kernel.weighted_products(solver.col, is_rough)).sum())
+    allowed = tol / 10 if 1e-10 < eps < 1e10 else 0  # the costs must be within the range of single precision
+    cost = float((solver.row * solver.kernel.weighted_products(solver.col, allowed)).sum())
     (row_offsets, row), (col_offsets, col) = np.zeros((2, len(a))), np.zeros((2, len(b)))
     row_offsets[rows], col_offsets[cols], row[rows], col[cols] = *solver.offsets, solver.row, solver.col
     _fill_in(costs, eps, softness, (f, g), (a, b))
+    residual = solver.residual * (1 + solver.residual * (softness > 0)) + rounding  # a relaxed step's is first-order
     plan = costs, row_offsets, col_offsets, row, col
-    return Transport(cost, eps * value, eps * f, eps * g, solver.residual + rounding, solver.steps, eps, *plan)
+    return Transport(cost, eps * value, eps * f, eps * g, residual, solver.steps, eps, *plan)
 
 
 def _tol_for_value(tol: float, spread: float, eps: float) -> float:
@@ -213,16 +222,13 @@ def _fill_in(
     costs: Costs, eps: float, softness: float, potentials: tuple[Floats, Floats], weights: tuple[Floats, Floats]
 ) -> None:
     """Give a point that sends next to nothing the potential that the other side implies for it."""
-    is_known = [softness * side < -math.log(NEGLIGIBLE) for side in potentials]
+    is_settled = [softness * side < -math.log(FAINT) for side in potentials]
     for own, other in (0, 1), (1, 0):
-        if not is_known[own].all() and is_known[other].any():
-            unknown, known = np.flatnonzero(~is_known[own]), np.flatnonzero(is_known[other])
-            scores = costs.scores(known, unknown, is_transposed=True) if own else costs.scores(unknown, known)
+        if not is_settled[own].all():
+            unknown, known = np.flatnonzero(~is_settled[own]), np.flatnonzero(weights[other])
+            scores = costs.scores(known, unknown) if own else costs.scores(unknown, known)
             logs = potentials[other][known] + np.log(weights[other][known])
-            peaks = scores.kernel(-1 / eps, np.zeros(len(unknown)), logs).peaks()[0]
-            with np.errstate(divide="ignore"):
-                sums = np.log(scores.kernel(-1 / eps, -peaks, logs).sums()[0])
-            potentials[own][unknown] = -(peaks + sums) / (1 + softness)
+            potentials[own][unknown] = -log_products(scores, -1 / eps, logs, own) / (1 + softness)
 
 
 def _of_stack(table: Any, a: Any, b: Any, eps: float, relax: float, tol: float) -> Transport:
