@@ -119,9 +119,9 @@ cdef void _undo_clipped(Workspace* ws, double limit) noexcept nogil:
 
 cdef int _clip(const Workspace* ws, double limit, bint transposes, double* out) except -1 nogil:
     """Copy the costs, a band of rows at a time so that a transpose uses up its cache lines. NaN stays NaN."""
-    cdef Py_ssize_t i, j, band, m = ws.n_rows, n = ws.n_cols
+    cdef Py_ssize_t i, j, band = 0, m = ws.n_rows, n = ws.n_cols
     cdef double cost, ceiling = ws.factor * limit
-    for band in range(0, m, BAND):
+    while band < m:
         if transposes:
             for j in range(n):
                 for i in range(band, min(band + BAND, m)):
@@ -132,7 +132,8 @@ cdef int _clip(const Workspace* ws, double limit, bint transposes, double* out) 
                 for j in range(n):
                     cost = dense_cost(ws, i, j)
                     out[i * n + j] = ceiling if cost > ceiling else cost
-        if (band + BAND) & ROW_POLL_MASK == 0:
+        band += BAND
+        if band & ROW_POLL_MASK == 0:
             check_signals()
     return 0
 
