@@ -81,6 +81,6 @@ class Distances(Scores):
 
 def _in_panels(points: Floats, dtype: type) -> NDArray[Any]:
     """As [panel, dimension, place], padded with copies of the last point."""
-    padded = np.empty((points.shape[1], -(-len(points) // PANEL) * PANEL), dtype)
+    padded: NDArray[Any] = np.empty((points.shape[1], -(-len(points) // PANEL) * PANEL), dtype)
     padded[:, : len(points)], padded[:, len(points) :] = points.T, points[-1, :, None]
     return np.ascontiguousarray(padded.reshape(len(padded), -1, PANEL).transpose(1, 0, 2))
