@@ -13,12 +13,13 @@ from sinkrank.cli.arguments import Arguments, Parser, as_mapping, given, number
 from sinkrank.cli.messages import Progress, explained
 from sinkrank.data.ballots import UNRANKED
 from sinkrank.data.comparisons import Comparisons
-from sinkrank.data.tabular.options import COLUMNS, MEANINGS, ColumnNumber, flag
+from sinkrank.data.fixtures import Fixtures
+from sinkrank.data.tabular.options import COLUMNS, MEANINGS, SWITCHES, ColumnNumber, flag
 from sinkrank.data.tabular.players import warn_of_lookalikes
 from sinkrank.data.tabular.table import Notes
-from sinkrank.errors import InputError
+from sinkrank.errors import InputError, counted
 from sinkrank.io.games.delimited import read_aliases
-from sinkrank.io.games.reading import FORMATS, read
+from sinkrank.io.games.reading import FORMATS, read, read_fixtures
 
 FILE_HELP = "a table of games, PGN or PrefLib ballots, gzipped or not; - is standard input"
 KEYWORDS = (*MEANINGS, "encoding", "header", "quotes", "sheet", "unranked")
@@ -29,16 +30,16 @@ def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None
     option = parser.add_argument_group(title).add_argument
     # argparse takes whatever starts with a hyphen for a flag, unless this pattern matches it: -1=0 is a verdict.
     parser._negative_number_matcher = re.compile(r"-\.?\d|-\W*=")
-    forms: dict[str, dict[str, Any]] = {name: {"metavar": "COLUMN", "type": _column} for name in COLUMNS}
+    forms: dict[str, dict[str, Any]] = {name: {"metavar": "COLUMN", "type": column_name} for name in COLUMNS}
+    forms |= {name: {"action": "either"} for name in SWITCHES}
     forms |= {
         "neutral": {"metavar": "COLUMN[=VALUE]", "type": _column_with_value},
-        "covariates": {"metavar": "COLUMN", "type": _column, "action": "extend", "nargs": "+"},
+        "covariates": {"metavar": "COLUMN", "type": column_name, "action": "extend", "nargs": "+"},
         "rule": {"choices": ("result", "points")},
         "verdicts": {"metavar": "CELL=SHARE|skip", "type": _verdict, "action": "extend", "nargs": "+"},
         "decimal": {"metavar": "MARK", "choices": (".", ",")},
         "where": {"metavar": "COLUMN=VALUE", "type": _condition, "action": "extend", "nargs": "+"},
         "rename": {"metavar": "FILE", "help": "a table of two columns: a name, and the name to give it"},
-        "merge_names": {"action": "store_const", "const": True},
     }
     for name, meaning in MEANINGS.items():
         forms[name].setdefault("help", meaning)
@@ -53,21 +54,17 @@ def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None
     option("--unranked", choices=UNRANKED, help="those left off a ballot: not compared, or tied last (default: auto)")
 
 
-def read_games(paths: Sequence[str], args: Arguments, progress: Progress) -> tuple[Comparisons, list[str]]:
-    """Return the games of all the files, summed for a static fit, and a note of how each was read."""
+def read_games(
+    paths: Sequence[str], args: Arguments, progress: Progress, summed: bool = True, **overrides: Any
+) -> tuple[Comparisons, list[str]]:
+    """Return the games of all the files, by default summed for a static fit, and a note of how each was read."""
     for path, times in Counter(map(os.path.realpath, paths)).most_common(1):
         if times > 1:
             raise InputError(f"{os.path.basename(path)} is given {times} times, so its games would be counted again")
-    options, parts = given(args, *KEYWORDS), []
-    if args.verdicts:
-        options["verdicts"] = as_mapping("--verdicts", args.verdicts)
-    if args.where:
-        options["where"] = {name: [value for other, value in args.where if other == name] for name, _ in args.where}
-    if args.rename:
-        options["rename"] = read_aliases(args.rename)
+    options, parts = _options(args) | overrides, []
     for path in paths:
         progress.stage = f"reading {path}"
-        parts.append(read(path, format=args.input_format, summed=True, **options))
+        parts.append(read(path, format=args.input_format, summed=summed, **options))
     games = reduce(add, parts)
     if len(parts) > 1:
         warn_of_lookalikes(games.players, Notes(), can_merge_all=False)
@@ -78,19 +75,41 @@ def read_games(paths: Sequence[str], args: Arguments, progress: Progress) -> tup
     ]
 
 
-def _column(text: str) -> str:
+def read_fixture_files(paths: Sequence[str], args: Arguments, progress: Progress) -> tuple[Fixtures, list[str]]:
+    """Return the games to come in all the files, and a note of their number in each."""
+    options, parts = _options(args), []
+    for path in paths:
+        progress.stage = f"reading {path}"
+        parts.append(read_fixtures(path, format=args.input_format, **options))
+    return reduce(add, parts), [
+        f"Reading {path}: {counted(len(part), 'fixture')}" for path, part in zip(paths, parts, strict=True)
+    ]
+
+
+def _options(args: Arguments) -> dict[str, Any]:
+    options = given(args, *KEYWORDS)
+    if args.verdicts:
+        options["verdicts"] = as_mapping("--verdicts", args.verdicts)
+    if args.where:
+        options["where"] = {name: [value for other, value in args.where if other == name] for name, _ in args.where}
+    if args.rename:
+        options["rename"] = read_aliases(args.rename)
+    return options
+
+
+def column_name(text: str) -> str:
     return ColumnNumber(text) if text.isascii() and text.isdecimal() else text
 
 
 def _column_with_value(text: str) -> str | tuple[str, str]:
-    return _condition(text) if "=" in text else _column(text)
+    return _condition(text) if "=" in text else column_name(text)
 
 
 def _condition(text: str) -> tuple[str, str]:
     column, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not a column and a value, such as season=2024")
-    return _column(column), value
+    return column_name(column), value
 
 
 def _verdict(text: str) -> tuple[str, float | None]:

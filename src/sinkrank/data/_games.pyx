@@ -66,3 +66,15 @@ def add_to_groups(const int64_t[::1] group, const double[::1] weight, double[::1
             n_found += total < 0
             totals[group[k]] = total + (total < 0) + weight[k]
     return firsts[:n_found]
+
+
+def extremes_of_groups(const int64_t[::1] group, const double[::1] lows, const double[::1] highs, Py_ssize_t n_groups):
+    """The least of the ``lows`` and the greatest of the ``highs`` in each group. A NaN makes the least -inf."""
+    least_found, greatest_found = np.full(n_groups, np.inf), np.full(n_groups, -np.inf)
+    cdef double[::1] least = least_found, greatest = greatest_found
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(group.shape[0]):
+            least[group[k]] = min(least[group[k]], lows[k] if lows[k] == lows[k] else -INFINITY)
+            greatest[group[k]] = max(greatest[group[k]], highs[k])
+    return least_found, greatest_found

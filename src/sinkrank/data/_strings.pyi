@@ -2,9 +2,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from sinkrank.results import Ints
+from sinkrank.results import Floats, Ints
 
 class Strings:
+    def days(self) -> Floats | None: ...
     @staticmethod
     def from_cells(cells: NDArray[Any]) -> Strings: ...
     @staticmethod

@@ -10,6 +10,7 @@ from libc.string cimport memcpy
 
 from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, prefetch, release_threads
 from sinkrank.data._arrow cimport ArrowArray, ArrowArrayStream, ArrowSchema
+from sinkrank.data._iso cimport iso_days
 
 cdef enum:
     UNKNOWN = -1      # the code of a string that the table lacks
@@ -79,7 +80,7 @@ cdef inline void _hash(const char* text, Py_ssize_t length, Key* key) noexcept n
     key.head, key.tail, key.text, key.length = head, tail, text, length
 
 
-cdef inline void _read(const Segment* segment, Py_ssize_t k, Key* key) noexcept nogil:
+cdef inline const char* _cell(const Segment* segment, Py_ssize_t k, Py_ssize_t* size) noexcept nogil:
     cdef Py_ssize_t row = segment.first + k, length
     cdef const char* text
     cdef const int32_t* narrow
@@ -100,6 +101,13 @@ cdef inline void _read(const Segment* segment, Py_ssize_t k, Key* key) noexcept 
             text, length = <const char*>&narrow[4 * row + 1], narrow[4 * row]
             if length > 12:
                 text = <const char*>buffers[2 + narrow[4 * row + 2]] + <uint32_t>narrow[4 * row + 3]
+    size[0] = length
+    return text
+
+
+cdef inline void _read(const Segment* segment, Py_ssize_t k, Key* key) noexcept nogil:
+    cdef Py_ssize_t length
+    cdef const char* text = _cell(segment, k, &length)
     _hash(text, length, key)
 
 
@@ -265,6 +273,25 @@ cdef class Strings:
                 return self
             self.n_rows += self.batches[self.n_batches].length
             self.n_batches += 1
+
+    def days(self):
+        """Arrow text as days since 1970, with NaN for a blank; or None if some cell is not in ISO 8601."""
+        found = np.empty(self.n_rows)
+        cdef double[::1] days = found
+        cdef Segment segment
+        cdef const char* text
+        cdef Py_ssize_t batch, k, length, done = 0
+        segment.layout, segment.cells, segment.width = self.layout, NULL, 0
+        for batch in range(self.n_batches):
+            segment.batch, segment.first = &self.batches[batch], self.batches[batch].offset
+            for k in range(segment.batch.length):
+                text = _cell(&segment, k, &length)
+                days[done] = iso_days(text, length)
+                if length > 0 and days[done] != days[done]:
+                    return None
+                done += 1
+            check_signals()
+        return found
 
 
 cdef class Table:

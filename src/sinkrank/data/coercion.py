@@ -27,8 +27,13 @@ def as_comparisons(data: Any) -> Comparisons:
 
 
 @singledispatch
+def as_games(data: Any) -> Comparisons:
+    """As ``as_comparisons``, but no games are summed, so they keep their margins and dates. It takes paths too."""
+    return Comparisons.from_frame(data, summed=False) if is_frame(data) else as_comparisons(data)
+
+
 def as_games_in_order(data: Any) -> Comparisons:
-    """As ``as_comparisons``, for ratings over time: no games are summed. The file readers register paths here too."""
-    games = as_comparisons(data)
+    """As ``as_games``, for ratings over time. Raises ``InputError`` if the games have no order, or a bad date."""
+    games = as_games(data)
     games.times()
     return games

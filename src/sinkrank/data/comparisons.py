@@ -11,6 +11,7 @@ import numpy as np
 from sinkrank.data import _games, dates
 from sinkrank.data.ballots import Ballots, checked_ballots
 from sinkrank.data.events import checked_places, games_of_events
+from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
 from sinkrank.data.games import NO_GAMES, Games, checked_games, games_of, with_scores
 from sinkrank.data.names import Names, merge, one_name_each, used_codes
 from sinkrank.data.tabular.frames import read_frame
@@ -47,6 +48,7 @@ class Comparisons:
     is_in_order: bool = True  # false if the games are totals by pair
     is_matrix: bool = False  # so draws, if there were any, cannot be told from wins and losses
     summed_span: tuple[float, float] | None = None  # of the dates of games that were summed
+    fixtures: Fixtures = NO_FIXTURES
 
     @classmethod
     def from_games(
@@ -338,6 +340,23 @@ class Comparisons:
         of_games, *of_events = self.by_part((times >= first) & (times < end))
         return Comparisons(self.names, self.games.select(of_games), tuple(map(Ballots.select, self.ballots, of_events)))
 
+    def by_context(self) -> dict[Any, "Comparisons"]:
+        """Split the games by their ``context``, in the order of its labels. Games without one come last, under None.
+
+        >>> Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"], context=["clay", "grass"]).by_context()
+        {'clay': Comparisons(2 players, 1 game), 'grass': Comparisons(2 players, 1 game)}
+        """
+        if self.games.context is None:
+            raise InputError("the games have no context to be split by; give context=")
+        labels = [*self.games.context_names, None]
+        codes = self.games.context % len(labels)
+        groups = np.split(codes.argsort(kind="stable"), np.bincount(codes, minlength=len(labels)).cumsum()[:-1])
+        return {
+            label: replace(self.of_rows(rows), is_in_order=self.is_in_order)
+            for label, rows in zip(labels, groups, strict=True)
+            if len(rows)
+        }
+
     def of_rows(self, rows: Ints) -> "Comparisons":
         """Some of the games, and only their players."""
         return Comparisons(self.names, self.games.select(rows), reading=self.reading).without_absent_players()
@@ -383,6 +402,7 @@ class Comparisons:
             self.is_in_order and other.is_in_order,
             self.is_matrix or other.is_matrix,
             _hull(self.span(), other.span()) if self.summed_span or other.summed_span else None,
+            self.fixtures + other.fixtures,
         )
 
     def summary(self) -> str:
@@ -423,7 +443,7 @@ def wins_of(comparisons: Comparisons) -> Sparse:
 def of_table(found: ParsedTable) -> Comparisons:
     """Wrap what was found in a frame or a file."""
     games = _without_self_games(found.players, found.games)
-    return replace(games, diagonal=found.diagonal, unplayed=found.unplayed, reading=found.reading)
+    return replace(games, **{name: getattr(found, name) for name in found._fields[2:]})
 
 
 def _without_self_games(players: Sequence[Any], games: Games) -> Comparisons:

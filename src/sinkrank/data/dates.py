@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ EPOCH = datetime.datetime(1970, 1, 1)
 UNITS = {"y": YEAR, "mo": YEAR / 12, "w": 7, "d": 1, "h": 1 / 24, "mi": 1 / 1440, "s": 1 / SECONDS}
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
+_PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
 _CLOCK = re.compile(r"[t ,]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:z|utc|gmt|([+-])(\d\d):?(\d\d)?)?$")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _FIELD = re.compile(r"(\d+|\?\?)(?:st|nd|rd|th)?|([a-z]{3})[a-z]*")
@@ -46,15 +49,38 @@ def dates_of(column: Any, name: str = "date") -> Dates:
         column = np.asarray(column)
         kind = column.dtype.kind
     if kind == "M":
-        stamps = np.asarray(column, "datetime64[us]")
-        return _complete(
-            Dates(np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64) / (1e6 * SECONDS)), True), name
-        )
+        return _complete(Dates(of_stamps(column), True), name)
     if kind in ("i", "u", "f") and isinstance(column.dtype, np.dtype):
-        return _complete(_of_numbers(np.array(column, np.float64)), name)
+        return _complete(of_numbers(np.array(column, np.float64)), name)
     ((codes, cells),) = factorize({name: column})
     distinct = of_cells(cells, name)
     return _complete(distinct._replace(values=distinct.values.take(codes)), name)
+
+
+def of_stamps(column: Any) -> Floats:
+    """The days since 1970 of whatever NumPy takes for timestamps."""
+    stamps = np.asarray(column, "datetime64[us]")
+    return np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64) / (1e6 * SECONDS))
+
+
+def readings(cells: Sequence[str]) -> Floats:
+    """For each cell of text, its date with the day first, its date with the month first, and its number; or NaN."""
+    found = np.full((len(cells), 3), np.nan)
+    is_plain = np.fromiter(map(bool, map(_PLAIN_DATE.fullmatch, cells)), bool, len(cells))
+    try:
+        found[is_plain, :2] = of_stamps(list(compress(cells, is_plain)))[:, None]
+    except ValueError:  # such as the 30th of February
+        is_plain[:] = False
+    for k in np.flatnonzero(~is_plain).tolist():
+        with suppress(InputError):
+            if _NUMBER.fullmatch(cells[k]):
+                found[k, 2] = float(cells[k])
+            elif (day := _unambiguous(cells[k])) is not None:
+                found[k, :2] = day
+            else:
+                fields = _fields(cells[k], "date")
+                found[k, :2] = _of_fields(*fields, is_day_first=True), _of_fields(*fields, is_day_first=False)
+    return found
 
 
 def of_cells(cells: Sequence[Any], name: str) -> Dates:
@@ -63,7 +89,7 @@ def of_cells(cells: Sequence[Any], name: str) -> Dates:
     given = [cells[k].strip() if isinstance(cells[k], str) else cells[k] for k in places]
     with suppress(ValueError, TypeError):
         values[places] = [cell if isinstance(cell, Real) else float(cell) for cell in given]
-        return _of_numbers(values)
+        return of_numbers(values)
     try:
         values[places] = _calendar_days(given, name)
     except InputError as error:
@@ -132,7 +158,7 @@ def _complete(dates: Dates, name: str) -> Dates:
     return dates._replace(problem=f"{name}[{int(np.isfinite(dates.values).argmin())}] is missing")
 
 
-def _of_numbers(values: Floats) -> Dates:
+def of_numbers(values: Floats) -> Dates:
     """Numbers stay as they are, unless all are dates such as 20240301, or Unix times from 1990 to 2065."""
     is_known = np.isfinite(values)
     least, greatest = values.min(where=is_known, initial=np.inf), values.max(where=is_known, initial=-np.inf)
@@ -206,6 +232,8 @@ def _of_fields(fields: list[str], clock: datetime.timedelta, is_day_first: bool)
     """A month or a day that is left out, or is PGN's ??, is the first."""
     names = [k for k, field in enumerate(fields) if field in MONTHS]
     numbers = [MONTHS.index(field) + 1 if field in MONTHS else 1 if field == "??" else int(field) for field in fields]
+    if "??" in fields[:1]:
+        return None
     if len(fields[0]) == 4:
         year, month, day = [*numbers, 1][:3]
     elif len(fields) == 2:

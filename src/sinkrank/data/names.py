@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sinkrank.data import _names, _strings
 from sinkrank.errors import InputError, counted
-from sinkrank.results import Bools, Ints
+from sinkrank.results import Bools, Floats, Ints
 
 Names = tuple[Any, ...]
 
@@ -125,6 +125,12 @@ def used_codes(columns: Iterable[Ints], n_codes: int, least: int = 0) -> Bools:
     for codes in columns:
         _names.mark(codes, least, is_used.view(np.uint8))
     return is_used
+
+
+def iso_days(column: Any) -> Floats | None:
+    """The days since 1970 in Arrow text that is all in ISO 8601 or blank. Timestamps seldom repeat, so none is kept."""
+    plain = _plain(column, "date") if hasattr(column, "__arrow_c_stream__") else None
+    return plain.days() if isinstance(plain, _strings.Strings) else None
 
 
 def is_missing(name: Any) -> bool:

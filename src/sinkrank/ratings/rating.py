@@ -1,17 +1,19 @@
 """``rate``: fit any method to any data."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.data.coercion import as_comparisons, as_games_in_order
+from sinkrank.data.coercion import as_comparisons, as_games, as_games_in_order
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
+from sinkrank.ratings.likelihood.laws import Normal
 from sinkrank.ratings.lookup import held_levels
 from sinkrank.ratings.models.fitting import check_prior
+from sinkrank.ratings.models.model import Model
 from sinkrank.ratings.models.table import find_model
 from sinkrank.ratings.priors.automatic import Prior
 from sinkrank.ratings.result import Ratings, fitted
@@ -59,7 +61,7 @@ def rate(
     """
     model = find_model(method, advantage=advantage, epsilon=epsilon)
     check_prior(model, prior)
-    games = as_comparisons(data) if half_life is None else as_games_in_order(data)
+    games = games_for(data, [model]) if half_life is None else as_games_in_order(data)
     if not games.names:
         raise InputError("there are no games to rate")
     if anchors is not None:
@@ -68,6 +70,11 @@ def rate(
         return fitted(model, games, prior, by_league)
     half_life = dates.duration(half_life, games.has_calendar, "half_life")
     return fitted(model, decayed(games, half_life), prior, by_league, half_life, games)
+
+
+def games_for(data: Any, models: Iterable[Model]) -> Comparisons:
+    """The games for static fits. Those of a file or a lazy frame are summed, unless some model reads their margins."""
+    return as_games(data) if any(isinstance(model.law, Normal) for model in models) else as_comparisons(data)
 
 
 def decayed(data: Comparisons, half_life: float) -> Comparisons:

@@ -31,7 +31,9 @@ _GAME = {"1": 1.0, "0": 0.0, "½": 0.5, "=": 0.5, "1/2": 0.5, "0.5": 0.5, "0,5":
 def layout_or_label(table: Table, options: Options, may_be_square: bool = True) -> Layout | int:
     """The layout of a list of games, or else the position of the column that names the rows of a crosstable."""
     is_short = table.n_top <= 2 * len(table.header)
-    if not (may_be_square and is_short and set(options.given()) <= {"decimal", "rule", "rename"}):
+    if not (
+        may_be_square and is_short and options.needs_outcome and set(options.given()) <= {"decimal", "rule", "rename"}
+    ):
         return find_layout(table, options)
     keys = list(map(headings.key, table.header))
     names = [k for k, key in enumerate(keys) if re.fullmatch(f"{headings.NAME.pattern}|{headings.KIND}", key)]
@@ -204,7 +206,7 @@ def _of_points(players: Names, points: Floats, _: Options, notes: Notes) -> Pars
     np.fill_diagonal(matrix, 0)
     notes.append("a crosstable of what each row scored against each column")
     games = games_of(validation.unchecked(matrix, "the crosstable").to_sparse())
-    return ParsedTable(players, games, "", diagonal=diagonal if diagonal.any() else None)
+    return ParsedTable(players, games, "", diagonal=diagonal if diagonal.any() else None, is_matrix=True)
 
 
 def _of_score_lines(players: Names, scores: Floats, options: Options, notes: Notes) -> ParsedTable:
@@ -229,5 +231,7 @@ def _of_score_lines(players: Names, scores: Floats, options: Options, notes: Not
     elif options.rule is None and scores[is_played].max(initial=0) > 1:
         notes.warn(f"each cell is taken for the score of one game; if it counts wins, set {option('rule')} to 'points'")
     a, b = (index.astype(np.int32) for index in is_played.nonzero())
-    games = with_scores(Games(a, b, ONE, ONE, has_sides=has_sides), scores[a, b, 0], scores[a, b, 1], rule)
+    games = with_scores(
+        Games(a, b, ONE, ONE, has_sides=has_sides, has_home=has_sides), scores[a, b, 0], scores[a, b, 1], rule
+    )
     return ParsedTable(players, games, "")

@@ -47,8 +47,11 @@ def read_frame(native: Any, options: Options, summed: bool) -> ParsedTable:
     meaning = layout_or_label(table, options)
     if not isinstance(meaning, Layout):
         return read_crosstable(table, meaning, options)
-    if not (is_lazy and summed):
+    if not (is_lazy and summed) or any(
+        name is not None and name is not False for name in (options.date, options.margin)
+    ):
         return read_games(meaning, may_sum=False)
+    meaning.roles.pop("date", None)
     meaning.table = table._replace(place=lambda _: "in one or more rows")
     return read_games(meaning, may_sum=True, grouped=partial(_grouped, frame))
 

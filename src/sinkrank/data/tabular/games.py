@@ -2,25 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterable
+from copy import copy
 from typing import Any
 
 import numpy as np
 
-from sinkrank.data.games import Games
-from sinkrank.data.tabular import players, teams, verdicts
-from sinkrank.data.tabular.cells import FLAGS, NO_VALUE
+from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
+from sinkrank.data.names import Names
+from sinkrank.data.tabular import carried, players, teams, verdicts
 from sinkrank.data.tabular.encoder import BLANK
-from sinkrank.data.tabular.gathering import Gatherer, Selection
+from sinkrank.data.tabular.gathering import Gatherer
 from sinkrank.data.tabular.layout import Layout
-from sinkrank.data.tabular.options import COLUMNS, declined, option
+from sinkrank.data.tabular.options import COLUMNS, option
 from sinkrank.data.tabular.phrases import BYE_WORDS, Meaning
 from sinkrank.data.tabular.remarks import ScoreKind
 from sinkrank.data.tabular.rows import Rows
 from sinkrank.data.tabular.summing import selected, summed
-from sinkrank.data.tabular.table import Batch, Notes, ParsedTable
+from sinkrank.data.tabular.table import Batch, Notes, ParsedTable, SilentNotes
 from sinkrank.data.tabular.unplayed import Unplayed
-from sinkrank.errors import InputError, listing
-from sinkrank.results import Bools
+from sinkrank.errors import InputError
 from sinkrank.spelling import SPREADSHEET_ERROR, as_lines, text
 
 _UNDERLINE = re.compile(r"-{3,}|={3,}|:-+:?|-+:")
@@ -33,26 +33,56 @@ def read_games(
     layout: Layout, may_sum: bool, grouped: Callable[[Gatherer], Iterable[Batch]] | None = None, title: str = ""
 ) -> ParsedTable:
     """Read the table, or the batches that its engine has ``grouped``. A ``title`` stands for the usual description."""
+    layout.is_summed = may_sum
     gatherer = Gatherer(layout)
-    rows = gatherer.gather(grouped(gatherer) if grouped else layout.table.read(gatherer.positions()), may_sum)
+    rows = gatherer.gather(grouped(gatherer) if grouped else layout.table.read(gatherer.positions()))
     odd_cells = _odd(rows.labels("a"))
     _drop_decoration(rows, odd_cells)
     names = players.renamed(rows.labels("a"), layout.options, layout.table.names_are_text)
     odd_names = odd_cells if layout.options.rename is None else _odd(names)
-    n_unplayed = Unplayed(rows).leave_out(odd_names)
+    unplayed = Unplayed(rows)
+    n_unplayed = unplayed.leave_out(odd_names)
     _check_cells(rows, odd_names)
 
     meaning = _decide(rows)
+    to_come = unplayed.fixtures
+    unknown = [code for code, name in odd_names.items() if _PLACEHOLDER.fullmatch(name)]
+    to_come.drop(to_come.having("a", unknown) | to_come.having("b", unknown) | may_sum)
+    everyone = _sides_of(rows, to_come) if len(to_come) else None
     all_players = players.identify(rows, names)
     teams.check_no_partners(all_players)
-    is_own_log = layout.has_kind("log") and layout.options.a is None  # whoever keeps a log is not thereby at home
-    if is_own_log:
+    fixtures = NO_FIXTURES if everyone is None else _fixtures(to_come, everyone, names, rows, all_players)
+    if layout.is_own_log():
         _each_game_once(rows)
-    games = _games(rows, has_sides=layout.has_sides and not is_own_log, must_sum=grouped is not None)
+    games, span = carried.games_of_rows(rows, must_sum=grouped is not None)
     for warning in layout.warnings:
         rows.notes.warn(warning)
     reading = Notes([title or layout.describe(meaning), *rows.notes])
-    return ParsedTable(all_players, games, str(reading), n_unplayed)
+    is_in_order = not may_sum and (games.date is not None or not layout.counts_wins)
+    return ParsedTable(
+        all_players, games, str(reading), n_unplayed, is_in_order=is_in_order, summed_span=span, fixtures=fixtures
+    )
+
+
+def _sides_of(played: Rows, to_come: Rows) -> Rows:
+    """A copy of the players and their ids in the games, and then in the fixtures."""
+    both = copy(played)
+    wanted = [name for name in ("row", "a", "b", "id_a", "id_b") if name in played.columns]
+    both.columns, both.notes = {name: np.concatenate([played[name], to_come[name]]) for name in wanted}, SilentNotes()
+    return both
+
+
+def _fixtures(to_come: Rows, everyone: Rows, names: list[Any], played: Rows, all_players: Names) -> Fixtures:
+    """The sides of the fixtures are identified along with ``everyone``, and then spelt as in the games."""
+    spellings = list(players.identify(everyone, names))
+    known = np.full(len(spellings), -1)
+    for side in "ab":
+        known[everyone[side][: len(played)]] = played[side]
+        to_come.columns[side] = everyone[side][len(played) :]
+    spellings = [name if code < 0 else all_players[code] for name, code in zip(spellings, known.tolist(), strict=True)]
+    to_come.columns |= {"share": np.full(len(to_come), 0.5), "total_weight": np.ones(len(to_come))}
+    to_come.notes = SilentNotes()
+    return carried.fixtures_of_rows(to_come, spellings)
 
 
 def _odd(names: list[Any]) -> dict[int, str]:
@@ -102,7 +132,8 @@ def _check_cells(rows: Rows, odd: dict[int, str]) -> None:
 def _check_spills(rows: Rows) -> None:
     """A row with too many cells may have slipped. That would show in an outcome that only unused cells follow."""
     layout, width = rows.layout, len(rows.layout.table.header)
-    last = max([*layout.roles.values(), *layout.covariates, *layout.filters])
+    needed = [k for role, k in layout.roles.items() if role not in COLUMNS or not COLUMNS[role].is_detail]
+    last = max([*needed, *layout.covariates, *layout.filters])
     message = f"{rows.place(int(rows['spills'].argmax()))} has more cells than the header's {width}"
     if last == width - 1 or last not in map(layout.roles.get, ("verdict", "score_a", "score_b")):
         raise InputError(f"{message}; a cell that holds the separator needs quotes around it")
@@ -122,7 +153,7 @@ def _decide(rows: Rows) -> str:
     if "verdict" in layout.roles and "score_a" in layout.roles:
         meaning = verdicts.check_against_scores(rows)
     if "draws" in layout.roles:
-        shares[_flags(rows, "draws")] = 0.5
+        shares[carried.flags(rows, "draws")] = 0.5
     draws = {code: remark for code, remark in rows.remarks.heeded().items() if remark.meaning == Meaning.DRAWN}
     if draws:
         shares[rows.having("remark", draws)] = 0.5
@@ -159,70 +190,3 @@ def _each_game_once(rows: Rows) -> None:
         )
     rows.notes.warn(f"a game that is listed for both sides counts once; to count each row, give {option('a', 'b')}")
     rows.drop(is_shared & (rows["a"] > rows["b"]))
-
-
-def _games(rows: Rows, has_sides: bool, must_sum: bool) -> Games:
-    """``must_sum`` is for an engine's groups, which tell more rows apart than the games need."""
-    layout = rows.layout
-    carried = [role for role, column in COLUMNS.items() if column.is_carried]
-    covariates = [f"covariate_{k}" for k in range(len(layout.covariates))]
-    fields: dict[str, Any] = {"has_sides": has_sides}
-    for role in set(carried).intersection(layout.holding("flag")):
-        rows.columns[role] = _flags(rows, role)
-    for role in set(carried).intersection(layout.holding("label")):
-        rows.forbid(rows[role] == BLANK, role, f"but every game needs a {role}")
-        fields[f"{role}_names"] = players.renumbered(rows.labels(role), [rows[role]], are_distinct=True)
-    if "venue" in layout.roles and has_sides:
-        _use_venue(rows, covariates)
-    wanted = ("a", "b", "share", "total_weight", "row", *carried, *covariates)
-    columns = {name: rows[name] for name in wanted if name in rows.columns}
-    if must_sum:
-        columns = summed(columns)
-    fields |= {role: columns[role] for role in carried if role in columns}
-    if covariates:
-        fields["covariates"] = np.array([columns[name] for name in covariates]).T
-        fields["covariate_names"] = tuple(
-            text(layout.table.header[k]) or layout.table.label(k) for k in layout.covariates
-        )
-    return Games(columns["a"], columns["b"], columns["share"], columns["total_weight"], **fields)
-
-
-def _flags(rows: Rows, role: str) -> Bools:
-    """A flag is set by a word for true, by the column's own heading or its keyword, or by the caller's value."""
-    layout, cells = rows.layout, rows.labels(role)
-    if role == "neutral" and layout.neutral_values is not None:
-        selection = Selection(layout.neutral_values, layout.label(role))
-        is_set = selection.holds(cells)
-        selection.check_all_met()
-        return rows.having(role, np.flatnonzero(is_set))
-    words = [cell.casefold() for cell in cells]
-    used = {words[code] for code in rows.used(role)}
-    meanings = FLAGS | dict.fromkeys(NO_VALUE, False) | {layout.key(role) or role: True}
-    if role in used:  # as Neutral among Home and Away
-        meanings = dict.fromkeys(words, False) | meanings | {role: True}
-    elif "" in used and "y" not in used:  # among blanks, a lone N may stand for "neutral" as well as for "no"
-        del meanings["n"]
-    if unknown := [code for code, word in enumerate(words) if word in used and word not in meanings]:
-        values = listing([cells[code] for code in unknown])
-        advice = f"give the column and the value that marks it with {option(role)}, or " if role == "neutral" else ""
-        reason = f"but it must be true or false, not {values}; {advice}ignore it with {declined(role)}"
-        rows.forbid(rows.having(role, unknown), role, reason)
-    return rows.having(role, [code for code, word in enumerate(words) if meanings.get(word)])
-
-
-def _use_venue(rows: Rows, covariates: list[str]) -> None:
-    """Mark neutral ground, and put b first where a was away. Initials count only in a column of H, A and N."""
-    layout, columns, words = rows.layout, rows.columns, [cell.casefold() for cell in rows.labels("venue")]
-    if "h" in words and set(words) <= {"h", "a", "n", ""}:
-        words = [{"n": "neutral", "a": "away"}.get(word, word) for word in words]
-    if neutral := [code for code, word in enumerate(words) if re.search(r"\bneutral\b", word)]:
-        columns["neutral"] = rows.having("venue", neutral)
-        rows.notes.append(f"{layout.label('venue')} marks neutral ground")
-    away = [code for code, word in enumerate(words) if word in ("away", "@")]
-    if away and not (layout.has_kind("venue") or layout.has_kind("colour")):
-        turned = {"a": rows["b"], "b": rows["a"], "share": 1 - rows["share"]} | {
-            name: -rows[name] for name in covariates
-        }
-        is_away = rows.having("venue", away)
-        columns |= {name: np.where(is_away, column, columns[name]) for name, column in turned.items()}
-        rows.notes.append(f"{layout.label('venue')} says who was at home")

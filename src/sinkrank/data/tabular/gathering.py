@@ -12,6 +12,7 @@ from sinkrank.data.tabular.encoder import BLANK, for_each_cell
 from sinkrank.data.tabular.headings import WINNER
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import declined, option
+from sinkrank.data.tabular.phrases import Meaning, meaning_of, words_of
 from sinkrank.data.tabular.remarks import ScoreKind, kinds_of_scores
 from sinkrank.data.tabular.rows import WON, Fault, Rows
 from sinkrank.data.tabular.summing import Columns, joined, repeats_of, selected, sum_in_stream
@@ -52,11 +53,18 @@ class Selection:
             )
 
 
+def _with_span(part: Columns) -> Columns:
+    part.pop("date_cell", None)
+    return part | {"last_date": part["date"]} if "date" in part else part
+
+
 class Gatherer:
     """Reads one ``batch`` at a time into one ``part`` of the rows."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.roles, self.table = layout, layout.roles, layout.table
+        if layout.is_summed and layout.options.margin is None:
+            self.roles.pop("margin", None)
         self.siblings = teams.numbered_siblings(layout)
         self.rows = Rows(layout)
         self.selections = {
@@ -81,10 +89,14 @@ class Gatherer:
             {*self.roles.values(), *self.layout.covariates, *self.selections, *self.siblings, *remarks, *spill}
         )
 
-    def gather(self, batches: Iterable[Batch], summed: bool) -> Rows:
-        parts = map(self._read, batches)
-        kept = sum_in_stream(parts) if summed and not self.layout.covariates else list(parts)
-        self.rows.columns = joined(kept or [self._read(Batch(dict.fromkeys(self.positions(), ()), np.empty(0, int)))])
+    def gather(self, batches: Iterable[Batch]) -> Rows:
+        parts = self.rows.dates.settled(map(self._read, batches))
+        if self.layout.is_summed:
+            parts = map(_with_span, parts)
+        kept = sum_in_stream(parts) if self.layout.is_summed and not self.layout.covariates else list(parts)
+        if not kept:
+            return self.gather([Batch(dict.fromkeys(self.positions(), ()), np.empty(0, int))])
+        self.rows.columns = joined(kept)
         for selection in self.selections.values():
             selection.check_all_met()
         if self.n_unwanted:
@@ -113,8 +125,10 @@ class Gatherer:
             lines = np.array([cells.score_line(cell) or (1, 1) for cell in self.rows.labels("verdict")], float)
             part["score_kind"] = kinds_of_scores(*lines.T).take(part["verdict"])
         self._read_amounts()
-        for role in set(self.layout.holding("number")) - {"score_a", "score_b"}:
-            part[role], _ = self._numbers(self.roles[role])
+        if "date" in self.roles:
+            part |= self.rows.dates.read(batch.columns[self.roles["date"]], self.parser)
+        if "margin" in self.roles:
+            self._read_margins()
         for k, position in enumerate(self.layout.covariates):
             part[f"covariate_{k}"], _ = self._numbers(position)
             self._mark(~np.isfinite(part[f"covariate_{k}"]), position, "but a covariate must be a finite number")
@@ -147,10 +161,14 @@ class Gatherer:
         part["score_kind"] = kinds = kinds_of_scores(first, second)
         if "fault" in part:  # a word is not a missing score
             kinds[part["fault"] > 0] = ScoreKind.POSITIVE
-        for is_off in (first_is_off, second_is_off):
+        for position, is_off in zip(positions, (first_is_off, second_is_off), strict=True):
             if is_off is not None:
                 kinds[is_off] = ScoreKind.MISSING
+                part["is_void"] = part.get("is_void", False) | (is_off & self._is_void(position))
         is_level = first == second
+        if not (layout.is_summed or layout.counts_wins or layout.options.margin is False):
+            with np.errstate(over="ignore", invalid="ignore"):
+                part["margin"] = (first - second).clip(-1e100, 1e100)
         if not layout.scores_mark_draws:
             part["outcome"] = (first > second) * np.int8(WON) + is_level
         elif layout.may_hide_draws():
@@ -158,6 +176,21 @@ class Gatherer:
         if not layout.counts_wins and is_level.any():
             reason = "but level scores of 2^53 or more may differ in digits that float64 drops; give results instead"
             self._mark(is_level & (abs(first) >= EXACT_BELOW), positions[0], reason)
+
+    def _is_void(self, position: int) -> Bools:
+        """Which cells, in place of a score, say that the game will never be played."""
+        test = for_each_cell(lambda cell: meaning_of(words_of(cell)) == Meaning.VOID)
+        return test(self.batch.columns[position], self.table.label(position)) > 0
+
+    def _read_margins(self) -> None:
+        """A column that was only found by its heading may hold other things, such as "5 wickets"."""
+        position = self.roles["margin"]
+        if self.layout.options.margin is None:
+            margins, _ = self.parser.parse(self.batch.columns[position], self.table.label(position))
+        else:
+            margins, _ = self._numbers(position)
+            self._mark(np.isinf(margins), position, "but a margin must be finite, or blank")
+        self.part["margin"] = np.where(np.isinf(margins), np.nan, margins)
 
     def _read_amounts(self) -> None:
         """Weights and counts of wins, as totals over the rows of the table that a row stands for."""

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 from sinkrank.data.tabular import headings
-from sinkrank.data.tabular.cells import is_number
+from sinkrank.data.tabular.cells import NO_VALUE, is_number
 from sinkrank.data.tabular.headings import Pair, Sides, key
 from sinkrank.data.tabular.options import COLUMNS, ColumnNumber, Options, declined, option
 from sinkrank.data.tabular.table import Table
@@ -43,6 +44,7 @@ class Layout:
     swapped: bool = False
     counts_wins: bool = False
     scores_mark_draws: bool = False
+    is_summed: bool = False  # equal games may share a row, so there are no margins, and only the span of the dates
     warnings: list[str] = field(default_factory=list)
 
     def label(self, role: str) -> str:
@@ -81,10 +83,19 @@ class Layout:
         notes = {"verdict": verdicts} | {role: column.note for role, column in COLUMNS.items()}
         if self.counts_wins:
             notes["draws"] = "counts draws"
+        if "date" in self.roles and self.key("date") == "date":  # which goes without saying
+            del notes["date"]
         parts += [f"{self.label(role)} {note}" for role, note in notes.items() if note and role in self.roles]
         if self.covariates:
             parts.append(f"covariates {', '.join(map(self.table.label, self.covariates))}")
         return "; ".join(parts)
+
+    def is_own_log(self) -> bool:
+        """Whether a is whoever keeps the log, and so is not thereby at home."""
+        return self.has_kind("log") and self.options.a is None
+
+    def has_outcome(self) -> bool:
+        return not self.has_sides or "verdict" in self.roles or "score_a" in self.roles
 
     def unused(self) -> list[int]:
         used = {*self.roles.values(), *self.covariates}
@@ -125,8 +136,9 @@ class _Finder:
             ((wanted["neutral"], layout.neutral_values),) = options.neutral.items()
         for keyword, name in wanted.items():
             if name is not None and name is not False:
-                self.named[keyword] = self._position(keyword, name)
-        if options.covariates is not None and options.covariates is not False:
+                with suppress(*[] if options.needs_outcome or keyword in ("a", "b") else [NoLayoutError]):
+                    self.named[keyword] = self._position(keyword, name)
+        if options.covariates is not None and options.covariates is not False and options.needs_outcome:
             is_several = isinstance(options.covariates, Iterable) and not isinstance(options.covariates, str)
             names = options.covariates if is_several else [options.covariates]
             layout.covariates = list(dict.fromkeys(self._position("covariates", name) for name in names))
@@ -172,7 +184,7 @@ class _Finder:
             self.roles["verdict"] = named["result" if "result" in named else "winner"]
         else:
             self._guess_outcome()
-        if self.options.rule == "points" and "score_a" not in self.roles:
+        if self.options.rule == "points" and "score_a" not in self.roles and self.options.needs_outcome:
             raise InputError(f"rule='points' (--rule) needs two columns of scores; give {option('score_a', 'score_b')}")
         if "draws" in named and "verdict" in self.roles and "score_a" not in self.roles:
             raise InputError(f"{option('draws')} goes with win counts or a winner and a loser, not with a verdict")
@@ -184,6 +196,7 @@ class _Finder:
             "draws": layout.has_sides and not layout.counts_wins,
             "weight": layout.counts_wins,
             "neutral": not layout.has_sides,
+            "margin": "score_a" in self.roles,
         }
         patterns = {role: column.headings for role, column in COLUMNS.items() if column.note}
         if not layout.has_sides:
@@ -192,8 +205,10 @@ class _Finder:
             is_sought = getattr(options, role) is None and not is_out_of_place.get(role)
             if role in self.named:
                 self.roles[role] = self.named[role]
-            elif is_sought and pattern and (found := self._unused(pattern)):
-                self.roles[role] = found[0] if role == "status" else self._only(found, f"give the {role}", role)
+            elif is_sought and pattern and (found := [k for k in self._unused(pattern) if self._may_hold(role, k)]):
+                if COLUMNS[role].is_detail or role == "status":
+                    found = [k for k in found if self.keys[k] == role][:1] or found[:1]
+                self.roles[role] = self._only(found, f"give the {role}", role)
         venues = self._unused(headings.VENUE)
         if venues and layout.has_sides and options.neutral is None and "neutral" not in self.roles:
             self.roles["venue"] = venues[0]
@@ -207,6 +222,11 @@ class _Finder:
                 f"in a row, or else {declined('weight')}"
                 for k in self._unused(f"{headings.MAYBE_WEIGHT.pattern}|{patterns['weight']}")
             ]
+
+    def _may_hold(self, role: str, position: int) -> bool:
+        """A heading such as ``margin`` may stand above words, such as "5 wickets"."""
+        cells = self.table.sample(position) if COLUMNS[role].holds == "number" else []
+        return 2 * sum(is_number(cell) or cell.casefold() in NO_VALUE for cell in cells) >= len(cells)
 
     def _likeliest_players(self) -> Pair:
         ranked = [(rank, pair) for pair in self.pairs + self._own_logs() if (rank := self._rank(pair))]
@@ -270,7 +290,7 @@ class _Finder:
                 self.roles["verdict"] = verdicts[0]
         elif verdicts := verdicts or self._unused("score|ft") or self._unused(headings.RARE_RESULT):
             self.roles["verdict"] = self._only(verdicts, "give the outcome")
-        else:
+        elif self.options.needs_outcome:
             raise NoLayoutError(
                 f"found the players in {layout.label('a')} and {layout.label('b')}, but no outcome among "
                 f"{self._listing()}; name it with {_OUTCOME_OPTIONS}, or use {option('winner', 'loser')}"

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Real
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 from sinkrank.data.tabular.cells import word
 from sinkrank.errors import InputError, check_choice
@@ -20,13 +20,21 @@ class Column(NamedTuple):
     """What a keyword's column ``holds``, and the ``note`` on it in ``reading``.
 
     A column with ``headings``, a pattern for ``headings.key``, is found without being named, and ``False`` declines
-    it. One that ``is_carried`` goes to the field of ``Games`` that has its keyword, and needs no other code.
+    it. One that ``is_carried`` goes to the field of ``Games`` that has its keyword. One that ``is_detail`` would keep
+    equal games from sharing a row, and matters only to some methods, so it is never an error to have found it.
     """
 
-    holds: Literal["label", "flag", "number", "amount"]
+    holds: Literal["label", "flag", "number", "amount", "date"]
     note: str = ""
     headings: str | None = None
     is_carried: bool = False
+    is_detail: bool = False
+
+
+_DATE = (
+    "(game|match|event|race|tourney|tournament|fixture|schedule|start|utc)?(date|datetime|timestamp)(utc|gmt|played)?"
+    "|datum|fecha|tstamp|gameday|(played|created|started)(at|on)|(start|kickoff)time|kickoff"
+)
 
 
 def _option(meaning: str, column: Column | None = None) -> Any:
@@ -36,6 +44,8 @@ def _option(meaning: str, column: Column | None = None) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The keywords of ``from_frame`` and ``read``. ``None`` leaves a choice to the table."""
+
+    needs_outcome: ClassVar[bool] = True
 
     a: Any = _option("the first player: at home, or White", Column("label"))
     b: Any = _option("the second player", Column("label"))
@@ -65,6 +75,18 @@ class Options:
         "marks games in which nobody is at home; or a column and the value that does",
         Column("flag", "marks neutral ground", "(is)?neutral(site|venue|ground|field)?", is_carried=True),
     )
+    date: Any = _option(
+        "when the game was played: a date, or a number such as a round",
+        Column("date", "is the date", _DATE, is_detail=True),
+    )
+    day_first: bool | None = _option("whether 01/02/2024 is in February, if no other date shows it")
+    margin: Any = _option(
+        "the first player's lead, or the winner's; by default it comes from the scores",
+        Column("number", "is the margin", "(win(ning)?|score)?margin|marginofvictory", is_carried=True, is_detail=True),
+    )
+    context: Any = _option(
+        "a label such as a surface, a map or a category", Column("label", "is the context", is_carried=True)
+    )
     covariates: Any = _option("columns of numbers that may favour the first player")
     rule: str | None = _option("'result' if the higher score wins the game, or 'points' if each point is a win")
     verdicts: Mapping[Any, float | None] | None = _option("the first player's share for unusual cells, or no game")
@@ -78,6 +100,9 @@ class Options:
             check_choice("rule", self.rule, ("result", "points"))
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
+        for name in SWITCHES:
+            if not isinstance(getattr(self, name), bool | None):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if not isinstance(self.verdicts, Mapping | None):
             raise InputError("verdicts must be a dict from a cell to a's share, such as {'won': 1, 'void': None}")
         shares = self.shares()
@@ -100,7 +125,14 @@ class Options:
         return {word(text(cell)): share for cell, share in (self.verdicts or {}).items()}
 
 
+class FixtureOptions(Options):
+    """For a table that may list only games to come, and so may lack the columns that tell of results."""
+
+    needs_outcome = False
+
+
 MEANINGS: dict[str, str] = {item.name: item.metadata["meaning"] for item in fields(Options)}
+SWITCHES = [item.name for item in fields(Options) if item.type == bool | None]
 COLUMNS: dict[str, Column] = {item.name: item.metadata["column"] for item in fields(Options) if item.metadata["column"]}
 
 

@@ -12,6 +12,7 @@ from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.remarks import Remarks
 from sinkrank.data.tabular.summing import Columns, repeats_of, selected
 from sinkrank.data.tabular.table import Notes
+from sinkrank.data.tabular.timing import DateReader
 from sinkrank.errors import InputError
 from sinkrank.results import Bools, Floats, Ints
 from sinkrank.spelling import text
@@ -38,8 +39,9 @@ class Rows:
     def __init__(self, layout: Layout) -> None:
         self.layout, self.columns, self.notes = layout, Columns(), Notes()
         self.remarks = Remarks(layout)
+        self.dates = DateReader(layout)
         self.faults: dict[Fault, int] = {}  # numbered from 1
-        keep_type = () if layout.table.names_are_text else ("a", "cluster")
+        keep_type = () if layout.table.names_are_text else ("a", "cluster", "context")
         self.encoders = {role: TidyEncoder(role not in keep_type) for role in layout.holding("label", "flag")}
         self.encoders |= {b: self.encoders[a] for a, b in (("a", "b"), ("id_a", "id_b")) if a in self.encoders}
 
@@ -76,6 +78,7 @@ class Rows:
 
     def subset(self, is_kept: Bools) -> "Rows":
         some = copy(self)
+        some.columns = dict(self.columns)
         some.drop(~is_kept)
         return some
 

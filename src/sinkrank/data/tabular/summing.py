@@ -8,8 +8,9 @@ import numpy as np
 from sinkrank.data import _games
 from sinkrank.results import Floats, Ints, sum_by
 
-# Arrays of equal length. ``repeats`` and each ``total_`` add up, ``row`` is the first's, and the rest tell rows apart.
-# Missing ``repeats`` are ones, and any other missing column is zeros.
+# Arrays of equal length. ``repeats`` and each ``total_`` add up, ``row`` is the first's, ``date`` is the earliest
+# and ``last_date`` the latest, and the rest tell rows apart. Missing ``repeats`` are ones, and
+# any other missing column is zeros.
 Columns = dict[str, Any]
 
 FEWEST_ROWS_TO_SUM, MOST_ROWS_UNSUMMED = 1 << 16, 1 << 20
@@ -52,11 +53,16 @@ def sum_in_stream(parts: Iterable[Columns]) -> list[Columns]:
 def summed(columns: Columns) -> Columns:
     """The first of each set of equal rows, with the set's totals."""
     added = [name for name in columns if name.startswith("total_")]
-    others = {name: column for name, column in columns.items() if name not in ("repeats", *added)}
+    merged = ("repeats", "date", "last_date", *added)
+    others = {name: column for name, column in columns.items() if name not in merged}
     group, n_groups = _groups([column for name, column in others.items() if name != "row"])
     repeats = np.full(n_groups, -1.0)
     firsts = _games.add_to_groups(group, repeats_of(columns), repeats)
     totals = {"repeats": repeats} | {name: sum_by(group, columns[name], n_groups) for name in added}
+    if "date" in columns:
+        totals["date"], totals["last_date"] = _games.extremes_of_groups(
+            group, columns["date"], columns["last_date"], n_groups
+        )
     return selected(others, firsts) | selected(totals, group[firsts])
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
 from sinkrank.data.games import Games
 from sinkrank.data.names import Names
 from sinkrank.results import Floats, Ints
@@ -69,6 +70,10 @@ class ParsedTable(NamedTuple):
     reading: str
     unplayed: int = 0
     diagonal: Floats | None = None
+    is_in_order: bool = False
+    is_matrix: bool = False
+    summed_span: tuple[float, float] | None = None
+    fixtures: Fixtures = NO_FIXTURES
 
 
 class Notes(list[str]):
@@ -81,3 +86,10 @@ class Notes(list[str]):
 
     def __str__(self) -> str:
         return "; ".join(filter(None, self))
+
+
+class SilentNotes(Notes):
+    """For a second look at rows whose warnings have been given."""
+
+    def warn(self, message: str) -> None:
+        self.append(message)

@@ -28,6 +28,8 @@ _ASK = (
 class Unplayed:
     """``is_left_out`` marks the rows that are no games, and ``is_fixture`` those of them that are still to come."""
 
+    fixtures: Rows
+
     def __init__(self, rows: Rows) -> None:
         self.rows, self.layout, self.remarks = rows, rows.layout, rows.remarks
         self.is_left_out, self.is_fixture = np.zeros((2, len(rows)), bool)
@@ -49,6 +51,8 @@ class Unplayed:
             self._missing_scores()
         elif "verdict" in self.layout.roles:
             self._missing_verdicts()
+        elif not self.layout.has_outcome():
+            self._add(np.ones(len(rows), bool), Meaning.UNFINISHED, "without a result")
         if self.remarks.status:
             self._status(self.remarks.status)
         self._check_understood(remarks)
@@ -60,6 +64,7 @@ class Unplayed:
             rows.notes.append(f"unplayed: {', '.join(reasons)}{' and more' * (len(self.reasons) > len(reasons))}")
         if self.n_strays:
             rows.notes.append(f"{counted(self.n_strays, 'row')} with neither two players nor a result left out")
+        self.fixtures = rows.subset(self.is_fixture & (rows["is_void"] == 0))
         rows.drop(self.is_left_out)
         return self.reasons.total()
 
@@ -70,7 +75,9 @@ class Unplayed:
         a, b = self.rows["a"][chosen], self.rows["b"][chosen]
         has_two_players = (a != b) & (a != BLANK) & (b != BLANK)
         self.is_left_out[chosen] = True
-        self.is_fixture[chosen] = has_two_players & (meaning != Meaning.VOID)
+        self.is_fixture[chosen] = has_two_players
+        if meaning == Meaning.VOID:
+            self.is_fixture &= ~is_chosen
         self.reasons += {reason: self.rows.count(chosen[has_two_players])}
         self.n_strays += self.rows.count(chosen[~has_two_players])
 

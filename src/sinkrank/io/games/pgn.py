@@ -25,6 +25,7 @@ from sinkrank.spelling import text
 BLOCK_BYTES = 1 << 18  # stays in cache between the read and the scan
 BATCH_BYTES = 1 << 22  # of the scanner's rows
 TAGS = ("White", "Black", "Result", "Termination")
+_BY_TAG = ("date", "context", "cluster")
 _WHITE, _BLACK, _RESULT, _TERMINATION = range(4)
 
 _RESULTS = {"1-0": "1-0", "0-1": "0-1", "*": "*", "?": "*", "": "*"}
@@ -33,11 +34,15 @@ _ESCAPE = re.compile(r'\\([\\"])')
 
 
 def read_pgn(source: Source, options: Options, summed: bool) -> ParsedTable:
-    """Read White as side a and Black as side b. ``where`` may name any tags, and ``status=False`` counts forfeits."""
-    allowed = ["verdicts", "where", "rename", "merge_names"] + ["status"] * (options.status is False)
+    """Read White as side a and Black as side b. Tags stand for columns, and ``status=False`` counts forfeits."""
+    allowed = [*_BY_TAG, "day_first", "verdicts", "where", "rename", "merge_names"]
+    allowed += [keyword for keyword in ("status", "margin") if getattr(options, keyword) is False]
     if unused := [keyword for keyword in options.given() if keyword not in allowed]:
         raise InputError(f"PGN has no columns; leave out {option(*unused)}")
-    tags = list(dict.fromkeys([*TAGS, *map(str, options.where or ())]))
+    if options.date is None:
+        options = replace(options, date=_date_tag(source.head))
+    named = [getattr(options, keyword) for keyword in _BY_TAG]
+    tags = list(dict.fromkeys([*TAGS, *(str(tag) for tag in [*named, *(options.where or ())] if tag)]))
     games = _Games(source, tags, options)
     table = Table(tags, lambda _: [], 0, games.batches, "the game at line {}".format)
     layout = find_layout(table, replace(options, a="White", b="Black", result="Result", status=False))
@@ -47,9 +52,17 @@ def read_pgn(source: Source, options: Options, summed: bool) -> ParsedTable:
         notes.append(f"{counted(games.n_unnamed, 'game')} with an unknown player left out")
     if games.n_bare_wins and games.has_moves and options.status is None:
         notes.append(f"{counted(games.n_bare_wins, 'win')} without moves counted, as nothing marks a forfeit")
-    if not len(found.games):
+    if not len(found.games) and options.needs_outcome:
         raise InputError(f"no game has White, Black and a result ({notes})")
     return found._replace(reading=str(notes))
+
+
+def _date_tag(head: bytes) -> str | bool:
+    """The tag that has a year in the first games. Online games have their date in UTC too, and some only that."""
+    return next(
+        (tag for tag in ("Date", "UTCDate") if re.search(rb'\[\s*%s\s+"\d' % tag.encode(), head.replace(b"\0", b""))),
+        False,
+    )
 
 
 def scan(blocks: Iterable[bytes], tags: Sequence[str] = TAGS) -> Iterator[tuple[Ints, dict[bytes, int]]]:

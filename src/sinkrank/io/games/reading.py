@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sinkrank.data.coercion import as_comparisons
+from sinkrank.data.coercion import as_comparisons, as_games
 from sinkrank.data.comparisons import Comparisons, of_table
-from sinkrank.data.tabular.options import Options, option, takes_options
+from sinkrank.data.fixtures import Fixtures
+from sinkrank.data.tabular.options import FixtureOptions, Options, option, takes_options
 from sinkrank.data.tabular.table import ParsedTable
 from sinkrank.errors import InputError, check_choice
 from sinkrank.io.games.delimited import read_delimited
@@ -82,7 +83,8 @@ def read(
         In a file of ballots, whether the candidates that a voter left off are tied ``"last"`` or are ``"unseen"``.
         The default, ``"auto"``, is as for ``Comparisons.from_ballots``.
     summed : bool
-        Let equal games share a row, so that memory follows the distinct pairs. ``rate(path)`` reads in this way.
+        Let equal games share a row, so that memory follows the distinct pairs. Of the dates only the span is kept,
+        and there are no margins or fixtures. ``rate(path)`` reads in this way, unless it needs dates or margins.
     **options
 
     Returns
@@ -99,8 +101,41 @@ def read(
     >>> print(games.reading)
     'Home' against 'Away'; 'Result' is the first player's share; unplayed: 1 with '*' in 'Result'
     """
-    chosen = Options(**options)
     keywords = {"header": header, "quotes": quotes, "sheet": sheet, "unranked": unranked}
+    return _read(path, Options(**options), summed, format, encoding, keywords)
+
+
+def read_fixtures(
+    path: Readable, *, format: str | None = None, encoding: str | None = None, **options: Any
+) -> Fixtures:
+    r"""Read the games that are still to be played: every row of a file without results, or else its unplayed rows.
+
+    Parameters
+    ----------
+    path, format, encoding, **options
+        As for ``read``. Named columns that the file lacks, such as the scores, are passed over.
+
+    Returns
+    -------
+    Fixtures
+
+    Examples
+    --------
+    >>> from io import BytesIO
+    >>> fixtures = read_fixtures(BytesIO(b"home,away\nAnn,Bo\nCy,Bye\n"))
+    >>> fixtures.a, fixtures.b
+    (['Ann'], ['Bo'])
+    """
+    keywords = {name: options.pop(name, None) for name in ("header", "quotes", "sheet", "unranked")}
+    fixtures = _read(path, FixtureOptions(**options), False, format, encoding, keywords).fixtures
+    if fixtures.problem:
+        raise InputError(fixtures.problem)
+    return fixtures
+
+
+def _read(
+    path: Readable, chosen: Options, summed: bool, format: str | None, encoding: str | None, keywords: dict[str, Any]
+) -> Comparisons:
     if format is not None:
         check_choice("format", format, FORMATS)
     if isinstance(path, str | os.PathLike) and (folder := Path(path).expanduser()).is_dir() and os.fspath(path):
@@ -131,6 +166,6 @@ def _check_keywords(keywords: dict[str, Any], format: str) -> None:
             raise InputError(f"{option(keyword)} is for {' or '.join(takers)}, but this is {format}")
 
 
-# Whatever takes a path in place of games makes a static fit, to which their order means nothing.
-as_comparisons.register(str, partial(read, summed=True))
-as_comparisons.register(os.PathLike, partial(read, summed=True))
+for _kind in (str, os.PathLike):
+    as_comparisons.register(_kind, partial(read, summed=True))  # for a static fit, to which their order means nothing
+    as_games.register(_kind, read)
