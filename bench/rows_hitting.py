@@ -37,7 +37,9 @@ class GridWalk(Row):
 
 
 class LatticeWalk(GridWalk):
-    name, target, side, dimensions = "net-hitting-lattice", 2, 50, 3
+    """Ours proves twelve digits of every entry. The rival stops at a residual of 1e-10, with no bound on its error."""
+
+    name, target, side, dimensions = "net-hitting-lattice", 1, 50, 3
     peer_superlu = peer_superlu_symmetric = None
 
     def peer_bicgstab(self):

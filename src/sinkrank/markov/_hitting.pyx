@@ -32,22 +32,57 @@ def distances(const int64_t[::1] indptr, const int32_t[::1] indices, const unsig
     return array
 
 
-def substitute(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, const double[::1] b,
-               bint is_upper):
-    """Solve (I - T) x = b for a strictly triangular T: a Gauss-Seidel sweep from zero."""
-    cdef Py_ssize_t step, i, n = b.shape[0]
-    array = np.empty(n)
-    cdef double[::1] x = array
-    cdef double total
+def incomplete_pivots(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] lower,
+                      const double[::1] upper_sums, const double[::1] outflows, double share):
+    """The diagonal P for which (P - L) P^-1 (P - U) has the row sums of D - L - U, if ``share`` is 1.
+
+    A smaller share compensates for less of the dropped fill. Each pivot exceeds its row of U, so all are positive.
+    """
+    array = np.empty(outflows.shape[0])
+    cdef double[::1] pivots = array, onward = np.empty(outflows.shape[0])
+    cdef double fill
+    cdef Py_ssize_t i
     cdef int64_t k
     with nogil:
-        for step in range(n):
-            i = n - 1 - step if is_upper else step
-            total = b[i]
+        for i in range(outflows.shape[0]):
+            fill = 0
             for k in range(indptr[i], indptr[i + 1]):
+                fill += lower[k] * onward[indices[k]]
+            pivots[i] = outflows[i] - share * fill
+            onward[i] = upper_sums[i] / pivots[i]
+    return array
+
+
+def sweep_up(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, const double[::1] b):
+    """Solve (I - U) x = b for a strictly upper triangular U."""
+    array = np.empty(b.shape[0])
+    cdef double[::1] x = array
+    cdef double total
+    cdef Py_ssize_t i
+    cdef int64_t k
+    with nogil:
+        for i in range(b.shape[0] - 1, -1, -1):
+            total = b[i]
+            for k in range(indptr[i + 1] - 1, indptr[i] - 1, -1):  # the entry just written is needed last
                 total += data[k] * x[indices[k]]
             x[i] = total
     return array
+
+
+def sweep_down(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, const double[::1] b,
+               const double[::1] factors, double[::1] y):
+    """Add to y the solution of (I - L) x = b - factors * y, for a strictly lower triangular L."""
+    cdef double[::1] x = np.empty(b.shape[0])
+    cdef double total
+    cdef Py_ssize_t i
+    cdef int64_t k
+    with nogil:
+        for i in range(b.shape[0]):
+            total = b[i] - factors[i] * y[i]
+            for k in range(indptr[i], indptr[i + 1]):
+                total += data[k] * x[indices[k]]
+            x[i] = total
+            y[i] += total
 
 
 cdef inline double _add_product(double total, double weight, double high, double low, double* error) noexcept nogil:

@@ -15,11 +15,14 @@ from sinkrank.linalg._vectors import dot, white_noise
 from sinkrank.markov import _hitting
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
-from sinkrank.results import Floats, sum_by
+from sinkrank.results import Floats
 
 REDUCTION = 1e-8  # the most that is asked of one correction
 RESOLVED = 1e-6  # an entry below this share of its scale may still be all error
 MAX_ROUNDS = 60  # each resolves six more orders of magnitude, so these span the range of float64
+# The share of the dropped fill that goes to the diagonal. It halves the steps on a mesh, where errors are smooth, but
+# multiplies them on a random graph. There the share is 0, which gives symmetric Gauss-Seidel.
+COMPENSATION = 0.96
 SETTLING_STEPS = 500
 
 
@@ -31,15 +34,15 @@ class Solution(NamedTuple):
     steps: int
 
 
-def iterate(rates: Sparse, ground: Floats, b: Floats, tol: float, max_steps: float) -> Solution:
+def iterate(rates: Sparse, ground: Floats, b: Floats, tol: float, max_steps: float, is_mesh: bool) -> Solution:
     """Aim at a relative error of ``tol``. The solution is known to be positive."""
-    system = _System(rates, ground, max_steps)
+    system = _System(rates, ground, max_steps, is_mesh)
     with np.errstate(all="ignore"):
         x, error = system.solve(b, tol)
     return Solution(x, error, system.steps)
 
 
-def regenerate(rates: Sparse, ground: Floats, b: Floats, tol: float, max_steps: float) -> Solution:
+def regenerate(rates: Sparse, ground: Floats, b: Floats, tol: float, max_steps: float, is_mesh: bool) -> Solution:
     """Split the paths at their visits to one busy state r, for a ground that is reached too rarely to iterate on.
 
     With r as a second ground, let y be the solution, and p and q the chances of ending at the first ground and at r.
@@ -58,7 +61,7 @@ def regenerate(rates: Sparse, ground: Floats, b: Floats, tol: float, max_steps: 
         if len(states):
             leaving = (ground + operator.products((~is_positive).astype(np.float64), None)[0])[states]
             values[states], error, taken = iterate(
-                rates.take(states, states), leaving, side[states], tol / 4, max_steps
+                rates.take(states, states), leaving, side[states], tol / 4, max_steps, is_mesh
             )
             steps += taken
         if not error < 0.1:
@@ -81,12 +84,18 @@ def _busiest(rates: Sparse, ground: Floats) -> int:
 
 
 class _System:
-    def __init__(self, rates: Sparse, ground: Floats, max_steps: float) -> None:
+    def __init__(self, rates: Sparse, ground: Floats, max_steps: float, is_mesh: bool) -> None:
         self.steps, self._max_steps = 0, max_steps
-        self._rates, self._ground, rows = rates, ground, rates.entry_rows()
-        self._outflow = sum_by(rows, rates.data, len(ground)) + ground
-        jumps = rates.with_data(rates.data / self._outflow[rows])
-        self._lower, self._upper = jumps.where(rates.indices < rows), jumps.where(rates.indices > rows)
+        self._rates, self._ground, n = rates, ground, len(ground)
+        is_lower = rates.indices < rates.entry_rows()
+        lower, upper = rates.where(is_lower), rates.where(~is_lower)
+        lower_sums, upper_sums = (Operator(part).products(np.ones(n), None)[0] for part in (lower, upper))
+        self._outflow = lower_sums + upper_sums + ground
+        arcs = lower.indptr, lower.indices, lower.data
+        self._pivots = _hitting.incomplete_pivots(*arcs, upper_sums, self._outflow, COMPENSATION * is_mesh)
+        self._lower, self._upper = (
+            part.with_data(part.data / self._pivots.repeat(np.diff(part.indptr))) for part in (lower, upper)
+        )
 
     def solve(self, b: Floats, tol: float) -> tuple[Floats, float]:
         x = np.zeros((2, len(b)))
@@ -137,26 +146,26 @@ class _System:
         return _hitting.residual(rates.indptr, rates.indices, rates.data, self._ground, b, x[0], x[1])
 
     def _correction(self, residual: Floats, scale: Floats, reduction: float) -> Floats:
-        """Solve roughly, in units of ``scale``, preconditioned on both sides by Gauss-Seidel sweeps.
+        """Solve roughly, in units of ``scale``, preconditioned on both sides by a relaxed incomplete factorisation.
 
-        With the jump chain split as L + U, the matrix is (I - L)^-1 (I - L - U) (I - U)^-1. Since the middle factor is
-        (I - L) + (I - U) - I, a product takes just the two sweeps (Eisenstat, 1981).
+        With each row over its pivot, the matrix is (I - L)^-1 (D - L - U) (I - U)^-1. Since the middle factor is
+        (I - L) + (I - U) - (2 - D), a product takes just the two sweeps (Eisenstat, 1981).
         """
         lower, upper = (_scaled(part, scale) for part in (self._lower, self._upper))
-
-        def sweep(part: Sparse, vector: Floats) -> Floats:
-            return _hitting.substitute(part.indptr, part.indices, part.data, vector, part is upper)
+        factors = 2 - self._outflow / self._pivots
 
         def times(vector: Floats) -> Floats:
             self.steps += 1
-            swept = sweep(upper, vector)
-            swept += sweep(lower, vector - swept)
+            swept = _hitting.sweep_up(upper.indptr, upper.indices, upper.data, vector)
+            _hitting.sweep_down(lower.indptr, lower.indices, lower.data, vector, factors, swept)
             return swept
 
-        b = sweep(lower, residual / self._outflow / scale)
+        b = np.zeros(len(residual))
+        _hitting.sweep_down(lower.indptr, lower.indices, lower.data, residual / self._pivots / scale, factors, b)
         if not (size := float(abs(b).max())) > 0:
             return b
-        return size * scale * sweep(upper, _bicgstab(times, b / size, reduction, self._max_steps - self.steps))
+        solution = _bicgstab(times, b / size, reduction, self._max_steps - self.steps)
+        return size * scale * _hitting.sweep_up(upper.indptr, upper.indices, upper.data, solution)
 
 
 def _scaled(matrix: Sparse, scale: Floats) -> Sparse:

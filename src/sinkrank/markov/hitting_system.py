@@ -17,6 +17,7 @@ from sinkrank.results import Floats
 CHEAP_FLOPS = 3e4  # for each arc: an elimination that takes no longer than the trial of the iteration
 STEP_FLOPS = 50  # for each arc: what an elimination does in the time of one step
 LAST_RESORT_FLOPS = 3e11  # of a sparse elimination, which then needs a few gigabytes
+MESH_LEVELS = 12  # a search of a random graph finds most of it in a few levels
 TRIAL_STEPS = 600
 MAX_STEPS = 5000
 RARE = 1e11  # jumps before the ground, beyond which the system is too ill conditioned for BiCGSTAB
@@ -31,8 +32,8 @@ def solve(rates: Matrix, ground: Floats, b: Floats, width: int, tol: float) -> t
     cheap = MAX_FLOPS if isinstance(rates, Dense) else 3e9 + CHEAP_FLOPS * rates.size
     if (isinstance(rates, Dense) or width**3 <= cheap) and (symbolic := SymbolicFactor.within(rates, cheap)):
         return _by_elimination(symbolic, ground, b), 0.0, 0
-    arcs = rates.to_sparse()
-    x, error, steps = iterate(arcs, ground, b, tol, TRIAL_STEPS)
+    arcs, is_mesh = rates.to_sparse(), len(b) >= MESH_LEVELS * width
+    x, error, steps = iterate(arcs, ground, b, tol, TRIAL_STEPS, is_mesh)
     if error <= tol:
         return WideVector.of(x), error, steps
 
@@ -43,7 +44,7 @@ def solve(rates: Matrix, ground: Floats, b: Floats, width: int, tol: float) -> t
     is_promising = steps >= TRIAL_STEPS and x.min() > 0 and float(x.max()) * fastest < RARE * float(b.max())
     methods = [iterate, regenerate] if is_promising else [regenerate]
     for method in methods if allowed > TRIAL_STEPS else []:
-        found = method(arcs, ground, b, tol, allowed)
+        found = method(arcs, ground, b, tol, allowed, is_mesh)
         error, steps = min(error, found.error), steps + found.steps
         if found.error <= tol:
             return WideVector.of(found.x), error, steps
