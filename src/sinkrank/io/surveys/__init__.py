@@ -1,0 +1,1 @@
+"""What ``sinkrank rake`` reads: a table of respondents, which it also writes back, and a file of targets."""

@@ -1,0 +1,160 @@
+"""A table of respondents: its answers, matched with the targets, and its own text with one more column."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from sinkrank.data.names import Coded, factorize
+from sinkrank.data.tabular.cells import number
+from sinkrank.errors import InputError, listing
+from sinkrank.io.sources import open_source
+from sinkrank.io.splitting import TOP_ROWS
+from sinkrank.io.surveys.sheet import SEPARATORS, Sheet, key, number_parser, parsed
+from sinkrank.results import Floats
+from sinkrank.scaling.raking.result import BLANK, JOINT
+from sinkrank.spelling import text, texts
+
+_DECIMAL = re.compile(r"-?\d+[.,]\d+")
+
+
+class Respondents(NamedTuple):
+    """Rows are numbered from 1, as in a spreadsheet. ``rows`` are those of the respondents, below the ``header_row``.
+
+    ``answers`` and ``targets`` are as ``rake`` takes them, and ``decimal`` is the mark that the file uses.
+    """
+
+    sheet: Sheet
+    separator: str
+    decimal: str
+    header: list[str]
+    header_row: int
+    width: int
+    rows: list[int]
+    answers: dict[str, Coded]
+    targets: dict[Any, dict[Any, float]]
+    base: Floats | None
+
+    def cells(self) -> list[tuple[str, ...]]:
+        """Each column of the header, for every respondent."""
+        below = islice(self.sheet.rows(self.separator), self.header_row, None)
+        rows = [cells + [""] * (len(self.header) - len(cells)) for cells, _ in below if _is_filled(cells)]
+        return list(zip(*rows, strict=False))[: len(self.header)]
+
+    def with_column(self, heading: str, values: Floats) -> Iterator[str]:
+        """The text of each row as it was, with one more cell at the end of the header and of each respondent."""
+        numerals = (repr(value).replace(".", self.decimal) for value in values.tolist())
+        added = dict(zip([self.header_row, *self.rows], chain([heading], numerals), strict=True))
+        for row, (cells, line) in enumerate(self.sheet.rows(self.separator), 1):
+            if row in added:
+                cell, body = added[row], line.rstrip("\r\n")
+                if self.separator in cell or '"' in cell:
+                    cell = '"' + cell.replace('"', '""') + '"'
+                line = body + self.separator * (1 + self.width - len(cells)) + cell + line[len(body) :]
+            yield line
+
+
+def read_respondents(
+    path: str, margins: Mapping[str, dict[str, float]], weights: str | None, encoding: str | None, decimal: str | None
+) -> Respondents:
+    """Read the columns that the ``margins`` name, and that of the base ``weights``."""
+    with open_source(path, encoding=encoding) as source:
+        sheet = Sheet.read(source)
+        separator, header_row, header = _find_header(sheet, list(margins))
+        variables = {variable: _positions(variable, header) for variable in margins}
+        base_at = None if weights is None else _position(weights, header)
+        wanted = [*chain(*variables.values()), *([] if base_at is None else [base_at])]
+        columns: dict[int, list[str]] = {position: [] for position in wanted}
+        rows, width, sample = [], len(header), list[str]()
+        for row, (cells, _) in enumerate(islice(sheet.rows(separator), header_row, None), header_row + 1):
+            if not _is_filled(cells):
+                continue
+            if _is_filled(cells[len(header) :]):
+                raise InputError(f"row {row} has more cells than the header; a cell with {separator!r} needs quotes")
+            rows.append(row)
+            width = max(width, len(cells))
+            sample += cells if len(rows) <= TOP_ROWS else ()
+            for position, column in columns.items():
+                column.append(cells[position] if position < len(cells) else "")
+        if not rows:
+            raise InputError("there are no respondents below the header")
+        coded = dict(zip(columns, factorize({str(k): column for k, column in columns.items()}), strict=True))
+        decimals = [cell for cell in texts(sample) if _DECIMAL.fullmatch(cell)]
+        base = None
+        if base_at is not None:
+            parser = number_parser(texts(coded[base_at].names), separator, decimal)
+            base = parsed(parser, coded[base_at], rows, "the base weight")
+        mark = decimal or (number_parser(decimals, separator, None).mark if separator != "," else None) or "."
+        answers, targets = _matched(margins, variables, texts(header), coded)
+        return Respondents(sheet, separator, mark, header, header_row, width, rows, answers, targets, base)
+
+
+def _is_filled(cells: list[str]) -> bool:
+    return bool("".join(cells).strip())
+
+
+def _find_header(sheet: Sheet, variables: list[str]) -> tuple[str, int, list[str]]:
+    """The first of the top rows that names the most variables, under any separator, and of those the widest."""
+    wanted = {key(name) for variable in variables for name in (variable, *variable.split(JOINT))}
+    candidates = []
+    for separator in SEPARATORS:
+        with suppress(InputError):  # below the header, a fault will be met again
+            for row, (cells, _) in enumerate(islice(sheet.rows(separator), TOP_ROWS), 1):
+                score = len(wanted.intersection(map(key, texts(cells)))), sum(map(bool, cells))
+                candidates.append((score, separator, row, cells))
+    if not candidates:
+        raise InputError("the file has no header")
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _positions(variable: str, header: list[str]) -> list[int]:
+    """The column of a variable, or the columns of a joint one such as ``age*sex``."""
+    is_whole = key(variable) in map(key, texts(header))
+    return [_position(text(name), header) for name in ([variable] if is_whole else variable.split(JOINT))]
+
+
+def _position(name: str, header: list[str]) -> int:
+    headings = texts(header)
+    found = [k for k, own in enumerate(headings) if own == name]
+    found = found or [k for k, own in enumerate(headings) if key(own) == key(name)]
+    if len(found) != 1:
+        fault = f"{len(found)} columns are called {name!r}" if found else f"there is no column {name!r}"
+        raise InputError(f"{fault}; the columns are {listing(headings, 30)}")
+    return found[0]
+
+
+def _matched(
+    margins: Mapping[str, dict[str, float]], variables: dict[str, list[int]], header: list[str], coded: dict[int, Coded]
+) -> tuple[dict[str, Coded], dict[Any, dict[Any, float]]]:
+    """The answers and the targets, with each answer spelt as its target is."""
+    targets: dict[Any, dict[Any, float]] = {}
+    known: dict[int, dict[str | None, None]] = {k: {} for k in chain(*variables.values())}
+    for variable, positions in variables.items():
+        is_joint = len(positions) > 1
+        margin = targets[tuple(header[k] for k in positions) if is_joint else header[positions[0]]] = {}
+        for level, value in margins[variable].items():
+            parts = [
+                None if key(part) == BLANK else text(part) for part in (level.split(JOINT) if is_joint else [level])
+            ]
+            if len(parts) != len(positions):
+                raise InputError(f"the level {level!r} of {variable!r} needs {len(positions)} parts, joined by {JOINT}")
+            margin[tuple(parts) if is_joint else parts[0]] = value
+            for position, part in zip(positions, parts, strict=True):
+                known[position][part] = None
+    answers = {header[k]: _respelt(coded[k], [level for level in own if level]) for k, own in known.items()}
+    return answers, targets
+
+
+def _respelt(column: Coded, levels: list[str]) -> Coded:
+    """An answer that is no level becomes the only one that differs from it in case, spacing or a number's form."""
+
+    def loosely(cell: str) -> Any:
+        return key(cell) if (value := number(cell)) is None else value
+
+    alike: dict[Any, list[str]] = {}
+    for level in levels:
+        alike.setdefault(loosely(level), []).append(level)
+    names = [found[0] if len(found := alike.get(loosely(name), [])) == 1 else name for name in texts(column.names)]
+    ((codes, distinct),) = factorize({"answers": names})
+    return Coded(codes[column.codes], distinct)

@@ -1,0 +1,19 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from sinkrank.linalg.iteration._iteration import Map
+from sinkrank.results import Floats, Ints
+
+def first_disordered_row(indptr: Ints, cols: Ints) -> int: ...
+def search_rows(indptr: Ints, cols: Ints, wanted: Ints) -> Ints: ...
+
+class Triangle:
+    n: int
+    n_entries: int
+    def __init__(self, begins: Ints, ends: Ints, cols: Ints, counts: NDArray[Any], first: int = 0) -> None: ...
+    def product(self, x: Floats, is_pattern: bool = False) -> Floats: ...
+    def links(self, is_row: NDArray[Any], is_col: NDArray[Any], size: int) -> tuple[Ints, Ints, Floats]: ...
+
+class CorrectionMap(Map):
+    def __init__(self, triangle: Triangle, bins: Ints) -> None: ...

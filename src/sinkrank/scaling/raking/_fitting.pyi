@@ -1,0 +1,6 @@
+from sinkrank.linalg.iteration._iteration import Map
+from sinkrank.results import Floats, Ints
+
+class FittingMap(Map):
+    def __init__(self, base: Floats, levels: Ints, offsets: Ints, targets: Floats, low: float, high: float) -> None: ...
+    def ratios(self, x: Floats) -> Floats: ...

@@ -1,0 +1,83 @@
+"""Raking a table of any number of dimensions, whose cells are its positive entries."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from sinkrank.errors import InputError
+from sinkrank.matrix import validation
+from sinkrank.results import Floats, Ints
+from sinkrank.scaling.raking.problem import Constraint, Problem, Settings, common_total
+from sinkrank.scaling.raking.result import Margin, RakedTable
+from sinkrank.scaling.raking.solving import solve
+
+
+def rake_table(data: Any, targets: Mapping[Any, Any], settings: Settings) -> RakedTable:
+    if validation.is_sparse(data):
+        raise InputError("rake takes a dense table; for the rows and columns of a sparse matrix, use balance")
+    table = nonnegative_array(data, "data")
+    axes = {key: _axes(key, table.ndim) for key in targets}
+    names = {key: f"axis {own[0]}" if len(own) == 1 else f"axes {own}" for key, own in axes.items()}
+    wanted = {key: nonnegative_array(target, f"targets[{key!r}]") for key, target in targets.items()}
+    for key, target in wanted.items():
+        if target.shape != (shape := tuple(table.shape[axis] for axis in axes[key])):
+            raise InputError(f"the target for {names[key]} must have the shape {shape}, not {target.shape}")
+    total = common_total({names[key]: float(target.sum()) for key, target in wanted.items()}, settings)
+
+    is_cell = table > 0
+    seed = table[is_cell]
+    base = seed / seed.max(initial=0)
+    base /= base.sum()
+    constraints = [
+        Constraint(
+            names[key], _levels(is_cell, axes[key]), target.ravel() / target.sum(), partial(_index, target.shape)
+        )
+        for key, target in wanted.items()
+    ]
+    fit = solve(Problem(base, constraints, "cells"), settings)
+    raked = np.zeros(table.shape)
+    raked[is_cell] = entries = total * base * fit.ratios
+    margins = {}
+    for (key, target), own in zip(wanted.items(), constraints, strict=True):
+        goal, before, after = np.reshape([total * own.shares, own.sums(seed), own.sums(entries)], (3, *target.shape))
+        margins[key] = Margin(None, goal, before, after)
+    return RakedTable(raked, fit.residual, fit.steps, margins)
+
+
+def nonnegative_array(values: Any, name: str) -> Floats:
+    array: Floats = validation.real_array(values, name)
+    if array.size and not 0 <= array.min() <= array.max() < np.inf:
+        at = np.argwhere(~((array >= 0) & (array < np.inf)))[0].tolist()
+        raise InputError(f"{name}{at or ''} is {array[tuple(at)]}, but must be finite and nonnegative")
+    return array
+
+
+def _axes(key: Any, n_axes: int) -> tuple[int, ...]:
+    given = key if isinstance(key, tuple) else (key,)
+    if not given or not all(isinstance(axis, Integral) and -n_axes <= int(axis) < n_axes for axis in given):
+        raise InputError(
+            f"a target of a table is for an axis from 0 to {n_axes - 1}, or a tuple of them, not {key!r}; "
+            "to weight respondents, give a data frame or a dict of columns"
+        )
+    axes = tuple(int(axis) % n_axes for axis in given)
+    if len(set(axes)) < len(axes):
+        raise InputError(f"the target for {key!r} names an axis twice")
+    return axes
+
+
+def _levels(is_cell: Any, axes: tuple[int, ...]) -> Ints:
+    """The position of each cell in the flattened margin over these axes, taken in this order."""
+    shape = [is_cell.shape[axis] for axis in axes]
+    positions = np.arange(math.prod(shape), dtype=np.int32).reshape(shape).transpose(np.argsort(axes))
+    others = tuple(axis for axis in range(is_cell.ndim) if axis not in axes)
+    levels: Ints = np.broadcast_to(np.expand_dims(positions, others), is_cell.shape)[is_cell]
+    return levels
+
+
+def _index(shape: tuple[int, ...], level: int) -> int | tuple[int, ...]:
+    index = tuple(map(int, np.unravel_index(level, shape)))
+    return index if len(index) > 1 else index[0]
