@@ -70,10 +70,13 @@ def add_command(commands: Any, run: Command, usage: str, *examples: str) -> Pars
     return parser
 
 
-def add_output(parser: Parser, picture: str | None = None) -> Any:
+def add_output(parser: Parser, picture: str | None = None, *, has_page: bool = False) -> Any:
     group = parser.add_argument_group("output")
-    group.add_argument("--format", choices=WRITERS, help="default: by the extension of -o, or else table")
+    formats = [name for name in WRITERS if has_page or name != "html"]
+    group.add_argument("--format", choices=formats, help="default: by the extension of -o, or else table")
     group.add_argument("-o", "--output", metavar="FILE", help="write here, and only if all went well")
+    if has_page:
+        group.add_argument("--title", metavar="TEXT", help="the heading of the web page that -o FILE.html writes")
     if picture:
         group.add_argument(
             "--plot",

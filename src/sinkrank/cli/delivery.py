@@ -19,9 +19,11 @@ from sinkrank.extras import require
 from sinkrank.report.formats import WRITERS, FileWriter, Report, as_table
 
 FORMAT_BY_SUFFIX = {"csv": "csv", "json": "json", "md": "markdown", "markdown": "markdown"}
+INPUT_FILES = ("file", "row_sums", "col_sums", "rename", "fixtures", "initial")
+PAGE_SUFFIXES = ("htm", "html")
 # Under these names a plain table would be unreadable, or its names would be taken for markup or formulas.
 OTHER_FORMATS = (
-    "htm", "html", "xml", "tsv", "xls", "xlsx", "ods", "jsonl", "parquet", "gz", "mtx", "npy", "npz", *PICTURE_SUFFIXES,
+    "xml", "tsv", "xls", "xlsx", "ods", "jsonl", "parquet", "gz", "mtx", "npy", "npz", *PICTURE_SUFFIXES, *PAGE_SUFFIXES,
 )  # fmt: skip
 
 
@@ -30,12 +32,24 @@ def picture(path: str | None, draw: Callable[[], Any]) -> dict[str, FileWriter]:
     return {} if path is None else {path: partial(draw().savefig, format=suffix_of(path), dpi=120, bbox_inches="tight")}
 
 
+def format_of(args: Namespace) -> str:
+    """As given, or else by the name of the output. The commands that can write a web page are those with a title."""
+    suffix = suffix_of(args.output or "")
+    is_page = suffix in PAGE_SUFFIXES and "title" in args
+    form: str = args.format or ("html" if is_page else FORMAT_BY_SUFFIX.get(suffix, "table"))
+    return form
+
+
 def check_destinations(args: Namespace) -> None:
     """Refuse, before any work is done, a file that cannot be written or that is also read."""
     options = vars(args)
     if options.get("plot"):
         require("matplotlib", "plot", "--plot")
-    inputs = [*options.get("files", ()), *(options.get(name) for name in ("file", "row_sums", "col_sums", "rename"))]
+    if format_of(args) == "html":
+        require("jinja2", "html", "a web page")
+    elif options.get("title") is not None:
+        raise InputError("--title heads a web page; add -o FILE.html")
+    inputs = [*options.get("files", ()), *map(options.get, INPUT_FILES)]
     taken: dict[str, str] = {}
     for name in ("output", "plot", "scaled"):
         if (path := options.get(name)) is None or (name, path) == ("output", "-"):
@@ -51,20 +65,20 @@ def check_destinations(args: Namespace) -> None:
             raise InputError(f"--{name} {path}: there is no directory {os.path.dirname(target)}")
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
-    if args.format is None and (suffix := suffix_of(args.output or "")) in OTHER_FORMATS:
+    if args.format is None and format_of(args) == "table" and (suffix := suffix_of(args.output or "")) in OTHER_FORMATS:
         raise InputError(f"--output cannot write .{suffix}; end the name in .csv, .json, .md or .txt, or give --format")
 
 
 def deliver(report: Report, args: Namespace) -> None:
     path = None if args.output == "-" else args.output
-    form = args.format or FORMAT_BY_SUFFIX.get(suffix_of(path or ""), "table")
+    form = format_of(args)
     files = dict(report.files)
     if path is not None:
         files[path] = lambda stream: stream.write(WRITERS[form](report).encode())
     with ExitStack() as stack:
         for destination, write in files.items():
             stack.enter_context(_drafted(destination, write))
-    if form == "csv" or path is not None:
+    if form in ("csv", "html") or path is not None:
         for note in report.notes:
             say(note)
     if path is None:

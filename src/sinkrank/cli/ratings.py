@@ -1,19 +1,22 @@
-"""``sinkrank rate``, ``predict`` and ``compare``."""
+"""``sinkrank rate`` and ``compare``."""
 
 import argparse
-import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import sinkrank
 from sinkrank import plot
+from sinkrank.cli import leaderboards
 from sinkrank.cli.arguments import (
     Arguments,
     add_command,
     add_output,
+    as_mapping,
     count,
     given,
     identifier,
@@ -22,37 +25,54 @@ from sinkrank.cli.arguments import (
     whole_number,
 )
 from sinkrank.cli.delivery import picture
-from sinkrank.cli.messages import Progress
-from sinkrank.cli.results_files import FILE_HELP, add_reading, read_games
+from sinkrank.cli.messages import Progress, explained
+from sinkrank.cli.results_files import FILE_HELP, add_reading, column_name, read_games
 from sinkrank.data.comparisons import Comparisons
-from sinkrank.errors import InputError, NoSolutionError, counted
-from sinkrank.ratings.inference.intervals import INTERVAL_METHODS, Intervals
-from sinkrank.ratings.likelihood.logistic import ELO_MEAN
+from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, counted
+from sinkrank.ratings.inference.intervals import INTERVAL_METHODS, Intervals, quick_intervals
+from sinkrank.ratings.likelihood.logistic import ELO_MEAN, ELO_SCALE
 from sinkrank.ratings.models.fitting import check_prior
+from sinkrank.ratings.models.model import Model
 from sinkrank.ratings.models.table import MODELS, check_odds, find_model, methods_that
 from sinkrank.ratings.result import Ratings
+from sinkrank.report.board import OVERALL, Board
 from sinkrank.report.formats import Column, Report
-from sinkrank.report.leaderboard import ROWS_PRINTED, format_provisional, format_values
-from sinkrank.results import Bools, Ints
+from sinkrank.report.leaderboard import ROWS_PRINTED, format_values, selection
+from sinkrank.report.page import page_of
 
-WITH_ODDS = methods_that(lambda model: model.gives_odds)
+PRIOR_HELP = "virtual wins and losses for each; laplace; or auto (default)"
+HALF_LIFE_HELP = "a game counts half as much after this long, such as 2y or 90d"
+MOST_SIDE_BY_SIDE = 16  # categories, in a table for people
+
+
+class Rated(NamedTuple):
+    """One set of games, as a board and as its report."""
+
+    board: Board
+    report: Report
 
 
 def add_commands(commands: Any) -> None:
     parser = add_command(
         commands, rate, "FILE...",
         "examples/league.csv",
-        "examples/league.csv --advantage --intervals --plot league.png",
-        "2024.pgn 2025.pgn --anchor 'Ann Lee=2400' --min-games 10 -o list.csv",
-        "votes.jsonl --a left --b right --result verdict --method sinkhorn --top 20",
+        "examples/league.csv --advantage --intervals --record --plot league.png",
+        "2024.pgn 2025.pgn --anchor 'Ann Lee=2400' --anchor 'Bo Ek=2150' --min-games 10 -o list.csv",
+        "votes.jsonl --by language --title 'Chat models' -o board.html",
     )  # fmt: skip
     parser.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
-    option = _add_model(parser, tuple(MODELS))
+    option = parser.add_argument_group("ratings").add_argument
+    option("--method", type=identifier, default="bradley_terry", help=f"{', '.join(MODELS)} (default: the first)")
+    option("--prior", type=prior, default="auto", help=PRIOR_HELP)
+    option("--advantage", action="store_true", help="fit the worth of being first: at home, or White")
+    option("--half-life", metavar="TIME", help=HALF_LIFE_HELP)
+    option("--by", type=column_name, metavar="COLUMN", help="add a board for each value of this column or PGN tag")
     option("--by-league", action="store_true", help="rate each league on its own, which needs no prior")
     option("--epsilon", type=number, help="the parameter of row_sum")
-    option = parser.add_argument_group(f"Elo points (for {', '.join(WITH_ODDS)})").add_argument
+    with_odds = ", ".join(methods_that(lambda model: model.gives_odds))
+    option = parser.add_argument_group(f"Elo points (for {with_odds})").add_argument
     option("--elo", action="either", help="use them for intervals and pictures too (default)")
-    option("--anchor", metavar="NAME[=POINTS]", help="put this player at 1500, or at POINTS (default: the mean)")
+    option("--anchor", metavar="NAME[=POINTS]", action="append", help="hold a player at 1500 or POINTS; may be repeated")
     option("--scale", type=number, metavar="POINTS", help="the points for odds of ten to one (default: 400)")
     option = parser.add_argument_group("intervals (each of these turns them on)").add_argument
     option("--intervals", action="store_true", help="add confidence intervals for ratings and ranks")
@@ -60,96 +80,52 @@ def add_commands(commands: Any) -> None:
     option("--level", type=number, help="default: 0.95")
     option("--resamples", type=count, metavar="N", help="bootstrap this many times (default: 1000)")
     option("--seed", type=whole_number, metavar="N", help="default: 0")
-    _add_selection(add_output(parser, "the leaderboard"))
+    output = add_output(parser, "the leaderboard", has_page=True)
+    leaderboards.add_selection(output)
+    leaderboards.add_extras(output)
     add_reading(parser)
 
     parser = add_command(
-        commands, predict, "FILE PLAYER [OPPONENT...]",
-        "examples/league.csv 'Alder Quay' 'Dunlin Sands'", "examples/league.csv 'Alder Quay' --advantage --venue away",
-    )  # fmt: skip
-    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("player", metavar="PLAYER", help="a name in the file")
-    parser.add_argument("opponents", nargs="*", default=(), metavar="OPPONENT", help="default: all in the same group")
-    option = _add_model(parser, WITH_ODDS)
-    option("--venue", choices=("home", "away", "neutral"), help="where PLAYER is, with --advantage (default: home)")
-    add_output(parser)
-    add_reading(parser)
-
-    parser = add_command(
-        commands,
-        compare,
-        "FILE...",
+        commands, compare, "FILE...",
         "examples/league.csv",
         "games.csv --methods score,sinkhorn --top 20 --plot ranks.png",
-    )
+    )  # fmt: skip
     parser.add_argument("files", nargs="+", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("--methods", metavar="A,B,...", help=f"default: all of {', '.join(MODELS)}")
+    parser.add_argument("--methods", metavar="A,B,...", help=f"default: those that suit, of {', '.join(MODELS)}")
     parser.add_argument("--prior", type=prior, default="auto", help="as for rate")
-    _add_selection(add_output(parser, "the ranks"))
+    leaderboards.add_selection(add_output(parser, "the ranks"))
     add_reading(parser)
 
 
 def rate(args: Arguments, progress: Progress) -> Report:
     """Print a leaderboard."""
-    wants_elo = bool(args.elo or given(args, "anchor", "scale"))
-    if wants_elo and args.elo is False:
-        raise InputError("--anchor and --scale place Elo points, so they do not go with --no-elo")
-    if wants_elo:
-        check_odds(find_model(args.method), "Elo points")
-    ratings, notes, facts = _fitted(args.files, args, progress, **given(args, "by_league", "epsilon"))
-    has_elo = ratings.model.gives_odds and args.elo is not False
-    placing = given(args, "scale")
-    if args.anchor is not None:
-        placing["anchor"] = _anchor(args.anchor, ratings)
-        notes += ["Only the anchor's group can be placed in Elo points"] * bool(ratings.groups.max())
-    intervals = _intervals(ratings, args, progress, has_elo, placing)
-    shown, cut = _selected(
-        ratings, args, ratings.groups[ratings.index(placing["anchor"][0])] if args.anchor and args.top else 0
-    )
-
-    rating = Column("rating", "Rating", ratings.values[shown].tolist(), _rating_style)
-    columns = [*_identities(ratings, shown, with_rank=True), rating]
-    if has_elo:
-        style = "z.0f" if placing.get("scale", 400) >= 100 else "z.3f"
-        columns.append(Column("elo", "Elo", ratings.elo(**placing)[shown].tolist(), style))
-    if intervals is None:
-        drawing = _leaders_drawn(plot.leaderboard, args, ratings, elo=has_elo, **placing)
+    model = find_model(args.method, advantage=args.advantage, epsilon=args.epsilon)
+    check_prior(model, args.prior)
+    if args.elo or given(args, "anchor", "scale"):
+        if args.elo is False:
+            raise InputError("--anchor and --scale place Elo points, so they do not go with --no-elo")
+        check_odds(model, "Elo points")
+    if args.by is not None and args.suggest:
+        raise InputError("--suggest is for one board; choose a category with --where in place of --by")
+    context = {} if args.by is None else {"context": args.by}
+    games, reading = read_for([model], args.files, args, progress, **context)
+    progress.stage = "rating"
+    board, report = overall = _rated(games, reading, args, progress)
+    boards: dict[Any, Board] = {None: board}
+    if args.by is not None:
+        rated, failures = _rated_apart(games.by_context(), args, progress)
+        report = _side_by_side(overall, rated, failures)
+        boards |= {name: each.board for name, each in rated.items()}
+    if board.intervals is None:
+        drawing = _leaders_drawn(plot.leaderboard, args, board.ratings, elo=board.is_elo, **board.placing or {})
     else:
-        drawing = _leaders_drawn(plot.leaderboard, args, intervals)
-        columns += _interval_columns(intervals, shown, columns[-1])
-        facts["intervals"] = _interval_facts(intervals)
-    columns.append(Column("games", "Games", ratings.games[shown].tolist(), ",.10g"))
-    columns.append(_marks(ratings.provisional[shown]))
-    return Report((intervals or ratings).notes() + notes + cut, columns, facts, picture(args.plot, drawing))
+        drawing = _leaders_drawn(plot.leaderboard, args, board.intervals)
 
+    def page() -> str:
+        return page_of({name: _with_intervals(each) for name, each in boards.items()}, args.title)
 
-def predict(args: Arguments, progress: Progress) -> Report:
-    """Give a player's expected share of a game with each opponent, a draw being half a win."""
-    check_odds(find_model(args.method), "predictions")
-    if args.venue and not args.advantage:
-        raise InputError("--venue needs --advantage, which fits what the venue is worth")
-    ratings, notes, facts = _fitted([args.file], args, progress)
-    player, opponents = _rated(args.player, ratings), [_known(name, ratings) for name in args.opponents]
-    index = ratings.index(player)
-    group = ratings.groups[index]
-    if strangers := [name for name in opponents if ratings.groups[ratings.index(name)] != group]:
-        raise NoSolutionError(f"no chain of games links {player!r} to {strangers[0]!r}, so there are no odds")
-    opponents = opponents or [ratings.players[k] for k in ratings.order if k != index and ratings.groups[k] == group]
-    if args.venue == "away":
-        shares = 1 - ratings.win_probability(opponents, player)
-    else:
-        shares = ratings.win_probability(player, opponents, neutral=args.venue == "neutral")
-    if args.advantage:
-        facts["venue"] = args.venue or "home"
-        notes.append(f"Venue for {player}: {facts['venue']}")
-    notes += ["The covariates are taken to be 0"] * bool(ratings.coefficients)
-    columns = [
-        Column("player", "Player", [player] * len(opponents)),
-        Column("opponent", "Opponent", opponents),
-        Column("probability", "Expected share", shares.tolist(), _chance_style),
-        _marks(ratings.provisional[[ratings.index(name) for name in opponents]] | ratings.provisional[index]),
-    ]
-    return Report(ratings.notes() + notes, columns, facts)
+    report = report._replace(files=picture(args.plot, drawing), page=page)
+    return leaderboards.with_suggestions(report, board.ratings, args)
 
 
 def compare(args: Arguments, progress: Progress) -> Report:
@@ -157,60 +133,151 @@ def compare(args: Arguments, progress: Progress) -> Report:
     methods = None if args.methods is None else [identifier(name) for name in args.methods.split(",")]
     for method in methods or ():
         check_prior(find_model(method), args.prior)
-    games, reading = read_games(args.files, args, progress)
+    games, reading = read_for([find_model(method) for method in methods or ()], args.files, args, progress)
     progress.stage = "rating"
     comparison = sinkrank.compare(games, methods, args.prior)
-    (shown, cut), names = _selected(comparison.first, args), comparison.methods
+    first, names = comparison.first, comparison.methods
+    shown, cut = selection(first, first.order, args.top, args.min_games)
     is_wide = len(names) > 4  # the headings are then the numbers of the second table's rows
     headings = [str(k) if is_wide else name for k, name in enumerate(names, 1)]
-    columns = _identities(comparison.first, shown, with_rank=False)
+    columns = [column for column in leaderboards.identities(first, shown) if column.key != "rank"]
     appendix = [Column("", "Rank correlations", [f"{k:2} " * is_wide + name for k, name in enumerate(names, 1)])]
     correlations = comparison.correlations.tolist()
     for k, (name, heading) in enumerate(zip(names, headings, strict=True)):
-        columns.append(Column(name, heading, _or_none(comparison.ratings[name].ranks[shown]), "d"))
+        columns.append(Column(name, heading, leaderboards.places(comparison.ratings[name].ranks[shown]), "d"))
         appendix.append(Column(name, heading, correlations[k], "z.2f"))
-    columns.append(_marks(comparison.first.provisional[shown]))
+    columns.append(leaderboards.marks(first.provisional[shown]))
     notes = comparison.notes()[: -1 if len(games.players) > ROWS_PRINTED else None]  # no rows are cut here
     notes += ["The methods are numbered as under Rank correlations"] * is_wide
     priors = {name: ratings.prior for name, ratings in comparison.ratings.items()}
-    facts = {"methods": names, "priors": priors, **_counts(games), "correlations": correlations}
+    facts = {"methods": names, "priors": priors, **leaderboards.counts(games), "correlations": correlations}
     files = picture(args.plot, _leaders_drawn(plot.ranks, args, comparison))
     return Report(notes + reading + cut, columns, facts, files, appendix)
 
 
-def _add_model(parser: Any, methods: tuple[str, ...]) -> Any:
-    option = parser.add_argument_group("ratings").add_argument
-    option("--method", type=identifier, default="bradley_terry", help=f"{', '.join(methods)} (default: the first)")
-    option("--prior", type=prior, default="auto", help="virtual wins and losses for each; laplace; or auto (default)")
-    option("--advantage", action="store_true", help="fit the worth of being first: at home, or White")
-    return option
+def read_for(
+    models: Sequence[Model], paths: Sequence[str], args: Arguments, progress: Progress, **options: Any
+) -> tuple[Comparisons, list[str]]:
+    """Read the games summed, which is quickest, unless their margins or their dates are needed."""
+    needs_rows = any(model.law.reads_margins for model in models) or vars(args).get("half_life") is not None
+    return read_games(paths, args, progress, summed=not needs_rows, **options)
 
 
-def _add_selection(group: Any) -> None:
-    group.add_argument("--top", type=count, metavar="N", help="list only the first N players")
-    group.add_argument("--min-games", type=number, metavar="N", help="list only those with N games; all are rated")
-
-
-def _fitted(
-    paths: list[str], args: Arguments, progress: Progress, **options: Any
-) -> tuple[Ratings, list[str], dict[str, Any]]:
-    """The ratings, with notes of the reading, and the facts that describe them."""
-    check_prior(find_model(args.method, advantage=args.advantage, epsilon=options.get("epsilon")), args.prior)
-    games, reading = read_games(paths, args, progress)
-    progress.stage = "rating"
-    ratings = sinkrank.rate(games, args.method, args.prior, advantage=args.advantage, **options)
-    facts: dict[str, Any] = {"method": ratings.method, "prior": ratings.prior, **_counts(games)}
-    if args.advantage:
+def facts_of(ratings: Ratings) -> dict[str, Any]:
+    """What describes a static fit to a program."""
+    facts: dict[str, Any] = {"method": ratings.method, "prior": ratings.prior}
+    facts |= leaderboards.counts(ratings.undecayed or ratings.comparisons)
+    if ratings.half_life is not None:
+        facts["half_life"] = ratings.half_life
+    if ratings.has_advantage:
         facts |= {"advantage": ratings.advantage, "advantage_standard_error": ratings.advantage_standard_error}
     if ratings.coefficients:
         facts["coefficients"] = ratings.coefficients
         facts["coefficient_standard_errors"] = ratings.coefficient_standard_errors
-    return ratings, reading, facts
+    if ratings.draw_probability is not None:
+        facts["draw_probability"] = ratings.draw_probability
+    return facts
+
+
+def rated_player(name: str, ratings: Ratings) -> str:
+    """The name of a player who has a rating, or an error."""
+    if ratings.groups[ratings.index(leaderboards.known(name, ratings))] < 0:
+        raise NoSolutionError(f"{name!r} has played no games")
+    return name
+
+
+def _rated(games: Comparisons, reading: list[str], args: Arguments, progress: Progress) -> Rated:
+    ratings = sinkrank.rate(games, args.method, args.prior, **given(args, "advantage", "by_league", "epsilon", "half_life"))
+    placing, order, notes = given(args, "scale"), ratings.order, []
+    if anchors := as_mapping("--anchor", (_anchor(text, ratings) for text in args.anchor or ())):
+        if len(anchors) > 1:
+            ratings = ratings.held_at(anchors, placing.get("scale", ELO_SCALE))
+        else:
+            (placing["anchor"],) = anchors.items()
+        order, group = ratings.order, ratings.groups[ratings.index(next(iter(anchors)))]
+        notes += ["Only the anchor's group can be placed in Elo points"] * bool(ratings.groups.max())
+        if args.top:
+            order = order[np.argsort(ratings.groups[order] != group, kind="stable")]
+    has_elo = ratings.model.gives_odds and args.elo is not False
+    intervals = _intervals(ratings, args, progress, has_elo, placing)
+    board = Board(ratings, intervals, placing if has_elo else None, shows_confidence=args.confidence)
+    board = board.narrowed(args.top, args.min_games, order)
+    facts = facts_of(ratings) | ({} if intervals is None else {"intervals": _interval_facts(intervals)})
+    notes = [*(intervals or ratings).notes(), *reading, *notes, *board.omissions]
+    return Rated(board, Report(notes, _columns(board, args.record), facts))
+
+
+def _columns(board: Board, with_record: bool) -> list[Column]:
+    """Beside intervals, people see only the rating that is in their unit."""
+    ratings, intervals, shown = board.ratings, board.intervals, board.order
+    heading = None if board.is_elo and intervals is not None else "Rating"
+    rating = Column("rating", heading, ratings.values[shown].tolist(), _rating_style)
+    columns = [*leaderboards.identities(ratings, shown), rating]
+    if board.is_elo:
+        columns.append(Column("elo", "Elo", board.values[shown].tolist(), _points_style(board)))
+    if intervals is not None:
+        columns += leaderboards.ends_of(board, columns[-1])
+        columns.append(Column("rank_low", "Best", leaderboards.places(intervals.rank_low[shown]), "d"))
+        columns.append(Column("rank_high", "Worst", leaderboards.places(intervals.rank_high[shown]), "d"))
+    return [*columns, *leaderboards.records(board, with_record), leaderboards.marks(ratings.provisional[shown])]
+
+
+def _rated_apart(
+    categories: Mapping[Any, Comparisons], args: Arguments, progress: Progress
+) -> tuple[dict[Any, Rated], list[str]]:
+    """Each category that can be rated, the largest first, and why the others cannot."""
+    rated, failures = {}, []
+    if None in categories:
+        failures.append(f"Only in the overall board: {counted(categories[None].n_games, 'game')} with no category")
+    for name in sorted((name for name in categories if name is not None), key=lambda name: -categories[name].n_games):
+        progress.stage = f"rating {name}"
+        try:
+            rated[name] = _rated(categories[name], [], args, progress)
+        except (InputError, NoSolutionError, ConvergenceError) as error:
+            failures.append(f"No board for {name!r}: {explained(error)}")
+    return rated, failures
+
+
+def _side_by_side(overall: Rated, rated: Mapping[Any, Rated], failures: Sequence[str]) -> Report:
+    """People get the overall table with a column for each category. Programs get every board's rows in turn."""
+    everything = {None: overall.report} | {name: each.report for name, each in rated.items()}
+    names = [name for name, report in everything.items() for _ in report.columns[0].values]
+    long = [Column("category", None, names)] + [
+        Column(alike[0].key, None, list(chain.from_iterable(column.values for column in alike)))
+        for alike in zip(*(report.columns for report in everything.values()), strict=True)
+    ]
+    players = [overall.board.ratings.players[k] for k in overall.board.order.tolist()]
+    *table, marks = overall.report.columns
+    for name in list(rated)[:MOST_SIDE_BY_SIDE]:
+        is_taken = str(name) in {column.heading for column in [*table, marks]}
+        table.append(Column("", repr(name) if is_taken else str(name), _standings(rated[name].board, players), "s"))
+    notes = [*overall.report.notes, f"{OVERALL}, and then each category on its own: rating (rank), * if provisional"]
+    if len(rated) > MOST_SIDE_BY_SIDE:
+        notes.append(f"A table has the {MOST_SIDE_BY_SIDE} largest of {len(rated):,} categories; CSV, JSON and HTML have all")
+    described = [{"category": name, **each.report.facts, "notes": each.report.notes} for name, each in rated.items()]
+    facts = {**overall.report.facts, "categories": described}
+    return Report([*notes, *failures], long, facts, appendix=[*table, marks])
+
+
+def _standings(board: Board, players: Sequence[Any]) -> list[str | None]:
+    """Each player's rating, any interval, and rank, as one cell."""
+    ratings, intervals = board.ratings, board.intervals
+    rows = {name: ratings.index(name) for name in players if name in ratings and ratings.ranks[ratings.index(name)]}
+    style, indices = _points_style(board) if board.is_elo else _rating_style, list(rows.values())
+    numbers = [board.values] if intervals is None else [board.values, intervals.low, intervals.high]
+    cells = {}
+    for (name, k), value, *ends in zip(
+        rows.items(), *(Column("", "", column[indices].tolist(), style).cells() for column in numbers), strict=True
+    ):
+        span = f" [{', '.join(ends)}]" * bool(ends)
+        group = f" in group {ratings.groups[k] + 1}" * bool(ratings.groups[k])
+        cells[name] = f"{'*' * bool(ratings.provisional[k])}{value}{span} ({ratings.ranks[k]}{group})"
+    return list(map(cells.get, players))
 
 
 def _intervals(ratings: Ratings, args: Arguments, progress: Progress, elo: bool, placing: Any) -> Intervals | None:
     options = given(args, "level", "resamples", "seed")
-    if not (args.intervals or args.interval_method or options):
+    if not (args.intervals or args.confidence or args.interval_method or options):
         return None
     method = args.interval_method or ("bootstrap" if args.resamples else None)
     if args.resamples and method != "bootstrap":
@@ -223,15 +290,13 @@ def _intervals(ratings: Ratings, args: Arguments, progress: Progress, elo: bool,
     return ratings.intervals(method=method, elo=elo, progress=report, **options, **placing)
 
 
-def _interval_columns(intervals: Intervals, shown: Ints, centre: Column) -> list[Column]:
-    best, worst = _or_none(intervals.rank_low[shown]), _or_none(intervals.rank_high[shown])
-    return [
-        Column(f"{centre.key}_low", "Low", intervals.low[shown].tolist(), centre.style),
-        Column(f"{centre.key}_high", "High", intervals.high[shown].tolist(), centre.style),
-        Column(f"{centre.key}_standard_error", None, intervals.standard_error[shown].tolist()),
-        Column("rank_low", "Best", best, "d"),
-        Column("rank_high", "Worst", worst, "d"),
-    ]
+def _with_intervals(board: Board) -> Board:
+    """A page has intervals unasked, wherever they need no resampling."""
+    if board.intervals is not None or (intervals := quick_intervals(board.ratings)) is None:
+        return board
+    if board.placing or intervals.elo != board.is_elo:
+        intervals = board.ratings.intervals(elo=board.is_elo, **board.placing or {})
+    return replace(board, intervals=intervals)
 
 
 def _interval_facts(intervals: Intervals) -> dict[str, Any]:
@@ -242,60 +307,14 @@ def _interval_facts(intervals: Intervals) -> dict[str, Any]:
     }
 
 
-def _counts(games: Comparisons) -> dict[str, float]:
-    counts = {"players": len(games.players), "games": games.n_games}
-    return counts | {"unplayed": games.unplayed, "self_games": games.self_games}
-
-
-def _known(name: str, ratings: Ratings) -> str:
-    if name in ratings:
-        return name
-    by_spelling = {str(player).casefold(): player for player in ratings.players}
-    close = difflib.get_close_matches(name.casefold(), by_spelling, n=1)
-    close = close or [spelling for spelling in by_spelling if name.casefold() in spelling]
-    hint = f" (did you mean {by_spelling[close[0]]!r}?)" if close else ""
-    raise InputError(f"{name!r} is not among the players{hint}")
-
-
-def _rated(name: str, ratings: Ratings) -> str:
-    if ratings.groups[ratings.index(_known(name, ratings))] < 0:
-        raise NoSolutionError(f"{name!r} has played no games")
-    return name
-
-
 def _anchor(text: str, ratings: Ratings) -> tuple[str, float]:
     name, equals, points = text.rpartition("=")
     if text in ratings or not equals:
-        return _rated(text, ratings), ELO_MEAN
+        return rated_player(text, ratings), ELO_MEAN
     try:
-        return _rated(name, ratings), number(points)
+        return rated_player(name, ratings), number(points)
     except argparse.ArgumentTypeError as error:
         raise InputError(f"--anchor takes NAME or NAME=POINTS, but {error}") from None
-
-
-def _selected(ratings: Ratings, args: Arguments, first_group: int = 0) -> tuple[Ints, list[str]]:
-    """The players to list, and a note if that is not all of them."""
-    order = ratings.order[np.argsort(ratings.groups[ratings.order] != first_group, kind="stable")]
-    eligible = order[ratings.games[order] >= (args.min_games or 0)]
-    shown, notes = eligible[: args.top], []
-    if hidden := len(ratings) - len(eligible):
-        fewer = f"fewer than {counted(args.min_games, 'game')}"
-        notes.append(f"Not listed: {counted(hidden, 'player')} with {fewer}, who still count in the ranks")
-    if len(shown) < len(eligible):
-        notes.append(f"Listed: the first {len(shown):,} of {len(eligible):,}")
-    return shown, notes
-
-
-def _identities(ratings: Ratings, shown: Ints, with_rank: bool) -> list[Column]:
-    group = Column("group", "Group" if ratings.groups.max() > 0 else None, _or_none(ratings.groups[shown] + 1), "d")
-    player = Column("player", "Player", [ratings.players[k] for k in shown.tolist()])
-    return (
-        [group, Column("rank", "Rank", _or_none(ratings.ranks[shown]), "d"), player] if with_rank else [group, player]
-    )
-
-
-def _marks(is_provisional: Bools) -> Column:
-    return Column("provisional", "Note" if is_provisional.any() else None, is_provisional.tolist(), format_provisional)
 
 
 def _leaders_drawn(draw: Callable[..., Any], args: Arguments, *data: Any, **options: Any) -> Callable[[], Any]:
@@ -303,14 +322,9 @@ def _leaders_drawn(draw: Callable[..., Any], args: Arguments, *data: Any, **opti
     return partial(draw, *data, **top, **given(args, "min_games"), **options)
 
 
-def _or_none(numbers: Ints) -> list[int | None]:
-    return [value or None for value in numbers.tolist()]
+def _points_style(board: Board) -> str:
+    return "z.0f" if (board.placing or {}).get("scale", ELO_SCALE) >= 100 else "z.3f"
 
 
 def _rating_style(values: list[float]) -> list[str]:
     return format_values(np.array(values))
-
-
-def _chance_style(chances: list[float]) -> list[str]:
-    """No finite rating gives a certainty, so none is rounded to one."""
-    return ["<0.1%" if chance < 0.001 else ">99.9%" if chance > 0.999 else f"{chance:.1%}" for chance in chances]

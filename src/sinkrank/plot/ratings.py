@@ -60,10 +60,10 @@ def leaderboard(
     shown, caption = _leaders(ratings, top, min_games, group)
     if not (abs(values[shown]) <= FARTHEST).all():
         raise InputError("these ratings have no place on the scale: they overflow, or the anchor is in another group")
-    method, names, rows = ratings.model, _names(ratings, shown), np.arange(len(shown))
+    method, names, rows = ratings.model, names_of(ratings, shown), np.arange(len(shown))
     (ax,) = axes_for(ax, _inches(names) + 5.6, 0.24 * len(shown) + 1.3)
     label = ("Elo points" if elo else "Rating") + (
-        "" if anchored is None else f" against {_names(ratings, [anchored])[0]}"
+        "" if anchored is None else f" against {names_of(ratings, [anchored])[0]}"
     )
     if method.is_log and not elo and 0 < 100 * values[shown].min() < values[shown].max():
         ax.set_xscale("log")
@@ -111,7 +111,7 @@ def head_to_head(
     wins = wins_of(ratings.comparisons).take(shown, np.sort(shown)).to_array()[:, place]
     with np.errstate(invalid="ignore"):
         shares = wins / (wins + wins.T)
-    names = _names(ratings, shown)
+    names = names_of(ratings, shown)
     side, margin = max(2.5, min(0.5 * n, 8), 0.16 * n), _inches(names)
     (ax,) = axes_for(ax, side + margin + 1.4, side + margin * 0.75 + 0.9)
     image = ax.imshow(100 * shares, cmap="RdBu", vmin=0, vmax=100, interpolation="nearest")
@@ -138,7 +138,7 @@ def ranks(data: Any, *, top: int = 20, min_games: float = 0, group: int | None =
         data = _ratings(data).comparisons
     comparison = data if isinstance(data, Comparison) else compare(data)
     shown, caption = _leaders(comparison.first, top, min_games, group)
-    table, names = comparison.ranks[shown], _names(comparison.first, shown)
+    table, names = comparison.ranks[shown], names_of(comparison.first, shown)
     titles = [ratings.model.title for ratings in comparison.ratings.values()]
     (ax,) = axes_for(ax, max(0.5 * len(titles), 3) + _inches(names) + 1.8, max(0.26 * len(shown), 2) + 2.1)
     gains = np.log2(table[:, :1] / table)
@@ -193,7 +193,7 @@ def _leaders(ratings: Ratings, top: int, min_games: float, group: int | None) ->
     return listed[:top], caption
 
 
-def _names(ratings: Ratings, shown: Ints | list[int]) -> list[str]:
+def names_of(ratings: Ratings, shown: Ints | list[int]) -> list[str]:
     names = [printable(ratings.players[k]) for k in shown]
     names = [name if len(name) <= LONGEST_NAME else _shortened(name, names) for name in names]
     return [name + " (provisional)" * bool(ratings.provisional[k]) for name, k in zip(names, shown, strict=True)]

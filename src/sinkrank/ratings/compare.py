@@ -25,11 +25,17 @@ from sinkrank.results import Floats, Ints, result
 class Comparison:
     """The ``ratings`` of each method by name, and their Spearman ``correlations`` within the largest group.
 
-    ``correlations[i, j]`` belongs to ``methods[i]`` and ``methods[j]``; it is NaN if either ranks everyone level.
-    ``ignores_covariates`` says that the games have covariates which some of the methods cannot use.
+    Attributes
+    ----------
+    ratings : dict
+        From each method's name to its ``Ratings``.
+    correlations : ndarray
+        Entry (i, j) belongs to ``methods[i]`` and ``methods[j]``. It is NaN if either ranks everyone level.
+    ignores_covariates : bool
+        Whether the games have covariates which some of the methods cannot use.
 
-    ``ranks`` and ``to_frame`` take time in proportion to players times methods.
-
+    Examples
+    --------
     >>> both = compare([[0, 3], [1, 0]], ["score", "keener"])
     >>> both.methods, both.players, both.ranks.tolist()
     (('score', 'keener'), (0, 1), [[1, 1], [2, 2]])
@@ -105,10 +111,28 @@ def applicable_methods(data: Comparisons) -> list[str]:
 
 
 def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "auto") -> Comparison:
-    """Rate the same games by each of the ``methods``, by default all that suit them, for one ``rate`` each.
+    """Rate the same games by several methods, side by side.
 
-    A method that cannot fit covariates rates the results alone, and the table says so.
+    Parameters
+    ----------
+    data
+        Anything that ``rate`` takes.
+    methods : list of str, optional
+        By default, all that suit the games.
+    prior : float, "auto" or "laplace"
+        As for ``rate``.
 
+    Returns
+    -------
+    Comparison
+
+    Notes
+    -----
+    It costs one ``rate`` for each method. A method that cannot fit covariates rates the results alone, and the table
+    says so.
+
+    Examples
+    --------
     >>> compare([[0, 4, 5], [1, 0, 25], [0, 1, 0]], ["bradley_terry", "row_sum"]).ranks.tolist()
     [[1, 2], [2, 1], [3, 3]]
     """

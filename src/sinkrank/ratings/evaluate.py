@@ -47,14 +47,30 @@ class Calibration(NamedTuple):
 class Evaluation:
     """Held-out scores for each pairing of ``methods[k]`` and ``priors[k]``, best first. ``print`` shows the table.
 
-    ``log_loss`` and ``brier`` are means per game, and NaN for methods whose ratings are not odds. ``standard_error`` is
-    that of each log-loss less the best one. ``accuracy`` is the share that the favourite scored. ``failures`` says why
-    a candidate has no scores. The ``n_unrated`` games between players whom the other games did not link are scored as
-    even chances. A backtest has a ``start``, and 0 ``folds``. Where games are drawn, ``three_way_log_loss`` scores
-    the methods that give a draw a chance of its own; the plain one counts a draw as half of each result.
+    Attributes
+    ----------
+    methods, priors : tuple
+        The candidates. A method over time has the prior None.
+    log_loss, brier : ndarray
+        Means per game, a draw being half of each result. They are NaN for methods that give no chances.
+    standard_error : ndarray
+        Of each log-loss less the best one.
+    accuracy : ndarray
+        The share that the favourite scored.
+    three_way_log_loss : ndarray
+        Where games are drawn, the score of the methods that give a draw a chance of its own.
+    calibration : named tuple
+        The mean ``forecast``, the mean ``observed`` result and the ``games`` in each bin of 5% for the favourite, with
+        a row for each candidate.
+    failures : tuple of str
+        Why a candidate has no scores.
+    folds, start
+        A backtest has a ``start``, and 0 ``folds``.
+    n_games, n_unrated : float
+        The games scored, and those among them that count as even chances, since no other games linked their players.
 
-    ``best``, ``notes`` and ``to_frame`` fit nothing: they cost one pass over this table at most.
-
+    Examples
+    --------
     >>> scores = evaluate([[0, 90], [10, 0]], ["bradley_terry"], priors=[1, 30])
     >>> scores.best, scores.notes(), scores.to_frame().shape
     (('bradley_terry', 1), ['Predictions of 100 games, held out in 5 folds'], (2, 6))
@@ -174,6 +190,18 @@ def evaluate(
     -------
     Evaluation
 
+    Raises
+    ------
+    InputError
+        If a method over time has no ``start``, or if that leaves no games on one side of it.
+    NoSolutionError
+        If no candidate has ratings on every fold.
+
+    Notes
+    -----
+    Cross-validation costs a fit for each candidate and fold. A backtest costs one ``track`` for each tracker, and a fit
+    for each date for the other methods.
+
     Examples
     --------
     >>> evaluate([[0, 30, 40], [10, 0, 30], [5, 10, 0]], priors=[1, 100]).best
@@ -187,7 +215,7 @@ def evaluate(
     check_whole("folds", folds, 2)
     check_whole("seed", seed, 0)
     if start is None and (half_life is not None or any(method in OVER_TIME for method, _ in candidates)):
-        raise InputError("a method over time is scored forward in time; give start= the date from which to score them")
+        raise InputError("a method over time is scored forward in time; give start= (--start) the first date to score")
     games = as_comparisons(data) if start is None else as_games_in_order(data)
     if not games.n_games:
         raise InputError("there are no games to evaluate on")

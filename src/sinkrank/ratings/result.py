@@ -41,14 +41,31 @@ MAX_SUGGESTIONS = 10_000
 class Ratings(Publishable):
     """Ratings aligned with ``players``. ``print`` shows the leaderboard, and ``r[name]`` is one player's value.
 
-    ``groups`` numbers the sets of players who can be compared, and ``ranks`` start at 1 in each. A player with no
-    games has the value NaN, the group -1 and the rank 0. ``levels`` are the values, or their logs for ``sinkhorn``,
-    ``keener`` and ``fair_bets``. If the ``prior`` was chosen automatically, ``reason`` says why it is not 0.
+    Attributes
+    ----------
+    values : ndarray
+        The ratings on the method's own scale, and NaN for a player with no games. ``elo()`` gives Elo points.
+    levels : ndarray
+        The values, or their logs for ``sinkhorn``, ``keener`` and ``fair_bets``.
+    groups : ndarray of int
+        Numbers from 0 the sets of players who can be compared. A player with no games has -1.
+    ranks : ndarray of int
+        Places from 1 in each group, and 0 for a player with no games. ``order`` lists the players by them.
+    comparisons : Comparisons
+        The games that were rated. With a ``half_life`` they have decayed weights, and ``undecayed`` has the real ones.
+    half_life : float or None
+        In days, or in the units of the dates.
+    by_league : bool
+        Whether each league was rated on its own.
 
+    Notes
+    -----
     ``ranks``, ``order`` and ``to_frame`` cost a sort of the players, and ``games`` and ``log_likelihood`` a pass over
     the games; ``deviance`` also groups the games. The standard errors of effects cost one matrix inverse or, among
     thousands of players, a solve for each effect.
 
+    Examples
+    --------
     >>> from sinkrank import rate
     >>> r = rate([[0, 1], [3, 0]])
     >>> round(r[1], 3), r.ranks.tolist(), r.order.tolist(), r.games.tolist()
@@ -211,9 +228,23 @@ class Ratings(Publishable):
     def win_probability(self, a: Any, b: Any, *, neutral: Any = False, covariates: Any = None) -> Any:
         """Return a's expected share of a game with b, for two names or two sequences of them; NaN across groups.
 
-        If an advantage was fitted, a has it unless ``neutral``. Covariates that are not given are 0. Takes linear time.
-        If the games had teams, a list of names is one side, and a list of lists has a side for each game.
+        Parameters
+        ----------
+        a, b
+            Names, or sequences of them. If the games had teams, a list of names is one side, and a list of lists has a
+            side for each game.
+        neutral : bool or sequence of bool
+            Whether a goes without any advantage that was fitted.
+        covariates : dict, optional
+            A value or a column for each covariate. Those that are not given are 0.
 
+        Returns
+        -------
+        float or ndarray
+            A draw counts as half a win.
+
+        Examples
+        --------
         >>> from sinkrank import rate
         >>> round(rate([[0, 3], [1, 0]]).win_probability(0, 1), 6)
         0.75
@@ -225,6 +256,13 @@ class Ratings(Publishable):
     def outcome_probabilities(self, a: Any, b: Any, *, neutral: Any = False, covariates: Any = None) -> Floats:
         """Return the chances of a's win, a draw and a's loss, along a last axis. See ``win_probability``.
 
+        Raises
+        ------
+        InputError
+            If games were drawn, and the method gives a draw no chance of its own.
+
+        Examples
+        --------
         >>> from sinkrank import Comparisons, rate
         >>> games = Comparisons.from_games(["Ann"] * 3, ["Bo"] * 3, [1, 0.5, 0], weight=[5, 3, 2])
         >>> r = rate(games, "davidson")
@@ -252,10 +290,26 @@ class Ratings(Publishable):
     def elo(self, anchor: Any = None, scale: float = ELO_SCALE) -> Floats:
         """Return the ratings in Elo points, of which ``scale`` are a factor of ten in the odds, in linear time.
 
-        Each group's mean is 1500. An ``anchor`` is a player to put at 1500, or ``(player, points)``; other groups
-        cannot be placed against that player, and get NaN. A dict of several players and their points costs another
-        fit, as ``rate`` makes with ``anchors``.
+        Parameters
+        ----------
+        anchor : optional
+            A player to put at 1500, or ``(player, points)``. Other groups cannot be placed against that player, and get
+            NaN. A dict of several players and their points costs another fit, as ``rate`` makes with ``anchors``.
+            Without an anchor, each group's mean is 1500.
+        scale : float
+            The points for odds of ten to one.
 
+        Returns
+        -------
+        ndarray
+
+        Raises
+        ------
+        InputError
+            If the method's ratings are not odds.
+
+        Examples
+        --------
         >>> from sinkrank import rate
         >>> rate([[0, 10], [1, 0]]).elo(anchor=(1, 1000)).round(3)
         array([1400., 1000.])
@@ -286,16 +340,39 @@ class Ratings(Publishable):
     ) -> Intervals:
         """Return confidence intervals for the ratings, the ranks and any effects.
 
-        ``method`` is ``"fisher"`` (the default for Bradley-Terry), ``"quasi"`` (its default with draws), ``"sandwich"``
-        (with clusters or ballots) or ``"bootstrap"`` (the default for every other). The first three cost about one
-        elimination or, where that is too large, dozens of Laplacian solves. The last costs ``resamples`` fits,
-        by default 1,000, and giving that number chooses it.
+        Parameters
+        ----------
+        level : float
+            The chance that an interval is meant to hold the true value.
+        method : {"fisher", "quasi", "sandwich", "bootstrap"}, optional
+            For Bradley-Terry the default is ``"fisher"``, or ``"quasi"`` with draws, or ``"sandwich"`` with clusters or
+            ballots. A method without a likelihood has only the bootstrap.
+        resamples : int, optional
+            For the bootstrap, by default 1,000. Giving it chooses that method.
+        seed : int
+            Of the resamples, and of standard errors that are estimated.
+        elo : bool
+            Whether the intervals are for ``elo(anchor, scale)``, and not for ``values``.
+        anchor, scale : optional
+            As for ``elo``. Without ``elo=True``, an anchor makes the intervals differences from that player, or ratios
+            for methods whose levels are logs.
+        executor : concurrent.futures.Executor, optional
+            Shares out the resamples, without changing the result.
+        progress : bool or callable, optional
+            A function of the number done and the total, or whether to count on standard error. By default a long run
+            does so on a terminal.
 
-        The intervals are for ``values``, or for ``elo(anchor, scale)`` with ``elo=True``. Otherwise an ``anchor`` makes
-        them differences from that player, or ratios for methods whose levels are logs. An ``executor`` shares out the
-        resamples, without changing the result. ``progress`` is a function of the number done and the total, or says
-        whether to count on standard error; by default a long run does so on a terminal.
+        Returns
+        -------
+        Intervals
 
+        Notes
+        -----
+        The formulas cost about one elimination or, where that is too large, dozens of Laplacian solves. The
+        bootstrap costs a fit for each resample.
+
+        Examples
+        --------
         >>> from sinkrank import rate
         >>> print(rate([[0, 30], [10, 0]]).intervals(elo=True))
         Bradley-Terry ratings: 2 players, 40 games
@@ -313,9 +390,21 @@ class Ratings(Publishable):
     def suggest_pairs(self, count: int = 10) -> list[tuple[Any, Any]]:
         """Return the pairs whose games would most reduce the doubt in the ranking, the most useful first.
 
-        Each pair allows for those before it, so a pair may come again. It costs as much as ``intervals``, and then a
-        millisecond or so for each pair.
+        Parameters
+        ----------
+        count : int
+            How many games to suggest. Each allows for those before it, so a pair may come again.
 
+        Returns
+        -------
+        list of pairs of names
+
+        Notes
+        -----
+        It costs as much as ``intervals``, and then a millisecond or so for each pair.
+
+        Examples
+        --------
         >>> from sinkrank import rate
         >>> rate([[0, 50, 1], [50, 0, 0], [1, 0, 0]]).suggest_pairs(1)
         [(1, 2)]

@@ -1,4 +1,4 @@
-"""What a command found, and its four written forms. In each of them a name stays text."""
+"""What a command found, and its written forms. In each of them a name stays text."""
 
 import csv
 import io
@@ -43,7 +43,8 @@ class Column(NamedTuple):
 class Report(NamedTuple):
     """``notes`` head the table, ``facts`` say the same to a program, and ``files`` maps further paths to writers.
 
-    For people only, an ``appendix`` is a second table, and ``lines`` are text that is laid out already.
+    For people only, an ``appendix`` is a second table, and ``lines`` are text that is laid out already. A
+    leaderboard has a function that makes its web ``page``.
     """
 
     notes: Sequence[str]
@@ -52,6 +53,7 @@ class Report(NamedTuple):
     files: Mapping[str, FileWriter] = {}
     appendix: Sequence[Column] = ()
     lines: Sequence[str] = ()
+    page: Callable[[], str] | None = None
 
     def tables(self) -> list[list[Column]]:
         tables = ([column for column in table if column.heading] for table in (self.columns, self.appendix))
@@ -106,11 +108,17 @@ def as_json(report: Report) -> str:
     return f'{{\n{heading}  "rows": [{body}\n  ]\n}}\n'
 
 
+def as_page(report: Report) -> str:
+    assert report.page is not None
+    return report.page()
+
+
 WRITERS: dict[str, Callable[[Report], str]] = {
     "table": as_table,
     "csv": as_csv,
     "json": as_json,
     "markdown": as_markdown,
+    "html": as_page,
 }
 
 

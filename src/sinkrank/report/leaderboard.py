@@ -52,7 +52,8 @@ def of_dated_ratings(ratings: "DatedRatings", points_per_log_odds: float) -> Tab
 def dated_heading(ratings: "DatedRatings", points_per_log_odds: float) -> list[str]:
     games = ratings.comparisons.games
     when = "" if games.date is None else f" on {dates.spelt(ratings.time, games.has_calendar)}"
-    notes = [f"{ratings.model.title} ratings{when}: {ratings.comparisons.summary()}"]
+    so_far = ratings.comparisons.without_absent_players() if (ratings.groups < 0).any() else ratings.comparisons
+    notes = [f"{ratings.model.title} ratings{when}: {so_far.summary()}"]
     if games.date is None:
         notes.append("The games have no dates, so the order of the rows is taken for time")
     if count := int((~ratings.active & ~np.isnan(ratings.last_times)).sum()):
@@ -162,6 +163,18 @@ def footer(ratings: "Ratings") -> list[str]:
     return [f"... and {len(ratings) - ROWS_PRINTED:,} more; to_frame() has them all"] * (len(ratings) > ROWS_PRINTED)
 
 
+def selection(ratings: "Ratings", order: Ints, top: int | None, min_games: float | None) -> tuple[Ints, list[str]]:
+    """The first ``top`` players in the ``order`` who have ``min_games``, and notes of who is left out."""
+    eligible = order[ratings.games[order] >= (min_games or 0)]
+    shown, notes = eligible[:top], []
+    if hidden := len(order) - len(eligible):
+        fewer = f"fewer than {counted(min_games or 0, 'game')}"
+        notes.append(f"Not listed: {counted(hidden, 'player')} with {fewer}, who still count in the ranks")
+    if len(shown) < len(eligible):
+        notes.append(f"Listed: the first {len(shown):,} of {len(eligible):,}")
+    return shown, notes
+
+
 def printed(ratings: "Ratings") -> Ints:
     """The indices of the players who are printed."""
     return ratings.order[:ROWS_PRINTED]
@@ -190,6 +203,11 @@ def format_places(places: Ints) -> list[str]:
 
 def format_points(points: Floats) -> list[str]:
     return [f"{value:.0f}" for value in points.tolist()]
+
+
+def format_chances(chances: list[float]) -> list[str]:
+    """No finite rating gives a certainty, so none is rounded to one."""
+    return ["<0.1%" if chance < 0.001 else ">99.9%" if chance > 0.999 else f"{chance:.1%}" for chance in chances]
 
 
 def format_values(values: Floats) -> list[str]:

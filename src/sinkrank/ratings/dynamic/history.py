@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,25 +12,39 @@ from sinkrank.data import dates
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings.dynamic.trackers import POINTS
+from sinkrank.ratings.inference.intervals import quick_intervals
 from sinkrank.ratings.likelihood.logistic import ELO_SCALE, points_per_log_odds
 from sinkrank.ratings.models.model import ADVANTAGE, Model
 from sinkrank.ratings.priors.automatic import FittedPrior
 from sinkrank.ratings.result import Ratings, ranks_within
 from sinkrank.report import leaderboard
+from sinkrank.report.board import Board
 from sinkrank.report.frames import frame_of, players_frame
+from sinkrank.report.page import Publishable
 from sinkrank.results import Bools, Floats, Ints, max_by, result
 
 FEW_GAMES = 5  # below which a rating rests mostly on where newcomers start
+RECENT_DAYS = (365, 91, 28, 7, 1)
 
 
 @result
 class DatedRatings(Ratings):
     """``Ratings`` as of a ``date``, on a scale on which a newcomer is 0, or ``start`` Elo points.
 
-    ``standard_error`` is in log-odds, like ``values``, and is NaN for Elo's method. ``active`` marks those who have not
-    stopped playing: their absence is at most half as long again as the longest that a typical player has come back
-    from. Only they have ``ranks``, and they come first in ``order``. A player with under five games is ``provisional``.
+    Attributes
+    ----------
+    standard_error : ndarray
+        In log-odds, like ``values``. It is NaN for Elo's method.
+    active : ndarray of bool
+        Those who have not stopped playing: their absence is at most half as long again as the longest that a typical
+        player has come back from. Only they have ``ranks``, and they come first in ``order``.
+    last_played : ndarray
+        The date of each player's latest game.
+    provisional : ndarray of bool
+        Those with under five games.
 
+    Examples
+    --------
     >>> from sinkrank import Comparisons, track
     >>> now = track(Comparisons.from_games(["Ann"], ["Bo"], date=["2024-05-01"]), "elo", k=32).ratings()
     >>> now.elo().round(6).tolist(), str(now.last_played[0]), now.active.tolist()
@@ -71,14 +85,17 @@ class DatedRatings(Ratings):
 
     @cached_property
     def provisional(self) -> Bools:
+        """Who has played so few games that their rating rests mostly on where newcomers start."""
         return (self.games < FEW_GAMES) & (self.groups >= 0)
 
     @cached_property
     def ranks(self) -> Ints:
+        """Places among the ``active`` players, and 0 for the others."""
         return ranks_within(self.levels, np.where(self.active, 0, -1), self.model.tie_tolerance(self))
 
     @cached_property
     def order(self) -> Ints:
+        """The players' indices, best first: the ``active``, then those who have stopped, then the unrated."""
         return np.lexsort((-self.levels, ~self.active, self.groups < 0))
 
     def elo(self, anchor: Any = None, scale: float = ELO_SCALE) -> Floats:
@@ -94,9 +111,11 @@ class DatedRatings(Ratings):
         return players_frame(self, columns, backend)
 
     def heading(self) -> list[str]:
+        """The lines that say what was rated, and as of when."""
         return leaderboard.dated_heading(self, POINTS)
 
     def notes(self) -> list[str]:
+        """Return the lines that head the table."""
         return self.heading()
 
     def __str__(self) -> str:
@@ -104,6 +123,10 @@ class DatedRatings(Ratings):
 
     def _repr_html_(self) -> str:
         return leaderboard.of_dated_ratings(self, POINTS).as_html()
+
+    def _board(self) -> Board:
+        """Without those whose first game is yet to come."""
+        return Board(self, quick_intervals(self), listed=self.order[self.groups[self.order] >= 0])
 
 
 def dated_ratings(
@@ -115,6 +138,27 @@ def dated_ratings(
     return DatedRatings(model, data, levels, parameters, groups, FittedPrior(0), standard_error=errors, **timing)
 
 
+def dated_board(
+    ratings_at: Callable[[Any], DatedRatings], history: Callable[[], "History"], at: Any, since: Any
+) -> Board:
+    """The ratings ``at`` a date, with their history up to it, and their change ``since`` another or else of late."""
+    now = ratings_at(at)
+    if since is not None and through(now.comparisons, since) >= now.time:
+        raise InputError(f"a change is measured from before the date of the ratings, and {since!r} is not")
+    since = _recent_date(now) if since is None else since
+    earlier = None if since is None else ratings_at(since)
+    return replace(now._board(), earlier=earlier, history=lambda: history()._until(now.time))
+
+
+def _recent_date(now: DatedRatings) -> Any:
+    """A quarter of the way back to the first game, or on a calendar the longest usual period within that."""
+    quarter, is_calendar = (now.time - float(now.comparisons.times().min())) / 4, now.comparisons.has_calendar
+    if is_calendar:
+        period = next((days for days in RECENT_DAYS if days <= quarter), 0)
+        return dates.shown(np.floor([now.time - period]), True)[0] if period else None
+    return now.time - (math.floor(quarter) or quarter) if quarter else None
+
+
 def through(data: Comparisons, date: Any) -> float:
     """The last moment of a date. A day without a time includes all its hours."""
     time = dates.moment(date, data.games.has_calendar, "the date")
@@ -122,12 +166,22 @@ def through(data: Comparisons, date: Any) -> float:
 
 
 @result
-class History:
+class History(Publishable):
     """One entry for each player and each date on which they played, by player and then by date.
 
-    ``player``, ``date``, ``elo`` and ``standard_error`` are aligned, and the last two are in Elo points. ``drift`` is
-    in Elo points per root year, or per root unit where the dates are plain numbers.
+    Attributes
+    ----------
+    player, date : ndarray
+        Whose each entry is, and of when.
+    elo, standard_error : ndarray
+        Each entry's rating and its standard error, in Elo points.
+    drift : float or None
+        In Elo points per root year, or per root unit where the dates are plain numbers.
+    comparisons : Comparisons
+        The games.
 
+    Examples
+    --------
     >>> from sinkrank import Comparisons, track
     >>> history = track(Comparisons.from_games(["Ann", "Ann"], ["Bo", "Cy"]), "elo", k=32).history()
     >>> history.player.tolist(), history.elo.round().tolist()
@@ -164,15 +218,15 @@ class History:
         """Each entry's standard error. For ``whole_history`` the first use costs a few fits."""
         return POINTS * self._errors()
 
-    def at(self, date: Any) -> DatedRatings:
-        """Return each player's latest entry on or before the date, in linear time.
+    def at(self, date: Any = None) -> DatedRatings:
+        """Return each player's latest entry on or before the date, by default the last, in linear time.
 
         >>> from sinkrank import Comparisons, whole_history
         >>> games = Comparisons.from_games(["Ann", "Bo"], ["Bo", "Ann"], date=[1, 100], weight=9)
         >>> whole_history(games, drift=50).at(1).ranks.tolist()
         [1, 2]
         """
-        time = through(self.comparisons, date)
+        time = float(self.times.max()) if date is None else through(self.comparisons, date)
         if not (self.times <= time).any():
             raise InputError(f"no game was played on or before {date!r}")
         return self._as_of(time, self.standard_error / POINTS)
@@ -196,6 +250,15 @@ class History:
         """Return the entries as a frame of pandas, Polars or pyarrow."""
         columns = {"player": self.player.tolist(), "date": self.date}
         return frame_of(columns | {"elo": self.elo, "standard_error": self.standard_error}, backend)
+
+    def _until(self, time: float) -> "History":
+        if (kept := self.times <= time).all():
+            return self
+        entries = {name: getattr(self, name)[kept] for name in ("indices", "times", "levels")}
+        return replace(self, **entries, _errors=lambda: self.standard_error[kept] / POINTS)
+
+    def _board(self, at: Any = None, since: Any = None) -> Board:
+        return dated_board(self.at, lambda: self, at, since)
 
     def __len__(self) -> int:
         return len(self.indices)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError, joined
-from sinkrank.ratings.dynamic.timeline import GAMES, MEAN, OFFSET, PLAYER, VARIANCE, VOLATILITY, Skills, Timeline
+from sinkrank.ratings.dynamic.timeline import GAMES, MEAN, PLAYER, VARIANCE, VOLATILITY, Skills, Timeline
 from sinkrank.ratings.dynamic.trackers import (
     DRAW_BELIEFS,
     MOST_DRAWS,
@@ -61,7 +61,7 @@ def settle(
         first = int(timeline.starts.searchsorted(len(timeline.results) - MOST_TUNED, "right")) - 1
         timeline = timeline.of_dates(first, len(timeline.dates))
     is_draw = timeline.results == 0.5
-    table = tracker.parameters(_scales(timeline, len(skills.players), has_advantage), given)
+    table = tracker.parameters(Scales(timeline, len(skills.players), has_advantage), given)
     table |= DRAW_BELIEFS if is_draw.any() else {"draw": 0.0, "draw_decay": 1.0}
     _check(tracker, given, [*table, "start"])
     table |= given
@@ -107,21 +107,6 @@ def _compacted(timeline: Timeline, skills: Skills) -> tuple[Timeline, Skills]:
     nodes = np.append(is_used.cumsum(dtype=np.int32) - 1, np.int32(-1))[timeline.nodes]
     n_players = int(is_used[1 : 1 + len(skills.players)].sum())
     return timeline._replace(nodes=nodes), Skills(skills.table[is_used], range(n_players))
-
-
-def _scales(timeline: Timeline, n_players: int, has_advantage: bool) -> Scales:
-    first, last, n_games = np.full(n_players + 2, np.inf), np.full(n_players + 2, -np.inf), np.zeros(n_players + 2)
-    dates = timeline.date_of_games()
-    for column in timeline.nodes.T[timeline.kinds == PLAYER]:
-        np.minimum.at(first, column, dates)
-        np.maximum.at(last, column, dates)
-        np.add.at(n_games, column, 1.0)
-    has_played = n_games[:-1] > 0  # the last place stands for nobody
-    careers, n_gaps = (last - first)[:-1][has_played].sum(), (n_games[:-1][has_played] - 1).sum()
-    margins = np.empty(0) if timeline.margins is None else timeline.margins[~np.isnan(timeline.margins)]
-    margin = math.sqrt(float(np.mean(margins**2))) if len(margins) else 0.0
-    has_contexts = bool((timeline.nodes[:, timeline.kinds == OFFSET] >= 0).any())
-    return Scales(float(careers / n_gaps) if careers else 1.0, margin, has_contexts, has_advantage)
 
 
 def _check(tracker: Tracker, given: Parameters, names: list[str]) -> None:

@@ -15,7 +15,7 @@ from sinkrank.data.games import checked_games
 from sinkrank.data.teams import checked_teams, is_one_side
 from sinkrank.errors import InputError, check_choice, counted, listing
 from sinkrank.ratings.dynamic import settings
-from sinkrank.ratings.dynamic.history import DatedRatings, History, dated_ratings, through
+from sinkrank.ratings.dynamic.history import DatedRatings, History, dated_board, dated_ratings, through
 from sinkrank.ratings.dynamic.timeline import (
     LONGEST_GAP,
     MEAN,
@@ -40,8 +40,17 @@ from sinkrank.underflow import allow_underflow
 class Track(Publishable):
     """The state of a tracker after some games. ``print`` shows who is best now.
 
-    ``parameters`` holds every setting, given or tuned, as ``track`` accepts them again.
+    Attributes
+    ----------
+    forecasts : ndarray of shape (games, 3)
+        The chances of a's win, a draw and a's loss in each game as given, from earlier dates only.
+    parameters : dict
+        Every setting, given or tuned, as ``track`` accepts them again.
+    comparisons : Comparisons
+        All the games.
 
+    Examples
+    --------
     >>> games = Comparisons.from_games(["Ann", "Ann", "Bo"], ["Bo", "Cy", "Cy"], date=[1, 2, 3])
     >>> t = track(games, "elo", k=32)
     >>> t.forecasts.round(3).tolist()
@@ -90,6 +99,17 @@ class Track(Publishable):
     def ratings(self, at: Any = None) -> DatedRatings:
         """Return the ratings after the games of a date, by default the latest. It costs at most a pass over the games.
 
+        Parameters
+        ----------
+        at : date, optional
+            The doubt in each rating has grown from the player's last game up to this date.
+
+        Returns
+        -------
+        DatedRatings
+
+        Examples
+        --------
         >>> games = Comparisons.from_games(["Ann", "Bo"], ["Bo", "Ann"], date=["2024-01-01", "2024-06-01"])
         >>> t = track(games)
         >>> t.ratings("2024-03-01").ranks.tolist(), t.ratings().ranks.tolist()
@@ -135,10 +155,26 @@ class Track(Publishable):
     ) -> Floats:
         """Return the chances of a's win, a draw and a's loss, for two names or two sequences of them.
 
-        a has any advantage unless ``neutral``. ``date`` defaults to the latest, and later ones add doubt. A name that
-        has not been seen is an error, unless ``newcomers`` is true. Each argument may have a value for each game.
-        If the games had teams, a list of names is one side, and a list of lists has a side for each game.
+        Parameters
+        ----------
+        a, b
+            Names, or sequences of them. If the games had teams, a list of names is one side, and a list of lists has a
+            side for each game. The next three may also have a value for each game.
+        neutral : bool
+            Whether a goes without any advantage.
+        context : optional
+            One of the games' labels, such as a surface.
+        date : date, optional
+            By default the latest. A later one adds doubt.
+        newcomers : bool
+            Whether a name that has not been seen gets a newcomer's rating. Otherwise it is an error.
 
+        Returns
+        -------
+        ndarray of shape (3,) or (games, 3)
+
+        Examples
+        --------
         >>> t = track(Comparisons.from_games(["Ann"], ["Bo"]), "elo", k=400, draw=0.2)
         >>> t.outcome_probabilities("Ann", "Bo").round(3).tolist()
         [0.876, 0.066, 0.058]
@@ -184,8 +220,22 @@ class Track(Publishable):
     def update(self, games: Any) -> "Track":
         """Return the ``Track`` of these games too, with the same parameters.
 
+        Parameters
+        ----------
+        games
+            Anything that ``track`` takes.
+
+        Returns
+        -------
+        Track
+            This one is unchanged.
+
+        Notes
+        -----
         It takes time in the new games and the number of players, unless some are earlier than the latest date so far.
 
+        Examples
+        --------
         >>> t = track(Comparisons.from_games(["Ann"], ["Bo"]), "elo", k=32)
         >>> t.update(Comparisons.from_games(["Bo"], ["Cy"])).ratings().players
         ('Ann', 'Bo', 'Cy')
@@ -216,8 +266,8 @@ class Track(Publishable):
     def _repr_html_(self) -> str:
         return self.ratings()._repr_html_()
 
-    def _board(self) -> Board:
-        return replace(self.ratings()._board(), history=self.history(), parameters=self.parameters)
+    def _board(self, at: Any = None, since: Any = None) -> Board:
+        return replace(dated_board(self.ratings, self.history, at, since), parameters=self.parameters)
 
     @cached_property
     def _players(self) -> frozenset[Any]:
@@ -311,9 +361,21 @@ def track(
     -------
     Track
 
+    Raises
+    ------
+    InputError
+        If the games have no order, as in a matrix, or have covariates or a date that cannot be read, or if a parameter
+        is unknown or out of range.
+
     Notes
     -----
     A pass takes time and memory linear in the games. Tuning takes about a hundred passes over at most 600,000 of them.
+
+    References
+    ----------
+    A. E. Elo, The Rating of Chessplayers, Past and Present, Arco, 1978.
+
+    M. E. Glickman, "Dynamic paired comparison models with stochastic variances", Journal of Applied Statistics 28, 2001.
 
     Examples
     --------

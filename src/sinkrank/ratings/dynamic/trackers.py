@@ -6,7 +6,8 @@ Parameters are in Elo points and, where the games have calendar dates, in years.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,13 +23,37 @@ IMAGINED_GAMES = 20  # that fit the usual noise exactly
 Parameters = Mapping[str, Any]
 
 
-class Scales(NamedTuple):
-    """What the games to be tuned on have, which sets the usual size of each parameter."""
+@dataclass(frozen=True)
+class Scales:
+    """What the games to be tuned on have, which sets the usual size of each parameter. Each is found when asked for."""
 
-    gap: float  # the mean time between one player's games, in the units of the dates
-    margin: float  # the root mean square, or 0 if there are no margins
-    has_contexts: bool
+    timeline: Timeline
+    n_players: int
     has_advantage: bool
+
+    @cached_property
+    def gap(self) -> float:
+        """The mean time between one player's games, in the units of the dates."""
+        first, last, n_games = (np.full(self.n_players + 2, start) for start in (np.inf, -np.inf, 0.0))
+        dates = self.timeline.date_of_games()
+        for column in self.timeline.nodes.T[self.timeline.kinds == PLAYER]:
+            np.minimum.at(first, column, dates)
+            np.maximum.at(last, column, dates)
+            np.add.at(n_games, column, 1.0)
+        has_played = n_games[:-1] > 0  # the last place stands for nobody
+        careers, n_gaps = (last - first)[:-1][has_played].sum(), (n_games[:-1][has_played] - 1).sum()
+        return float(careers / n_gaps) if careers else 1.0
+
+    @cached_property
+    def margin(self) -> float:
+        """The root mean square, or 0 if there are no margins."""
+        margins = self.timeline.margins
+        margins = np.empty(0) if margins is None else margins[~np.isnan(margins)]
+        return math.sqrt(float(np.mean(margins**2))) if len(margins) else 0.0
+
+    @property
+    def has_contexts(self) -> bool:
+        return bool((self.timeline.nodes[:, self.timeline.kinds == OFFSET] >= 0).any())
 
 
 @dataclass(frozen=True)

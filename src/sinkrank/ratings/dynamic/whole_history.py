@@ -63,11 +63,21 @@ def whole_history(games: Any, drift: float | str = "auto", prior: float = 1) -> 
     -------
     History
 
+    Raises
+    ------
+    InputError
+        If the games have no order, or have teams or covariates.
+
     Notes
     -----
     It costs about a hundred passes over the games. Gaps between distant eras rest on the prior, which takes newcomers
     to be equally strong in all of them. The standard errors include that doubt. Beyond 2,500 entries they are
     estimated, to about 2%.
+
+    References
+    ----------
+    R. Coulom, "Whole-History Rating: a Bayesian rating system for players of time-varying strength", Computers and
+    Games, 2008.
 
     Examples
     --------

@@ -14,7 +14,7 @@ import numpy as np
 
 from sinkrank.matrix import Sparse
 from sinkrank.report.histories import BAND_LEVEL, band_in_errors, starts_spell, time_label
-from sinkrank.report.page.board import Board
+from sinkrank.report.board import Board
 from sinkrank.results import Bools, Floats, Ints, max_by
 
 if TYPE_CHECKING:
@@ -26,7 +26,10 @@ TIME_STEPS = 100_000  # into which, at least, the span of dates that are not who
 
 
 def packed_details(board: Board) -> str:
-    row_of = board.ratings.order.argsort()
+    # Those who are not listed get rows past the end of the table, and nothing of theirs is kept.
+    is_listed = np.zeros(len(board.ratings), bool)
+    is_listed[board.order] = True
+    row_of = np.append(board.order, np.flatnonzero(~is_listed)).argsort()
     details = {"pairs": _pairs(board, row_of), "history": _history(board, row_of)}
     text = json.dumps(details, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(zlib.compress(text.encode(), 4)).decode()
@@ -40,7 +43,7 @@ def _pairs(board: Board, row_of: Ints) -> dict[str, Any]:
     )
     losses = wins.transposed()
     met = wins + draws + losses
-    met = met.where(met.entry_rows() < met.indices)
+    met = met.where((met.entry_rows() < met.indices) & (met.indices < len(board.order)))
     higher, lower = met.entry_rows(), met.indices
     won, drawn, lost = (np.append(counts.data, 0)[counts.find(higher, lower)] for counts in (wins, draws, losses))
     columns = {"higher": _steps(higher), "lower": _steps(lower)}
@@ -48,11 +51,11 @@ def _pairs(board: Board, row_of: Ints) -> dict[str, Any]:
 
 
 def _history(board: Board, row_of: Ints) -> dict[str, Any] | None:
-    history, now = board.history, board.dated
-    if history is None or now is None:
+    if board.history is None or (now := board.dated) is None:
         return None
+    history = board.history()
     starts = starts_spell(history, now.longest_absence)
-    kept = _thinned(history, starts)
+    kept = _thinned(history, starts) & (row_of[history.indices] < len(board.order))
     per_unit = _time_resolution(history.times)
     reach = np.nan_to_num(band_in_errors() * history.standard_error[kept])
     return {

@@ -7,25 +7,32 @@ import os
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sinkrank.errors import InputError
+from sinkrank.errors import InputError, check_whole
 from sinkrank.extras import require
-from sinkrank.report.page.board import Board
+from sinkrank.report.board import OVERALL, Board
 from sinkrank.report.page.details import packed_details
 from sinkrank.report.page.table import Meeting, Table, crosstable_of, table_of
 from sinkrank.report.text import printable
 
 SCRIPTS = ("table.js", "chart.js", "details.js", "page.js")
 STYLES = ("page.css", "table.css", "details.css")
-UNNAMED = "Overall"  # the category None, when it stands beside others
 
 
 class Publishable:
     """A result that can be shown as a web page."""
 
-    def to_html(self, path: str | os.PathLike[str] | None = None, *, title: str | None = None) -> str:
+    def to_html(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        title: str | None = None,
+        top: int | None = None,
+        min_games: float = 0,
+    ) -> str:
         """Return the leaderboard as one self-contained web page. ``sinkrank.to_html`` says what it holds.
 
         Parameters
@@ -34,6 +41,10 @@ class Publishable:
             A file to which the page is also written, in UTF-8.
         title : str, optional
             The page's heading.
+        top : int, optional
+            List only the first so many players.
+        min_games : float, optional
+            List only the players with so many games. All are still rated and ranked.
 
         Returns
         -------
@@ -45,7 +56,7 @@ class Publishable:
         >>> "<h1>Spring league</h1>" in rate([[0, 3], [1, 0]]).to_html(title="Spring league")
         True
         """
-        return to_html(self, path, title=title)
+        return to_html(self, path, title=title, top=top, min_games=min_games)
 
     def _board(self) -> Board:
         raise NotImplementedError
@@ -67,30 +78,45 @@ def to_html(
     path: str | os.PathLike[str] | None = None,
     *,
     title: str | None = None,
+    top: int | None = None,
+    min_games: float = 0,
 ) -> str:
     """Return leaderboards as one web page that needs no network.
 
     The page has a table that can be sorted and searched, each player's record against each opponent and, from a
-    ``Track``, their history. It says how it was made. The table can be read without scripts.
+    ``Track`` or a ``History``, their ratings over time. It says how it was made. The table can be read
+    without scripts.
 
     Parameters
     ----------
-    boards : dict, Ratings, Intervals or Track
+    boards : dict, Ratings, Intervals, Track or History
         One result, or a dict from each category's name to its result. ``Ratings`` get their default 95% intervals,
         unless those would need the bootstrap. Give ``Intervals`` for any others.
     path : str or path, optional
         A file to which the page is also written, in UTF-8.
     title : str, optional
         The page's heading.
+    top : int, optional
+        List only the first so many players.
+    min_games : float, optional
+        List only the players with so many games. All are still rated and ranked.
 
     Returns
     -------
     str
+        The page.
+
+    Raises
+    ------
+    InputError
+        If ``boards`` is empty or holds anything else.
+    ImportError
+        If Jinja2, the extra ``html``, is not installed.
 
     Notes
     -----
-    It needs Jinja2. Besides any intervals, it takes time linear in the games. The page's size is linear in the players
-    and in the pairs who have met.
+    Besides any intervals, it takes time linear in the games. The page's size is linear in the players and in the pairs
+    who have met.
 
     Examples
     --------
@@ -101,22 +127,22 @@ def to_html(
     """
     if not isinstance(path, str | os.PathLike | None):
         raise InputError(f"path must be the name of a file, not {type(path).__name__}")
-    page = page_of({None: boards} if isinstance(boards, Publishable) else boards, title)
+    if top is not None:
+        check_whole("top", top, 1)
+    if not isinstance(min_games, Real):
+        raise InputError(f"min_games must be a number, not {min_games!r}")
+    results = {None: boards} if isinstance(boards, Publishable) else boards
+    _check(results)
+    page = page_of({name: result._board().narrowed(top, min_games) for name, result in results.items()}, title)
     if path is not None:
         Path(path).expanduser().write_bytes(page.encode())
     return page
 
 
-def page_of(boards: Mapping[Any, Publishable], title: str | None = None) -> str:
-    """Return the page for results by the name of their category, which is None for a single board. See ``to_html``.
-
-    >>> from sinkrank import rate
-    >>> page_of({None: rate([[0, 3], [1, 0]])}).splitlines()[0]
-    '<!DOCTYPE html>'
-    """
-    _check(boards)
+def page_of(boards: Mapping[Any, Board], title: str | None = None) -> str:
+    """The page for boards by the name of their category, which is None for all the games."""
     environment = _environment()
-    names = [UNNAMED if name is None else printable(name) for name in boards]
+    names = [OVERALL if name is None else printable(name) for name in boards]
     categories = list(map(_category, names, _slugs(names), boards.values()))
     script = _joined(SCRIPTS)
     page: str = environment.get_template("page.html").render(
@@ -132,7 +158,7 @@ def page_of(boards: Mapping[Any, Publishable], title: str | None = None) -> str:
 
 
 def _check(boards: Mapping[Hashable, Publishable]) -> None:
-    kinds = "a Ratings, an Intervals or a Track"
+    kinds = "a Ratings, an Intervals, a Track or a History"
     if not isinstance(boards, Mapping):
         raise InputError(f"boards must be {kinds}, or a dict of them by category, not {type(boards).__name__}")
     if not boards:
@@ -142,8 +168,7 @@ def _check(boards: Mapping[Hashable, Publishable]) -> None:
             raise InputError(f"boards[{name!r}] must be {kinds}, not {type(result).__name__}")
 
 
-def _category(name: str, slug: str, result: Publishable) -> Category:
-    board = result._board()
+def _category(name: str, slug: str, board: Board) -> Category:
     return Category(name, slug, board, table_of(board), crosstable_of(board), packed_details(board))
 
 

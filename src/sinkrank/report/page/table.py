@@ -7,9 +7,9 @@ import numpy as np
 
 from sinkrank.data import dates
 from sinkrank.errors import counted
-from sinkrank.report.leaderboard import format_places, format_points, format_values
+from sinkrank.report.leaderboard import format_chances, format_places, format_points, format_values
 from sinkrank.report.page.axis import Axis, axis_over
-from sinkrank.report.page.board import Board
+from sinkrank.report.board import Board
 from sinkrank.results import Floats
 
 MISSING, TO = "-", "\N{EN DASH}"
@@ -63,7 +63,7 @@ class Meeting(NamedTuple):
 
 
 def table_of(board: Board) -> Table:
-    ratings, order = board.ratings, board.ratings.order
+    ratings, order = board.ratings, board.order
     ranks = Column("rank", "Rank", format_places(ratings.ranks[order]), "ascending")
     axis = _axis(board)
     return Table(
@@ -80,10 +80,11 @@ def table_of(board: Board) -> Table:
 
 def crosstable_of(board: Board) -> list[list[Meeting | None]]:
     """Each player's record against each other, or nothing if there are too many to read."""
-    order = board.ratings.order
+    order = board.order
     if not 2 < len(order) <= MOST_IN_CROSSTABLE:
         return []
-    wins, draws = (counts.to_array()[np.ix_(order, order)] for counts in board.head_to_head)
+    place = order.argsort().argsort()
+    wins, draws = (counts.take(order, np.sort(order)).to_array()[:, place] for counts in board.head_to_head)
     has_draws = draws.any()
 
     def meeting(won: float, drawn: float, lost: float) -> Meeting | None:
@@ -96,7 +97,7 @@ def crosstable_of(board: Board) -> list[list[Meeting | None]]:
 
 
 def _rating_columns(board: Board) -> list[Column]:
-    intervals, order = board.intervals, board.ratings.order
+    intervals, order = board.intervals, board.order
     numbers = [board.values] if intervals is None else [board.values, intervals.low, intervals.high]
     texts = _formatted(np.concatenate([column[order] for column in numbers]), board.is_elo)  # together, for one style
     values, lows, highs = (texts[k * len(order) : (k + 1) * len(order)] for k in range(3))
@@ -106,16 +107,14 @@ def _rating_columns(board: Board) -> list[Column]:
         columns = [Column("rating", "Rating", values, meaning="The rating on the method's own scale.")]
     if intervals is None:
         return columns
-    between = " to " if any(low.startswith("-") and low != MISSING for low in lows) else TO
-    spans = [MISSING if MISSING in ends else between.join(ends) for ends in zip(lows, highs, strict=True)]
+    spans = list(map(_span, lows, highs))
     meaning = "Where the true rating is likely to lie. The bar draws it, with a dot at the rating."
     columns.append(Column("interval", f"{100 * intervals.level:.10g}% interval", spans, meaning=meaning))
     return columns
 
 
 def _record_columns(board: Board) -> list[Column]:
-    order, record = board.ratings.order, board.record
-    played = record.wins + record.draws + record.losses
+    order, record = board.order, board.record
 
     def counts(kind: str, heading: str, values: Floats, meaning: str = "") -> Column:
         return Column(kind, heading, list(map(_count, values[order].tolist())), meaning=meaning)
@@ -129,18 +128,18 @@ def _record_columns(board: Board) -> list[Column]:
         columns.insert(0, counts("extra", "Games", board.ratings.games))
     elif all(part.are_events for part in board.data.ballots):
         columns.insert(0, counts("extra", "Events", board.ratings.games))
-    shares = (record.score / np.where(played > 0, played, np.nan))[order].tolist()
+    shares = board.scores()[order].tolist()
     scores = [f"{share:.1%}" if share == share else MISSING for share in shares]
     meaning = "The share of the points, a draw being half. Unlike the rating, it ignores who the opponents were."
     columns.append(Column("extra", "Score", scores, meaning=meaning))
-    return _rank_ranges(board) + columns + _last_played(board)
+    return _rank_ranges(board) + _confidences(board) + _changes(board) + columns + _last_played(board)
 
 
 def _rank_ranges(board: Board) -> list[Column]:
     """Not for the ratings of a date, whose ranges also count those who have stopped playing."""
     if board.intervals is None or board.dated is not None:
         return []
-    order = board.ratings.order
+    order = board.order
     ranges = zip(
         format_places(board.intervals.rank_low[order]), format_places(board.intervals.rank_high[order]), strict=True
     )
@@ -149,27 +148,43 @@ def _rank_ranges(board: Board) -> list[Column]:
     return [Column("extra", "Ranks", cells, "ascending", meaning)]
 
 
+def _confidences(board: Board) -> list[Column]:
+    if not board.shows_confidence:
+        return []
+    chances = board.confidences()
+    cells = np.where(np.isnan(chances), MISSING, format_chances(chances.tolist())).tolist()
+    return [Column("extra", "Above next", cells, meaning="The confidence of being better than the next in rank.")]
+
+
+def _changes(board: Board) -> list[Column]:
+    if board.earlier is None:
+        return []
+    cells = [f"{change:+z.0f}" if change == change else MISSING for change in board.changes().tolist()]
+    return [Column("extra", "Change", cells, meaning=f"The points gained or lost since {board.since()}.")]
+
+
 def _last_played(board: Board) -> list[Column]:
     if board.dated is None or board.data.games.date is None:
         return []
-    times, which = np.unique(board.dated.last_times[board.ratings.order], return_inverse=True)
+    times, which = np.unique(board.dated.last_times[board.order], return_inverse=True)
     spelt = [dates.spelt(time, board.data.has_calendar) for time in times.tolist()]
     return [Column("extra", "Last played", [spelt[k] for k in which.tolist()])]
 
 
 def _axis(board: Board) -> Axis:
     """The wide intervals of provisional and absent players may run off the scale, or they would squeeze the rest."""
+    order = board.order
     if board.intervals is None:
-        return axis_over(board.values)
-    is_ranked = board.ratings.ranks > 0
-    is_established = is_ranked & ~board.ratings.provisional
-    fitted = is_established if is_established.any() else is_ranked
-    return axis_over(np.concatenate([board.values, board.intervals.low[fitted], board.intervals.high[fitted]]))
+        return axis_over(board.values[order])
+    is_ranked = board.ratings.ranks[order] > 0
+    is_established = is_ranked & ~board.ratings.provisional[order]
+    fitted = order[is_established if is_established.any() else is_ranked]
+    return axis_over(np.concatenate([board.values[order], board.intervals.low[fitted], board.intervals.high[fitted]]))
 
 
 def _bars(board: Board, axis: Axis) -> list[str]:
     """The style sheet draws a dot at ``--at``, and a bar from ``--low`` to ``--high``."""
-    order = board.ratings.order
+    order = board.order
     dots = [f"--at:{at:.1f}%" if at == at else "" for at in axis.positions(board.values[order]).tolist()]
     if board.intervals is None:
         return dots
@@ -181,7 +196,7 @@ def _bars(board: Board, axis: Axis) -> list[str]:
 
 
 def _sections(board: Board) -> list[Section]:
-    ratings, order = board.ratings, board.ratings.order
+    ratings, order = board.ratings, board.order
     keys = zip(ratings.groups[order].tolist(), (ratings.ranks[order] > 0).tolist(), strict=True)
     has_groups, sections, start = ratings.groups.max(initial=0) > 0, [], 0
     for (group, is_ranked), rows in groupby(keys):
@@ -207,6 +222,11 @@ def _formatted(values: Floats, is_elo: bool) -> list[str]:
     texts[is_finite] = (format_points if is_elo else format_values)(values[is_finite])
     texts[values == np.inf], texts[values == -np.inf] = "\N{INFINITY}", "-\N{INFINITY}"
     return list(texts)
+
+
+def _span(low: str, high: str) -> str:
+    """A dash would be lost beside a minus sign."""
+    return MISSING if MISSING in (low, high) else (" to " if low.startswith("-") else TO).join([low, high])
 
 
 def _count(games: float) -> str:

@@ -33,7 +33,7 @@ function folded(text) {
 function numberIn(cell) {
   const text = cell.textContent;
   if (/^\d{4}-\d\d-\d\d$/.test(text)) return Date.parse(text);
-  return parseFloat(text.replaceAll(",", "").replace("∞", "Infinity"));
+  return parseFloat(text.replace(/[,<>]/g, "").replace("∞", "Infinity"));
 }
 
 class Listing {
