@@ -41,7 +41,7 @@ def odd_names(tmp_path):
 
 
 def documented_runs():
-    text = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    text = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("command-line.md", "publishing.md"))
     blocks = [block.partition("```")[0] for block in text.split("```console\n")[1:]]
     return [tuple(run.split("\n", 1)) for block in blocks for run in block.split("$ sinkrank ")[1:]]
 
@@ -54,7 +54,7 @@ def test_the_manual_shows_real_output(monkeypatch, command, output):
 
 
 @pytest.mark.parametrize(
-    "command", ["", "rate", "predict", "compare", "axioms", "inspect", "balance", "perron", "stationary"]
+    "command", ["", "rate", "track", "predict", "evaluate", "compare", "axioms", "inspect", "balance", "perron", "stationary"]
 )
 def test_help_has_examples_that_parse(command):
     done = run(*command.split(), "--help")
@@ -83,7 +83,7 @@ def test_json_keeps_names_exactly(odd_names):
 
 
 @pytest.mark.parametrize("form", ["table", "csv", "json", "markdown"])
-@pytest.mark.parametrize("command", [["rate"], ["compare"], ["inspect"], ["predict", "007"]])
+@pytest.mark.parametrize("command", [["rate"], ["track"], ["compare"], ["inspect"], ["predict", "007"]])
 def test_no_control_character_is_printed(odd_names, command, form):
     done = run(command[0], odd_names, *command[1:], "--format", form)
     assert done.status == 0
@@ -282,7 +282,7 @@ def test_the_advice_of_the_library_comes_out_as_flags(tmp_path, command, text, a
     assert not re.search(r'=(True|"| )', complaint)
 
 
-@pytest.mark.parametrize("name", ["list.xlsx", "list.HTML", "list.tsv", "list.csv.gz", "list.png"])
+@pytest.mark.parametrize("name", ["list.xlsx", "list.XML", "list.tsv", "list.csv.gz", "list.png"])
 def test_a_plain_table_is_not_written_under_another_format_s_name(tmp_path, name):
     assert "give --format" in refusal("rate", LEAGUE, "-o", tmp_path / name)
     assert not (tmp_path / name).exists()

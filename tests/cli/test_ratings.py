@@ -108,6 +108,72 @@ def test_listing_fewer_players_changes_no_rating(two_groups):
         assert run("rate", two_groups, "--min-games", 99, "--format", form).status == 0
 
 
+@pytest.mark.parametrize("method", ["bradley_terry", "davidson", "rao_kupper", "plackett_luce", "massey", "colley"])
+@pytest.mark.parametrize("half_life", [None, "3w"])
+def test_every_model_with_and_without_decay(method, half_life):
+    found = report("rate", LEAGUE, "--method", method, *["--half-life", half_life] * bool(half_life))
+    expected = sr.rate(sr.read(LEAGUE), method, half_life=half_life)
+    assert column(found, "rating") == pytest.approx([expected[name] for name in column(found, "player")])
+    assert (found["games"], column(found, "games")) == (30, [10] * 6)
+    assert ("halves" if half_life else "from 2025-03-01 to 2025-05-03 count alike; track") in found["notes"][1]
+
+
+def test_several_anchors_are_held(tmp_path):
+    path = games_file(tmp_path, *["NL"] * 3, "LN", *["TN"] * 3, "NT")
+    found = report("rate", path, "--anchor", "L=2400", "--anchor", "T=2800", "--intervals")
+    assert column(found, "elo") == pytest.approx([2800, 2600, 2400])
+    assert [error > 0 for error in column(found, "elo_standard_error")] == [False, True, False]
+
+
+def test_records_and_confidence(tmp_path):
+    path = written(tmp_path, "a,b,result,count\nA,B,1,6\nA,B,0.5,3\nA,B,0,1\nB,C,1,2\nC,B,1,1\nA,D,0.5,1\nD,B,1,1\n")
+    found, intervals = report("rate", path, "--record", "--confidence", "--min-games", 3), sr.rate(path).intervals()
+    assert [found["rows"][0][key] for key in ("player", "wins", "draws", "losses", "score")] == ["A", 6, 4, 1, 8]
+    expected = intervals.probability_better(["A", "B"], ["B", "C"])
+    assert column(found, "better_than_next") == [*map(pytest.approx, expected), None]
+
+
+def test_people_see_one_unit_beside_intervals_and_the_caveats():
+    assert "Player  Elo  Low  High" in "  ".join(run("rate", LEAGUE, "--intervals").out.split())
+    assert "Player  Rating  Low  High" in "  ".join(run("rate", LEAGUE, "--intervals", "--no-elo").out.split())
+    for method in "buchholz", "neustadtl":
+        assert "not FIDE's tie-break" in run("rate", LEAGUE, "--method", method).out
+
+
+def test_suggested_pairs():
+    pairs = sr.rate(LEAGUE).suggest_pairs(2)
+    assert report("rate", LEAGUE, "--suggest", 2)["suggested_pairs"] == list(map(list, pairs))
+    assert run("rate", LEAGUE, "--suggest", 2).out.split()[-4:] == " ".join(pairs[1]).split()
+    assert run("rate", LEAGUE, "--suggest", 2, "--format", "csv").err.count("Play next") == 2
+
+
+def test_a_board_for_each_category(tmp_path):
+    rows = ["A,B,Elo"] * 3 + ["B,A,Elo", "B,C,blitz", "B,C,blitz", "C,B,blitz", "A,C,"]
+    path = written(tmp_path, "\n".join(["winner,loser,kind", *rows]))
+    found = report("rate", path, "--by", "kind")
+    for category in None, "Elo", "blitz":
+        alone = report("rate", path, *["--where", f"kind={category}"] * bool(category))
+        assert [row for row in found["rows"] if row["category"] == category] == [
+            {"category": category} | row for row in alone["rows"]
+        ]
+    assert [(each["category"], each["games"]) for each in found["categories"]] == [("Elo", 4), ("blitz", 3)]
+    assert "1 game with no category" in found["notes"][-1]
+    table = run("rate", path, "--by", "kind").out.splitlines()
+    assert (table[-4].split()[-2:], table[-3].split()[-3:]) == (["'Elo'", "blitz"], ["1595", "(1)", "-"])
+    assert "No board for 'blitz': 'A' is not among" in run("rate", path, "--by", "kind", "--anchor", "A").out
+
+
+def test_the_page_follows_the_flags(tmp_path):
+    pytest.importorskip("jinja2")
+    flags = "--anchor", "Brindle Moor=2345", "--top", 2, "--by", "home_team", "--confidence"
+    assert run("rate", LEAGUE, *flags, "-o", tmp_path / "board.HTML").status == 0
+    overall, *categories = (tmp_path / "board.HTML").read_text(encoding="utf-8").split('<section class="board')[1:]
+    assert (overall.count("<td class=rating>"), len(categories)) == (2, 6)
+    assert all(text in overall for text in ("<td class=rating>2345<", "Above next"))
+    assert run("rate", LEAGUE, "--format", "html").out == sr.rate(LEAGUE).to_html()
+    assert "give --format" in refusal("compare", LEAGUE, "-o", tmp_path / "ranks.html")
+
+
 def test_priors_and_leagues(tmp_path):
     path = games_file(tmp_path, "AB", "BC")
     assert "Prior: 1, because 1 player never lost" in run("rate", path).out
@@ -237,7 +303,7 @@ def test_unranked_candidates(data):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--anchor", "Alder Quay", "--anchor", "Dunlin Sands"], "--anchor is given twice"),
+        (["--anchor", "Alder Quay", "--anchor", "Alder Quay=9"], "--anchor gives 'Alder Quay' twice"),
         (["--prior", "1", "--prior", "2"], "--prior is given twice"),
         (["--elo", "--no-elo"], "--elo and --no-elo contradict"),
         (["--weight", "n", "--no-weight"], "--weight and --no-weight contradict"),

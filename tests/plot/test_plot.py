@@ -184,6 +184,44 @@ def test_the_plot_flag(tmp_path, command, name, start):
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
+def test_a_history_has_the_chosen_players_bands_and_breaks():
+    dates = [*range(10), 100, 101]
+    track = sr.track(sr.Comparisons.from_games(["_a$b$"] * 12, ["B", "C"] * 6, date=dates) + _regulars())
+    history = track.history()
+    (ax,) = plot.history(track, "_a$b$", start=2, level=0.6826895).axes
+    drawn = (history.player == "_a$b$") & (history.date >= 2)
+    (line,) = ax.lines
+    np.testing.assert_array_equal(line.get_ydata(), np.insert(history.elo[drawn], 8, np.nan))
+    highest = max(path.vertices[:, 1].max() for path in ax.collections[0].get_paths())
+    assert highest == pytest.approx((history.elo + history.standard_error)[drawn].max())
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["_a$b$"]
+    ax.figure.savefig(io.BytesIO())
+    for options, cause in ({"players": "Z"}, "not among"), ({"top": 11}, "1 to 10"), ({"start": 500}, "no game"):
+        with pytest.raises(sr.InputError, match=cause):
+            plot.history(track, **options)
+
+
+def _regulars():
+    return sr.Comparisons.from_games(["X"] * 102, ["Y"] * 102, 0.5, date=np.arange(102))
+
+
+@pytest.mark.parametrize("make", [sr.whole_history, lambda games: sr.track(games, "elo"), lambda games: games])
+def test_a_history_is_of_the_leaders_by_default(make):
+    figure = plot.history(make(LEAGUE), top=2)
+    figure.savefig(io.BytesIO())
+    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["Alder Quay", "Brindle Moor"]
+
+
+def test_calibration_draws_results_against_forecasts():
+    evaluation = sr.evaluate([[0, 7200], [2800, 0]], ["bradley_terry", "score"], priors=1)
+    (ax,) = plot.calibration(evaluation).axes
+    _, line = ax.lines
+    assert line.get_xydata().tolist() == [pytest.approx([72, 72], abs=0.05)]
+    assert np.ptp(ax.collections[0].get_segments()[0][:, 1]) == pytest.approx(2 * 1.96 * (0.72 * 0.28) ** 0.5, rel=1e-3)
+    with pytest.raises(sr.InputError, match="gives chances"):
+        plot.calibration(sr.evaluate([[0, 7], [3, 0]], "score"))
+
+
 def test_pyplot_is_never_loaded():
     program = "import sys, sinkrank.plot as p; p.ranks([[0, 2], [1, 0]]); sys.exit('matplotlib.pyplot' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
