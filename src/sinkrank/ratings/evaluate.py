@@ -22,10 +22,9 @@ from sinkrank.ratings.models.table import MODELS, find_model, method_names
 from sinkrank.ratings.priors.automatic import Prior
 from sinkrank.ratings.rating import rate
 from sinkrank.ratings.result import Ratings
-from sinkrank.report.frames import frame_of
 from sinkrank.report.progress import Progress, reporter
 from sinkrank.report.text import Table
-from sinkrank.results import Floats, Ints, result, sum_by
+from sinkrank.results import Floats, Ints, frame_of, result, sum_by
 from sinkrank.underflow import allow_underflow
 
 OVER_TIME = (*TRACKED, "whole_history")

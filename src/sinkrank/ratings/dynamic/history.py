@@ -19,9 +19,9 @@ from sinkrank.ratings.priors.automatic import FittedPrior
 from sinkrank.ratings.result import Ratings, ranks_within
 from sinkrank.report import leaderboard
 from sinkrank.report.board import Board
-from sinkrank.report.frames import frame_of, players_frame
+from sinkrank.report.frames import players_frame
 from sinkrank.report.page import Publishable
-from sinkrank.results import Bools, Floats, Ints, max_by, result
+from sinkrank.results import Bools, Floats, Ints, frame_of, max_by, result
 
 FEW_GAMES = 5  # below which a rating rests mostly on where newcomers start
 RECENT_DAYS = (365, 91, 28, 7, 1)
