@@ -47,7 +47,9 @@ class WholeHistory(Row):
     def peer_whr(self):
         import whr
 
-        games = [[a, b, "B", day] for a, b, day in zip(self.rows.winner, self.rows.loser, self.days.tolist(), strict=True)]
+        games = [
+            [a, b, "B", day] for a, b, day in zip(self.rows.winner, self.rows.loser, self.days.tolist(), strict=True)
+        ]
 
         def call():
             base = whr.Base(w2=DRIFT**2 / YEAR, virtual_games=2)
@@ -55,7 +57,9 @@ class WholeHistory(Row):
             base.iterate(50)
             return base
 
-        return Entry(call, lambda base: np.array([e[1] for _, entries in sorted(base.get_ordered_ratings()) for e in entries]))
+        return Entry(
+            call, lambda base: np.array([e[1] for _, entries in sorted(base.get_ordered_ratings()) for e in entries])
+        )
 
 
 class Tracking(WholeHistory):

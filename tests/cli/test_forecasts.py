@@ -69,7 +69,10 @@ def test_textbook_elo_from_last_year_s_list(tmp_path):
 
 
 def test_whole_history():
-    found, now = report("track", LEAGUE, "--method", "whole-history", "--set", "drift=90"), sr.whole_history(LEAGUE, 90).at()
+    found, now = (
+        report("track", LEAGUE, "--method", "whole-history", "--set", "drift=90"),
+        sr.whole_history(LEAGUE, 90).at(),
+    )
     assert column(found, "elo") == listed(found, now, now.elo())
 
 
@@ -110,14 +113,19 @@ def test_one_player_s_chances_by_any_method_that_has_them(league):
     assert [row["loss"], row["draw"], row["win"]] == league.outcome_probabilities("Elver Bridge", "Alder Quay").tolist()
     for method in "davidson", "massey":
         (row,) = report("predict", LEAGUE, "Alder Quay", "Elver Bridge", "--method", method)["rows"]
-        assert row["probability"] == pytest.approx(sr.rate(LEAGUE, method).win_probability("Alder Quay", "Elver Bridge"))
+        assert row["probability"] == pytest.approx(
+            sr.rate(LEAGUE, method).win_probability("Alder Quay", "Elver Bridge")
+        )
 
 
 @pytest.mark.parametrize(
     ("flags", "options"),
     [
         ("--start 2025-04-01", {"start": "2025-04-01"}),
-        ("--start 2025-04-01 --methods massey --half-life 2w", {"start": "2025-04-01", "methods": "massey", "half_life": 14}),
+        (
+            "--start 2025-04-01 --methods massey --half-life 2w",
+            {"start": "2025-04-01", "methods": "massey", "half_life": 14},
+        ),
         ("--methods davidson --priors 1,4 --folds 3", {"methods": "davidson", "priors": [1, 4], "folds": 3}),
     ],
 )

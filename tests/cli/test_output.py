@@ -54,7 +54,8 @@ def test_the_manual_shows_real_output(monkeypatch, command, output):
 
 
 @pytest.mark.parametrize(
-    "command", ["", "rate", "track", "predict", "evaluate", "compare", "axioms", "inspect", "balance", "perron", "stationary"]
+    "command",
+    ["", "rate", "track", "predict", "evaluate", "compare", "axioms", "inspect", "balance", "perron", "stationary"],
 )
 def test_help_has_examples_that_parse(command):
     done = run(*command.split(), "--help")

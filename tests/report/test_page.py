@@ -137,7 +137,11 @@ def test_names_stay_text(visit):
     assert cells(page) == [MARKUP[4]]
     page.get_by_label("Search names").first.fill("")
     assert set(opponents(details(page, MARKUP[1]))) == {MARKUP[0], MARKUP[2]}
-    assert (page.title(), page.locator("img").count(), page.get_by_text("bold", exact=True).count()) == (MARKUP[0], 0, 0)
+    assert (page.title(), page.locator("img").count(), page.get_by_text("bold", exact=True).count()) == (
+        MARKUP[0],
+        0,
+        0,
+    )
 
 
 def test_ten_thousand_players_are_laid_out_a_page_at_a_time(visit, rng):

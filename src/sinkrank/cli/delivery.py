@@ -23,7 +23,8 @@ INPUT_FILES = ("file", "row_sums", "col_sums", "rename", "fixtures", "initial")
 PAGE_SUFFIXES = ("htm", "html")
 # Under these names a plain table would be unreadable, or its names would be taken for markup or formulas.
 OTHER_FORMATS = (
-    "xml", "tsv", "xls", "xlsx", "ods", "jsonl", "parquet", "gz", "mtx", "npy", "npz", *PICTURE_SUFFIXES, *PAGE_SUFFIXES,
+    "xml", "tsv", "xls", "xlsx", "ods", "jsonl", "parquet", "gz", "mtx", "npy", "npz",
+    *PICTURE_SUFFIXES, *PAGE_SUFFIXES,
 )  # fmt: skip
 
 

@@ -115,7 +115,9 @@ def evaluate(args: Arguments, progress: Progress) -> Report:
     if args.start is not None and given(args, "folds", "seed"):
         raise InputError("--folds and --seed are for cross-validation, so they do not go with --start")
     if args.start is None:
-        games, reading = read_for([MODELS[name] for name in methods or () if name in MODELS], args.files, args, progress)
+        games, reading = read_for(
+            [MODELS[name] for name in methods or () if name in MODELS], args.files, args, progress
+        )
     else:
         games, reading = read_games(args.files, args, progress, summed=False)
 
@@ -150,12 +152,17 @@ def _of_player(method: str, args: Arguments, progress: Progress) -> Report:
         games, reading = read_for([MODELS[method]], [args.file], args, progress)
     fit = _fitted(games, method, bool(args.advantage), args, progress)
     ratings = fit.ratings
-    player, opponents = rated_player(args.player, ratings), [leaderboards.known(name, ratings) for name in args.opponents]
+    player, opponents = (
+        rated_player(args.player, ratings),
+        [leaderboards.known(name, ratings) for name in args.opponents],
+    )
     index = ratings.index(player)
     is_linked = ratings.groups == ratings.groups[index]
     if strangers := [name for name in opponents if not is_linked[ratings.index(name)]]:
         raise NoSolutionError(f"no chain of games links {player!r} to {strangers[0]!r}, so there are no odds")
-    opponents = opponents or [ratings.players[k] for k in ratings.order if k != index and is_linked[k] and ratings.ranks[k]]
+    opponents = opponents or [
+        ratings.players[k] for k in ratings.order if k != index and is_linked[k] and ratings.ranks[k]
+    ]
     n = len(opponents)
     pairings = Pairings([[player]] * n, [[name] for name in opponents], [False] * n, [None] * n, [None] * n)
     shares, chances = _forecast(fit, pairings, args.venue)
@@ -181,7 +188,9 @@ def _of_fixtures(method: str, args: Arguments, progress: Progress) -> Report:
     if fixtures.problem:
         raise InputError(fixtures.problem)
     if not len(fixtures):
-        raise InputError(f"{args.fixtures or args.file} lists no unplayed games; name a PLAYER, or give --fixtures FILE")
+        raise InputError(
+            f"{args.fixtures or args.file} lists no unplayed games; name a PLAYER, or give --fixtures FILE"
+        )
     has_home = games.games.has_home and method in MODELS and "advantage" in MODELS[method].options
     fit = _fitted(games, method, has_home if args.advantage is None else args.advantage, args, progress)
     a, b = ([side if isinstance(side, list) else [side] for side in sides] for sides in (fixtures.a, fixtures.b))
@@ -190,9 +199,15 @@ def _of_fixtures(method: str, args: Arguments, progress: Progress) -> Report:
     ratings, notes = fit.ratings, fit.notes + reading
     new = [[name for name in ours + theirs if not _is_rated(name, ratings)] for ours, theirs in zip(a, b, strict=True)]
     if newcomers := list(dict.fromkeys(name for names in new for name in names)):
-        notes.append(f"New, and given {'a newcomer' if fit.track else 'the average player'}'s rating: {listing(newcomers)}")
+        notes.append(
+            f"New, and given {'a newcomer' if fit.track else 'the average player'}'s rating: {listing(newcomers)}"
+        )
         likely = {name: leaderboards.nearest(str(name), ratings) for name in newcomers[:MOST_HINTS]}
-        notes += [f"If {name!r} is {old!r}, correct it or give --rename" for name, old in likely.items() if old not in (None, name)]
+        notes += [
+            f"If {name!r} is {old!r}, correct it or give --rename"
+            for name, old in likely.items()
+            if old not in (None, name)
+        ]
     if n_unlinked := int(np.isnan(shares).sum()):
         notes.append(f"No forecast for {counted(n_unlinked, 'game')} between sides that no chain of games links")
     if ratings.has_advantage:
@@ -277,7 +292,8 @@ def _leads(ratings: Ratings, pairings: Pairings) -> Floats:
         if not others:
             levels = [ratings.levels[rated[name]] if name in rated else means[group] for name in a + b]
             leads[row] = sum(levels[: len(a)]) - sum(levels[len(a) :])
-    return leads + (ratings.advantage or 0) * ~np.array(pairings.neutral, bool)
+    leads[~np.array(pairings.neutral, bool)] += ratings.advantage or 0
+    return leads
 
 
 def _is_rated(name: Any, ratings: Ratings) -> bool:

@@ -72,7 +72,9 @@ def add_commands(commands: Any) -> None:
     with_odds = ", ".join(methods_that(lambda model: model.gives_odds))
     option = parser.add_argument_group(f"Elo points (for {with_odds})").add_argument
     option("--elo", action="either", help="use them for intervals and pictures too (default)")
-    option("--anchor", metavar="NAME[=POINTS]", action="append", help="hold a player at 1500 or POINTS; may be repeated")
+    option(
+        "--anchor", metavar="NAME[=POINTS]", action="append", help="hold a player at 1500 or POINTS; may be repeated"
+    )
     option("--scale", type=number, metavar="POINTS", help="the points for odds of ten to one (default: 400)")
     option = parser.add_argument_group("intervals (each of these turns them on)").add_argument
     option("--intervals", action="store_true", help="add confidence intervals for ratings and ranks")
@@ -187,7 +189,9 @@ def rated_player(name: str, ratings: Ratings) -> str:
 
 
 def _rated(games: Comparisons, reading: list[str], args: Arguments, progress: Progress) -> Rated:
-    ratings = sinkrank.rate(games, args.method, args.prior, **given(args, "advantage", "by_league", "epsilon", "half_life"))
+    ratings = sinkrank.rate(
+        games, args.method, args.prior, **given(args, "advantage", "by_league", "epsilon", "half_life")
+    )
     placing, order, notes = given(args, "scale"), ratings.order, []
     if anchors := as_mapping("--anchor", (_anchor(text, ratings) for text in args.anchor or ())):
         if len(anchors) > 1:
@@ -253,7 +257,9 @@ def _side_by_side(overall: Rated, rated: Mapping[Any, Rated], failures: Sequence
         table.append(Column("", repr(name) if is_taken else str(name), _standings(rated[name].board, players), "s"))
     notes = [*overall.report.notes, f"{OVERALL}, and then each category on its own: rating (rank), * if provisional"]
     if len(rated) > MOST_SIDE_BY_SIDE:
-        notes.append(f"A table has the {MOST_SIDE_BY_SIDE} largest of {len(rated):,} categories; CSV, JSON and HTML have all")
+        notes.append(
+            f"A table has the {MOST_SIDE_BY_SIDE} largest of {len(rated):,} categories; CSV, JSON and HTML have all"
+        )
     described = [{"category": name, **each.report.facts, "notes": each.report.notes} for name, each in rated.items()]
     facts = {**overall.report.facts, "categories": described}
     return Report([*notes, *failures], long, facts, appendix=[*table, marks])

@@ -68,7 +68,9 @@ def track(args: Arguments, progress: Progress) -> Report:
     """Say who is best now, from results in order of date."""
     check_choice("method", args.method, METHODS)
     games, reading = read_games(args.files, args, progress, summed=False)
-    found = tracked(games, args.method, args, progress) if args.method in TRACKED else _in_hindsight(games, args, progress)
+    found = (
+        tracked(games, args.method, args, progress) if args.method in TRACKED else _in_hindsight(games, args, progress)
+    )
     progress.stage = "rating"
     board = replace(found._board(args.at, args.since), shows_confidence=args.confidence)
     now = board.dated
@@ -107,9 +109,9 @@ def tracked(games: Comparisons, name: str, args: Arguments, progress: Progress) 
     parameters = as_mapping("--set", [*given(args, "k").items(), *(args.set or ())])
     if flags := sorted(parameters.keys() & {"games", "method", "advantage", "tune_until", "initial", "progress"}):
         raise InputError(f"--set is for a tracker's parameters, and {flags[0]} is not one")
-    options = given(args, "advantage", "tune_until") | {"initial": args.initial and _initial(args.initial)}
+    options, initial = given(args, "advantage", "tune_until"), None if args.initial is None else _initial(args.initial)
     progress.stage = "tracking"
-    return sinkrank.track(games, TRACKED[name], progress=report, **options, **parameters)
+    return sinkrank.track(games, TRACKED[name], initial=initial, progress=report, **options, **parameters)
 
 
 def refuse_flags(args: Arguments, names: tuple[str, ...], method: str) -> None:

@@ -4,4 +4,14 @@ from sinkrank.plot.forecasts import MOST_LINES, calibration, history
 from sinkrank.plot.matrices import balancing, block_form
 from sinkrank.plot.ratings import MOST_PLAYERS, head_to_head, leaderboard, ranks
 
-__all__ = ["MOST_LINES", "MOST_PLAYERS", "balancing", "block_form", "calibration", "head_to_head", "history", "leaderboard", "ranks"]
+__all__ = [
+    "MOST_LINES",
+    "MOST_PLAYERS",
+    "balancing",
+    "block_form",
+    "calibration",
+    "head_to_head",
+    "history",
+    "leaderboard",
+    "ranks",
+]

@@ -375,7 +375,8 @@ def track(
     ----------
     A. E. Elo, The Rating of Chessplayers, Past and Present, Arco, 1978.
 
-    M. E. Glickman, "Dynamic paired comparison models with stochastic variances", Journal of Applied Statistics 28, 2001.
+    M. E. Glickman, "Dynamic paired comparison models with stochastic variances", Journal of Applied Statistics 28,
+    2001.
 
     Examples
     --------

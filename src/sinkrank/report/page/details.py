@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sinkrank.matrix import Sparse
-from sinkrank.report.histories import BAND_LEVEL, band_in_errors, starts_spell, time_label
 from sinkrank.report.board import Board
+from sinkrank.report.histories import BAND_LEVEL, band_in_errors, starts_spell, time_label
 from sinkrank.results import Bools, Floats, Ints, max_by
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import numpy as np
 
 from sinkrank.data import dates
 from sinkrank.errors import counted
+from sinkrank.report.board import Board
 from sinkrank.report.leaderboard import format_chances, format_places, format_points, format_values
 from sinkrank.report.page.axis import Axis, axis_over
-from sinkrank.report.board import Board
 from sinkrank.results import Floats
 
 MISSING, TO = "-", "\N{EN DASH}"
