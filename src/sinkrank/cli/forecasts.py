@@ -59,7 +59,7 @@ def add_commands(commands: Any) -> None:
         "examples/league.csv 'Alder Quay' --method track --venue away",
     )  # fmt: skip
     parser.add_argument("file", metavar="FILE", help=FILE_HELP)
-    parser.add_argument("player", nargs="?", metavar="PLAYER", help="default: forecast the file's unplayed games")
+    parser.add_argument("name", nargs="?", metavar="PLAYER", help="default: forecast the file's unplayed games")
     parser.add_argument("opponents", nargs="*", default=(), metavar="OPPONENT", help="default: all in the same group")
     parser.add_argument("--fixtures", metavar="FILE", help="forecast the games that this table lists")
     parser.add_argument("--venue", choices=("home", "away", "neutral"), help="of the first side (default: home)")
@@ -95,16 +95,16 @@ def add_commands(commands: Any) -> None:
 
 def predict(args: Arguments, progress: Progress) -> Report:
     """Forecast the games that are yet to be played, or those of one player."""
-    if args.player is not None and args.fixtures:
+    if args.name is not None and args.fixtures:
         raise InputError("give a PLAYER or --fixtures, but not both")
-    method = args.method or ("track" if args.player is None else "bradley_terry")
+    method = args.method or ("track" if args.name is None else "bradley_terry")
     check_choice("method", method, (*TRACKED, *MODELS))
     tracking.refuse_flags(args, ("prior", "half_life") if method in TRACKED else tracking.TRACKER_FLAGS, method)
     if method in MODELS:
         if not (model := find_model(method, advantage=args.advantage)).predicts:
             check_odds(model, "predictions")
         check_prior(model, "auto" if args.prior is None else args.prior)
-    return (_of_fixtures if args.player is None else _of_player)(method, args, progress)
+    return (_of_fixtures if args.name is None else _of_player)(method, args, progress)
 
 
 def evaluate(args: Arguments, progress: Progress) -> Report:
@@ -153,7 +153,7 @@ def _of_player(method: str, args: Arguments, progress: Progress) -> Report:
     fit = _fitted(games, method, bool(args.advantage), args, progress)
     ratings = fit.ratings
     player, opponents = (
-        rated_player(args.player, ratings),
+        rated_player(args.name, ratings),
         [leaderboards.known(name, ratings) for name in args.opponents],
     )
     index = ratings.index(player)

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.coercion import as_comparisons
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.names import Names
 from sinkrank.errors import InputError, counted, joined
 from sinkrank.ratings.models.fitting import suited, usable_by
 from sinkrank.ratings.models.table import MODELS, find_model, method_names, methods_that
 from sinkrank.ratings.priors.automatic import Prior
-from sinkrank.ratings.rating import rate
+from sinkrank.ratings.rating import games_for, rate
 from sinkrank.ratings.result import Ratings
 from sinkrank.report.frames import players_frame
 from sinkrank.report.leaderboard import ROWS_PRINTED, format_places, framed, printed
@@ -136,8 +135,9 @@ def compare(data: Any, methods: Iterable[str] | None = None, prior: Prior = "aut
     >>> compare([[0, 4, 5], [1, 0, 25], [0, 1, 0]], ["bradley_terry", "row_sum"]).ranks.tolist()
     [[1, 2], [2, 1], [3, 3]]
     """
-    games = as_comparisons(data)
-    names = applicable_methods(games) if methods is None else method_names(methods)
+    names = [] if methods is None else method_names(methods)
+    games = games_for(data, map(find_model, names))
+    names = names or applicable_methods(games)
     ratings = {name: rate(usable_by(find_model(name), games), name, prior) for name in names}
     ranks = [rated.ranks[rated.groups == 0] for rated in ratings.values()]
     midranks = np.array([rank + (np.bincount(rank)[rank] - 1) / 2 - (len(rank) + 1) / 2 for rank in ranks])

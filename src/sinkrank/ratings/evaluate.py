@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.data.coercion import as_comparisons, as_games_in_order
+from sinkrank.data.coercion import as_games_in_order
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.games import Games
 from sinkrank.data.rows import all_games, apart, within_groups
@@ -20,7 +20,7 @@ from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.models.fitting import check_prior, usable_by
 from sinkrank.ratings.models.table import MODELS, find_model, method_names
 from sinkrank.ratings.priors.automatic import Prior
-from sinkrank.ratings.rating import rate
+from sinkrank.ratings.rating import games_for, rate
 from sinkrank.ratings.result import Ratings
 from sinkrank.report.progress import Progress, reporter
 from sinkrank.report.text import Table
@@ -215,7 +215,7 @@ def evaluate(
     check_whole("seed", seed, 0)
     if start is None and (half_life is not None or any(method in OVER_TIME for method, _ in candidates)):
         raise InputError("a method over time is scored forward in time; give start= (--start) the first date to score")
-    games = as_comparisons(data) if start is None else as_games_in_order(data)
+    games = games_for(data, (MODELS[name] for name, _ in candidates)) if start is None else as_games_in_order(data)
     if not games.n_games:
         raise InputError("there are no games to evaluate on")
     if advantage == "auto":
