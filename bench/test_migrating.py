@@ -42,13 +42,16 @@ def test_evalica(rng, games):
     eigen = evalica.eigen(a, b, winners, **exact).scores.sort_index()
     assert_allclose(shares(eigen), sr.rate(comparisons.matrix().T, "keener").values, rtol=1e-7)
 
+    running = evalica.elo(a, b, winners, k=20).scores.sort_index()
+    assert np.ptp(running - sr.track(comparisons, "elo", k=20).ratings().elo()) < 1e-9
+
     options = {"n_resamples": 400, "bootstrap_method": "percentile", "random_state": 0}
     logs = np.log(evalica.bootstrap(evalica.bradley_terry, a, b, winners, **options).distribution.sort_index(axis=1))
     errors = logs.sub(logs.mean(axis=1), axis=0).std()
     assert_allclose(errors, sr.rate(comparisons).intervals(method="bootstrap").standard_error, rtol=0.2)
 
 
-def test_choix(games):
+def test_choix(rng, games):
     choix = pytest.importorskip("choix")
     pairs = [(a, b) if share else (b, a) for a, b, share in zip(*games, strict=True)]
     comparisons = sr.Comparisons.from_games(*zip(*pairs, strict=True))
@@ -60,16 +63,24 @@ def test_choix(games):
     assert_allclose(choix.ilsr_pairwise_dense(A), sr.rate(A).values, atol=1e-6)
     levels = sr.rate(comparisons, "fair_bets").levels
     assert_allclose(choix.lsr_pairwise(N, pairs), levels - levels.mean(), atol=1e-8)
+    rankings = [rng.permutation(N)[:4].tolist() for _ in range(100)]
+    ballots = sr.Comparisons.from_ballots(rankings, unranked="unseen")
+    assert_allclose(choix.ilsr_rankings(N, rankings), sr.rate(ballots, "plackett_luce").values, atol=1e-6)
 
 
 def test_pot(rng):
     ot = pytest.importorskip("ot")
     a, b, M, reg = shares(rng.random(5)), shares(rng.random(7)), rng.random((5, 7)), 0.1
-    plan, log = ot.sinkhorn(a, b, M, reg, method="sinkhorn_log", stopThr=1e-14, log=True)
-    found = sr.balance(-M / reg, a, b, log=True)
-    assert_allclose(found.matrix(), plan, rtol=1e-8)
-    assert np.ptp(found.log_row - log["log_u"]) < 1e-8
-    assert np.ptp(found.log_col - log["log_v"]) < 1e-8
+    found, exact = sr.transport(M, a, b, eps=reg, tol=1e-11), {"stopThr": 1e-14}
+    assert_allclose(found.plan(), ot.sinkhorn(a, b, M, reg, method="sinkhorn_log", **exact), rtol=1e-8)
+    assert found.cost == pytest.approx(ot.sinkhorn2(a, b, M, reg, **exact))
+    assert found.value == pytest.approx(ot.solve(M, a, b, reg=reg).value)
+    relaxed = ot.sinkhorn_unbalanced(a, b, M, reg, 0.5, reg_type="kl", **exact)
+    assert_allclose(sr.transport(M, a, b, eps=reg, relax=0.5, tol=1e-11).plan(), relaxed, rtol=1e-8)
+    x, y = rng.random((5, 2)), rng.random((7, 2))
+    assert_allclose(sr.transport(sr.PointClouds(x, y), eps=reg).plan(), ot.bregman.empirical_sinkhorn(x, y, reg), 1e-5)
+    xy, xx, yy = (sr.transport(sr.PointClouds(*pair), eps=reg).cost for pair in ((x, y), (x, x), (y, y)))
+    assert ot.bregman.empirical_sinkhorn_divergence(x, y, reg) == pytest.approx(xy - (xx + yy) / 2, rel=1e-4)
 
 
 def test_scipy(rng):
