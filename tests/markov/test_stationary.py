@@ -2,10 +2,12 @@ import exact
 import numpy as np
 import pytest
 from datasets import known_answers, load_matrix
-from families import grid, heavy_tailed, random_arcs
+from families import grid, heavy_tailed, random_arcs, tandem_queues, web
 from scipy import sparse
 
 import sinkrank as sr
+from sinkrank.linalg import memory
+from sinkrank.markov import equilibrium
 from sinkrank.reference import stationary as reference
 
 EXAMPLES = known_answers("paper_examples")
@@ -106,3 +108,111 @@ def test_real_chains(data):
     found = sr.stationary(generator(rates))
     np.testing.assert_allclose(found.vector @ rates, found.vector * rates.sum(axis=1), rtol=1e-12)
     assert np.count_nonzero(sr.stationary(load_matrix(data / "matrices" / "leader4_8.tra")).vector) == 1
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-12])
+@pytest.mark.parametrize(("service", "capacity"), [([1.05, 1.3, 1], 50), ([1.2, 1, 1.1, 1.25], 22), ([3, 20, 0.5], 50)])
+def test_queues_in_tandem_have_their_product_form(service, capacity, tol):
+    Q, expected = tandem_queues(service, capacity)
+    found = sr.stationary(Q, tol=tol)
+    np.testing.assert_allclose(found.vector, expected, rtol=tol)
+    assert found.iterations < 120
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-7, 1e-12])
+@pytest.mark.parametrize("family", ["web", "clusters", "bipartite", "dense", "float32"])
+def test_an_undirected_walk_visits_by_degree(rng, simd, family, tol):
+    if family in ("dense", "float32"):
+        A = np.ceil(rng.lognormal(size=(203, 203))) * (rng.random((203, 203)) < 0.5)
+    elif family == "clusters":
+        A = sparse.block_diag([random_arcs(rng, 500, 8) for _ in range(6)]) + 0.02 * random_arcs(rng, 3000, 1)
+    else:
+        A = web(rng, 3000)
+        A = sparse.kron([[0, 1], [0, 0]], A) if family == "bipartite" else A
+    A = A + A.T
+    degrees = np.asarray(A.sum(axis=1)).ravel()
+    if family == "float32":  # whole numbers, as rates, are exact in it
+        P, degrees = (A - np.diag(degrees)).astype(np.float32), np.ones(len(A))
+    else:
+        P = sparse.diags(1 / degrees) @ A
+    np.testing.assert_allclose(sr.stationary(P, tol=tol).vector, degrees / degrees.sum(), rtol=tol)
+
+
+@pytest.mark.parametrize("convert", [sparse.csr_array, lambda P: P.toarray()])
+def test_the_diagonal_is_never_subtracted(rng, convert):
+    Q = generator(random_arcs(rng, 301, 30))
+    lazy = sr.stationary(convert(sparse.eye(301) + 2.0**-70 * Q))
+    np.testing.assert_allclose(lazy.vector, sr.stationary(convert(Q)).vector, rtol=1e-12)
+    assert 0 < lazy.iterations < 30
+
+
+@pytest.mark.parametrize("bad", [-1e-9, np.nan, np.inf])
+@pytest.mark.parametrize("place", [(0, 200), (200, 199), (3, 54), (54, 3)])
+def test_a_bad_entry_of_a_large_matrix_is_named(simd, bad, place):
+    P = np.full((201, 201), 1 / 201)
+    P[place[0], place[0]] += 1 / 201
+    P[place] = bad
+    for given in (P, sparse.csr_array(P)):
+        with pytest.raises(sr.InputError, match=rf"P\[{place[0]}, {place[1]}\]"):
+            sr.stationary(given)
+
+
+def test_a_stored_zero_joins_nothing():
+    with pytest.raises(sr.NotUniqueError):
+        sr.stationary(sparse.csr_array(([1.0, 0, 0, 1], [0, 1, 0, 1], [0, 2, 4])))
+
+
+def test_threads_do_not_show(rng):
+    Q, vectors = generator(web(rng, 100_000)), []
+    try:
+        for threads in (1, 2, 5):
+            sr.set_threads(threads)
+            vectors.append(sr.stationary(Q).vector)
+    finally:
+        sr.set_threads(None)
+    assert all(np.array_equal(vectors[0], other) for other in vectors)
+    assert (abs(vectors[0] @ Q) < -1e-12 * vectors[0] * Q.diagonal()).all()
+
+
+def test_an_elimination_that_does_not_fit_is_not_started(rng, monkeypatch):
+    edges = grid(rng, 40)
+    Q = generator(edges + edges.T)
+    monkeypatch.setattr(memory, "ALWAYS_THERE", 100_000)
+    monkeypatch.setattr(memory, "free_memory", lambda: 0)
+    monkeypatch.setattr(equilibrium, "by_elimination", None)
+    np.testing.assert_allclose(sr.stationary(Q).vector, 1 / 1600, rtol=1e-12)
+    with pytest.raises(sr.ConvergenceError, match="memory"):  # this one leaves the range of float64
+        sr.stationary(birth_and_death([1e-4] * 20_000, [0.5] * 20_000))
+
+
+def test_free_memory_is_the_tightest_limit(tmp_path):
+    def write(name, text):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+        return memory.free_memory(tmp_path)
+
+    assert memory.free_memory(tmp_path) == np.inf
+    assert write("proc/meminfo", "MemTotal: 900 kB\nMemAvailable: 500 kB\n") == 512_000
+    assert write("sys/fs/cgroup/memory.max", "max\n") == 512_000
+    assert write("sys/fs/cgroup/memory.max", "400000\n") == 400_000
+    assert write("sys/fs/cgroup/memory.stat", "anon 100000\nanon_thp 7\nfile 250000\n") == 300_000
+    assert write("proc/self/limits", "Max address space   200000   unlimited   bytes\n") == 200_000
+
+
+@pytest.mark.parametrize("convert", [np.array, sparse.csr_array])
+def test_the_long_run_from_a_start_is_the_limit_of_the_lazy_chain(rng, convert):
+    for _ in range(40):
+        n = rng.integers(1, 12)
+        A = rng.uniform(0.3, 1, (n, n)) * (rng.random((n, n)) < 1.3 / n) + np.eye(n)
+        P, start = A / A.sum(axis=1, keepdims=True), rng.dirichlet(np.ones(n))
+        limit = np.linalg.matrix_power(P, 2**14)
+        np.testing.assert_allclose(sr.stationary(convert(P), start=start).vector, start @ limit, atol=1e-10)
+        found = sr.stationary(convert(P), start=0)
+        np.testing.assert_allclose(found.vector, limit[0], atol=1e-10)
+        assert found.states.tolist() == np.flatnonzero(limit[0] > 1e-10).tolist()
+
+
+def test_a_rare_ending_keeps_its_digits():
+    P = sparse.lil_array(birth_and_death([0] + [0.001] * 199, [0.5] * 199 + [0]))
+    found = sr.stationary(P, start=1)
+    assert found.log_vector[-1] == pytest.approx(np.log(499) - 200 * np.log(500), abs=1e-11)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from datasets import known_answers, load_matrix, matrix_files
 from eigenpairs import assert_eigenpair
-from families import grid, heavy_tailed, random_arcs
+from families import grid, heavy_tailed, random_arcs, web
 from scipy import sparse
 
 import sinkrank as sr
@@ -187,3 +187,22 @@ def test_a_long_band_whose_vector_is_far_from_the_max_plus_one():
     found = sr.perron(A)
     sums = np.bincount(A.row, A.data * np.exp(found.log_vector[A.col] - found.log_vector[A.row]))
     np.testing.assert_allclose(sums, found.value, rtol=1e-10)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-12])
+@pytest.mark.parametrize("unit", [1, 1e40, 1e-200])
+def test_a_large_sparse_matrix_with_a_planted_vector(rng, tol, unit):
+    A, x = web(rng, 5000), rng.lognormal(size=5000)
+    A = sparse.diags(unit * x / (A @ x)) @ A
+    for found in (sr.perron(A, tol=tol), sr.perron(A.T, side="left", tol=tol)):
+        low, high = found.bounds
+        assert low <= unit * (1 + 1e-15) and unit * (1 - 1e-15) <= high <= low * (1 + tol)
+        np.testing.assert_allclose(found.vector, x / x.sum(), rtol=100 * tol)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-6])
+def test_a_weak_link_in_a_large_sparse_matrix_is_not_missed(rng, tol):
+    block = random_arcs(rng, 1500, 8, 0.3)
+    link = sparse.csr_array(([1e-5], ([0], [0])), shape=block.shape)
+    first, second = sr.perron(sparse.bmat([[block, 9 * link], [link, block]]), tol=tol).vector.reshape(2, -1)
+    np.testing.assert_allclose(first / second, 3, rtol=200 * tol)

@@ -15,26 +15,24 @@ from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration
 from sinkrank.linalg.laplacian._clusters import aggregate
 from sinkrank.markov._relaxation import flows_between, inverse_outflows, relax, scale_groups
+from sinkrank.markov.chain import Chain
 from sinkrank.markov.state_reduction import by_elimination
 from sinkrank.matrix import Dense, Sparse
 from sinkrank.results import Floats, Ints
 
 COARSEST = 100  # states, which are eliminated as a dense matrix
-SWEEPS = 2  # before each correction, and again after it
-OVERHEAD = 3000  # of a visit to a level, in arcs
+SWEEPS = 3, 1  # before each correction and again after it: on the chain itself, and on the coarser ones
+OVERHEAD = 20_000  # of a visit to a level, in arcs
 MAX_REGROUPINGS = 12
 PATIENCE = 150
 
 
-def by_aggregation(inflows: Sparse, outflows: Floats, x: Floats, tol: float) -> tuple[Floats, int, bool]:
-    """Improve a positive x. Returns it, the cycles taken, and whether it is the equilibrium to ``tol``, up to a factor.
-
-    Row j of ``inflows`` holds the rates into j, and there is no diagonal.
-    """
-    steps, has_converged = 0, False
+def by_aggregation(chain: Chain, x: Floats, tol: float) -> tuple[Floats, int, bool]:
+    """Return a better x, the cycles taken, and whether x is the equilibrium to ``tol``, up to a factor."""
+    inflows, steps, has_converged = chain.inflows, 0, False
     for _ in range(MAX_REGROUPINGS):
         with np.errstate(all="ignore"):
-            cycle = FunctionMap(_Cycle(inflows, 1 / outflows, x), len(x), _work(inflows))
+            cycle = FunctionMap(_Cycle(inflows, 1 / chain.outflows, x), len(x), _work(inflows))
         iteration = Iteration(cycle, x)
         has_converged = iteration.settle(tol, tol, np.inf, PATIENCE)
         steps += iteration.steps
@@ -89,13 +87,13 @@ class _Cycle:
         return x
 
     def _improve(self, rates: Floats, scales: Floats, x: Floats, depth: int) -> None:
-        level = self._levels[depth]
-        for _ in range(SWEEPS):
+        level, n_sweeps = self._levels[depth], SWEEPS[depth > 0]
+        for _ in range(n_sweeps):
             relax(level.indptr, level.tails, rates, scales, x, False)
         if level.coarse.shape[0] > 1:
             flows_between(level.crossing_tails, rates, level.crossing, level.coarse_arcs, x, level.coarse.data)
             scale_groups(x, level.labels, self._factors(level, depth + 1))
-        for _ in range(SWEEPS):
+        for _ in range(n_sweeps):
             relax(level.indptr, level.tails, rates, scales, x, True)
 
     def _factors(self, level: _Level, depth: int) -> Floats:

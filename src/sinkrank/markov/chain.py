@@ -7,7 +7,7 @@ import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.markov._off_diagonal import dense_products, sparse_sums
-from sinkrank.matrix import Dense, Matrix, validation
+from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats
 
@@ -33,6 +33,11 @@ class Chain:
     def rates(self) -> Matrix:
         """The matrix without its diagonal."""
         return self.matrix.without_diagonal()
+
+    @cached_property
+    def inflows(self) -> Sparse:
+        """Row j holds the rates into j."""
+        return self.rates.to_sparse().transposed()
 
 
 def checked_chain(P: Any) -> Chain:

@@ -1,21 +1,25 @@
-"""The equilibrium of an irreducible network of rates: the x with ``x[j] * outflow[j] = sum of x[i] * rate[i, j]``."""
+"""The equilibrium of an irreducible network of rates: the x with ``x[j] * outflow[j] = sum of x[i] * rate[i, j]``.
+
+The methods are tried from the cheapest: plain steps, mixed steps, a cheap elimination, aggregation, any elimination.
+"""
 
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
 from sinkrank.linalg.elimination.factors import MAX_FLOPS, SymbolicFactor
-from sinkrank.linalg.iteration._iteration import Iteration
-from sinkrank.linalg.iteration._maps import PowerMap
 from sinkrank.linalg.memory import has_memory
 from sinkrank.linalg.wide import WideVector
+from sinkrank.markov._width import separator_width
 from sinkrank.markov.aggregation import by_aggregation
 from sinkrank.markov.chain import Chain
-from sinkrank.markov.mixing import by_plain_steps
+from sinkrank.markov.mixing import by_mixed_steps, by_plain_steps
 from sinkrank.markov.state_reduction import by_elimination
 from sinkrank.matrix import Dense, Matrix
-from sinkrank.matrix._operator import Operator
 
 SMALL = 150  # states, whose elimination costs less than any iteration
+FREE_FLOPS = 3e9  # an elimination too small to be worth avoiding
+FLOPS_PER_ARC = 1e4  # at which elimination and aggregation take about as long
+FLOPS_PER_CUBE = 15  # of the widest separator; a minimum-degree order of a lattice takes more than this
 
 
 def equilibrium(rates: Matrix | Chain, tol: float) -> tuple[WideVector, int]:
@@ -23,30 +27,39 @@ def equilibrium(rates: Matrix | Chain, tol: float) -> tuple[WideVector, int]:
     if (n := rates.n if isinstance(rates, Chain) else rates.shape[0]) == 1:
         return WideVector.of(np.ones(1)), 0
     chain = rates if isinstance(rates, Chain) else Chain(rates)
-    x, steps, is_dense = np.ones(n), 0, isinstance(chain.matrix, Dense)
+    x, steps, has_converged = np.ones(n), 0, False
     if n > SMALL:
-        x, steps, has_converged = by_plain_steps(chain, tol, 10 if is_dense else 60)
-        if is_dense and not has_converged:  # Anderson mixing removes a few slow modes, for far less than an elimination
-            iteration = Iteration(PowerMap(Operator(chain.rates), True, False, chain.outflows), x / x.mean())
-            if has_converged := iteration.settle(tol, tol, np.inf, min(n / 10, 200)):
-                x = iteration.point
-            steps += iteration.steps
-        if has_converged:
-            return WideVector.of(x / x.sum()), steps
-    rates = chain.rates
-    # A graph with many arcs at each node seldom has a cheap elimination, and finding that out is slow.
-    budget = MAX_FLOPS if is_dense else 3e9 + 1e4 * rates.size * (rates.size <= 16 * n)
-    symbolic = SymbolicFactor.within(rates, budget)
-    if symbolic is None or not has_memory(8 * symbolic.fronts.size):
-        x, more_steps, has_converged = by_aggregation(rates.to_sparse().transposed(), chain.outflows, x, tol)
+        x, steps, has_converged = by_plain_steps(chain, tol)
+        if not has_converged:
+            x, more_steps, has_converged = by_mixed_steps(chain, x, tol)
+            steps += more_steps
+    if has_converged:
+        return WideVector.of(x).normalised() if x.min() < 1e-30 * x.max() else WideVector.of(x / x.sum()), steps
+
+    if (symbolic := _cheap_elimination(chain)) is None:
+        x, more_steps, has_converged = by_aggregation(chain, x, tol)
         steps += more_steps
         if has_converged:
             return WideVector.of(x).normalised(), steps
-        symbolic = symbolic or SymbolicFactor.within(rates)
-        if symbolic is None or not has_memory(8 * symbolic.fronts.size):
+        if (symbolic := _within(chain, MAX_FLOPS)) is None:
             raise ConvergenceError(
                 f"the chain is too large to eliminate in the time and memory at hand, and {steps:,} steps with"
                 f" aggregation did not make every probability accurate to {tol:g}",
                 result=x / x.sum(),
             )
-    return by_elimination(symbolic, rates.array if isinstance(rates, Dense) else rates.data).normalised(), steps
+    entries = chain.rates.array if isinstance(chain.rates, Dense) else chain.rates.data
+    return by_elimination(symbolic, entries).normalised(), steps
+
+
+def _cheap_elimination(chain: Chain) -> SymbolicFactor | None:
+    """Finding that there is none is slow, so a graph with wide separators or many arcs at each node is not searched."""
+    if isinstance(rates := chain.rates, Dense) or chain.n <= SMALL:
+        return _within(chain, MAX_FLOPS)
+    budget = FREE_FLOPS + FLOPS_PER_ARC * rates.size * (rates.size <= 16 * chain.n)
+    is_wide = chain.n**3 > 3 * budget and FLOPS_PER_CUBE * separator_width(rates, chain.inflows) ** 3 > budget
+    return None if is_wide else _within(chain, budget)
+
+
+def _within(chain: Chain, max_flops: float) -> SymbolicFactor | None:
+    symbolic = SymbolicFactor.within(chain.rates, max_flops)
+    return symbolic if symbolic is not None and has_memory(8 * symbolic.fronts.size) else None

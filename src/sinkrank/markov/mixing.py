@@ -1,44 +1,59 @@
-"""The equilibrium of a chain that mixes quickly, by plain steps with a probe that shares their passes.
+"""The equilibrium of a chain that mixes quickly, by plain steps, or of one with a few slow modes, by mixing them."""
 
-A small change from step to step proves nothing, for a nearly decomposable chain hardly moves however far off it is. So
-a vector of noise takes the same steps. Any given slow mode has a part of about 1 / sqrt(n) in it, and that part stays.
-If the noise dies down to ``HIDDEN`` times this in k steps, then no mode keeps more than ``HIDDEN**(1 / k)`` of itself
-in a step, unless the noise missed it, which has a chance of about ``HIDDEN``.
-"""
-
-import math
+from functools import partial
 
 import numpy as np
 
 from sinkrank.linalg._vectors import white_noise
+from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration, Map
+from sinkrank.linalg.iteration._maps import PowerMap
+from sinkrank.linalg.iteration.probing import run_probed
 from sinkrank.markov._off_diagonal import dense_products
+from sinkrank.markov._relaxation import relax
 from sinkrank.markov._sweeps import ChainSweeps
 from sinkrank.markov.chain import Chain
-from sinkrank.matrix import Dense
+from sinkrank.matrix import Dense, Sparse
+from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats
 
-HIDDEN = 1e-4
-ROUNDING = 4e-16  # no change shows less than this
-SAFETY = 2  # times the sum of the changes still to come
-WARM_UP = 10  # steps before which the rate of convergence says little
-WINDOW = 4  # steps over which that rate is measured
+DENSE_PATIENCE = 20  # further steps; mixing needs a copy without the diagonal
+SPARSE_PATIENCE = 150  # and here a transposed one, besides costing as much as a pass
+MIXED_PATIENCE = 200  # passes
+SWEEPS = 4  # between mixings, which makes those cheap beside them
 
 
-def by_plain_steps(chain: Chain, tol: float, patience: float) -> tuple[Floats, int, bool]:
-    """Return a positive x, the steps taken, and whether x is the equilibrium to ``tol``, up to a factor.
-
-    Gives up when the recent rate would need more than ``patience`` further steps.
-    """
+def by_plain_steps(chain: Chain, tol: float) -> tuple[Floats, int, bool]:
+    """Return a positive x, the steps taken, and whether x is the equilibrium to ``tol``, up to a factor."""
     with np.errstate(all="ignore"):
         scales = 1 / chain.outflows
         is_dense = isinstance(chain.matrix, Dense)
         stepper = _DenseSteps(chain, scales) if is_dense else ChainSweeps(chain.matrix.to_sparse(), scales)
-        steps, has_converged = _run(stepper, HIDDEN / math.sqrt(chain.n), tol, patience)
+        steps, has_converged = run_probed(stepper, chain.n, tol, DENSE_PATIENCE if is_dense else SPARSE_PATIENCE)
         x = stepper.flows * scales
         # Within these bounds, no term that underflowed can have mattered to a sum.
         if stepper.flows.min() > 1e-250 and x.min() > 1e-250 and x.max() < 1e250:
             return x, steps, has_converged
     return np.ones(chain.n), steps, False
+
+
+def by_mixed_steps(chain: Chain, x: Floats, tol: float) -> tuple[Floats, int, bool]:
+    """As ``by_plain_steps``, from a start and with Anderson mixing, which removes a few slow modes."""
+    if isinstance(chain.matrix, Dense):
+        step: Map = PowerMap(Operator(chain.rates), True, False, chain.outflows)
+        patience = MIXED_PATIENCE
+    else:
+        with np.errstate(all="ignore"):
+            step = FunctionMap(partial(_sweep, chain.inflows, 1 / chain.outflows), chain.n, SWEEPS * chain.rates.size)
+        patience = MIXED_PATIENCE // SWEEPS
+    iteration = Iteration(step, x / x.mean())
+    has_converged = iteration.settle(tol, tol, np.inf, min(chain.n / 10, patience))
+    return iteration.point if iteration.residual < np.inf else x, iteration.steps, has_converged
+
+
+def _sweep(inflows: Sparse, scales: Floats, x: Floats) -> Floats:
+    for _ in range(SWEEPS):
+        relax(inflows.indptr, inflows.indices, inflows.data, scales, x, False)
+    return x
 
 
 class _DenseSteps:
@@ -56,28 +71,3 @@ class _DenseSteps:
 
     def end_probe(self) -> None:
         pass
-
-
-def _run(stepper: _DenseSteps | ChainSweeps, quiet: float, tol: float, patience: float) -> tuple[int, bool]:
-    slowest = None  # the share of itself that any mode can keep, once the probe has shown that
-    change = math.inf
-    excesses: list[float] = []  # how many times too large the probe was after each step, and then the error
-    while True:
-        previous, (change, spread) = change, stepper.step()
-        steps = len(excesses) + 1
-        if slowest is None and spread <= quiet:
-            slowest, n_probed = HIDDEN ** (1 / steps), steps
-            stepper.end_probe()
-        if slowest is None:
-            excesses.append(spread / quiet)
-        else:
-            rate = max(slowest, min(change / previous, 0.99)) if change > 10 * ROUNDING else slowest
-            excesses.append((SAFETY * max(change, ROUNDING) * rate / (1 - rate) + ROUNDING) / tol)
-            if excesses[-1] <= 1:
-                return steps, True
-        if not excesses[-1] < math.inf:
-            return steps, False
-        if steps >= (WARM_UP if slowest is None else n_probed + WINDOW):
-            gain = math.log(excesses[-1 - WINDOW] / excesses[-1]) / WINDOW
-            if not math.log(excesses[-1]) < gain * patience or steps > 3 * patience:
-                return steps, False

@@ -11,6 +11,8 @@ from sinkrank.graph.structure.properties import is_primitive
 from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._iteration import Iteration
 from sinkrank.linalg.iteration._maps import PowerMap
+from sinkrank.linalg.iteration.probing import run_probed
+from sinkrank.linalg.memory import require_memory
 from sinkrank.linalg.options import MARGIN, MAX_FILLED, Goal, plain_step_limit
 from sinkrank.linalg.wide import WideVector
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
@@ -19,10 +21,13 @@ from sinkrank.matrix.labels import Names
 from sinkrank.matrix.logs import exponential, shifted
 from sinkrank.matrix.operators import for_iteration
 from sinkrank.results import Floats, Labelled, result
+from sinkrank.spectral._paired import PairedSteps
 from sinkrank.spectral.noda import PerronSearch
 from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
 
 MAX_SQUARED = 5000
+FEWEST_PAIRED = 20_000  # entries
+PAIRED_PATIENCE = 80  # steps, beyond which Anderson mixing pays
 FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
 FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much as a pass
 
@@ -62,7 +67,11 @@ class PerronProblem:
             zeros, self._log_unit = np.zeros(matrix.shape[0]), max(validation.extremes(matrix)[1], -1e300)
             matrix = exponential(shifted(matrix, zeros - self._log_unit, zeros))
         self._operator = Operator(matrix, constant) if constant else for_iteration(matrix)
-        self._iteration = Iteration(PowerMap(self._operator, is_left))
+        self._is_exact = isinstance(matrix, Sparse) and not is_log and not constant  # as the arcs that it stores
+
+    @cached_property
+    def _iteration(self) -> Iteration:
+        return Iteration(PowerMap(self._operator, self._is_left))
 
     def is_positive(self) -> bool:
         """Whether the matrix is dense with positive finite entries, which the first step shows at no extra cost."""
@@ -77,6 +86,8 @@ class PerronProblem:
             return self._single_entry()
         if method in ("squaring", "smith"):
             return self._by_search(method, goal)
+        if method == "auto" and (found := self._by_paired_steps(goal)):
+            return self._result(found, goal.tol)
         is_large = n**3 > 3000 * self._matrix.size + FREE_FLOPS  # or else an elimination costs only a few passes
         patience: float = 100 if is_large else min(40 + n, 300)
         if method == "power":
@@ -85,8 +96,9 @@ class PerronProblem:
             if goal.max_steps == np.inf:
                 goal = goal._replace(max_steps=plain_step_limit(self._matrix.size))
         iteration = self._iteration
-        has_converged = iteration.settle(MARGIN * goal.tol, goal.accuracy, goal.max_steps, patience)
-        estimate, self._steps = Estimate.at(iteration) if iteration.residual < np.inf else None, iteration.steps
+        has_converged = iteration.settle(MARGIN * goal.tol, goal.accuracy, goal.max_steps - self._steps, patience)
+        estimate = Estimate.at(iteration) if iteration.residual < np.inf else None
+        self._steps += iteration.steps
         if not has_converged and method == "auto":
             has_room = self._steps + FEWEST < goal.max_steps
             if is_large and has_room and estimate and (found := self._from_peak(estimate, goal)):
@@ -95,10 +107,22 @@ class PerronProblem:
                 return self._by_search(method, goal)
         return _finished(estimate and self._result(estimate, goal.tol), has_converged, method)
 
+    def _by_paired_steps(self, goal: Goal) -> Estimate | None:
+        """Plain steps with the probe in the same passes, which suits a large sparse matrix whose root stands out."""
+        has_room = goal.max_steps > 4 * PAIRED_PATIENCE
+        if not (self._is_exact and self._matrix.size >= FEWEST_PAIRED and has_room) or goal.accuracy is None:
+            return None
+        steps = _PowerSteps(self._arcs, self._operator)
+        limits = goal.accuracy, PAIRED_PATIENCE, MARGIN * goal.tol
+        self._steps, has_converged = run_probed(steps, self._matrix.shape[0], *limits)
+        if has_converged:
+            return steps.estimate()
+        self._iteration = Iteration(PowerMap(self._operator, False), steps.paired.vector)
+        return None
+
     def _from_peak(self, estimate: Estimate, goal: Goal) -> Estimate | None:
         """Search for longer and longer, until eliminations would cost no more. Then leave a good start for them."""
-        is_exact = isinstance(self._matrix, Sparse) and not self._is_log and not self._constant
-        arcs = self._arcs if is_exact else None
+        arcs = self._arcs if self._is_exact else None
         with np.errstate(all="ignore"):
             search = PeakSearch(self._operator, self._is_left, arcs, estimate, goal.after(self._steps))
             found = search.attempt(BRIEF)
@@ -133,6 +157,7 @@ class PerronProblem:
             if search.by_iteration(patience):
                 return True
         if symbolic := self._symbolic or SymbolicFactor.within(self._arcs):
+            require_memory(8 * symbolic.fronts.size, "the elimination")
             self._start(search, method, symbolic)
             return search.by_noda(symbolic)
         return False
@@ -191,6 +216,30 @@ class PerronProblem:
     def _pattern(self) -> Sparse:
         arcs = self._matrix.to_sparse()
         return arcs.with_data(np.ones(arcs.size))
+
+
+class _PowerSteps:
+    """Paired steps while the probe is needed, and then the cheaper ones of the vector alone."""
+
+    def __init__(self, matrix: Sparse, operator: Operator) -> None:
+        self.paired, self._operator, self._has_probed = PairedSteps(matrix), operator, False
+        self._alone: Iteration | None = None
+
+    def step(self) -> tuple[float, float]:
+        if not self._has_probed:
+            return self.paired.step()
+        self._alone = self._alone or Iteration(PowerMap(self._operator, False), self.paired.vector, False)
+        self._alone.run(-1, self._alone.steps + 1)
+        return self._alone.residual, 0
+
+    def end_probe(self) -> None:
+        self._has_probed = True
+
+    def estimate(self) -> Estimate:
+        """The last image, whose ratios lie within the bounds that the vector before it gave."""
+        if self._alone is None:
+            return Estimate(self.paired.vector, self.paired.low, self.paired.high)
+        return Estimate.at(self._alone)._replace(x=self._alone.next_point)
 
 
 def _finished(found: Perron | None, has_converged: bool, method: str) -> Perron:

@@ -168,7 +168,7 @@ cdef class Iteration:
         """
         if wanted_accuracy is None:
             return self.run(tol, max_steps, patience)
-        cdef double accuracy = wanted_accuracy
+        cdef double accuracy = wanted_accuracy, visible
         if not self.run(min(tol, max(accuracy / 30, 5 * ROUNDING)), max_steps, patience):
             return False
         cdef double gap = self.map.proven_gap(self.x, self.report)
@@ -176,10 +176,10 @@ cdef class Iteration:
             tol = accuracy * gap / 2
         else:
             # At any looser accuracy, the slow part of the largest disturbance would pass for none.
-            accuracy = min(accuracy, MAX_NUDGE * HIDDEN / sqrt(self.map.n) / 2)
-            if accuracy < wanted_accuracy and not self.run(accuracy / 30, max_steps, patience):
+            visible = min(accuracy, MAX_NUDGE * HIDDEN / sqrt(self.map.n) / 2)
+            if visible < accuracy and not self.run(visible, max_steps, patience):
                 return False
-            tol = accuracy / self.amplification(accuracy, labels, max_steps, patience)
+            tol = accuracy / self.amplification(visible, labels, max_steps, patience)
         return tol >= ROUNDING and self.run(tol, max_steps, min(patience, 4 * self.steps + 20))
 
     def amplification(self, double accuracy, const int32_t[::1] labels, double max_steps, double patience):

@@ -1,0 +1,54 @@
+"""Plain steps of a linear map that mixes quickly, with a probe that shares their passes.
+
+A small change from step to step proves nothing, for a nearly decomposable problem hardly moves however far off it is.
+So a vector of noise takes the same steps. Any given slow mode has a part of about 1 / sqrt(n) in it, and that part
+stays. If the noise dies down to ``HIDDEN`` times this in k steps, then no mode keeps more than ``HIDDEN**(1 / k)`` of
+itself in a step, unless the noise missed it, which has a chance of about ``HIDDEN``.
+"""
+
+import math
+from typing import Protocol
+
+HIDDEN = 1e-4
+ROUNDING = 4e-16  # no change shows less than this
+SAFETY = 2  # times the sum of the changes still to come
+WARM_UP = 10  # steps before which the rate of convergence says little
+WINDOW = 4  # the fewest steps over which that rate is measured
+
+
+class Stepper(Protocol):
+    """Holds a positive vector and a probe, which starts as noise from -1 to 1 relative to it."""
+
+    def step(self) -> tuple[float, float]:
+        """Return the relative spread of the changes in the vector, and the spread of the probe."""
+
+    def end_probe(self) -> None:
+        """Later steps need not carry the probe."""
+
+
+def run_probed(stepper: Stepper, n: int, accuracy: float, patience: float, tol: float = math.inf) -> tuple[int, bool]:
+    """Step until each entry has the relative ``accuracy``, up to a common factor, and the change is at most ``tol``.
+
+    Returns the steps taken and whether that was reached. Gives up when the recent rate would need more than
+    ``patience`` further steps, and after three times that many in all.
+    """
+    slowest, first_judged = None, WARM_UP  # the share of itself that any mode can keep, once the probe has shown that
+    change = math.inf
+    excesses: list[float] = []  # how many times too large the probe was after each step, and then the error
+    while True:
+        previous, (change, spread) = change, stepper.step()
+        steps, excess = len(excesses) + 1, spread * math.sqrt(n) / HIDDEN
+        if slowest is None and excess <= 1:
+            slowest, first_judged = HIDDEN ** (1 / steps), steps + WINDOW + 1
+            stepper.end_probe()
+        if slowest is not None:
+            rate = max(slowest, min(change / previous, 0.99)) if change > 10 * ROUNDING and previous else slowest
+            excess = max((SAFETY * max(change, ROUNDING) * rate / (1 - rate) + ROUNDING) / accuracy, change / tol)
+        if not 1 < excess < math.inf:
+            return steps, excess <= 1 and change < math.inf
+        excesses.append(excess)
+        if steps >= first_judged:
+            window = WINDOW + (steps - first_judged) // 3
+            gain = math.log(excesses[-1 - window] / excess) / window
+            if math.log(excess) >= gain * patience or steps >= 3 * patience:
+                return steps, False

@@ -1,0 +1,3 @@
+from sinkrank.matrix import Sparse
+
+def separator_width(graph: Sparse, transposed: Sparse) -> int: ...
