@@ -1,4 +1,3 @@
-import json
 from fractions import Fraction
 
 import numpy as np
@@ -7,6 +6,7 @@ import pytest
 from families import grid, random_arcs, web
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
+from shell import refusal, report
 
 import sinkrank as sr
 from sinkrank.reference import pagerank as reference
@@ -73,7 +73,9 @@ def test_rounding_does_not_pile_up_at_a_hub():
 
 def test_against_networkx(rng):
     nx = pytest.importorskip("networkx")
-    graph = nx.relabel_nodes(nx.from_scipy_sparse_array(with_dangling(rng, web(rng, 200)), create_using=nx.DiGraph), hex)
+    graph = nx.relabel_nodes(
+        nx.from_scipy_sparse_array(with_dangling(rng, web(rng, 200)), create_using=nx.DiGraph), hex
+    )
     for each in (graph, graph.to_undirected(), nx.MultiDiGraph([*graph.edges, *list(graph.edges)[:99]])):
         for restart in (None, {"0x3": 2, "0x10": 1}):
             expected, found = nx.pagerank(each, 0.8, restart, 1000, 1e-15), sr.pagerank(each, 0.8, restart)
@@ -130,12 +132,12 @@ def test_as_a_rating_the_loser_links_to_the_winner(rng):
     np.testing.assert_allclose(sr.rate(wins, "pagerank").values, sr.pagerank(wins.T).vector, atol=1e-9)
 
 
-def test_the_command(tmp_path, run):
+def test_the_command(tmp_path):
     path = tmp_path / "links.csv"
     path.write_text("from,to,weight\na,b,2\na,c,1\nc,a,1\nc,c,1\n")
-    flags = "--restart", "a", "--restart", "c=3", "--damping", "0.5", "--top", "2", "--format", "json"
-    rows = json.loads(run("pagerank", path, *flags).out)["rows"]
+    flags = "--restart", "a", "--restart", "c=3", "--damping", "0.5", "--top", "2"
+    rows = report("pagerank", path, *flags)["rows"]
     a, _, c = sr.pagerank(LINKS, 0.5, [1, 0, 3]).vector
     assert [(row["node"], row["pagerank"]) for row in rows] == [("c", pytest.approx(c)), ("a", pytest.approx(a))]
-    assert "--restart names 'z'" in run("pagerank", path, "--restart", "z").err
-    assert "not a number" in run("pagerank", path, "--restart", "a=x").err
+    assert "--restart names 'z'" in refusal("pagerank", path, "--restart", "z")
+    assert "not a number" in refusal("pagerank", path, "--restart", "a=x")

@@ -8,6 +8,8 @@ from scipy import sparse
 import sinkrank as sr
 from sinkrank.linalg import memory
 from sinkrank.markov import equilibrium
+from sinkrank.markov.aggregation import by_aggregation
+from sinkrank.markov.chain import checked_chain
 from sinkrank.reference import stationary as reference
 
 EXAMPLES = known_answers("paper_examples")
@@ -114,9 +116,16 @@ def test_real_chains(data):
 @pytest.mark.parametrize(("service", "capacity"), [([1.05, 1.3, 1], 50), ([1.2, 1, 1.1, 1.25], 22), ([3, 20, 0.5], 50)])
 def test_queues_in_tandem_have_their_product_form(service, capacity, tol):
     Q, expected = tandem_queues(service, capacity)
-    found = sr.stationary(Q, tol=tol)
-    np.testing.assert_allclose(found.vector, expected, rtol=tol)
-    assert found.iterations < 120
+    np.testing.assert_allclose(sr.stationary(Q, tol=tol).vector, expected, rtol=tol)
+
+
+@pytest.mark.parametrize("capacity", [20, 70])
+def test_aggregation_takes_few_cycles_at_any_size(capacity):
+    Q, expected = tandem_queues([1.05, 1.3, 1], capacity)
+    x, n_cycles, has_converged = by_aggregation(checked_chain(Q), np.ones(len(expected)), 1e-12)
+    np.testing.assert_allclose(x / x.sum(), expected, rtol=1e-12)
+    assert has_converged
+    assert n_cycles < 70
 
 
 @pytest.mark.parametrize("tol", [1e-2, 1e-7, 1e-12])
@@ -128,7 +137,7 @@ def test_an_undirected_walk_visits_by_degree(rng, simd, family, tol):
         A = sparse.block_diag([random_arcs(rng, 500, 8) for _ in range(6)]) + 0.02 * random_arcs(rng, 3000, 1)
     else:
         A = web(rng, 3000)
-        A = sparse.kron([[0, 1], [0, 0]], A) if family == "bipartite" else A
+        A = sparse.kron([[0, 1], [0, 0]], A + sparse.eye(3000)) if family == "bipartite" else A
     A = A + A.T
     degrees = np.asarray(A.sum(axis=1)).ravel()
     if family == "float32":  # whole numbers, as rates, are exact in it
@@ -177,7 +186,7 @@ def test_threads_do_not_show(rng):
 def test_an_elimination_that_does_not_fit_is_not_started(rng, monkeypatch):
     edges = grid(rng, 40)
     Q = generator(edges + edges.T)
-    monkeypatch.setattr(memory, "ALWAYS_THERE", 100_000)
+    monkeypatch.setattr(memory, "ALWAYS_THERE", 250_000)
     monkeypatch.setattr(memory, "free_memory", lambda: 0)
     monkeypatch.setattr(equilibrium, "by_elimination", None)
     np.testing.assert_allclose(sr.stationary(Q).vector, 1 / 1600, rtol=1e-12)

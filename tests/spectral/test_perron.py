@@ -196,7 +196,8 @@ def test_a_large_sparse_matrix_with_a_planted_vector(rng, tol, unit):
     A = sparse.diags(unit * x / (A @ x)) @ A
     for found in (sr.perron(A, tol=tol), sr.perron(A.T, side="left", tol=tol)):
         low, high = found.bounds
-        assert low <= unit * (1 + 1e-15) and unit * (1 - 1e-15) <= high <= low * (1 + tol)
+        assert low <= unit * (1 + 1e-15)
+        assert unit * (1 - 1e-15) <= high <= low * (1 + tol)
         np.testing.assert_allclose(found.vector, x / x.sum(), rtol=100 * tol)
 
 

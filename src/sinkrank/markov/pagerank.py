@@ -24,6 +24,7 @@ from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names, by_nodes, series_labels
 from sinkrank.results import Floats, Labelled, max_by, result
+from sinkrank.underflow import allow_underflow
 
 UNIT = 2.0**-53  # the relative error of one rounding
 OWN_ROUNDINGS = 12  # of each flow in a sweep, besides those of a long sum
@@ -59,6 +60,7 @@ class PageRank(Labelled, pagerank="vector"):
     labels: Names | None = field(default=None, repr=False)
 
 
+@allow_underflow
 def pagerank(A: Any, damping: float = 0.85, personalization: Any = None, *, tol: float = 1e-10) -> PageRank:
     """Return the PageRank of each node of a weighted, directed graph.
 

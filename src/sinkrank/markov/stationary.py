@@ -16,6 +16,7 @@ from sinkrank.markov.states import start_distribution
 from sinkrank.matrix import Dense
 from sinkrank.matrix.labels import Names, by_nodes
 from sinkrank.results import Floats, Ints, Labelled, result
+from sinkrank.underflow import allow_underflow
 
 
 @result
@@ -73,6 +74,7 @@ class Stationary(Labelled, probability="vector"):
         return full
 
 
+@allow_underflow
 def stationary(P: Any, *, start: Any = None, tol: float = 1e-12) -> Stationary:
     """Return the long-run distribution of a Markov chain, for which ``vector @ P == vector``.
 
@@ -141,6 +143,7 @@ def stationary(P: Any, *, start: Any = None, tol: float = 1e-12) -> Stationary:
     return _from_start(chain, classes, chances, max(tol / 2, 1e-15), labels)  # two errors multiply
 
 
+@allow_underflow
 def stationary_classes(P: Any, *, tol: float = 1e-12) -> list[Stationary]:
     """Return the stationary distribution of each closed class of a Markov chain.
 
@@ -174,10 +177,6 @@ def stationary_classes(P: Any, *, tol: float = 1e-12) -> list[Stationary]:
     P, labels = by_nodes(P, "P")
     chain = checked_chain(P)
     return _solve_classes(chain, _closed_classes(chain), tol, labels)
-
-
-def _rates(P: Any) -> Any:
-    return checked_chain(P).rates
 
 
 def _closed_classes(chain: Chain) -> list[Ints]:

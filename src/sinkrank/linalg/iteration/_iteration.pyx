@@ -179,7 +179,9 @@ cdef class Iteration:
             visible = min(accuracy, MAX_NUDGE * HIDDEN / sqrt(self.map.n) / 2)
             if visible < accuracy and not self.run(visible, max_steps, patience):
                 return False
-            tol = accuracy / self.amplification(visible, labels, max_steps, patience)
+            tol = visible / self.amplification(visible, labels, max_steps, patience)
+            if tol >= ROUNDING:  # or else the probe stopped before it had come back
+                tol *= accuracy / visible
         return tol >= ROUNDING and self.run(tol, max_steps, min(patience, 4 * self.steps + 20))
 
     def amplification(self, double accuracy, const int32_t[::1] labels, double max_steps, double patience):

@@ -15,7 +15,9 @@ class SymmetricMap(SinkhornMap):
     def __init__(self, matrix: Operator, sums: tuple[Floats, Floats] | None, is_bold: bool, is_sure: bool) -> None: ...
 
 class RelaxedMap(Map):
-    def __init__(self, matrix: Operator, row_targets: Floats, col_targets: Floats, power: float, floors: Floats) -> None: ...
+    def __init__(
+        self, matrix: Operator, row_targets: Floats, col_targets: Floats, power: float, floors: Floats
+    ) -> None: ...
 
 class PowerMap(Map):
     def __init__(
