@@ -24,6 +24,8 @@ def test_a_list_of_pairs_has_rows_in_one_column_and_columns_in_the_other(tmp_pat
     path = written(tmp_path, BIDS)
     found = report("assignment", path)
     assert (pairs(found), found["unassigned_rows"]) == ([("Ann", "cook", 5), ("Bo", "mop", 2)], ["Cy"])
+    reordered = written(tmp_path, "cost,note,job,worker\n1,new,mop,Ann\n", "reordered.csv")
+    assert pairs(report("assignment", reordered)) == [("Ann", "mop", 1)]
     assert pairs(report("assignment", path, "--transpose")) == [("cook", "Ann", 5), ("mop", "Bo", 2)]
 
 

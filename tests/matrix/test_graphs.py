@@ -13,7 +13,6 @@ from scipy import sparse
 
 import sinkrank as sr
 from sinkrank.matrix import validation
-from sinkrank.matrix.edges import shaped
 
 nx = pytest.importorskip("networkx")
 igraph = pytest.importorskip("igraph")
@@ -25,9 +24,13 @@ FUNCTIONS = {
     "perron of logs": lambda A: sr.perron(A, log=True).vector,
     "spectral_radius": sr.spectral_radius,
     "stationary": lambda A: sr.stationary(A).vector,
-    "balance": lambda A: sr.balance(shaped(A)).matrix().toarray(),
-    "balance of logs": lambda A: sr.balance(shaped(A), log=True).row,
-    "permanent_bounds": lambda A: sr.permanent_bounds(shaped(A)),
+    "balance": lambda A: sr.balance(A).matrix().toarray(),
+    "balance of logs": lambda A: sr.balance(A, log=True).row,
+    "permanent_bounds": sr.permanent_bounds,
+    "kl_divergence": lambda A: sr.kl_divergence(A, 2 * P),
+    "hilbert_distance": lambda A: sr.hilbert_distance(A, A),
+    "pagerank": lambda A: sr.pagerank(A).vector,
+    "min_cycle_mean": lambda A: sr.min_cycle_mean(A).potentials,
     "contraction_ratio": sr.contraction_ratio,
     "strong_components": lambda A: sr.strong_components(A).labels,
     "period": sr.period,
@@ -65,7 +68,7 @@ def test_every_function_takes_a_graph_and_keeps_its_labels(make):
     for name, call in FUNCTIONS.items():
         assert_allclose(call(graph), call(P), err_msg=name)
     assert sr.perron(graph).labels == sr.strong_components(graph).node_labels == NAMES
-    assert sr.assignment(graph).labels == (NAMES, NAMES)
+    assert sr.balance(graph).labels == sr.assignment(graph).labels == (NAMES, NAMES)
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])

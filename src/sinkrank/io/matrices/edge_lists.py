@@ -20,8 +20,8 @@ from sinkrank.spelling import lookalikes, texts, worded_groups
 _HEADINGS = tuple(
     re.compile(rf"({words})[ _]?(node)?[ _]?(id)?", re.IGNORECASE)
     for words in (
-        "from|source|src|tail|origin|row|i|u|node_?1|bin_?1",
-        "to|target|dst|dest|head|destination|col|column|j|v|node_?2|bin_?2",
+        "from|source|src|tail|origin|row|i|u|node_?1|bin_?1|worker|agent|bidder",
+        "to|target|dst|dest|head|destination|col|column|j|v|node_?2|bin_?2|job|task|item",
         "weight|value|count|cost|rate|probability",
     )
 )
