@@ -65,6 +65,7 @@ def test_textbook_elo_from_last_year_s_list(tmp_path):
     assert column(found, "elo") == pytest.approx([1980, 1620])
     assert column(report("track", path, "--method=elo", "--set", "k=20", "--initial", 1000), "elo") == [1010, 990]
     assert "would overwrite the input" in refusal("track", path, "--initial", start, "-o", start)
+    assert "yet to play: 'b'" in run("track", path, "--initial", written(tmp_path, "A,1\nb,2\n", "list.csv")).out
     assert "rating of 'B'" in refusal("track", path, "--initial", written(tmp_path, "A,1\nB,?\n", "list.csv"))
 
 
@@ -97,10 +98,10 @@ def test_the_unplayed_rows_are_forecast_and_a_new_side_is_marked(season, league)
     assert "Newtown is new" in run("predict", season).out
 
 
-def test_fixtures_from_another_file_by_a_static_method(tmp_path):
+def test_totals_by_pair_forecast_another_file_by_a_static_fit(tmp_path):
     path = written(tmp_path, "home,away,home_wins,away_wins\nAnn,Bo,6,1\nBo,Ann,2,3\nX,Y,2,1\nY,X,2,1\n")
     fixtures = written(tmp_path, "home,away,neutral\nAnn,Bo,no\nAnn,Bo,yes\nAnn,Anne,yes\nAnn,X,no\n", "next.csv")
-    found = report("predict", path, "--fixtures", fixtures, "--method", "bradley_terry")
+    found = report("predict", path, "--fixtures", fixtures)
     ratings = sr.rate(path, advantage=True)
     expected = [*ratings.win_probability("Ann", "Bo", neutral=[False, True]), 1 / (1 + np.exp(-ratings["Ann"]))]
     assert column(found, "probability") == [*map(pytest.approx, expected), None]

@@ -191,6 +191,8 @@ def _of_fixtures(method: str, args: Arguments, progress: Progress) -> Report:
         raise InputError(
             f"{args.fixtures or args.file} lists no unplayed games; name a PLAYER, or give --fixtures FILE"
         )
+    if args.method is None and not games.is_in_order:  # a crosstable or totals, which no tracker can follow
+        tracking.refuse_flags(args, tracking.TRACKER_FLAGS, method := "bradley_terry")
     has_home = games.games.has_home and method in MODELS and "advantage" in MODELS[method].options
     fit = _fitted(games, method, has_home if args.advantage is None else args.advantage, args, progress)
     a, b = ([side if isinstance(side, list) else [side] for side in sides] for sides in (fixtures.a, fixtures.b))

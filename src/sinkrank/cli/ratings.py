@@ -24,7 +24,7 @@ from sinkrank.cli.arguments import (
     prior,
     whole_number,
 )
-from sinkrank.cli.delivery import picture
+from sinkrank.cli.delivery import format_of, picture
 from sinkrank.cli.messages import Progress, explained
 from sinkrank.cli.results_files import FILE_HELP, add_reading, column_name, read_games
 from sinkrank.data.comparisons import Comparisons
@@ -111,12 +111,15 @@ def rate(args: Arguments, progress: Progress) -> Report:
         raise InputError("--suggest is for one board; choose a category with --where in place of --by")
     context = {} if args.by is None else {"context": args.by}
     games, reading = read_for([model], args.files, args, progress, **context)
+    if args.by is not None:
+        reading = [note.replace("' is the context", "' gives the categories") for note in reading]
     progress.stage = "rating"
     board, report = overall = _rated(games, reading, args, progress)
     boards: dict[Any, Board] = {None: board}
     if args.by is not None:
         rated, failures = _rated_apart(games.by_context(), args, progress)
-        report = _side_by_side(overall, rated, failures)
+        is_tabled = format_of(args) in ("table", "markdown")
+        report = _side_by_side(overall, rated, failures) if is_tabled else _in_turn(overall, rated, failures)
         boards |= {name: each.board for name, each in rated.items()}
     if board.intervals is None:
         drawing = _leaders_drawn(plot.leaderboard, args, board.ratings, elo=board.is_elo, **board.placing or {})
@@ -243,26 +246,29 @@ def _rated_apart(
 
 
 def _side_by_side(overall: Rated, rated: Mapping[Any, Rated], failures: Sequence[str]) -> Report:
-    """People get the overall table with a column for each category. Programs get every board's rows in turn."""
-    everything = {None: overall.report} | {name: each.report for name, each in rated.items()}
-    names = [name for name, report in everything.items() for _ in report.columns[0].values]
-    long = [Column("category", None, names)] + [
-        Column(alike[0].key, None, list(chain.from_iterable(column.values for column in alike)))
-        for alike in zip(*(report.columns for report in everything.values()), strict=True)
-    ]
+    """For people: the overall table, with a column for each category."""
     players = [overall.board.ratings.players[k] for k in overall.board.order.tolist()]
-    *table, marks = overall.report.columns
+    *columns, marks = overall.report.columns
     for name in list(rated)[:MOST_SIDE_BY_SIDE]:
-        is_taken = str(name) in {column.heading for column in [*table, marks]}
-        table.append(Column("", repr(name) if is_taken else str(name), _standings(rated[name].board, players), "s"))
+        is_taken = str(name) in {column.heading for column in [*columns, marks]}
+        columns.append(Column("", repr(name) if is_taken else str(name), _standings(rated[name].board, players), "s"))
     notes = [*overall.report.notes, f"{OVERALL}, and then each category on its own: rating (rank), * if provisional"]
     if len(rated) > MOST_SIDE_BY_SIDE:
-        notes.append(
-            f"A table has the {MOST_SIDE_BY_SIDE} largest of {len(rated):,} categories; CSV, JSON and HTML have all"
-        )
+        notes.append(f"Shown: the {MOST_SIDE_BY_SIDE} largest of {len(rated):,} categories; CSV and HTML have all")
+    return Report([*notes, *failures], [*columns, marks])
+
+
+def _in_turn(overall: Rated, rated: Mapping[Any, Rated], failures: Sequence[str]) -> Report:
+    """For programs: the rows of every board, with their category."""
+    reports = {None: overall.report} | {name: each.report for name, each in rated.items()}
+    names = [name for name, report in reports.items() for _ in report.columns[0].values]
+    columns = [
+        Column(alike[0].key, None, list(chain.from_iterable(column.values for column in alike)))
+        for alike in zip(*(report.columns for report in reports.values()), strict=True)
+    ]
     described = [{"category": name, **each.report.facts, "notes": each.report.notes} for name, each in rated.items()]
     facts = {**overall.report.facts, "categories": described}
-    return Report([*notes, *failures], long, facts, appendix=[*table, marks])
+    return Report([*overall.report.notes, *failures], [Column("category", None, names), *columns], facts)
 
 
 def _standings(board: Board, players: Sequence[Any]) -> list[str | None]:

@@ -130,7 +130,7 @@ def calibration(evaluation: Evaluation, *, top: int = 4, ax: Any = None) -> "Fig
     Notes
     -----
     The games are in bins of 5%. Each bar is Wilson's 95% interval for independent games without draws, so it is a
-    little too wide where there are draws.
+    little too wide where there are draws. The cost does not depend on the number of games.
 
     Examples
     --------

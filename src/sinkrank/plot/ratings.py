@@ -37,12 +37,35 @@ def leaderboard(
     scale: float = 400,
     ax: Any = None,
 ) -> "Figure":
-    """Draw the leaders' ratings, with their intervals if ``data`` is an ``Intervals``, in time linear in the players.
+    """Draw the leaders' ratings, with any intervals.
 
-    ``data`` may also be a ``Ratings``, or anything that ``rate`` takes. Odds are then drawn as ``elo(anchor, scale)``,
-    unless ``elo=False``; intervals bring their own scale. The leaders are the first ``top`` players with ``min_games``
-    in one ``group``: by default the anchor's, or else the largest.
+    Parameters
+    ----------
+    data
+        An ``Intervals``, a ``Ratings``, or anything that ``rate`` takes.
+    top : int
+        How many players to draw, up to 200.
+    min_games : float
+        Draw only those with so many games.
+    group : int, optional
+        The one group to draw: by default the anchor's, or else the largest.
+    elo : bool
+        Whether ratings that are odds are drawn as ``elo(anchor, scale)``. Intervals bring their own scale.
+    anchor, scale : optional
+        As for ``Ratings.elo``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw, in place of a new figure.
 
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Notes
+    -----
+    Besides any fit, it takes time linear in the players.
+
+    Examples
+    --------
     >>> leaderboard(rate([[0, 30], [10, 0]]).intervals(elo=True)).axes[0].get_xlabel()
     'Elo points, with 95% intervals'
     """
@@ -98,10 +121,27 @@ def leaderboard(
 def head_to_head(
     data: Any, *, top: int = 16, min_games: float = 0, group: int | None = None, ax: Any = None
 ) -> "Figure":
-    """Draw each leader's share of the points against each other, in time linear in the pairs who have met.
+    """Draw each leader's share of the points against each other.
 
-    ``data`` is a ``Ratings``, or anything that ``rate`` takes. The players are chosen as for ``leaderboard``.
+    Parameters
+    ----------
+    data
+        A ``Ratings``, or anything that ``rate`` takes.
+    top, min_games, group : optional
+        Choose the players, as for ``leaderboard``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw, in place of a new figure.
 
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Notes
+    -----
+    Besides any fit, it takes time linear in the pairs who have met.
+
+    Examples
+    --------
     >>> head_to_head([[0, 3], [1, 0]]).axes[0].images[0].get_array().tolist()
     [[None, 75.0], [25.0, None]]
     """
@@ -127,10 +167,27 @@ def head_to_head(
 
 
 def ranks(data: Any, *, top: int = 20, min_games: float = 0, group: int | None = None, ax: Any = None) -> "Figure":
-    """Draw each leader's rank by each method, coloured by how far it is from the first method's, in linear time.
+    """Draw each leader's rank by each method, coloured by how far it is from the first method's.
 
-    ``data`` is a ``Comparison``, or anything that ``compare`` takes. The players are chosen as for ``leaderboard``.
+    Parameters
+    ----------
+    data
+        A ``Comparison``, or anything that ``compare`` takes.
+    top, min_games, group : optional
+        Choose the players, as for ``leaderboard``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw, in place of a new figure.
 
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Notes
+    -----
+    Besides any fits, it takes time linear in the players.
+
+    Examples
+    --------
     >>> [text.get_text() for text in ranks(compare([[0, 3], [1, 0]], ["score", "keener"])).axes[0].texts][:4]
     ['1', '1', '2', '2']
     """

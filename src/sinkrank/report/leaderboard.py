@@ -56,6 +56,10 @@ def dated_heading(ratings: "DatedRatings", points_per_log_odds: float) -> list[s
     notes = [f"{ratings.model.title} ratings{when}: {so_far.summary()}"]
     if games.date is None:
         notes.append("The games have no dates, so the order of the rows is taken for time")
+    elif len(games) > 1 and games.date.min() == games.date.max() == ratings.time:
+        notes.append("The games all have one date, so they count as simultaneous")
+    if len(unseen := np.flatnonzero((ratings.groups >= 0) & np.isnan(ratings.last_times))):
+        notes.append(f"Given a first rating, but yet to play: {listing([ratings.players[k] for k in unseen.tolist()])}")
     if count := int((~ratings.active & ~np.isnan(ratings.last_times)).sum()):
         notes.append(f"Not ranked: {counted(count, 'player')} who stopped playing")
     if (advantage := ratings.advantage) is not None:

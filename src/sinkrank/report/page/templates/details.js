@@ -88,7 +88,8 @@ class Details {
       const row = board.listing.rows.find((other) => nameOf(other) === name);
       if (!row) continue;
       const rank = textOf(row, "rank") === "-" ? "not ranked" : `rank ${textOf(row, "rank")}`;
-      section.querySelector(".facts").append(fact(board.name, `${textOf(row, "rating")}, ${rank}`));
+      const doubt = row.matches(".provisional") ? ", provisional" : "";
+      section.querySelector(".facts").append(fact(board.name, `${textOf(row, "rating")}, ${rank}${doubt}`));
     }
   }
 
