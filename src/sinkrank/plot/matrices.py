@@ -19,11 +19,30 @@ MOST_CELLS = 220  # along a side of a matrix, so that each cell is wider than a 
 
 
 def balancing(A: Any, balanced: Balance | None = None, *, log: bool = False, axes: Any = None) -> "Figure":
-    """Draw a matrix before and after balancing, on two ``axes``, in time linear in its entries.
+    """Draw a matrix before and after balancing, on logarithmic colour scales of equal length.
 
-    ``balanced`` defaults to ``balance(A, log=log)``. Both colour scales are logarithmic and equally long. Where a cell
-    covers several entries it shows the largest, so that none vanishes from a large sparse matrix.
+    Parameters
+    ----------
+    A
+        Any matrix that ``balance`` takes.
+    balanced : Balance, optional
+        By default ``balance(A, log=log)``.
+    log : bool
+        Whether ``A`` holds natural logs.
+    axes : pair of matplotlib.axes.Axes, optional
+        Where to draw, in place of a new figure.
 
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Notes
+    -----
+    It takes time linear in the entries. Where a cell covers several it shows the largest, so that none vanishes from a
+    large sparse matrix.
+
+    Examples
+    --------
     >>> [ax.get_title("left") for ax in balancing([[1, 4], [1, 1]]).axes]
     ['Before', 'After balancing']
     """
@@ -47,11 +66,26 @@ def balancing(A: Any, balanced: Balance | None = None, *, log: bool = False, axe
 
 
 def block_form(A: Any, *, ax: Any = None) -> "Figure":
-    """Draw the pattern of ``A`` in block triangular form, at the cost of ``dulmage_mendelsohn``.
+    """Draw the pattern of a matrix in block triangular form.
 
-    Entries outside the diagonal blocks, which balancing would send to zero, have a colour of their own, as has any
-    cell that covers one.
+    Parameters
+    ----------
+    A
+        Any matrix. Only the places of its nonzero entries count.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw, in place of a new figure.
 
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Notes
+    -----
+    It costs one ``dulmage_mendelsohn``. Entries outside the diagonal blocks, which balancing would send to zero, have a
+    colour of their own, as has any cell that covers one.
+
+    Examples
+    --------
     >>> block_form([[1, 0], [1, 1]]).axes[0].get_title("left")
     'Block triangular form: 2 blocks'
     """
