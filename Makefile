@@ -7,7 +7,13 @@ COMPILED := $(shell find src csrc -name '*.p[yx][xd]' -o -name '*.[ch]')
 .PHONY: demo test lint docs pictures bench wheel sanitize kernels
 
 demo: .venv/sinkrank
-	$(BIN)/sinkrank rate examples/league.csv
+	@mkdir -p build/demo
+	$(BIN)/sinkrank track examples/football.csv --plot build/demo/history.png
+	@echo
+	$(BIN)/sinkrank predict examples/football.csv
+	@echo
+	$(BIN)/sinkrank track examples/football.csv -o build/demo/league.html
+	@echo "These teams are invented. Open build/demo/league.html and build/demo/history.png to see more."
 
 test: .venv/sinkrank .venv/test
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4

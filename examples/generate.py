@@ -41,7 +41,7 @@ def round_robin(n):
 
 
 def football(rng):
-    """Eight seasons. Strengths drift from round to round, and each side's goals are Poisson."""
+    """Eight seasons, and one round yet to be played. Strengths drift, and each side's goals are Poisson."""
     yield "date", "home_team", "away_team", "home_score", "away_score"
     strength = rng.normal(0, 0.3, len(TEAMS))
     for year in range(2018, 2026):
@@ -51,6 +51,8 @@ def football(rng):
             for home, away in pairs:
                 lead = strength[home] - strength[away] + 0.15
                 yield day, TEAMS[home], TEAMS[away], *rng.poisson([1.25 * math.exp(lead), 1.25 * math.exp(-lead)])
+    for home, away in next(round_robin(len(TEAMS))):
+        yield date(2026, 3, 1), TEAMS[home], TEAMS[away], "", ""
 
 
 def battles(rng):
