@@ -28,6 +28,19 @@ napoleon_custom_sections = [("Attributes", "params_style")]  # the usual style m
 napoleon_use_param = False
 napoleon_use_rtype = False
 
+# These lack a leading underscore only because other packages of the library call them.
+INTERNAL_METHODS = {
+    "Comparisons": "games_of_players times by_part as_games within of_rows without_absent_players",
+    "PointClouds": "scores embedded pulled_back",
+    "RakedWeights": "style",
+    "Ratings": "held_at linear_predictor",
+}
+
+
+def is_internal(app, what, name, item, is_skipped, options):
+    owner = getattr(item, "__qualname__", "").partition(".")[0]
+    return True if name in INTERNAL_METHODS.get(owner, "").split() else None
+
 
 def without_private_constructors(app, what, name, item, options, signature, returns):
     """Results are made by the library, so a class shows its signature only if it documents parameters."""
@@ -40,5 +53,6 @@ def with_prompts_highlighted(app, page, source):
 
 
 def setup(app):
+    app.connect("autodoc-skip-member", is_internal)
     app.connect("autodoc-process-signature", without_private_constructors)
     app.connect("source-read", with_prompts_highlighted)
