@@ -136,7 +136,10 @@ def test_rounded_targets_are_rescaled_only_if_asked():
         (SAMPLE, TARGETS, {"bounds": 3}, "bounds must be a pair"),
         (np.ones((2, 3)), {0: [1, 2], 1: [1, 1, 2]}, {}, "3 for axis 0 and 4 for axis 1"),
         (np.ones((2, 3)), {(1, 0): np.ones((2, 3))}, {}, r"shape \(3, 2\), not \(2, 3\)"),
-        (np.ones((2, 3)), {2: [1]}, {}, "an axis from 0 to 1"),
+        (np.ones((2, 3)), {2: [1]}, {}, "one of the table's 2 axes"),
+        (np.ones((1, 2, 1)), {(0, 1): [[1, 3]], (1, 2): [[2], [2]]}, {}, "at 0 on axis 1 they total 1 and 2"),
+        ([[1e-300, 1e300]], {0: [1]}, {}, "too wide a range"),
+        ("survey.csv", TARGETS, {}, "need a data frame or a dict of columns, not a str"),
         (np.ones((2, 3)), {(0, -2): [1]}, {}, "an axis twice"),
         ([[1, -1]], {0: [1]}, {}, r"data\[0, 1\] is -1"),
         ([[1, 1]], {0: [1]}, {"weights": [1]}, "its own base weights"),
@@ -166,7 +169,6 @@ THREE = {"a": [0, 0, 1, 1, 1], "b": [0, 1, 0, 1, 1], "c": [1, 0, 0, 1, 0]}  # no
         (THREE, {k: {0: 0.7, 1: 0.3} for k in "abc"}, {}, "conflict is among . of 'a', and . of 'b', and . of 'c'"),
         (THREE, {k: {0: 2, 1: 1} for k in "abc"}, {}, "weight of zero, such as those in 1 of 'a', 1 of 'b'"),
         (np.zeros((1, 1)), {0: [1]}, {}, "0 of axis 0 is positive"),
-        (np.ones((1, 2, 1)), {(0, 1): [[1, 3]], (1, 2): [[2], [2]]}, {}, r"of axes \(\d, \d\).*of axes \(\d, \d\)"),
     ],
 )
 def test_impossible_targets_are_named(data, targets, options, message):

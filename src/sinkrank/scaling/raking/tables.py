@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 from functools import partial
+from itertools import combinations
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import InputError
+from sinkrank.errors import InputError, joined
 from sinkrank.matrix import validation
 from sinkrank.results import Floats, Ints
 from sinkrank.scaling.raking.problem import Constraint, Problem, Settings, common_total
@@ -19,6 +20,8 @@ from sinkrank.scaling.raking.solving import solve
 def rake_table(data: Any, targets: Mapping[Any, Any], settings: Settings) -> RakedTable:
     if validation.is_sparse(data):
         raise InputError("rake takes a dense table; for the rows and columns of a sparse matrix, use balance")
+    if any(isinstance(key, str) for key in targets):
+        raise InputError(f"targets by name need a data frame or a dict of columns, not a {type(data).__name__}")
     table = nonnegative_array(data, "data")
     axes = {key: _axes(key, table.ndim) for key in targets}
     names = {key: f"axis {own[0]}" if len(own) == 1 else f"axes {own}" for key, own in axes.items()}
@@ -28,10 +31,14 @@ def rake_table(data: Any, targets: Mapping[Any, Any], settings: Settings) -> Rak
             raise InputError(f"the target for {names[key]} must have the shape {shape}, not {target.shape}")
     total = common_total({names[key]: float(target.sum()) for key, target in wanted.items()}, settings)
 
+    _check_overlaps([(names[key], axes[key], target) for key, target in wanted.items()], settings.tol)
+
     is_cell = table > 0
     seed = table[is_cell]
     base = seed / seed.max(initial=0)
     base /= base.sum()
+    if base.min(initial=1) < np.finfo(float).tiny:
+        raise InputError(f"the entries run from {seed.min():g} to {seed.max():g}, which is too wide a range for float64")
     constraints = [
         Constraint(
             names[key], _levels(is_cell, axes[key]), target.ravel() / target.sum(), partial(_index, target.shape)
@@ -59,14 +66,27 @@ def nonnegative_array(values: Any, name: str) -> Floats:
 def _axes(key: Any, n_axes: int) -> tuple[int, ...]:
     given = key if isinstance(key, tuple) else (key,)
     if not given or not all(isinstance(axis, Integral) and -n_axes <= int(axis) < n_axes for axis in given):
-        raise InputError(
-            f"a target of a table is for an axis from 0 to {n_axes - 1}, or a tuple of them, not {key!r}; "
-            "to weight respondents, give a data frame or a dict of columns"
-        )
+        raise InputError(f"a target must be for one of the table's {n_axes} axes, or a tuple of them, not {key!r}")
     axes = tuple(int(axis) % n_axes for axis in given)
     if len(set(axes)) < len(axes):
         raise InputError(f"the target for {key!r} names an axis twice")
     return axes
+
+
+def _check_overlaps(margins: list[tuple[str, tuple[int, ...], Floats]], tol: float) -> None:
+    """Two margins that share some axes must give the same shares along them."""
+    for pair in combinations(margins, 2):
+        (name, axes, _), (other_name, other_axes, _) = pair
+        shared = sorted(set(axes) & set(other_axes))
+        ours, theirs = (np.einsum(target / target.sum(), list(own), shared) for _, own, target in pair)
+        if (differs := abs(ours - theirs) > max(2 * tol, 1e-13) * ours).any():
+            at = tuple(np.argwhere(differs)[0].tolist())
+            place = joined([f"{index} on axis {axis}" for index, axis in zip(at, shared, strict=True)])
+            sums = (f"{own[at] * target.sum():,.14g}" for own, (*_, target) in zip((ours, theirs), pair, strict=True))
+            raise InputError(
+                f"the targets for {name} and for {other_name} must agree where they overlap, but at {place} they "
+                f"total {' and '.join(sums)}"
+            )
 
 
 def _levels(is_cell: Any, axes: tuple[int, ...]) -> Ints:
