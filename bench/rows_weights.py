@@ -4,8 +4,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import scripts
 from contest import Entry, Row
 from samples import contact_map, survey, write_cool
+from scipy import sparse
 
 import sinkrank as sr
 from sinkrank.reference import contacts, raking
@@ -78,3 +80,23 @@ class ContactFile(Row):
         import cooler
 
         return Entry(lambda: cooler.balance_cooler(cooler.Cooler(self.path))[0])
+
+    def script_anderson(self):
+        import h5py
+
+        def call():
+            with h5py.File(self.path) as file:
+                names = "pixels/count", "pixels/bin2_id", "indexes/bin1_offset", "indexes/chrom_offset"
+                *arrays, offsets = (file[name][:] for name in names)
+            upper = sparse.triu(sparse.csr_array(tuple(arrays), shape=(offsets[-1],) * 2, dtype=float), 2, "csr")
+            A = upper + upper.T
+            coverage = A.sum(axis=1)
+            relative = np.concatenate([own / np.median(own[own > 0]) for own in np.split(coverage, offsets[1:-1])])
+            logs = np.log(relative[relative > 0])
+            cutoff = np.exp(np.median(logs) - 5 * np.median(abs(logs - np.median(logs))))
+            kept = (np.diff(A.indptr) >= 10) & (relative >= cutoff)
+            weights = np.full(len(kept), np.nan)
+            weights[kept] = scripts.symmetric_anderson(A[kept][:, kept], 1e-8)[0]
+            return weights
+
+        return Entry(call)

@@ -88,6 +88,8 @@ def test_counts_codes_blanks_and_base_weights(files):
         (TABLE, TARGETS + "sex,m,0.5\n", "row 6: 'm' of 'sex' has a target already"),
         (TABLE, TARGETS.replace("0.7", "0.69"), "--rescale scales each margin"),
         (TABLE, TARGETS.replace("0.7", "most"), "row 3: the target 'most' is not a nonnegative number"),
+        (TABLE, TARGETS.replace("0.3", "n/a"), "row 2: the target 'n/a' is not"),
+        (TABLE, TARGETS.replace("0.3", ""), "row 2 is 'age', 'young' and ''"),
         (TABLE, TARGETS.replace("0.7", ""), "row 3 is 'age', 'old' and ''"),
         (TABLE, TARGETS.replace("0.7", "0,7"), "row 3 has more cells"),
         (TABLE, "sex;f;1.500\nsex;m;2.500\n", "decimals or thousands; give --decimal"),
@@ -134,5 +136,7 @@ def test_a_list_of_pixels_keeps_its_empty_bins_and_takes_a_bed_file(rng, tmp_pat
     weights = np.array(column(report("contacts", matrix, "--bins", bed, "--cis-only"), "weight"), float)
     expected = sr.balance_contacts(counts, cis_only=True, chromosomes=chromosomes).weights
     assert weights == pytest.approx(expected, nan_ok=True)
+    headed = written(tmp_path, "bin1_id\tbin2_id\tcount\n" + pixels, "pixels.tsv")
+    assert column(report("contacts", headed, "--bins", bed), "status")[9] == "few_entries"
     assert "give them with --bins" in refusal("contacts", matrix, "--cis-only")
     assert "is not one" in refusal("contacts", matrix, "--scaled", tmp_path / "copy.cool")

@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pytest
+from datasets import load_matrix
 from samples import contact_map, write_cool
 from scipy import sparse
 
@@ -40,7 +41,7 @@ def same(weights, expected, rel=1e-6):
     "options",
     [
         {},
-        {"ignore_diagonals": 1, "min_entries": 25, "mad_max": 2},
+        {"ignore_diagonals": 3, "min_entries": 25, "mad_max": 2},
         {"mad_max": 0, "exclude": [5, 60]},
         {"cis_only": True},
     ],
@@ -56,13 +57,15 @@ def test_cooler_keeps_the_same_bins_and_gives_the_same_weights(cool, options):
 def test_a_real_map_agrees_with_cooler(data):
     path = data / "matrices" / "hic_GM12878_2000kb.cool"
     assert same(sr.balance_contacts(path).weights, by_cooler(path, tol=1e-10))
+    assert same(sr.balance_contacts(path, 0).weights, by_cooler(path, ignore_diagonals=0, tol=1e-10))
     assert np.isnan(sr.balance_contacts(path, cis_only=True).weights).sum() == 219  # as cooler 0.11 has it
 
 
-def test_a_real_yeast_map_gets_no_wild_weight(data):
-    weights = sr.balance_contacts(data / "matrices" / "duan.SC.10000.raw_sub.matrix").weights
-    assert len(weights) == 349
-    assert np.nanmax(weights) < 20 * np.nanmedian(weights)
+def test_a_real_yeast_map_in_text_agrees_with_cooler(data, tmp_path):
+    pytest.importorskip("cooler")
+    path = data / "matrices" / "duan.SC.10000.raw_sub.matrix"
+    copy = write_cool(tmp_path / "yeast.cool", load_matrix(path).toarray().astype(int), ["all"] * 349)
+    assert same(sr.balance_contacts(path).weights, by_cooler(copy))
 
 
 @pytest.mark.parametrize("cis_only", [False, True])

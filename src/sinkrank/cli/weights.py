@@ -10,6 +10,7 @@ import numpy as np
 
 import sinkrank
 from sinkrank.cli.arguments import (
+    PICTURE_SUFFIXES,
     Arguments,
     add_command,
     add_output,
@@ -64,8 +65,10 @@ def add_commands(commands: Any) -> None:
     option("--name", default="weight", metavar="HEADING", help="of the new column (default: weight)")
     option("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or , (default: detected)")
     option("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
-    add_output(parser, "the margins and the weights")
-    parser.set_defaults(format="")  # the table's own, which may be TSV, unless the name of the output says otherwise
+    option = parser.add_argument_group("output").add_argument
+    option("--format", choices=("csv", "table", "json", "markdown"), default="", help="default: by -o, or as TABLE is")
+    option("-o", "--output", metavar="FILE", help="write the weighted table here, and print the margins")
+    option("--plot", type=file_ending_in(PICTURE_SUFFIXES), metavar="FILE", help="draw the margins and the weights")
 
     parser = add_command(
         commands, contacts, "FILE",
@@ -100,7 +103,7 @@ def rake(args: Arguments, progress: Progress) -> Report:
         raise InputError(f"--name must be a heading, not {args.name!r}")
     progress.stage = f"reading {args.files[0]}"
     targets = read_targets(args.files[1], args.encoding, args.decimal)
-    table = read_respondents(args.files[0], targets.margins, args.weights, args.encoding, args.decimal)
+    table = read_respondents(args.files[0], targets, args.weights, args.encoding, args.decimal)
     if taken := [heading for heading in table.header if key(text(heading)) == key(args.name)]:
         raise InputError(
             f"{args.files[0]} has a column {taken[0]!r} already; give the new one another heading with --name, and "

@@ -38,7 +38,7 @@ def read_contacts(
             raise InputError(f"{path} is a cooler file, so it takes neither --bins nor --input-format")
         with errors_named(address.path):
             return read_cool(address)
-    found = load_matrix(path, format, 0.0, False, None)
+    found = _load(path, format)
     bins, first = _read_bed(bed) if bed else (None, 0)
     with errors_named(os.fspath(path)):
         if resolution is not None:
@@ -47,6 +47,16 @@ def read_contacts(
             )
         contacts = ContactMap.from_matrix(_by_bin_number(found, first, bins))._replace(reading=found.reading)
         return contacts if bins is None else contacts.on(bins)
+
+
+def _load(path: str | os.PathLike[str], format: str | None) -> MatrixFile:
+    """A narrow table that might be a dense matrix is a list of pixels here, since a map is square."""
+    try:
+        return load_matrix(path, format, 0.0, False, None)
+    except InputError as error:
+        if "a dense matrix or an edge list" not in str(error) or not os.path.isfile(path):
+            raise
+    return load_matrix(path, "edges", 0.0, False, None)
 
 
 def _by_bin_number(found: MatrixFile, first: int, bins: Bins | None) -> Any:
@@ -74,7 +84,7 @@ def _read_bed(path: str) -> tuple[Bins, int]:
         lines = enumerate((line for block in Text(source).after(0) for line in lines_of(block)), 1)
         rows = []
         for number, line in lines:
-            cells = line.replace(",", " ").split()
+            cells = line.strip().split(",") if len(line.split()) == 1 else line.split()
             if len(cells) >= 3 and cells[1].isdecimal() and cells[2].isdecimal() and line[0] != "#":
                 rows.append(cells)
             elif rows and cells and line[0] != "#":

@@ -12,6 +12,7 @@ from sinkrank.errors import InputError, listing
 from sinkrank.io.sources import open_source
 from sinkrank.io.splitting import TOP_ROWS
 from sinkrank.io.surveys.sheet import SEPARATORS, Sheet, key, number_parser, parsed
+from sinkrank.io.surveys.targets import Targets
 from sinkrank.results import Floats
 from sinkrank.scaling.raking.result import BLANK, JOINT
 from sinkrank.spelling import text, texts
@@ -56,16 +57,17 @@ class Respondents(NamedTuple):
 
 
 def read_respondents(
-    path: str, margins: Mapping[str, dict[str, float]], weights: str | None, encoding: str | None, decimal: str | None
+    path: str, wanted: Targets, weights: str | None, encoding: str | None, decimal: str | None
 ) -> Respondents:
-    """Read the columns that the ``margins`` name, and that of the base ``weights``."""
+    """Read the columns that the ``wanted`` margins name, and that of the base ``weights``."""
+    margins = wanted.margins
     with open_source(path, encoding=encoding) as source:
         sheet = Sheet.read(source)
         separator, header_row, header = _find_header(sheet, list(margins))
         variables = {variable: _positions(variable, header) for variable in margins}
         base_at = None if weights is None else _position(weights, header)
-        wanted = [*chain(*variables.values()), *([] if base_at is None else [base_at])]
-        columns: dict[int, list[str]] = {position: [] for position in wanted}
+        positions = [*chain(*variables.values()), *([] if base_at is None else [base_at])]
+        columns: dict[int, list[str]] = {position: [] for position in positions}
         rows, width, sample = [], len(header), list[str]()
         for row, (cells, _) in enumerate(islice(sheet.rows(separator), header_row, None), header_row + 1):
             if not _is_filled(cells):
@@ -85,7 +87,8 @@ def read_respondents(
         if base_at is not None:
             parser = number_parser(texts(coded[base_at].names), separator, decimal)
             base = parsed(parser, coded[base_at], rows, "the base weight")
-        mark = decimal or (number_parser(decimals, separator, None).mark if separator != "," else None) or "."
+        shown = number_parser(decimals, separator, None).mark or wanted.decimal
+        mark = decimal or (shown if shown and separator != "," else ".")
         answers, targets = _matched(margins, variables, texts(header), coded)
         return Respondents(sheet, separator, mark, header, header_row, width, rows, answers, targets, base)
 

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -62,5 +63,6 @@ def parsed(parser: NumberParser, column: Coded, rows: list[int], what: str) -> F
 
 
 def key(cell: str) -> str:
-    """What a heading or an answer has in common with its other spellings: not case, spacing or the kind of dash."""
-    return re.sub(r"[\u2010-\u2015\u2212]", "-", re.sub(r"[\s_]+", "", cell.casefold()))
+    """A heading or an answer without its case, width, spacing or kind of dash."""
+    packed = re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", cell).casefold())
+    return re.sub(r"[\u2010-\u2015\u2212]", "-", packed)

@@ -25,9 +25,10 @@ _FORM = "each row needs a variable, a level and its share or count, as in: sex,f
 
 
 class Targets(NamedTuple):
-    """For each variable, each level's target, with percentages as shares."""
+    """For each variable, each level's target, with percentages as shares; and the decimal mark, if one showed."""
 
     margins: dict[str, dict[str, float]]
+    decimal: str | None
     notes: list[str]
 
 
@@ -75,11 +76,12 @@ def _entries(rows: list[list[str]]) -> tuple[list[_Entry], str]:
     """The rows of data, and the heading of their targets. A blank variable is the one above, as in merged cells."""
     header, positions = _columns(rows)
     entries, variable = list[_Entry](), ""
+    variables = {cells[positions[0]] for cells in rows if _is_data(cells) and len(cells) > positions[0]} - {""}
     for number, cells in enumerate(rows, 1):
         own, level, target = (cells[k] if k < len(cells) else "" for k in positions)
         if cells == header or next(filter(None, cells), "#").startswith("#"):
             continue
-        if not entries and level and not is_number(_numeral(target)):
+        if not entries and level and own not in variables and not is_number(_numeral(target)):
             continue  # a title, or a header in other words
         if header and any(cells[len(header) :]):
             raise InputError(
@@ -88,7 +90,7 @@ def _entries(rows: list[list[str]]) -> tuple[list[_Entry], str]:
         variable = own or variable
         if variable and level and target:
             entries.append(_Entry(number, variable, level, target))
-        elif entries and (level or target) and key(own or level) not in _TOTALS:
+        elif (entries or own in variables) and (level or target) and key(own or level) not in _TOTALS:
             raise InputError(f"row {number} is {listing(cells)}, but {_FORM}")
     if not entries:
         raise InputError(f"no targets were found; {_FORM}")
@@ -98,7 +100,9 @@ def _entries(rows: list[list[str]]) -> tuple[list[_Entry], str]:
 def _columns(rows: list[list[str]]) -> tuple[list[str], list[int]]:
     """The header, if any, and the positions of variable, level and target: by their headings, or else in this order."""
     first = next(k for k, cells in enumerate(rows) if _is_data(cells))
-    header = next((cells for cells in rows[:first][::-1] if sum(map(bool, cells)) >= 3), [])
+    # A row that begins as the data does is no header, though its number may be mistyped.
+    above = [cells for cells in rows[:first] if sum(map(bool, cells)) >= 3 and cells[0] != (rows[first][0] or None)]
+    header = above[-1] if above else []
     roles: list[list[int]] = []
     for words in _HEADINGS:
         taken = [own[0] for own in roles if own]
@@ -131,7 +135,8 @@ def _json_entries(document: str) -> list[_Entry]:
 def _targets(entries: list[_Entry], heading: str, separator: str, decimal: str | None) -> Targets:
     numerals = [_numeral(entry.target) for entry in entries]
     column, rows = Coded(np.arange(len(entries)), numerals), [entry.row for entry in entries]
-    values = parsed(number_parser(numerals, separator, decimal), column, rows, "the target").tolist()
+    parser = number_parser(numerals, separator, decimal)
+    values = parsed(parser, column, rows, "the target").tolist()
     margins: dict[str, dict[str, float]] = {}
     spellings: dict[str, str] = {}
     for entry, value in zip(entries, values, strict=True):
@@ -148,4 +153,4 @@ def _targets(entries: list[_Entry], heading: str, separator: str, decimal: str |
         if math.isclose(sum(levels.values()), 100, rel_tol=0.02) and not re.fullmatch(_COUNT, key(heading)):
             margins[variable] = {level: value / 100 for level, value in levels.items()}
             notes = ["Targets that total 100 are taken for percentages; for counts, head their column 'count'"]
-    return Targets(margins, notes)
+    return Targets(margins, parser.mark, notes)

@@ -38,7 +38,9 @@ def rake_table(data: Any, targets: Mapping[Any, Any], settings: Settings) -> Rak
     base = seed / seed.max(initial=0)
     base /= base.sum()
     if base.min(initial=1) < np.finfo(float).tiny:
-        raise InputError(f"the entries run from {seed.min():g} to {seed.max():g}, which is too wide a range for float64")
+        raise InputError(
+            f"the entries run from {seed.min():g} to {seed.max():g}, which is too wide a range for float64"
+        )
     constraints = [
         Constraint(
             names[key], _levels(is_cell, axes[key]), target.ravel() / target.sum(), partial(_index, target.shape)
