@@ -166,6 +166,15 @@ def test_a_bad_entry_of_a_large_matrix_is_named(simd, bad, place):
             sr.stationary(given)
 
 
+@pytest.mark.parametrize("hub", [0, 150_000, 299_999])
+def test_rounding_does_not_pile_up_at_a_hub(hub):
+    n = 300_000
+    leaves, hubs = np.delete(np.arange(n), hub), np.full(n - 1, hub)
+    rates = np.repeat([0.1, 0.3], n - 1), (np.append(leaves, hubs), np.append(hubs, leaves))
+    expected = np.where(np.arange(n) == hub, 1, 3) / (3 * n - 2)
+    np.testing.assert_allclose(sr.stationary(generator(sparse.coo_array(rates))).vector, expected, rtol=1e-12)
+
+
 def test_a_stored_zero_joins_nothing():
     with pytest.raises(sr.NotUniqueError):
         sr.stationary(sparse.csr_array(([1.0, 0, 0, 1], [0, 1, 0, 1], [0, 2, 4])))

@@ -7,6 +7,8 @@ Sources: Horton and Leutenegger, A multi-level solution algorithm for steady-sta
 De Sterck, Miller, Treister and Yavneh, Fast multilevel methods for Markov chains, Numer. Linear Algebra Appl. 18, 2011.
 """
 
+import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,23 +26,31 @@ COARSEST = 100  # states, which are eliminated as a dense matrix
 SWEEPS = 3, 1  # before each correction and again after it: on the chain itself, and on the coarser ones
 OVERHEAD = 20_000  # of a visit to a level, in arcs
 MAX_REGROUPINGS = 12
-PATIENCE = 150
+MAX_CYCLES = 4  # in one step
+PATIENCE = 150  # cycles
 
 
 def by_aggregation(chain: Chain, x: Floats, tol: float) -> tuple[Floats, int, bool]:
     """Return a better x, the cycles taken, and whether x is the equilibrium to ``tol``, up to a factor."""
     inflows, steps, has_converged = chain.inflows, 0, False
+    # Rounding leaves a residual that grows with the chain. Near that floor a step is made of several cycles, for the
+    # error that a given residual may hide shrinks with the rate of a step.
+    n_cycles = 1 if tol > 1e-15 * math.sqrt(chain.n) else 2
     for _ in range(MAX_REGROUPINGS):
         with np.errstate(all="ignore"):
-            cycle = FunctionMap(_Cycle(inflows, 1 / chain.outflows, x), len(x), _work(inflows))
-        iteration = Iteration(cycle, x)
-        has_converged = iteration.settle(tol, tol, np.inf, PATIENCE)
-        steps += iteration.steps
-        if iteration.residual == np.inf:
+            step = FunctionMap(partial(_Cycle(inflows, 1 / chain.outflows, x), n_cycles), len(x), _work(inflows))
+        iteration = Iteration(step, x)
+        has_converged = iteration.settle(tol, tol, np.inf, PATIENCE / n_cycles)
+        steps, residual = steps + n_cycles * iteration.steps, iteration.residual
+        if residual == np.inf:
             break
         before, x = x, iteration.point
-        del cycle, iteration  # before the next are made
-        if has_converged or np.ptp(np.log(x / before)) < 0.5:  # the same groups would come again
+        del step, iteration  # before the next are made
+        if has_converged:
+            break
+        if residual < tol and n_cycles < MAX_CYCLES:
+            n_cycles *= 2
+        elif np.ptp(np.log(x) - np.log(before)) < 0.5:  # the same groups would come again
             break
     return x, steps, has_converged
 
@@ -82,8 +92,10 @@ class _Cycle:
             graph, visits = coarse, visits * n_visits
         self._symbolic = SymbolicFactor.within(Dense(graph.to_array()))
 
-    def __call__(self, x: Floats) -> Floats:
-        self._improve(self._rates, self._scales, x, 0)
+    def __call__(self, count: int, x: Floats) -> Floats:
+        for _ in range(count):
+            self._improve(self._rates, self._scales, x, 0)
+            x /= x.mean()
         return x
 
     def _improve(self, rates: Floats, scales: Floats, x: Floats, depth: int) -> None:

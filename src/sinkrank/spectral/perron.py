@@ -28,12 +28,53 @@ def perron(
 ) -> Perron:
     """Return the largest eigenvalue of a nonnegative matrix, periodic or not, and its nonnegative eigenvector.
 
-    The Collatz-Wielandt ``bounds`` agree to ``tol``, and each entry of the vector is accurate to ``100 * tol``, both
-    relatively. With ``log=True``, ``A`` holds the logs of the entries. ``method`` is ``"auto"``, ``"power"`` (the plain
-    iteration), ``"squaring"`` or ``"smith"`` (max-balancing, then Noda's iteration). An easy matrix costs a few passes
-    over its entries, and a hard one a few eliminations. A reducible matrix with several such eigenvectors raises
-    ``NotUniqueError``.
+    Parameters
+    ----------
+    A : array-like, sparse matrix, frame, EdgeList or graph
+        A square matrix with no negative entry.
+    side : {"right", "left"}, default "right"
+        Whether ``A @ vector`` or ``vector @ A`` is a multiple of the vector.
+    tol : float, default 1e-12
+        The Collatz-Wielandt ``bounds`` on the root agree to this, and each entry of the vector is accurate to
+        ``100 * tol``, both relatively.
+    method : {"auto", "power", "squaring", "smith"}, default "auto"
+        ``"power"`` is the plain iteration, ``"squaring"`` squares the matrix until its columns agree, and ``"smith"``
+        is max-balancing followed by Noda's iteration. ``"auto"`` starts with power steps, and changes to Arnoldi's
+        method or Noda's iteration if they are slow.
+    log : bool, default False
+        Whether ``A`` holds the logs of the entries.
+    max_iter : int, optional
+        The most passes and solves to take.
 
+    Returns
+    -------
+    Perron
+        With ``value``, ``vector``, their logs, ``bounds``, ``iterations`` and ``labels``.
+
+    Raises
+    ------
+    InputError
+        If ``A`` is empty, is not square, or has an entry that is negative or not finite.
+    NotUniqueError
+        If ``A`` is reducible and has several such eigenvectors. It carries the strong ``components``.
+    ConvergenceError
+        If the accuracy is not reached. It carries the best ``result``.
+
+    See Also
+    --------
+    spectral_radius, stationary, pagerank
+
+    Notes
+    -----
+    An easy matrix costs a few passes over its entries, and a hard one a few eliminations.
+
+    References
+    ----------
+    Noda, Note on the computation of the maximal eigenvalue of a non-negative irreducible matrix, Numerische
+    Mathematik 17, 1971.
+
+    Examples
+    --------
     >>> perron([[1, 4], [1, 1]]).vector.round(6)
     array([0.666667, 0.333333])
     >>> round(perron([[0, 4], [1, 0]]).value, 9)
@@ -65,8 +106,26 @@ def perron(
 def spectral_radius(A: Any) -> float:
     """Return the largest modulus of an eigenvalue of any square nonnegative matrix, to 1e-12 relatively.
 
+    Parameters
+    ----------
+    A : array-like, sparse matrix, frame, EdgeList or graph
+        A square matrix with no negative entry. It may be reducible.
+
+    Returns
+    -------
+    float
+
+    Raises
+    ------
+    InputError
+        If ``A`` is not square, or has an entry that is negative or not finite.
+
+    Notes
+    -----
     It costs one search for strong components, and ``perron`` on those whose row sums leave them a chance.
 
+    Examples
+    --------
     >>> spectral_radius([[2, 5], [0, 3]])
     3.0
     """

@@ -34,10 +34,23 @@ FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much a
 
 @result
 class Perron(Labelled, entry="vector"):
-    """The Perron root and its nonnegative eigenvector, which sums to 1. The root is within ``bounds``.
+    """The Perron root and its nonnegative eigenvector.
 
-    ``labels`` are those of the input, if it was a frame.
+    Attributes
+    ----------
+    value, log_value : float
+        The root, and its log, which is right even where the root is beyond the range of float64.
+    vector, log_vector : ndarray
+        The eigenvector, which sums to 1, and its logs.
+    bounds : tuple of float
+        The Collatz-Wielandt bounds, between which the root lies.
+    iterations : int
+        The passes over the matrix and the solves with an elimination.
+    labels : tuple or None
+        The names of the nodes, if the input had any.
 
+    Examples
+    --------
     >>> from sinkrank import perron
     >>> found = perron([[1, 4], [1, 1]])
     >>> round(found.value, 9), found.vector.round(3).tolist()

@@ -23,7 +23,7 @@ class Stepper(Protocol):
         """Return the relative spread of the changes in the vector, and the spread of the probe."""
 
     def end_probe(self) -> None:
-        """Later steps need not carry the probe."""
+        """Later steps need not carry the probe, and must add up long sums with care."""
 
 
 def run_probed(stepper: Stepper, n: int, accuracy: float, patience: float, tol: float = math.inf) -> tuple[int, bool]:
@@ -41,9 +41,12 @@ def run_probed(stepper: Stepper, n: int, accuracy: float, patience: float, tol: 
         if slowest is None and excess <= 1:
             slowest, first_judged = HIDDEN ** (1 / steps), steps + WINDOW + 1
             stepper.end_probe()
+            # Where a plain sum of n terms could be too far off, two steps replace all the sums that were plain.
+            first_trusted = steps + 2 * (n * ROUNDING / 4 > accuracy)
         if slowest is not None:
             rate = max(slowest, min(change / previous, 0.99)) if change > 10 * ROUNDING and previous else slowest
             excess = max((SAFETY * max(change, ROUNDING) * rate / (1 - rate) + ROUNDING) / accuracy, change / tol)
+            excess = excess if steps >= first_trusted else max(excess, 2)
         if not 1 < excess < math.inf:
             return steps, excess <= 1 and change < math.inf
         excesses.append(excess)
