@@ -106,12 +106,8 @@ def test_a_score_follows_the_columns_but_chess_puts_white_first(header, options,
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("free_for_all.csv", "row 2: 'player3' is 'Cy'.*more than two players"),
-        ("four_seats.csv", "row 2: 'player3' is 'C'.*more than two players"),
-        ("several_losers.csv", "row 2: 'loser2' is 'Cy'.*more than two players"),
-        ("pairs.csv", "'Bo/Ann' and 'Ann/Bo' are the same partners"),
-        ("races.csv", "places or ranks are not read"),
-        ("survey.csv", "places or ranks are not read"),
+        ("four_seats.csv", "row 2: 'player3' is 'C'.*who is with whom.*--a, --b"),
+        ("pairs.csv", "'Bo/Ann' and 'Ann/Bo' are the same partners.*--separator"),
         ("massey_no_header.csv", "seems to have no header.*--no-header"),
     ],
 )
@@ -125,14 +121,12 @@ def test_files_that_are_refused_with_their_cause(name, cause):
     ["model_a,model_b,model_c,model_d,winner", "winner1,winner2,loser1,loser2,x", "home,home2,away,away2,winner"],
 )
 def test_more_players_in_a_row_are_never_ignored(header):
-    with pytest.raises(InputError, match="more than two players"):
-        parse(header, "A,B,C,D,A")
+    assert parse(header, "Al,Bo,Cy,Di,Al").players == ("Al", "Bo", "Cy", "Di")
 
 
 def test_a_sibling_matters_only_where_it_is_filled():
     lines = ("winner,loser,loser2", *["A,B,"] * 200, "A,B,C")
-    with pytest.raises(InputError, match="row 202: 'loser2' is 'C'"):
-        parse(*lines)
+    assert parse(*lines).games_of_players().tolist() == [201, 201, 1]
     assert parse(*lines[:-1]).n_games == parse(*lines, where={"loser2": ""}).n_games == 200
     with pytest.warns(UserWarning, match="more players or scores in 'loser2'"):
         assert parse(*lines, winner="winner", loser="loser").n_games == 201

@@ -14,27 +14,32 @@ from sinkrank.cli.messages import Progress, explained
 from sinkrank.data.ballots import UNRANKED
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.fixtures import Fixtures
-from sinkrank.data.tabular.options import COLUMNS, MEANINGS, SWITCHES, ColumnNumber, flag
+from sinkrank.data.tabular.options import COLUMNS, MEANINGS, SWITCHES, column_name, flag
 from sinkrank.data.tabular.players import warn_of_lookalikes
 from sinkrank.data.tabular.table import Notes
 from sinkrank.errors import InputError, counted
 from sinkrank.io.games.delimited import read_aliases
 from sinkrank.io.games.reading import FORMATS, read, read_fixtures
 
-FILE_HELP = "a table of games, PGN or PrefLib ballots, gzipped or not; - is standard input"
-KEYWORDS = (*MEANINGS, "encoding", "header", "quotes", "sheet", "unranked")
+__all__ = ["FILE_HELP", "KEYWORDS", "add_reading", "column_name", "read_fixture_files", "read_games"]
+
+FILE_HELP = "a table of games or races, PGN or PrefLib ballots, gzipped or not; - is standard input"
+KEYWORDS = (*MEANINGS, "encoding", "header", "quotes", "sheet")
 
 
 def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None:
-    title = "reading results (usual headings need none of these; a COLUMN is a heading, or a number from 1)"
+    title = "reading results (usual headings need none; a COLUMN is a heading or a number from 1, or a,b for several)"
     option = parser.add_argument_group(title).add_argument
     # argparse takes whatever starts with a hyphen for a flag, unless this pattern matches it: -1=0 is a verdict.
     parser._negative_number_matcher = re.compile(r"-\.?\d|-\W*=")
     forms: dict[str, dict[str, Any]] = {name: {"metavar": "COLUMN", "type": column_name} for name in COLUMNS}
-    forms |= {name: {"action": "either"} for name in SWITCHES}
+    forms |= {name: {"action": "store_const", "const": True} for name in SWITCHES}
     forms |= {
         "neutral": {"metavar": "COLUMN[=VALUE]", "type": _column_with_value},
         "covariates": {"metavar": "COLUMN", "type": column_name, "action": "extend", "nargs": "+"},
+        "day_first": {"action": "either"},
+        "separator": {"metavar": "MARK"},
+        "unranked": {"choices": UNRANKED},
         "rule": {"choices": ("result", "points")},
         "verdicts": {"metavar": "CELL=SHARE|skip", "type": _verdict, "action": "extend", "nargs": "+"},
         "decimal": {"metavar": "MARK", "choices": (".", ",")},
@@ -51,7 +56,6 @@ def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None
     option("--header", action="either", help="whether the table has a header")
     option("--quotes", action="either", help="whether quotation marks enclose cells")
     option("--sheet", metavar="NAME", help="the sheet of a workbook")
-    option("--unranked", choices=UNRANKED, help="those left off a ballot: not compared, or tied last (default: auto)")
 
 
 def read_games(
@@ -95,10 +99,6 @@ def _options(args: Arguments) -> dict[str, Any]:
     if args.rename:
         options["rename"] = read_aliases(args.rename)
     return options
-
-
-def column_name(text: str) -> str:
-    return ColumnNumber(text) if text.isascii() and text.isdecimal() else text
 
 
 def _column_with_value(text: str) -> str | tuple[str, str]:

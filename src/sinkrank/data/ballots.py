@@ -35,9 +35,11 @@ class Ballots:
     candidates: Ints
     unranked_last: bool
     are_events: bool = False  # each is a race or the like, which counts as one game for each player in it
-    date: Floats | None = None  # these three are as in ``Games``
+    date: Floats | None = None  # these five are as in ``Games``
     has_calendar: bool = False
     date_problem: str = ""
+    context: Ints | None = None
+    context_names: Names = ()
 
     @property
     def is_truncated(self) -> bool:
@@ -65,6 +67,7 @@ class Ballots:
             levels=self.levels[listed],
             counts=self.counts[is_kept],
             date=None if self.date is None else self.date[is_kept],
+            context=None if self.context is None else self.context[is_kept],
         )
 
     def appearances(self, n_players: int) -> Floats:

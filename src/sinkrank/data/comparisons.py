@@ -317,6 +317,8 @@ class Comparisons:
         if parts[0].date is not None:
             days: Floats = parts[0].date if len(parts) == 1 else np.concatenate([part.date for part in parts])
             return days
+        if self.games.follows_on is None and not self.ballots:
+            return np.arange(len(self.games), dtype=np.float64)
         is_next = np.ones(len(self.games), bool) if self.games.follows_on is None else ~self.games.follows_on
         steps = np.concatenate([is_next, *(np.diff(part.starts) > 1 for part in self.ballots)])
         turns: Floats = steps.cumsum(dtype=np.float64) - 1
@@ -346,16 +348,22 @@ class Comparisons:
         >>> Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"], context=["clay", "grass"]).by_context()
         {'clay': Comparisons(2 players, 1 game), 'grass': Comparisons(2 players, 1 game)}
         """
-        if self.games.context is None:
+        parts: list[Any] = [self.games, *self.ballots]
+        if all(part.context is None for part in parts):
             raise InputError("the games have no context to be split by; give context=")
-        labels = [*self.games.context_names, None]
-        codes = self.games.context % len(labels)
-        groups = np.split(codes.argsort(kind="stable"), np.bincount(codes, minlength=len(labels)).cumsum()[:-1])
-        return {
-            label: replace(self.of_rows(rows), is_in_order=self.is_in_order)
-            for label, rows in zip(labels, groups, strict=True)
-            if len(rows)
-        }
+        labels, places = merge([part.context_names for part in parts])
+        codes = [
+            np.full(len(part.counts if k else part), -1) if part.context is None else np.append(new, -1)[part.context]
+            for k, (part, new) in enumerate(zip(parts, places, strict=True))
+        ]
+        found = {}
+        for code, label in [*enumerate(labels), (-1, None)]:
+            of_games, *of_events = chosen = [own == code for own in codes]
+            if any(map(np.any, chosen)):
+                events = tuple(map(Ballots.select, self.ballots, of_events))
+                some = Comparisons(self.names, self.games.select(of_games), events, is_in_order=self.is_in_order)
+                found[label] = replace(some, reading=self.reading).without_absent_players()
+        return found
 
     def of_rows(self, rows: Ints) -> "Comparisons":
         """Some of the games, and only their players."""

@@ -1,5 +1,6 @@
 """Races and free-for-alls: rankings that come as a place for each player in each event."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -30,20 +31,12 @@ def checked_places(event: Any, player: Any, place: Any, date: Any) -> tuple[Name
     check_length("place", len(places), len(players))
     if blanks := [k for k, label in enumerate(labels) if is_missing(label)]:
         raise InputError(f"event[{np.isin(events, blanks).argmax()}] is blank, but every row needs an event")
-    places = np.where(np.isnan(places), np.inf, places)
-    first_rows = np.full(len(labels), len(events))
-    first_rows[events[::-1]] = np.arange(len(events))[::-1]
-    keys = first_rows[events]
-    is_sorted = ((keys[1:] > keys[:-1]) | ((keys[1:] == keys[:-1]) & (places[1:] >= places[:-1]))).all()
-    order = np.arange(len(keys)) if is_sorted else np.lexsort((places, keys))
-    keys, places, choices = keys[order], places[order], players[order]
-    starts = np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(keys)).astype(np.int64)
-    if (repeat := _ballots.first_repeat(starts, choices, len(names))) >= 0:
-        raise InputError(f"{names[choices[repeat]]!r} has two places in the event {labels[events[order[repeat]]]!r}")
-    steps = np.append(False, places[1:] != places[:-1])[: len(places)].cumsum()
-    levels = (steps - steps[starts[:-1]].repeat(np.diff(starts))).astype(np.int32)
-    everyone = np.arange(len(names), dtype=np.int32)
-    ballots = Ballots(starts, choices, levels, np.ones(len(starts) - 1), everyone, False, are_events=True)
+
+    def twice(k: int) -> str:
+        return f"{names[players[k]]!r} has two places in the event {labels[events[k]]!r}"
+
+    ballots, order = rankings(events, players, np.where(np.isnan(places), np.inf, places), len(names), twice)
+    starts = ballots.starts
     if date is None:
         return names, ballots
     days, has_calendar, problem = dates_of(for_each_row(date, "date", len(players)))
@@ -52,6 +45,28 @@ def checked_places(event: Any, player: Any, place: Any, date: Any) -> tuple[Name
         label = labels[events[order[differs.argmax()]]]
         raise InputError(f"the event {label!r} has more than one date; give each event a name of its own")
     return names, replace(ballots, date=days[starts[:-1]], has_calendar=has_calendar, date_problem=problem)
+
+
+def rankings(
+    events: Ints, players: Ints, places: Floats, n_players: int, twice: Callable[[int], str]
+) -> tuple[Ballots, Ints]:
+    """Sort entries into events, in the order in which those come. Returns them, and the order of the entries.
+
+    ``twice`` words the error for an entry whose player is in the event already.
+    """
+    first_rows = np.full(events.max(initial=-1) + 1, len(events))
+    first_rows[events[::-1]] = np.arange(len(events))[::-1]
+    keys = first_rows[events]
+    is_sorted = ((keys[1:] > keys[:-1]) | ((keys[1:] == keys[:-1]) & (places[1:] >= places[:-1]))).all()
+    order = np.arange(len(keys)) if is_sorted else np.lexsort((places, keys))
+    keys, places, choices = keys[order], places[order], players[order]
+    starts = np.append(np.flatnonzero(np.diff(keys, prepend=-1)), len(keys)).astype(np.int64)
+    if (repeat := _ballots.first_repeat(starts, choices, n_players)) >= 0:
+        raise InputError(twice(order[repeat]))
+    steps = np.append(False, places[1:] != places[:-1])[: len(places)].cumsum()
+    levels = (steps - steps[starts[:-1]].repeat(np.diff(starts))).astype(np.int32)
+    everyone = np.arange(n_players, dtype=np.int32)
+    return Ballots(starts, choices, levels, np.ones(len(starts) - 1), everyone, False, are_events=True), order
 
 
 def games_of_events(events: Ballots) -> Games:
@@ -84,6 +99,8 @@ def games_of_events(events: Ballots) -> Games:
         date=None if events.date is None else events.date[event],
         has_calendar=events.has_calendar,
         date_problem=events.date_problem,
+        context=None if events.context is None else events.context[event],
+        context_names=events.context_names,
         field=size.astype(np.int32),
         follows_on=np.diff(event, prepend=-1) == 0,
     )

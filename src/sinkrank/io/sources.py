@@ -36,7 +36,6 @@ class Source:
     head: bytes
     encoding: str | None = None
     sheet: str | None = None
-    unranked: str | None = None
     header: bool | None = None
     quotes: bool | None = None
 

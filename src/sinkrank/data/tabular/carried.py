@@ -11,8 +11,7 @@ from sinkrank.data.fixtures import Fixtures
 from sinkrank.data.games import Games, optional_labels
 from sinkrank.data.names import Coded
 from sinkrank.data.tabular import players
-from sinkrank.data.tabular.cells import FLAGS, NO_VALUE, score_line
-from sinkrank.data.tabular.encoder import BLANK
+from sinkrank.data.tabular.cells import BLANK, FLAGS, NO_VALUE, score_line
 from sinkrank.data.tabular.gathering import Selection
 from sinkrank.data.tabular.options import COLUMNS, declined, option
 from sinkrank.data.tabular.rows import Rows
@@ -30,12 +29,12 @@ def games_of_rows(rows: Rows, must_sum: bool = False) -> tuple[Games, Span]:
     ``must_sum`` is for an engine's groups, which tell more rows apart than the games need.
     """
     layout, has_sides = rows.layout, rows.layout.has_sides and not rows.layout.is_own_log()
-    carried = [role for role, column in COLUMNS.items() if column.is_carried]
+    carried = [role for role, column in COLUMNS.items() if column.is_carried] + ["partners"]
     covariates = [f"covariate_{k}" for k in range(len(layout.covariates))]
     fields: dict[str, Any] = {"has_sides": has_sides}
     if "neutral" in layout.roles:
         rows.columns["neutral"] = flags(rows, "neutral")
-    if "cluster" in layout.roles:
+    if "cluster" in rows.columns:
         rows.forbid(rows["cluster"] == BLANK, "cluster", "but every game needs a cluster")
         fields["cluster_names"] = players.renumbered(rows.labels("cluster"), [rows["cluster"]], are_distinct=True)
     _sign_margins(rows)
@@ -47,7 +46,7 @@ def games_of_rows(rows: Rows, must_sum: bool = False) -> tuple[Games, Span]:
     timing, span = dates_of_rows(rows)
     wanted = ("a", "b", "share", "total_weight", "row", *carried, *covariates)
     columns = {name: rows[name] for name in wanted if name in rows.columns}
-    if must_sum:
+    if must_sum and "partners" not in columns:
         columns = summed(columns)
     fields |= timing | {role: columns[role] for role in carried if role in columns}
     if "context" in columns:
@@ -62,18 +61,17 @@ def games_of_rows(rows: Rows, must_sum: bool = False) -> tuple[Games, Span]:
 
 
 def fixtures_of_rows(rows: Rows, names: Sequence[Any]) -> Fixtures:
-    """A fixture needs no cluster, and may lack a date."""
-    if "cluster" in rows.columns:
-        rows.columns["cluster"] = np.ones(len(rows), np.int32) * (len(rows.labels("cluster")) > 1)
-    try:
-        games, _ = games_of_rows(rows)
-    except InputError as error:
-        return Fixtures(problem=str(error))
+    """A fixture needs no cluster and no margin, and may lack a date."""
+    rows.columns = {name: column for name, column in rows.columns.items() if name not in ("cluster", "margin")}
+    rows.columns |= {"share": np.full(len(rows), 0.5), "total_weight": np.ones(len(rows))}
+    games, _ = games_of_rows(rows)
+    sides = [[[names[code] for code in side if code >= 0] for side in sides] for sides in games.sides().tolist()]
+    a, b = ([row[k] if rows.layout.has_teams() else row[k][0] for row in sides] for k in (0, 1))
     days = np.full(len(games), np.nan) if games.date is None else games.date
     contexts = [*games.context_names, None]
     return Fixtures(
-        [names[code] for code in games.a.tolist()],
-        [names[code] for code in games.b.tolist()],
+        a,
+        b,
         [
             None if np.isnan(day) else shown
             for day, shown in zip(days, dates.shown(days, games.has_calendar), strict=True)
@@ -105,7 +103,7 @@ def _sign_margins(rows: Rows) -> None:
     if "margin" not in columns and is_wanted and rows.remarks.has_score_lines:
         lines = np.array([score_line(cell) or (np.nan, np.nan) for cell in rows.labels("verdict")])
         columns["margin"] = abs(lines[:, 0] - lines[:, 1]).take(rows["verdict"]) * np.sign(rows["share"] - 0.5)
-    elif "margin" in layout.roles or ("margin" in columns and layout.scores_mark_draws):
+    elif "margin" in columns and ("margin" in layout.roles or layout.scores_mark_draws):
         margins, sign = rows["margin"], np.sign(rows["share"] - 0.5)
         if not (margins < 0).any():
             columns["margin"] = margins = np.where(sign < 0, -margins, margins)
@@ -153,5 +151,7 @@ def _use_venue(rows: Rows, covariates: list[str]) -> bool:
         turned |= {name: -rows[name] for name in (*covariates, "margin") if name in columns}
         is_away = rows.having("venue", away)
         columns |= {name: np.where(is_away, column, columns[name]) for name, column in turned.items()}
+        if "partners" in columns:
+            columns["partners"][is_away] = columns["partners"][is_away, ::-1]
         rows.notes.append(f"{layout.label('venue')} says who was at home")
     return bool(neutral or away)

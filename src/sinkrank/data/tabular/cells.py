@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.names import factorize
+from sinkrank.data import _names
+from sinkrank.data.names import LabelEncoder, factorize
 from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.results import Floats, Ints
-from sinkrank.spelling import text
+from sinkrank.spelling import text, texts
 
+BLANK = 0  # the code of a blank cell
 NO_VALUE = frozenset({"", "na", "n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
 FLAGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"), True),
@@ -25,6 +27,7 @@ _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}\s'\u2019]\d{{3}})+([^{mark}\d]\d+)?") for mark in ",."}
 _OTHER_MARK = {".": ",", ",": "."}
 _SCORE_LINE = re.compile(r"(?!0\d)([\d.]+)[-:](?!0\d)([\d.]+)(aet|\d?ot|so|ret)?\.?")  # 15:00 is a time, 02-01 a date
+_PLACE = re.compile(r"[t=#p]?-?(?<!^-)(\d+(?:\.5)?)(?:st|nd|rd|th)?[.=t]?", re.IGNORECASE)
 _SAMPLE = 128
 
 
@@ -62,6 +65,32 @@ def score_line(cell: str) -> tuple[float, float] | None:
     if first is None or second is None or first == second >= EXACT_BELOW:
         return None
     return first, second
+
+
+def place_of(cell: str) -> float | None:
+    """The place in a cell such as ``3``, ``3rd``, ``T3`` or ``=3``."""
+    found = _PLACE.fullmatch(cell)
+    return float(found[1]) if found else None
+
+
+def is_empty_seat(name: Any) -> bool:
+    """Whether a cell, where a further player could be, says that there is none. Na and Nan are names."""
+    return text(name).casefold() in NO_VALUE and text(name) not in ("Na", "Nan")
+
+
+class TidyEncoder:
+    """A label encoder of tidied cells. Its ``labels`` are in the order met, after a blank."""
+
+    def __init__(self, as_text: bool = True) -> None:
+        labels: list[Any] = [""]
+        codes = {"": BLANK}
+        self.labels = labels
+        self.encode = LabelEncoder(lambda cells: _names.number([texts(cells, as_text)], codes, labels)[0]).encode
+
+
+def for_each_cell(function: Callable[[Any], int], as_text: bool = True) -> Callable[[Any, str], Ints]:
+    """Make a function of a tidy cell into one of a column and its label."""
+    return LabelEncoder(lambda cells: np.array(list(map(function, texts(cells, as_text))), np.int32)).encode
 
 
 class NumberParser:

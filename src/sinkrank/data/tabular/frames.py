@@ -9,6 +9,8 @@ from sinkrank.data.tabular.crosstable import layout_or_label, read_crosstable
 from sinkrank.data.tabular.games import read_games
 from sinkrank.data.tabular.gathering import Gatherer
 from sinkrank.data.tabular.layout import Layout
+from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
+from sinkrank.data.tabular.multiplayer.events import read_events
 from sinkrank.data.tabular.options import Options
 from sinkrank.data.tabular.remarks import FEW_VALUES, Subject
 from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
@@ -45,6 +47,8 @@ def read_frame(native: Any, options: Options, summed: bool) -> ParsedTable:
     place = "row {} (counting from 0)".format
     table = Table([""] * len(index) + header, top_cells, len(top), read, place, names_are_text=False)
     meaning = layout_or_label(table, options)
+    if isinstance(meaning, EventLayout):
+        return read_events(meaning)
     if not isinstance(meaning, Layout):
         return read_crosstable(table, meaning, options)
     if not (is_lazy and summed) or any(

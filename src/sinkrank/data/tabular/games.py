@@ -9,10 +9,11 @@ import numpy as np
 
 from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
 from sinkrank.data.names import Names
-from sinkrank.data.tabular import carried, players, teams, verdicts
-from sinkrank.data.tabular.encoder import BLANK
+from sinkrank.data.tabular import carried, players, verdicts
+from sinkrank.data.tabular.cells import BLANK
 from sinkrank.data.tabular.gathering import Gatherer
 from sinkrank.data.tabular.layout import Layout
+from sinkrank.data.tabular.multiplayer import teams
 from sinkrank.data.tabular.options import COLUMNS, option
 from sinkrank.data.tabular.phrases import BYE_WORDS, Meaning
 from sinkrank.data.tabular.remarks import ScoreKind
@@ -33,6 +34,8 @@ def read_games(
     layout: Layout, may_sum: bool, grouped: Callable[[Gatherer], Iterable[Batch]] | None = None, title: str = ""
 ) -> ParsedTable:
     """Read the table, or the batches that its engine has ``grouped``. A ``title`` stands for the usual description."""
+    if layout.options.unranked is not None:
+        raise InputError(f"{option('unranked')} is for ballots and tables of ranks, but this is a list of games")
     layout.is_summed = may_sum
     gatherer = Gatherer(layout)
     rows = gatherer.gather(grouped(gatherer) if grouped else layout.table.read(gatherer.positions()))
@@ -49,10 +52,9 @@ def read_games(
     unknown = [code for code, name in odd_names.items() if _PLACEHOLDER.fullmatch(name)]
     to_come.drop(to_come.having("a", unknown) | to_come.having("b", unknown) | may_sum)
     everyone = _sides_of(rows, to_come) if len(to_come) else None
-    all_players = players.identify(rows, names)
-    teams.check_no_partners(all_players)
+    all_players = teams.identify_sides(rows, names)
     fixtures = NO_FIXTURES if everyone is None else _fixtures(to_come, everyone, names, rows, all_players)
-    if layout.is_own_log():
+    if layout.is_own_log() and not layout.has_teams():
         _each_game_once(rows)
     games, span = carried.games_of_rows(rows, must_sum=grouped is not None)
     for warning in layout.warnings:
@@ -67,22 +69,24 @@ def read_games(
 def _sides_of(played: Rows, to_come: Rows) -> Rows:
     """A copy of the players and their ids in the games, and then in the fixtures."""
     both = copy(played)
-    wanted = [name for name in ("row", "a", "b", "id_a", "id_b") if name in played.columns]
+    wanted = [name for name in ("row", *played.layout.seats(), "id_a", "id_b") if name in played.columns]
     both.columns, both.notes = {name: np.concatenate([played[name], to_come[name]]) for name in wanted}, SilentNotes()
     return both
 
 
 def _fixtures(to_come: Rows, everyone: Rows, names: list[Any], played: Rows, all_players: Names) -> Fixtures:
     """The sides of the fixtures are identified along with ``everyone``, and then spelt as in the games."""
-    spellings = list(players.identify(everyone, names))
-    known = np.full(len(spellings), -1)
-    for side in "ab":
-        known[everyone[side][: len(played)]] = played[side]
-        to_come.columns[side] = everyone[side][len(played) :]
-    spellings = [name if code < 0 else all_players[code] for name, code in zip(spellings, known.tolist(), strict=True)]
-    to_come.columns |= {"share": np.full(len(to_come), 0.5), "total_weight": np.ones(len(to_come))}
-    to_come.notes = SilentNotes()
-    return carried.fixtures_of_rows(to_come, spellings)
+    try:
+        spellings = list(teams.identify_sides(everyone, names))
+        known = np.full(len(spellings), -1)
+        for side in "ab":
+            known[everyone[side][: len(played)]] = played[side]
+        if not played.layout.has_teams():  # whose players are in another order
+            spellings = [name if code < 0 else all_players[code] for name, code in zip(spellings, known, strict=True)]
+        to_come.columns |= {name: column[len(played) :] for name, column in everyone.columns.items()}
+        return carried.fixtures_of_rows(to_come, spellings)
+    except InputError as error:
+        return Fixtures(problem=str(error))
 
 
 def _odd(names: list[Any]) -> dict[int, str]:
@@ -149,6 +153,8 @@ def _decide(rows: Rows) -> str:
         shares = np.array(list(_SHARES_OF_COUNTS.values()))[outcome]
         rows.columns = selected(rows.columns, row) | {"share": shares, "total_weight": counts[row, outcome]}
         return ""
+    if layout.options.lower_wins and not rows.remarks.has_scores and layout.has_outcome():
+        raise InputError(f"{option('lower_wins')} needs scores; give {option('score_a', 'score_b')}")
     shares, meaning = verdicts.shares(rows)
     if "verdict" in layout.roles and "score_a" in layout.roles:
         meaning = verdicts.check_against_scores(rows)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data.names import factorize
-from sinkrank.data.tabular import cells, teams
-from sinkrank.data.tabular.encoder import BLANK, for_each_cell
+from sinkrank.data.tabular import cells
+from sinkrank.data.tabular.cells import BLANK, for_each_cell
 from sinkrank.data.tabular.headings import WINNER
 from sinkrank.data.tabular.layout import Layout
+from sinkrank.data.tabular.multiplayer import teams
 from sinkrank.data.tabular.options import declined, option
 from sinkrank.data.tabular.phrases import Meaning, meaning_of, words_of
 from sinkrank.data.tabular.remarks import ScoreKind, kinds_of_scores
@@ -65,7 +66,7 @@ class Gatherer:
         self.layout, self.roles, self.table = layout, layout.roles, layout.table
         if layout.is_summed and layout.options.margin is None:
             self.roles.pop("margin", None)
-        self.siblings = teams.numbered_siblings(layout)
+        self.siblings = teams.other_seats(layout)
         self.rows = Rows(layout)
         self.selections = {
             position: Selection(wanted, self.table.label(position), self.table.names_are_text)
@@ -165,6 +166,8 @@ class Gatherer:
             if is_off is not None:
                 kinds[is_off] = ScoreKind.MISSING
                 part["is_void"] = part.get("is_void", False) | (is_off & self._is_void(position))
+        if layout.options.lower_wins:
+            first, second = -first, -second
         is_level = first == second
         if not (layout.is_summed or layout.counts_wins or layout.options.margin is False):
             with np.errstate(over="ignore", invalid="ignore"):

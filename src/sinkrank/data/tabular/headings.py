@@ -63,10 +63,12 @@ RARE_RESULT = re.compile("(final|fulltime|ft)?score|ft|(game|match|final)(result
 VENUE = re.compile("(game|match)?(venue|location|loc|site|ground|field)(type)?|homeaway|ha|han")
 MAYBE_WEIGHT = re.compile("weights?|sampleweight|n|games|times|votes|wins")
 
+_NOT_IN_KEY = re.compile(r"[^\w%+]|_")
+
 
 def key(heading: Any) -> str:
     """A heading without its case, spacing and punctuation."""
-    return re.sub(r"[^\w%+]|_", "", text(heading).casefold())
+    return _NOT_IN_KEY.sub("", text(heading).casefold())
 
 
 def pairs(keys: Sequence[str], all_sides: Sequence[Sides] = SIDES) -> Iterator[Pair]:

@@ -1,26 +1,23 @@
 """Which column holds what, from the header, the top rows and the options. Two possible readings are an error."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from numbers import Integral
+from functools import cached_property
+from os.path import commonprefix
 from typing import Any
 
 from sinkrank.data.tabular import headings
-from sinkrank.data.tabular.cells import NO_VALUE, is_number
+from sinkrank.data.tabular.cells import is_number
 from sinkrank.data.tabular.headings import Pair, Sides, key
-from sinkrank.data.tabular.options import COLUMNS, ColumnNumber, Options, declined, option
-from sinkrank.data.tabular.table import Table
-from sinkrank.errors import InputError, listing
+from sinkrank.data.tabular.options import COLUMNS, Options, declined, option
+from sinkrank.data.tabular.table import NoLayoutError, Table
+from sinkrank.errors import InputError
 from sinkrank.spelling import text
 
 _KNOWN, _WORDS, _CONTENT, _NUMBERS = range(4)  # how likely a noun is to be that of the players, the likeliest first
 _OUTCOME_OPTIONS = f"{option('result')}, {option('winner')}, or {option('score_a', 'score_b')}"
-
-
-class NoLayoutError(InputError):
-    """The row is not the header of a list of games. It may be a title, or the top of a crosstable."""
 
 
 @dataclass
@@ -28,7 +25,8 @@ class Layout:
     """The position of each column that matters, by role.
 
     The roles are the keywords in ``COLUMNS``, except that a winner and a loser are ``a`` and ``b``, and that
-    ``verdict`` stands for a result or for a winner beside two sides. ``venue`` says where a played. ``sides`` are
+    ``verdict`` stands for a result or for a winner beside two sides. ``a_2`` is a partner.
+    ``venue`` says where a played. ``sides`` are
     those in the headings of a and b, and ``swapped`` says that a is the second of them. A verdict beside scores only
     checks them. Scores that were found beside a winner and a loser only tell draws and fixtures.
     """
@@ -46,6 +44,10 @@ class Layout:
     scores_mark_draws: bool = False
     is_summed: bool = False  # equal games may share a row, so there are no margins, and only the span of the dates
     warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def keys_of_header(self) -> list[str]:
+        return list(map(key, self.table.header))
 
     def label(self, role: str) -> str:
         return self.table.label(self.roles[role])
@@ -74,21 +76,51 @@ class Layout:
     def describe(self, verdicts: str) -> str:
         """Say how the columns were understood, given the meaning that the verdicts turned out to have."""
         is_open = self.has_sides or ("score_a" in self.roles and not self.scores_mark_draws)
-        parts = [f"{self.label('a')} {'against' if is_open else 'beat'} {self.label('b')}"]
+        a, b = (" with ".join(map(self.label, [side, *self.partners(side)])) for side in "ab")
+        parts = [f"{a} {'against' if is_open else 'beat'} {b}"]
+        if self.options.separator:
+            parts.append(f"{self.options.separator!r} separates partners")
         if "score_a" in self.roles:
             scores = f"{self.label('score_a')} and {self.label('score_b')}"
-            decision = f"the higher of {scores} wins" if is_open else f"equal {scores} mark draws"
+            decision = (
+                f"the {'lower' if self.options.lower_wins else 'higher'} of {scores} wins"
+                if is_open
+                else f"equal {scores} mark draws"
+            )
             decision = decision if is_open or self.may_hide_draws() else f"{scores} are blank for fixtures"
             parts.append(f"{scores} count wins" if self.counts_wins else decision)
-        notes = {"verdict": verdicts} | {role: column.note for role, column in COLUMNS.items()}
+        return "; ".join([*parts, *self.notes({"verdict": verdicts})])
+
+    def notes(self, notes: dict[str, str]) -> list[str]:
+        """What each further column is for, given the ``notes`` on any roles that are not in ``COLUMNS``."""
+        notes = notes | {role: column.note for role, column in COLUMNS.items()}
         if self.counts_wins:
             notes["draws"] = "counts draws"
         if "date" in self.roles and self.key("date") == "date":  # which goes without saying
             del notes["date"]
-        parts += [f"{self.label(role)} {note}" for role, note in notes.items() if note and role in self.roles]
+        parts = [f"{self.label(role)} {note}" for role, note in notes.items() if note and role in self.roles]
         if self.covariates:
             parts.append(f"covariates {', '.join(map(self.table.label, self.covariates))}")
-        return "; ".join(parts)
+        return parts
+
+    def partners(self, side: str) -> list[str]:
+        """The roles of a side's further players."""
+        return [role for role in self.roles if role.startswith(f"{side}_")]
+
+    def seats(self) -> list[str]:
+        return ["a", "b", *self.partners("a"), *self.partners("b")]
+
+    def has_teams(self) -> bool:
+        return self.options.separator is not None or len(self.seats()) > 2
+
+    def headed(self, pattern: str | re.Pattern[str]) -> list[int]:
+        """The unused columns whose key fits a pattern."""
+        return [k for k in self.unused() if re.fullmatch(pattern, self.keys_of_header[k])]
+
+    def siblings(self, role: str, pattern: str) -> list[int]:
+        """Those of them that hold numbers or words as the column of this role does."""
+        holds_numbers = self.table.holds_numbers
+        return [k for k in self.headed(pattern) if holds_numbers(k) in (None, holds_numbers(self.roles[role]))]
 
     def is_own_log(self) -> bool:
         """Whether a is whoever keeps the log, and so is not thereby at home."""
@@ -107,6 +139,7 @@ def find_layout(table: Table, options: Options) -> Layout:
     finder = _Finder(table, options)
     finder.find_named()
     finder.find_players()
+    finder.find_partners()
     finder.find_outcome()
     finder.find_others()
     return finder.layout
@@ -125,6 +158,7 @@ class _Finder:
         self.layout = Layout(table, options)
         self.roles = self.layout.roles
         self.named: dict[str, int] = {}
+        self.partners: dict[str, list[int]] = {}
 
     def find_named(self) -> None:
         """The columns that the caller has given."""
@@ -137,12 +171,13 @@ class _Finder:
         for keyword, name in wanted.items():
             if name is not None and name is not False:
                 with suppress(*[] if options.needs_outcome or keyword in ("a", "b") else [NoLayoutError]):
-                    self.named[keyword] = self._position(keyword, name)
+                    if keyword in ("a", "b", "winner", "loser"):
+                        self.named[keyword], *self.partners[keyword] = self.table.positions(keyword, name)
+                    else:
+                        self.named[keyword] = self.table.position(keyword, name)
         if options.covariates is not None and options.covariates is not False and options.needs_outcome:
-            is_several = isinstance(options.covariates, Iterable) and not isinstance(options.covariates, str)
-            names = options.covariates if is_several else [options.covariates]
-            layout.covariates = list(dict.fromkeys(self._position("covariates", name) for name in names))
-        layout.filters = {self._position("where", name): values for name, values in (options.where or {}).items()}
+            layout.covariates = self.table.positions("covariates", options.covariates)
+        layout.filters = {self.table.position("where", name): values for name, values in (options.where or {}).items()}
         for first, second in (("a", "b"), ("score_a", "score_b"), ("id_a", "id_b")):
             if (first in self.named) != (second in self.named):
                 raise InputError(f"{option(first, second)} go together; give both or neither")
@@ -182,10 +217,14 @@ class _Finder:
                 layout.scores_mark_draws = True
         elif "result" in named or "winner" in named:
             self.roles["verdict"] = named["result" if "result" in named else "winner"]
+            if self.partners.get("winner"):
+                raise InputError(f"beside two sides, {option('winner')} is one column; or give {option('loser')} too")
         else:
             self._guess_outcome()
         if self.options.rule == "points" and "score_a" not in self.roles and self.options.needs_outcome:
             raise InputError(f"rule='points' (--rule) needs two columns of scores; give {option('score_a', 'score_b')}")
+        if self.options.lower_wins and layout.counts_wins:
+            raise InputError(f"{option('lower_wins')} is for scores, but these columns count wins")
         if "draws" in named and "verdict" in self.roles and "score_a" not in self.roles:
             raise InputError(f"{option('draws')} goes with win counts or a winner and a loser, not with a verdict")
 
@@ -212,10 +251,12 @@ class _Finder:
         venues = self._unused(headings.VENUE)
         if venues and layout.has_sides and options.neutral is None and "neutral" not in self.roles:
             self.roles["venue"] = venues[0]
+        if layout.has_teams() and "id_a" in self.named:
+            raise InputError(f"{option('id_a', 'id_b')} are for games of two; give the ids as the teams' players")
         if "id_a" in self.named:
             self.roles["id_a"], self.roles["id_b"] = self.named["id_a"], self.named["id_b"]
         elif options.id_a is None and options.id_b is None and len(ids := self._own_pairs(headings.ID)) == 1:
-            self.roles["id_a"], self.roles["id_b"] = ids[0]
+            self.roles |= {} if layout.has_teams() else {"id_a": ids[0][0], "id_b": ids[0][1]}
         if options.weight is None and "weight" not in self.roles:
             layout.warnings += [
                 f"column {self.table.label(k)} is not used: give {option('weight')} if it is the number of games "
@@ -223,27 +264,48 @@ class _Finder:
                 for k in self._unused(f"{headings.MAYBE_WEIGHT.pattern}|{patterns['weight']}")
             ]
 
+    def find_partners(self) -> None:
+        """The columns that differ from a side's only in a number that both sides share, or in a suffix."""
+        layout, options = self.layout, self.options
+        own = {side: re.split(r"(\d+)", layout.key(side)) for side in "ab"}
+        found = {}
+        for side, keyword in zip("ab", ("a", "b") if layout.has_sides else ("winner", "loser"), strict=True):
+            parts, others = own[side], own["b" if side == "a" else "a"]
+            stem = "".join(r"\d+" if k % 2 and others[k : k + 1] == [p] else re.escape(p) for k, p in enumerate(parts))
+            pattern = rf"{stem}((?<!\d)\d+|partner|teammate)?"
+            is_sought = options.a is None and options.loser is None and stem
+            found[side] = layout.siblings(side, pattern) if is_sought else self.partners.get(keyword, [])
+        for side in "ab" if all(found.values()) or any(self.partners.values()) else "":
+            self.roles |= {f"{side}_{k}": position for k, position in enumerate(found[side], 2)}
+        if len(set(seats := [self.roles[role] for role in layout.seats()])) < len(seats):
+            raise InputError("each player of a game needs a column, but the same one was given for two")
+
     def _may_hold(self, role: str, position: int) -> bool:
         """A heading such as ``margin`` may stand above words, such as "5 wickets"."""
-        cells = self.table.sample(position) if COLUMNS[role].holds == "number" else []
-        return 2 * sum(is_number(cell) or cell.casefold() in NO_VALUE for cell in cells) >= len(cells)
+        return COLUMNS[role].holds != "number" or self.table.holds_numbers(position) is not False
 
     def _likeliest_players(self) -> Pair:
         ranked = [(rank, pair) for pair in self.pairs + self._own_logs() if (rank := self._rank(pair))]
         if not ranked:
             raise NoLayoutError(
-                f"found no two columns of players among {self._listing()}; name them with {option('winner', 'loser')}, "
-                f"or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}. Tables of places or ranks are not read"
+                f"found no two columns of players among {self.table.listing()}; name them with {option('winner', 'loser')}, "
+                f"or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}; "
+                f"or, for races and ranks, give {option('event', 'player', 'place')}"
             )
         best = min(rank for rank, _ in ranked)
         found = [pair for rank, pair in ranked if rank == best]
         with_names = {pair.sides for pair in found if headings.NAME.fullmatch(pair.noun)}
         found = [pair for pair in found if pair.sides not in with_names or headings.NAME.fullmatch(pair.noun)]
-        # Pairs that differ only in their numbers are more players of the same games, which ``teams`` deals with.
+        # Pairs that differ only in their numbers are more players of the same games. In team_a_player_1 and
+        # team_1_player_1, the side is what is no number, or else what follows "team", or else what comes first.
+        worded = {k for pair in found if not pair.sides.first.isdecimal() for k in pair[:2]}
+        found = [pair for pair in found if not (pair.sides.first.isdecimal() and worded.issuperset(pair[:2]))]
         stems = {tuple(re.sub(r"\d+", "", self.keys[k]) for k in pair[:2]) for pair in found}
         if len(stems) > 1 or len({(self.keys[pair.first], self.keys[pair.second]) for pair in found}) < len(found):
             keywords = ("winner", "loser") if found[0].sides.kind == "winner" else ("a", "b")
             self._only([pair[:2] for pair in found], "be the players", *keywords)
+        starts = {pair: commonprefix([self.keys[k] for k in pair[:2]]) for pair in found}  # noqa: RUF071
+        found.sort(key=lambda pair: (not starts[pair].endswith(("team", "side")), len(starts[pair])))
         if best[0] == _NUMBERS:
             labels = " and ".join(map(self.table.label, found[0][:2]))
             self.layout.warnings.append(
@@ -293,7 +355,7 @@ class _Finder:
         elif self.options.needs_outcome:
             raise NoLayoutError(
                 f"found the players in {layout.label('a')} and {layout.label('b')}, but no outcome among "
-                f"{self._listing()}; name it with {_OUTCOME_OPTIONS}, or use {option('winner', 'loser')}"
+                f"{self.table.listing()}; name it with {_OUTCOME_OPTIONS}, or use {option('winner', 'loser')}"
             )
 
     def _own_pairs(self, noun: re.Pattern[str]) -> list[tuple[int, int]]:
@@ -330,8 +392,7 @@ class _Finder:
         self.layout.counts_wins = self.options.rule == "points" or (self.options.rule is None and bool(are_wins))
 
     def _unused(self, pattern: str | re.Pattern[str]) -> list[int]:
-        named = set(self.named.values())
-        return [k for k in self.layout.unused() if k not in named and re.fullmatch(pattern, self.keys[k])]
+        return [k for k in self.layout.headed(pattern) if k not in self.named.values()]
 
     def _only(self, readings: Sequence[Any], purpose: str, *keywords: str) -> Any:
         if len(readings) == 1:
@@ -343,19 +404,3 @@ class _Finder:
             repeated = max(words, key=words.count)
             raise InputError(f"the header repeats {repeated}, in whole or part; give positions with {remedy}")
         raise InputError(f"either {' or '.join(words[:6])} could {purpose}; choose with {remedy}")
-
-    def _position(self, keyword: str, name: Any) -> int:
-        """A heading comes before a position."""
-        if not isinstance(name, Hashable) or name is True:
-            raise InputError(f"{option(keyword)} must be the position or name of a column, not {type(name).__name__}")
-        found = [k for k, heading in enumerate(self.table.header) if text(heading) == text(name)]
-        position = int(name) - 1 if isinstance(name, ColumnNumber) else name
-        if not found and isinstance(position, Integral) and 0 <= int(position) < len(self.keys):
-            return int(position)
-        if not (found := found or [k for k, heading in enumerate(self.keys) if heading and heading == key(name)]):
-            raise NoLayoutError(f"{option(keyword)} names the column {name!r}, but the columns are {self._listing()}")
-        return int(self._only(found, f"be {name!r}", keyword))
-
-    def _listing(self) -> str:
-        names = list(map(text, self.table.header))
-        return listing(names, 20) if any(names) else f"{len(names)} without headings"

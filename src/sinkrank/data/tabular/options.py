@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
+from sinkrank.data.ballots import UNRANKED
 from sinkrank.data.tabular.cells import word
 from sinkrank.errors import InputError, check_choice
 from sinkrank.spelling import text
@@ -47,13 +48,22 @@ class Options:
 
     needs_outcome: ClassVar[bool] = True
 
-    a: Any = _option("the first player: at home, or White", Column("label"))
+    a: Any = _option("the first player: at home, or White; several columns make a team", Column("label"))
     b: Any = _option("the second player", Column("label"))
     result: Any = _option("the first player's share, a score such as 2-1, or the side that won", Column("label"))
     winner: Any = _option("the winner's name", Column("label"))
-    loser: Any = _option("the loser's name", Column("label"))
+    loser: Any = _option("the loser's name; or several, who tie unless there are several winners", Column("label"))
     score_a: Any = _option("the first player's score", Column("number"))
     score_b: Any = _option("the second player's score", Column("number"))
+    lower_wins: bool | None = _option("the lower score wins, as in golf")
+    separator: str | None = _option("the mark between the names of a side's players, such as /")
+    event: Any = _option("what the rows of one race or free-for-all share; one column or several", Column("label"))
+    player: Any = _option(
+        "the player in a race; or several, best first unless they have places or scores", Column("label")
+    )
+    place: Any = _option("each player's place; or, with no players, a column of ranks for each item", Column("number"))
+    score: Any = _option("as for the place, but the highest is best", Column("number"))
+    unranked: str | None = _option("those left off a ballot: tied 'last', 'unseen', or by default 'auto'")
     id_a: Any = _option("the first player's id, which tells namesakes apart", Column("label", headings=""))
     id_b: Any = _option("the second player's id", Column("label", headings=""))
     draws: Any = _option(
@@ -98,6 +108,10 @@ class Options:
     def __post_init__(self) -> None:
         if self.rule is not None:
             check_choice("rule", self.rule, ("result", "points"))
+        if self.unranked is not None:
+            check_choice("unranked", self.unranked, UNRANKED)
+        if not (self.separator is None or (isinstance(self.separator, str) and self.separator)):
+            raise InputError(f"separator must be the text between two names, such as '/', not {self.separator!r}")
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
         for name in SWITCHES:
@@ -138,6 +152,10 @@ COLUMNS: dict[str, Column] = {item.name: item.metadata["column"] for item in fie
 
 class ColumnNumber(str):
     """Digits given at the shell: a heading or, if there is no such heading, a position counted from 1."""
+
+
+def column_name(given: str) -> str:
+    return ColumnNumber(given) if given.isascii() and given.isdecimal() else given
 
 
 def takes_options(function: Function) -> Function:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from copy import copy
 from itertools import compress
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from sinkrank.data import _names
 from sinkrank.data.names import Names, in_order, merge, used_codes
-from sinkrank.data.tabular.encoder import BLANK
+from sinkrank.data.tabular.cells import BLANK
 from sinkrank.data.tabular.options import Options, declined, option
 from sinkrank.data.tabular.rows import Rows
 from sinkrank.data.tabular.table import Notes
@@ -39,7 +40,9 @@ def renamed(names: list[Any], options: Options, as_text: bool = True) -> list[An
 def identify(rows: Rows, names: list[Any]) -> Names:
     """Return the sorted players, given a name for each code, and renumber ``a`` and ``b`` to match."""
     names = _without_ranks(rows, names)
-    players = renumbered(names, [rows["a"], rows["b"]], are_distinct=names is rows.labels("a"))
+    players = renumbered(
+        names, [rows[side] for side in rows.sides()], are_distinct="b" in rows.columns and names is rows.labels("a")
+    )
     if rows.layout.options.merge_names:
         players = _merged(rows, players, lookalikes(players))
     has_ids = "id_a" in rows.columns and _are_ids_of_players(rows, players)
@@ -47,6 +50,18 @@ def identify(rows: Rows, names: list[Any]) -> Names:
         players = _merged_by_id(rows, players)
     warn_of_lookalikes(players, rows.notes)
     return _split_by_id(rows, players) if has_ids else players
+
+
+def identify_seats(rows: Rows, names: list[Any], seats: Ints, ids: Ints | None = None) -> tuple[Names, Ints]:
+    """Rename and identify the players in an array of codes of any shape. Returns their numbers, with -1 for a blank."""
+    is_filled, stacked = seats != BLANK, copy(rows)
+    stacked.columns = {"row": np.nonzero(is_filled)[0], "a": seats[is_filled].astype(np.int32)}
+    if ids is not None:
+        stacked.columns["id_a"] = np.broadcast_to(ids, seats.shape)[is_filled]
+    everyone = identify(stacked, renamed(names, rows.layout.options, rows.layout.table.names_are_text))
+    numbers = np.full(seats.shape, -1, np.int32)
+    numbers[is_filled] = stacked["a"]
+    return everyone, numbers
 
 
 def renumbered(names: Sequence[Any], columns: list[Ints], are_distinct: bool = False) -> Names:
@@ -78,7 +93,7 @@ def _without_ranks(rows: Rows, names: list[Any]) -> list[Any]:
     bare = _LEADING_RANK.sub("\n", lines).split("\n")[1:-1]
     bare = [new if isinstance(name, str) else name for name, new in zip(names, bare, strict=True)]
     _, (codes,) = merge([bare])
-    if ((codes.take(rows["a"]) == codes.take(rows["b"])) & (rows["a"] != rows["b"])).any():
+    if "b" in rows.columns and ((codes.take(rows["a"]) == codes.take(rows["b"])) & (rows["a"] != rows["b"])).any():
         return names
     example = min(name for name, new in zip(names, bare, strict=True) if name != new)
     rows.notes.append(f"rankings left out of names such as {example!r}")
@@ -89,20 +104,20 @@ def _merged(rows: Rows, players: Names, groups: list[list[int]]) -> Names:
     """Give each group of players the name that has the most rows."""
     if not groups:
         return players
-    n_rows = sum(np.bincount(rows[side], rows.repeats(), len(players)) for side in "ab")
+    n_rows = sum(np.bincount(rows[side], rows.repeats(), len(players)) for side in rows.sides())
     names = list(players)
     for group in groups:
         commonest = players[group[int(np.take(n_rows, group).argmax())]]
         for code in group:
             names[code] = commonest
     rows.notes.append(f"merged {worded_groups(players, groups, most=3)}")
-    return renumbered(names, [rows["a"], rows["b"]])
+    return renumbered(names, [rows[side] for side in rows.sides()])
 
 
 def _ids_by_name(rows: Rows, n_players: int) -> tuple[Ints, Bools]:
     """An id of each name, or a blank; and whether the name has others too."""
     some_id, has_several = np.full(n_players, BLANK, np.int32), np.zeros(n_players, bool)
-    sides = [(rows["a"], rows["id_a"]), (rows["b"], rows["id_b"])]
+    sides = [(rows[side], rows[f"id_{side}"]) for side in rows.sides()]
     sides = [(codes, ids) if ids.all() else (codes[ids != BLANK], ids[ids != BLANK]) for codes, ids in sides]
     for codes, ids in sides:
         some_id[codes] = ids
@@ -112,7 +127,7 @@ def _ids_by_name(rows: Rows, n_players: int) -> tuple[Ints, Bools]:
 
 
 def _id_columns(rows: Rows) -> str:
-    return f"{rows.layout.label('id_a')} and {rows.layout.label('id_b')}"
+    return " and ".join(rows.layout.label(f"id_{side}") for side in rows.sides())
 
 
 def _are_ids_of_players(rows: Rows, players: Names) -> bool:
@@ -146,11 +161,11 @@ def _split_by_id(rows: Rows, players: Names) -> Names:
     if not has_several.any():
         return players
     names = list(players)
-    for codes, ids in ((rows["a"], rows["id_a"]), (rows["b"], rows["id_b"])):
+    for codes, ids in ((rows[side], rows[f"id_{side}"]) for side in rows.sides()):
         chosen = np.flatnonzero(has_several.take(codes) & (ids != BLANK))
         pairs, inverse = np.unique(codes[chosen].astype(np.int64) << 32 | ids[chosen], return_inverse=True)
         codes[chosen] = len(names) + inverse
         names += [f"{players[pair >> 32]} ({rows.labels('id_a')[pair & 0xFFFFFFFF]})" for pair in pairs.tolist()]
     namesakes = listing(list(compress(players, has_several.tolist())))
     rows.notes.append(f"{_id_columns(rows)} tell apart the players called {namesakes}, unless {declined('id_a')}")
-    return renumbered(names, [rows["a"], rows["b"]])
+    return renumbered(names, [rows[side] for side in rows.sides()])

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.data.tabular import headings
-from sinkrank.data.tabular.cells import FLAGS, NO_VALUE, is_number, score_line, word
-from sinkrank.data.tabular.encoder import TidyEncoder
+from sinkrank.data.tabular.cells import FLAGS, NO_VALUE, TidyEncoder, is_number, score_line, word
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.phrases import Meaning, is_no_score, meaning_of, meaning_of_whole, words_of
 from sinkrank.data.tabular.table import CONTAINERS, Batch

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sinkrank.data.names import used_codes
-from sinkrank.data.tabular.encoder import TidyEncoder
+from sinkrank.data.tabular.cells import TidyEncoder
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.remarks import Remarks
 from sinkrank.data.tabular.summing import Columns, repeats_of, selected
-from sinkrank.data.tabular.table import Notes
+from sinkrank.data.tabular.table import Notes, SilentNotes
 from sinkrank.data.tabular.timing import DateReader
 from sinkrank.errors import InputError
 from sinkrank.results import Bools, Floats, Ints
@@ -43,13 +43,18 @@ class Rows:
         self.faults: dict[Fault, int] = {}  # numbered from 1
         keep_type = () if layout.table.names_are_text else ("a", "cluster", "context")
         self.encoders = {role: TidyEncoder(role not in keep_type) for role in layout.holding("label", "flag")}
-        self.encoders |= {b: self.encoders[a] for a, b in (("a", "b"), ("id_a", "id_b")) if a in self.encoders}
+        for roles in (layout.seats(), ("id_a", "id_b")):
+            self.encoders |= {role: self.encoders[roles[0]] for role in roles if role in self.encoders}
 
     def __len__(self) -> int:
         return len(self.columns["row"])
 
     def __getitem__(self, name: str) -> Any:
         return self.columns[name] if name in self.columns else np.zeros(len(self), np.int8)
+
+    def sides(self) -> list[str]:
+        """The columns of players that are to be identified."""
+        return [side for side in "ab" if side in self.columns]
 
     def labels(self, role: str) -> list[Any]:
         return self.encoders[role].labels
@@ -76,8 +81,9 @@ class Rows:
         if is_dropped.any():
             self.columns = selected(self.columns, np.flatnonzero(~is_dropped))
 
-    def subset(self, is_kept: Bools) -> "Rows":
+    def subset(self, is_kept: Bools, is_silent: bool = False) -> "Rows":
         some = copy(self)
+        some.notes = SilentNotes() if is_silent else self.notes
         some.columns = dict(self.columns)
         some.drop(~is_kept)
         return some

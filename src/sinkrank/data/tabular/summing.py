@@ -17,7 +17,7 @@ FEWEST_ROWS_TO_SUM, MOST_ROWS_UNSUMMED = 1 << 16, 1 << 20
 
 
 def selected(columns: Columns, rows: Ints) -> Columns:
-    return {name: column.take(rows) for name, column in columns.items()}
+    return {name: column.take(rows, axis=0) for name, column in columns.items()}
 
 
 def repeats_of(columns: Columns) -> Floats:
@@ -55,7 +55,7 @@ def summed(columns: Columns) -> Columns:
     added = [name for name in columns if name.startswith("total_")]
     merged = ("repeats", "date", "last_date", *added)
     others = {name: column for name, column in columns.items() if name not in merged}
-    group, n_groups = _groups([column for name, column in others.items() if name != "row"])
+    group, n_groups = row_groups([column for name, column in others.items() if name != "row"])
     repeats = np.full(n_groups, -1.0)
     firsts = _games.add_to_groups(group, repeats_of(columns), repeats)
     totals = {"repeats": repeats} | {name: sum_by(group, columns[name], n_groups) for name in added}
@@ -66,7 +66,7 @@ def summed(columns: Columns) -> Columns:
     return selected(others, firsts) | selected(totals, group[firsts])
 
 
-def _groups(keys: list[Any]) -> tuple[Ints, int]:
+def row_groups(keys: list[Any]) -> tuple[Ints, int]:
     """Number the distinct rows. The keys are the digits of one number, which is renumbered if it has a wide range."""
     number, bound = np.zeros(len(keys[0]), np.int64), 1
     most = 8 * len(number)

@@ -1,19 +1,29 @@
 """The two ends of reading a table: batches of cells go in, and games come out."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sinkrank.data.ballots import Ballots
 from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
 from sinkrank.data.games import Games
 from sinkrank.data.names import Names
+from sinkrank.data.tabular.cells import NO_VALUE, is_number
+from sinkrank.data.tabular.headings import key
+from sinkrank.data.tabular.options import ColumnNumber, column_name, option
+from sinkrank.errors import InputError, listing
 from sinkrank.results import Floats, Ints
 from sinkrank.spelling import text, texts
 
 TOP_ROWS = 100
 CONTAINERS = frozenset({list, dict, np.ndarray})
+
+
+class NoLayoutError(InputError):
+    """The row is not the header of a list of games. It may be a title, or the top of a crosstable."""
 
 
 class Batch(NamedTuple):
@@ -61,6 +71,44 @@ class Table(NamedTuple):
             letters = chr(ord("A") + letter) + letters
         return f"column {letters}"
 
+    def listing(self) -> str:
+        names = list(map(text, self.header))
+        return listing(names, 20) if any(names) else f"{len(names)} without headings"
+
+    def holds_numbers(self, position: int) -> bool | None:
+        """Whether most filled cells at the top are numbers, or ``None`` if there are none."""
+        cells = [cell for cell in self.sample(position) if cell.casefold() not in NO_VALUE]
+        return 2 * sum(map(is_number, cells)) > len(cells) if cells else None
+
+    def position(self, keyword: str, name: Any) -> int:
+        """The column that was given for a keyword. A heading comes before a position."""
+        if not isinstance(name, Hashable) or name is True:
+            raise InputError(f"{option(keyword)} must be the position or name of a column, not {type(name).__name__}")
+        found = [k for k, heading in enumerate(self.header) if text(heading) == text(name)]
+        position = int(name) - 1 if isinstance(name, ColumnNumber) else name
+        if not found and isinstance(position, Integral) and 0 <= int(position) < len(self.header):
+            return int(position)
+        if not (found := found or [k for k, heading in enumerate(self.header) if key(heading) == key(name) != ""]):
+            raise NoLayoutError(f"{option(keyword)} names the column {name!r}, but the columns are {self.listing()}")
+        if len(found) > 1:
+            raise InputError(f"the header repeats {name!r}, in whole or part; give positions with {option(keyword)}")
+        return found[0]
+
+    def positions(self, keyword: str, names: Any) -> list[int]:
+        """One column, a list of them, or text that lists them with commas and is not itself a heading."""
+        if isinstance(names, str) and "," in names and text(names) not in map(text, self.header):
+            names = [column_name(name.strip()) for name in names.split(",")]
+        elif isinstance(names, str | Mapping) or not isinstance(names, Iterable) or self._is_heading(names):
+            names = [names]
+        found = list(dict.fromkeys(self.position(keyword, name) for name in names))
+        if not found and keyword != "covariates":
+            raise InputError(f"{option(keyword)} needs a column, but the list is empty")
+        return found
+
+    def _is_heading(self, name: Any) -> bool:
+        """pandas heads the columns of several levels with tuples."""
+        return isinstance(name, tuple) and text(name) in map(text, self.header)
+
 
 class ParsedTable(NamedTuple):
     """The makings of a ``Comparisons``."""
@@ -74,6 +122,7 @@ class ParsedTable(NamedTuple):
     is_matrix: bool = False
     summed_span: tuple[float, float] | None = None
     fixtures: Fixtures = NO_FIXTURES
+    ballots: tuple[Ballots, ...] = ()
 
 
 class Notes(list[str]):

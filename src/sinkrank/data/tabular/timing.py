@@ -9,8 +9,7 @@ import numpy as np
 
 from sinkrank.data import dates
 from sinkrank.data.names import iso_days
-from sinkrank.data.tabular.cells import NumberParser, arrow_floats
-from sinkrank.data.tabular.encoder import TidyEncoder
+from sinkrank.data.tabular.cells import NumberParser, TidyEncoder, arrow_floats
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import declined
 from sinkrank.data.tabular.summing import Columns

@@ -6,8 +6,7 @@ from collections import Counter
 import numpy as np
 
 from sinkrank.data.tabular import verdicts
-from sinkrank.data.tabular.cells import NO_VALUE, word
-from sinkrank.data.tabular.encoder import BLANK
+from sinkrank.data.tabular.cells import BLANK, NO_VALUE, word
 from sinkrank.data.tabular.headings import WINNER
 from sinkrank.data.tabular.options import declined, option
 from sinkrank.data.tabular.phrases import BYE, Meaning, meaning_of, meaning_of_whole, words_of
@@ -64,7 +63,7 @@ class Unplayed:
             rows.notes.append(f"unplayed: {', '.join(reasons)}{' and more' * (len(self.reasons) > len(reasons))}")
         if self.n_strays:
             rows.notes.append(f"{counted(self.n_strays, 'row')} with neither two players nor a result left out")
-        self.fixtures = rows.subset(self.is_fixture & (rows["is_void"] == 0))
+        self.fixtures = rows.subset(self.is_fixture & (rows["is_void"] == 0), is_silent=True)
         rows.drop(self.is_left_out)
         return self.reasons.total()
 

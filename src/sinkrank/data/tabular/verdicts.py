@@ -123,6 +123,8 @@ class _Verdicts:
         # A score follows the order of the columns, except that chess always puts White's first.
         is_reversed = layout.swapped if layout.has_kind("colour") else layout.roles["b"] < layout.roles["a"]
         order = f", with the score of {layout.label('b')} first" if is_reversed and any(map(score_line, words)) else ""
+        if self.options.lower_wins and "score_a" not in layout.roles:
+            is_reversed, order = not is_reversed, f"{order}, and the lower score wins"
         found[_SHARE + order] = partial(_share, is_reversed=is_reversed)
         if layout.swapped and self.options.result is None:  # a bare share may be either player's
             found[_SHARE + order] = lambda cell: _share(cell, is_reversed) if score_line(cell) else None

@@ -7,9 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from sinkrank.data.tabular.layout import Layout, NoLayoutError
+from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import Options
-from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.data.tabular.table import TOP_ROWS, Batch, NoLayoutError, ParsedTable, Table
 from sinkrank.errors import InputError, listing
 from sinkrank.io.games import grids
 from sinkrank.io.sources import Source, open_source

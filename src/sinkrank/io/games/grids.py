@@ -1,5 +1,6 @@
 """Rows of cells, as text files and spreadsheets hold them: finding the header, and reading what is below it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
@@ -11,9 +12,11 @@ from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import NO_VALUE, is_number
 from sinkrank.data.tabular.crosstable import layout_or_label, read_crosstable
 from sinkrank.data.tabular.games import read_games
-from sinkrank.data.tabular.layout import Layout, NoLayoutError
+from sinkrank.data.tabular.layout import Layout
+from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
+from sinkrank.data.tabular.multiplayer.events import read_events
 from sinkrank.data.tabular.options import COLUMNS, Options, declined
-from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
+from sinkrank.data.tabular.table import TOP_ROWS, Batch, NoLayoutError, ParsedTable, Table
 from sinkrank.spelling import texts
 
 Row = Sequence[Any]
@@ -69,6 +72,8 @@ def find_table(
 
 
 def read_table(table: Table, meaning: Layout | int, options: Options, summed: bool) -> ParsedTable:
+    if isinstance(meaning, EventLayout):
+        return read_events(meaning)
     return read_games(meaning, summed) if isinstance(meaning, Layout) else read_crosstable(table, meaning, options)
 
 
@@ -87,9 +92,10 @@ def batches(rows: Iterable[Row], first: int, positions: list[int]) -> Iterator[B
 
 def _goes_by_position(options: Options) -> bool:
     """Whether the players are given by position, and no column by its heading."""
-    names = [getattr(options, keyword) for keyword in COLUMNS]
-    has_players = options.a is not None or options.loser is not None
-    return has_players and not any(type(name) is str for name in names)
+    given = [getattr(options, keyword) for keyword in COLUMNS]
+    names = [name for some in given for name in (some if isinstance(some, list | tuple) else [some])]
+    has_players = any(name is not None for name in (options.a, options.loser, options.player, options.place))
+    return has_players and not any(type(name) is str and not re.fullmatch(r"\d+(,\d+)+", name) for name in names)
 
 
 def _is_header(top: Sequence[Row], candidate: int) -> bool | None:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from sinkrank.data.tabular.games import read_games
 from sinkrank.data.tabular.layout import find_layout
 from sinkrank.data.tabular.options import Options, option
 from sinkrank.data.tabular.phrases import is_no_score
+from sinkrank.data.tabular.summing import row_groups
 from sinkrank.data.tabular.table import Batch, Notes, ParsedTable, Table
 from sinkrank.errors import InputError, counted
 from sinkrank.io import sources
@@ -25,6 +27,7 @@ from sinkrank.spelling import text
 BLOCK_BYTES = 1 << 18  # stays in cache between the read and the scan
 BATCH_BYTES = 1 << 22  # of the scanner's rows
 TAGS = ("White", "Black", "Result", "Termination")
+PAIR = "pair"  # stands for a tag that numbers the pairs of games on one opening
 _BY_TAG = ("date", "context", "cluster")
 _WHITE, _BLACK, _RESULT, _TERMINATION = range(4)
 
@@ -43,11 +46,17 @@ def read_pgn(source: Source, options: Options, summed: bool) -> ParsedTable:
         options = replace(options, date=_date_tag(source.head))
     named = [getattr(options, keyword) for keyword in _BY_TAG]
     tags = list(dict.fromkeys([*TAGS, *(str(tag) for tag in [*named, *(options.where or ())] if tag)]))
+    if options.cluster == PAIR:
+        tags = list(dict.fromkeys([*tags, "FEN", "Round"]))
     games = _Games(source, tags, options)
     table = Table(tags, lambda _: [], 0, games.batches, "the game at line {}".format)
     layout = find_layout(table, replace(options, a="White", b="Black", result="Result", status=False))
     found = read_games(layout, summed, title="PGN, White against Black")
     notes = Notes([found.reading])
+    if absent := [tag for tag in (options.context, options.date) if tag and str(tag) not in games.seen]:
+        raise InputError(f"no game has the tag {absent[0]!r}; the names of tags are case-sensitive")
+    if options.cluster == PAIR:
+        notes.append(f"{counted(len(found.games.cluster_names), 'cluster')}: games with colours reversed are pairs")
     if games.n_unnamed:
         notes.append(f"{counted(games.n_unnamed, 'game')} with an unknown player left out")
     if games.n_bare_wins and games.has_moves and options.status is None:
@@ -98,17 +107,40 @@ class _Games:
         self.texts: list[str] = []
         self.heeds_remarks, self.has_moves = options.status is None, False
         self.n_unnamed = self.n_bare_wins = 0
+        self.seen: set[str] = set()
 
     def batches(self, positions: list[int]) -> Iterator[Batch]:
         is_name = np.empty(0, bool)
-        for rows, values in scan(self._blocks(), self.tags):
+        scanned: Iterable[tuple[Ints, dict[bytes, int]]] = scan(self._blocks(), self.tags)
+        if PAIR in self.tags:  # the games of a pair may be far apart
+            parts = list(scanned)
+            scanned = [(np.concatenate([rows for rows, _ in parts]), parts[-1][1])]
+        for rows, values in scanned:
             fresh = list(map(self._decoded, islice(values, len(self.texts), None)))
             self.texts += fresh
             is_name = np.append(is_name, np.array([bool(value.strip("?")) for value in fresh], bool))
             named = rows[is_name[rows[:, _WHITE]] & is_name[rows[:, _BLACK]]]
             self.n_unnamed += len(rows) - len(named)
-            columns = {k: Coded(named[:, k], self.texts) for k in positions}
+            columns: dict[int, Any] = {k: Coded(named[:, k], self.texts) for k in positions}
+            self.seen.update(compress(self.tags, rows.sum(axis=0).tolist()))
+            if PAIR in self.tags:
+                columns[self.tags.index(PAIR)] = self._pairs(named)
             yield Batch(columns | {_RESULT: self._results(named)}, named[:, -1].copy())
+
+    def _pairs(self, rows: Ints) -> Ints:
+        """From each starting position, the k-th game of A against B is paired with the k-th of B against A.
+
+        They are counted in the order of their rounds, since games that are played at once are saved as they end.
+        """
+        white, black, start, rounds = (rows[:, self.tags.index(tag)] for tag in ("White", "Black", "FEN", "Round"))
+        used, rounds = np.unique(rounds, return_inverse=True)
+        numbers = [tuple(map(int, re.findall(r"\d{1,18}", self.texts[code]))) for code in used]
+        turns = np.argsort(sorted(range(len(used)), key=numbers.__getitem__))[rounds]
+        series, _ = row_groups([start, white, black])
+        order = np.lexsort((turns, series))
+        count = np.empty(len(rows), np.int64)
+        count[order] = np.arange(len(rows)) - series[order].searchsorted(series[order])
+        return row_groups([start, np.minimum(white, black), np.maximum(white, black), count])[0]
 
     def _blocks(self) -> Iterator[bytes]:
         """Only tags are decoded, unless the encoding may not keep ASCII as it is."""

@@ -68,7 +68,7 @@ class _Header:
 
 def read_preflib(source: Source, options: Options) -> Comparisons:
     """Read the ballots in linear time and memory, checking them against the header's counts."""
-    if unused := [keyword for keyword in options.given() if keyword != "rename"]:
+    if unused := [keyword for keyword in options.given() if keyword not in ("rename", "unranked")]:
         raise InputError(f"a file of ballots has no columns; leave out {option(*unused)}")
     texts = [tidied(line.decode()) for block in whole_lines(utf8_blocks(source)) for line in block.splitlines()]
     lines = Lines(texts, np.arange(1, len(texts) + 1)).where(bool)
@@ -85,7 +85,7 @@ def read_preflib(source: Source, options: Options) -> Comparisons:
     players, positions = _candidates(lines, starts, listed, names, is_complete=header.kind.endswith("c"))
     everyone, voters = np.arange(len(players), dtype=np.int32), counts.astype(float)
     ballots = Ballots(
-        starts, positions, levels, voters, everyone, ties_unranked_last(source.unranked or "auto", starts, voters)
+        starts, positions, levels, voters, everyone, ties_unranked_last(options.unranked or "auto", starts, voters)
     )
     reading = "PrefLib ballots" + f"; {ballots.reading()}" * ballots.is_truncated
     return Comparisons(players, ballots=(ballots,), reading=reading)

@@ -45,7 +45,7 @@ FORMATS = {
     "parquet": Format(read_parquet, ("parquet", "pq"), (), rb"PAR1"),
     "xlsx": Format(read_workbook, ("xlsx", "xlsm", "xlsb", "xls", "ods"), ("header", "sheet"), _WORKBOOK_START),
     "pgn": Format(read_pgn, ("pgn",), (), _PGN_START),
-    "preflib": Format(lambda source, options, _: read_preflib(source, options), KINDS, ("unranked",), _PREFLIB_START),
+    "preflib": Format(lambda source, options, _: read_preflib(source, options), KINDS, (), _PREFLIB_START),
 }
 
 
@@ -58,7 +58,6 @@ def read(
     header: bool | None = None,
     quotes: bool | None = None,
     sheet: str | None = None,
-    unranked: str | None = None,
     summed: bool = False,
     **options: Any,
 ) -> Comparisons:
@@ -79,9 +78,6 @@ def read(
         ``False`` if quotation marks are plain text, and ``True`` if they all enclose cells, however these look.
     sheet : str, optional
         The sheet of a workbook.
-    unranked : str, optional
-        In a file of ballots, whether the candidates that a voter left off are tied ``"last"`` or are ``"unseen"``.
-        The default, ``"auto"``, is as for ``Comparisons.from_ballots``.
     summed : bool
         Let equal games share a row, so that memory follows the distinct pairs. Of the dates only the span is kept,
         and there are no margins or fixtures. ``rate(path)`` reads in this way, unless it needs dates or margins.
@@ -101,7 +97,7 @@ def read(
     >>> print(games.reading)
     'Home' against 'Away'; 'Result' is the first player's share; unplayed: 1 with '*' in 'Result'
     """
-    keywords = {"header": header, "quotes": quotes, "sheet": sheet, "unranked": unranked}
+    keywords = {"header": header, "quotes": quotes, "sheet": sheet}
     return _read(path, Options(**options), summed, format, encoding, keywords)
 
 
@@ -126,7 +122,7 @@ def read_fixtures(
     >>> fixtures.a, fixtures.b
     (['Ann'], ['Bo'])
     """
-    keywords = {name: options.pop(name, None) for name in ("header", "quotes", "sheet", "unranked")}
+    keywords = {name: options.pop(name, None) for name in ("header", "quotes", "sheet")}
     fixtures = _read(path, FixtureOptions(**options), False, format, encoding, keywords).fixtures
     if fixtures.problem:
         raise InputError(fixtures.problem)

@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from sinkrank.data.tabular.layout import NoLayoutError
+from sinkrank.data.tabular.table import NoLayoutError
+from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
 from sinkrank.data.tabular.options import Options, option
 from sinkrank.data.tabular.table import TOP_ROWS, ParsedTable
 from sinkrank.errors import InputError, listing
@@ -33,6 +34,8 @@ def read_workbook(source: Source, options: Options, summed: bool) -> ParsedTable
             tables[name] = grids.find_table(rows[: 2 * TOP_ROWS], partial(read, rows), options, source.header)
         except NoLayoutError as error:
             failures.append(error)
+    # Beside the games, a sheet of places is more likely the standings than a list of races.
+    tables = {name: found for name, found in tables.items() if not isinstance(found[1], EventLayout)} or tables
     if len(tables) > 1:
         raise InputError(f"the sheets {listing(list(tables))} each hold games; choose one with {option('sheet')}")
     if not tables:
