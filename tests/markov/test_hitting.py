@@ -193,3 +193,8 @@ def test_the_command(tmp_path):
     assert "not a state" in refusal("hitting", ruin, "--target", 4)
     assert "share" in refusal("hitting", ruin, "--target", 3, "--avoid", "1-3")
     assert "--normalise" in refusal("hitting", TRIPS, "--target", "Uplands")
+
+
+def test_a_target_from_np_where():
+    P = [[0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0, 1]]
+    assert sr.hitting_times(P, np.where([False, False, True])).vector.tolist() == [6, 4, 0]

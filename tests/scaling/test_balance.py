@@ -306,3 +306,11 @@ def test_the_least_asymmetry_in_a_large_sparse_matrix_is_seen(rng, change):
     else:
         A[row, first] = np.nextafter(A[row, first], 2) if change == "last digit" else 0
     assert not validation.nonnegative(sparse.csr_array(A)).is_symmetric()
+
+
+def test_a_stray_entry_does_not_get_a_triangle_trimmed():
+    triangle = np.triu(np.ones((40, 40)))
+    triangle[30, 2] = 1
+    for A in triangle, sparse.csr_array(triangle):
+        with pytest.raises(sr.InputError, match="mirror it first"):
+            sr.balance(A, min_entries=10)

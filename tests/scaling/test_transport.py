@@ -208,6 +208,23 @@ def test_weights_are_matched_by_label():
     assert_array_equal(pickle.loads(pickle.dumps(found)).plan(), found.plan())
 
 
+def test_clouds_are_matched_by_label():
+    x = pd.DataFrame({"lat": [0.0, 1], "lon": [10.0, 11]}, index=["mill", "farm"])
+    y = x[["lon", "lat"]].set_axis(["town", "port"])
+    assert sr.sinkhorn_divergence(x, y, {"farm": 1, "mill": 9}, [9, 1], eps=0.01).value == pytest.approx(0, abs=1e-9)
+    found = sr.transport(sr.PointClouds(x, y), pd.Series({"farm": 0.9, "mill": 0.1}), [0.1, 0.9], eps=0.01)
+    assert_allclose(found.apply({"port": 100, "town": 0}), [0, 90], atol=1e-3)
+    assert_allclose(found.apply(y[::-1]), found.plan() @ y.to_numpy())
+    assert found.to_frame("pandas").name.tolist() == ["mill", "farm", "town", "port"]
+    with pytest.raises(sr.InputError, match="same labels"):
+        sr.PointClouds(x, y.rename(columns={"lat": "height"}))
+
+
+def test_a_huge_relax_is_balanced_transport():
+    M = [[1, 3, 4], [5, 2, 1]]
+    assert_allclose(sr.transport(M, eps=0.5, relax=1e18).plan(), sr.transport(M, eps=0.5).plan(), atol=1e-5)
+
+
 def test_not_converging_is_an_error(rng, monkeypatch):
     monkeypatch.setattr(entropic, "MOST_KEPT", 0)
     monkeypatch.setattr(entropic, "MOST_STEPS", 1)
@@ -226,6 +243,7 @@ def test_not_converging_is_an_error(rng, monkeypatch):
         (sparse.eye(2), {}, "M is sparse"),
         ([[0, 1]], {"eps": 0}, "eps must be a positive number"),
         ([[0, 1]], {"eps": 1e-200}, "use assignment"),
+        ([[[0, 1]]] * 9, {"eps": 1e16}, "rounding would bury"),
         ([[0, 1]], {"relax": -1}, "relax must be a positive number"),
         ([[0, 1]], {"a": [1], "b": [1, 1]}, "a totals 1 and b totals 2"),
         ([[0, 1]], {"b": [2, -1]}, r"b\[1\] is -1"),

@@ -18,7 +18,9 @@ from sinkrank.results import Bools, Floats, Ints
 
 def state_mask(states: Any, n: int, labels: Names | None, name: str) -> Bools:
     """Mark one state, a collection of states, or those of a Boolean mask."""
-    if _is_one_state(states, labels):
+    if isinstance(states, tuple) and len(states) == 1 and isinstance(states[0], np.ndarray):  # from np.where
+        states = states[0]
+    elif _is_one_state(states, labels):
         states = [states]
     elif isinstance(states, Mapping):
         raise InputError(f"{name} must be a state, a list of states or a Boolean mask, not a dict")

@@ -6,6 +6,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, check_choice
 from sinkrank.matrix import validation
+from sinkrank.matrix.labels import Labels, labels_of, matching_order, series_labels
 from sinkrank.results import Floats, Ints
 from sinkrank.scaling.scores import Distances
 
@@ -20,7 +21,8 @@ class PointClouds:
     Parameters
     ----------
     x, y : array_like
-        A row of coordinates for each point, or one number for each point on a line. They are copied.
+        A row of coordinates for each point, or one number for each point on a line. They are copied. The coordinates
+        of two frames are matched by label, and their indexes label the points.
     metric : {"sqeuclidean", "euclidean", "cosine"}
         The squared distance, the distance, or 1 less the cosine of the angle.
 
@@ -37,10 +39,18 @@ class PointClouds:
 
     def __init__(self, x: Any, y: Any, metric: str = "sqeuclidean") -> None:
         check_choice("metric", metric, METRICS)
+        rows, cols = (series_labels(side) or (labels_of(side) or [None])[0] for side in (x, y))
+        order = None
+        if (of_x := labels_of(x)) and (of_y := labels_of(y)):
+            order = matching_order(of_y.cols, of_x.cols, "the columns of y", "those of x")
         given = [validation.real_array(side, name, keep_float32=True) for side, name in ((x, "x"), (y, "y"))]
+        given[1] = given[1] if order is None else given[1][:, order]
         self.metric, self.dtype = metric, np.result_type(*given)
         self.x, self.y = (_checked(side, name, metric) for side, name in zip(given, "xy", strict=True))
         self.shape, self._shape_of_x = (len(self.x), len(self.y)), given[0].shape
+        self.labels = (
+            Labels(rows or tuple(range(len(self.x))), cols or tuple(range(len(self.y)))) if rows or cols else None
+        )
         if self.x.shape[1] != self.y.shape[1]:
             raise InputError(f"the points of x have {self.x.shape[1]} coordinates, and those of y {self.y.shape[1]}")
         if len(self.x) * len(self.y) > MAX_PAIRS:
@@ -74,7 +84,7 @@ def _checked(points: Any, name: str, metric: str) -> Floats:
     copy: Floats = points.reshape(len(points), -1).astype(np.float64)
     if not (is_fine := abs(copy) < FARTHEST).all():
         row = int(is_fine.all(axis=1).argmin())
-        raise InputError(f"{name}[{row}] has the coordinate {copy[row][~is_fine[row]][0]}, but all must be finite")
+        raise InputError(f"{name}[{row}] has the coordinate {copy[row][~is_fine[row]][0]}; all must be within 1e100")
     if metric == "cosine" and not (lengths := _lengths(copy)).all():
         raise InputError(f"{name}[{lengths.argmin()}] is zero, so it has no angle for the cosine metric")
     return copy

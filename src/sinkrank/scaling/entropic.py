@@ -147,7 +147,8 @@ class Entropic:
         # With f = offset + log(row / a), row * (K col) = a exp(-s f) is row**(1 + s) = target / (K col).
         row_targets = (1 + s) * np.log(self._a) - s * self.offsets[0]
         col_targets = (1 + s) * np.log(self._b) - s * self.offsets[1]
-        return RelaxedMap(self.kernel, row_targets, col_targets, 1 / (1 + s), NEGLIGIBLE * self._b)
+        power = min(1 / (1 + s), math.nextafter(1, 0))
+        return RelaxedMap(self.kernel, row_targets, col_targets, power, NEGLIGIBLE * self._b)
 
     def _absorb_if_wide(self, limit: float) -> bool:
         rests = [np.log(self.row / self._a), np.log(self.col / self._b)]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sinkrank.errors import InputError
 from sinkrank.matrix import Dense, validation
-from sinkrank.matrix.labels import Labels
+from sinkrank.matrix.labels import Labels, in_order_of, labels_of, matching_order
 from sinkrank.results import Floats, Ints, Labelled, result
 from sinkrank.scaling.clouds import PointClouds
 from sinkrank.scaling.scores import Table
@@ -59,7 +59,7 @@ class Transport(Labelled, potential=("f", "g")):
         A bound on the relative error in each row's and column's sum.
     iterations : int
     labels : Labels or None
-        Those of the costs, if they were a frame.
+        Those of the costs or the points, if they had any.
 
     Examples
     --------
@@ -97,8 +97,14 @@ class Transport(Labelled, potential=("f", "g")):
     def apply(self, v: Any) -> Floats:
         """Return ``plan() @ v`` for a vector or a matrix, in one pass over the costs, without holding the plan.
 
-        ``apply(y) / a[:, None]`` is where each point of x is sent, on average.
+        ``apply(y) / a[:, None]`` is where each point of x is sent, on average. For a stack, ``v`` is shared, or has
+        the shape (count, n, k).
         """
+        cols = self.labels.cols if self.labels else None
+        v = in_order_of(v, cols, "v", "the columns of the plan")
+        if cols and (own := labels_of(v)):
+            order = matching_order(own.rows, cols, "the rows of v", "the columns of the plan")
+            v = v if order is None else np.asarray(v)[order]
         values, n = validation.real_array(v, "v"), self.g.shape[-1]
         is_for_each = values.ndim == 3 and self.f.ndim == 2 and len(values) == len(self.f)
         if values.shape[is_for_each : is_for_each + 1] != (n,) or values.ndim > 2 + is_for_each:

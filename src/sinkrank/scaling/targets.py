@@ -94,20 +94,23 @@ def _refuse_triangle(matrix: Matrix) -> None:
     """One triangle of a symmetric matrix has thin first columns and last rows, and without those it may balance."""
     if is_triangle(matrix):
         raise InputError(
-            "A has entries on one side of its diagonal only, so leaving out thin rows and columns would cut off its "
+            "A has next to no entries on one side of its diagonal, so leaving out thin rows and columns would cut its "
             "corners; if this triangle is half of a symmetric matrix, mirror it first, or read it with symmetric=True"
         )
 
 
 def is_triangle(matrix: Matrix) -> bool:
-    """Whether a square matrix has entries on just one side of its diagonal."""
+    """Whether a square matrix has its entries on one side of its diagonal, but for a few strays."""
     if matrix.shape[0] != matrix.shape[1]:
         return False
     if isinstance(matrix, Dense):
         is_present = matrix.array != matrix.absent
-        return bool(np.triu(is_present, 1).any() != np.tril(is_present, -1).any())
-    rows = matrix.entry_rows()
-    return bool((rows < matrix.indices).any() != (rows > matrix.indices).any())
+        sides = np.triu(is_present, 1), np.tril(is_present, -1)
+    else:
+        rows = matrix.entry_rows()
+        sides = rows < matrix.indices, rows > matrix.indices
+    fewer, more = sorted(map(np.count_nonzero, sides))
+    return bool(100 * fewer < more)
 
 
 def _share(sums: Floats, count: int) -> float:

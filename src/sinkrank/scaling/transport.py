@@ -11,7 +11,7 @@ from sinkrank.errors import ConvergenceError, InputError, SinkrankError, counted
 from sinkrank.graph.structure.max_flow import scaling_blocks
 from sinkrank.linalg.options import MARGIN, check_tol
 from sinkrank.matrix import Dense, validation
-from sinkrank.matrix.labels import in_order_of, labels_of
+from sinkrank.matrix.labels import Labels, in_order_of, labels_of
 from sinkrank.results import Floats, result
 from sinkrank.scaling.clouds import PointClouds
 from sinkrank.scaling.coarse import coarse_start
@@ -22,6 +22,7 @@ from sinkrank.scaling.stacks import AT_ONCE, solve_easy_members
 
 ROUGH_ENOUGH = 1e-4  # a tolerance at which every pass may be in single precision
 FAINT = 1e-10  # a share of its weight, below which a point's potential may rest on those of negligible points
+FAINTEST_COSTS = 1e-10  # over eps
 ROUNDING = 4e-15  # of a potential over eps
 
 
@@ -38,7 +39,7 @@ def transport(
         Nonnegative weights for the rows and the columns, with equal totals. By default they are even, with the other
         side's total or else 1. For a stack they may have a row for each matrix.
     eps : float
-        The regularisation, in the unit of the costs. Any positive number will do.
+        The regularisation, in the unit of the costs. It may be from 1e-12 to 1e10 times the largest.
     relax : float, optional
         Let the plan's sums differ from the weights, at a price of ``relax`` times the KL divergence of each.
     tol : float
@@ -75,13 +76,12 @@ def transport(
     """
     check_tol(tol)
     eps, relax = _positive(eps, "eps"), math.inf if relax in (None, math.inf) else _positive(relax, "relax")
-    if isinstance(M, PointClouds):
-        return _solved(M, *_weights(a, b, M.shape, relax, tol), eps, relax, tol)
     if validation.is_sparse(M):
         raise InputError("M is sparse, where an absent cost could mean 0 or no route; give an array, with inf for none")
-    labels = labels_of(M)
-    rows, cols = labels or (None, None)
-    a, b = in_order_of(a, rows, "a", "the rows of M"), in_order_of(b, cols, "b", "the columns of M")
+    labels = M.labels if isinstance(M, PointClouds) else labels_of(M)
+    a, b = _in_order(a, b, labels)
+    if isinstance(M, PointClouds):
+        return replace(_solved(M, *_weights(a, b, M.shape, relax, tol), eps, relax, tol), labels=labels)
     table = validation.real_array(M, "M", keep_float32=True)
     if table.ndim not in (2, 3) or not table.size:
         raise InputError(f"M must be a matrix of costs, a stack of them or PointClouds, but its shape is {table.shape}")
@@ -152,13 +152,13 @@ def sinkhorn_divergence(
     """
     check_tol(tol)
     clouds, eps = PointClouds(x, y, metric), _positive(eps, "eps")
-    a, b = _weights(a, b, clouds.shape, math.inf, tol)
+    a, b = _weights(*_in_order(a, b, clouds.labels), clouds.shape, math.inf, tol)
     between = _solved(clouds, a, b, eps, math.inf, tol)
     of_x, of_y = (
         _solved(PointClouds(side, side, metric), weights, weights, eps, math.inf, tol, is_symmetric=True)
         for side, weights in ((x, a), (y, b))
     )
-    return Divergence(between.value - (of_x.value + of_y.value) / 2, between, of_x)
+    return Divergence(between.value - (of_x.value + of_y.value) / 2, replace(between, labels=clouds.labels), of_x)
 
 
 def _solved(
@@ -171,6 +171,10 @@ def _solved(
         raise InputError(
             f"eps={eps:g} is below {1 / validation.MAX_LOG:g} of the largest cost, where rounding would decide the"
             " plan; use assignment for an exact one, and inf to forbid a pair"
+        )
+    if 0 < max(-least, greatest) < FAINTEST_COSTS * eps:
+        raise InputError(
+            f"eps={eps:g} is over {1 / FAINTEST_COSTS:g} times the largest cost, which rounding would bury"
         )
     if isinstance(costs, CostTable) and costs.has_forbidden and not softness:
         scaling_blocks(Dense(costs.table, math.inf).take(np.flatnonzero(a), np.flatnonzero(b)), a[rows], b[cols])
@@ -258,18 +262,25 @@ def _of_stack(table: Any, a: Any, b: Any, eps: float, relax: float, tol: float) 
 def _solve_together(found: Transport, part: slice, table: Any, a: Floats, b: Floats, eps: float, tol: float) -> None:
     costs = table[part]
     with np.errstate(all="ignore"):
-        tol = _tol_for_value(tol, float(np.ptp(costs, axis=(1, 2)).min()), eps)
+        spreads = np.ptp(costs, axis=(1, 2))
+        tol = _tol_for_value(tol, float(spreads.min()), eps)
         kernels = np.exp(np.multiply(costs, -1 / eps, dtype=costs.dtype if tol >= ROUGH_ENOUGH else np.float64))
         row, col, log_row, log_col, residuals, steps = solve_easy_members(
             kernels, False, (a, b), MARGIN * tol, math.inf
         )
         # The least kernel entries that single precision holds in full are about exp(-87).
         residuals[kernels.min(axis=(1, 2)) < np.finfo(kernels.dtype).tiny] = np.inf
+        residuals[abs(costs[:, 0, 0]) + spreads < FAINTEST_COSTS * eps] = np.inf
         kernels *= costs
         cost = np.einsum("km,km->k", row, (kernels @ col.astype(kernels.dtype)[:, :, None])[:, :, 0])
         f, g = log_row - np.log(a), log_col - np.log(b)
         value = eps * _dual_value(f, g, a, b, 0)
     found._put(part, Transport(cost, value, eps * f, eps * g, residuals, steps, eps, costs, 0 * f, 0 * g, row, col))
+
+
+def _in_order(a: Any, b: Any, labels: Labels | None) -> tuple[Any, Any]:
+    rows, cols = labels or (None, None)
+    return in_order_of(a, rows, "a", "the rows of the plan"), in_order_of(b, cols, "b", "the columns of the plan")
 
 
 def _positive(value: Any, name: str) -> float:

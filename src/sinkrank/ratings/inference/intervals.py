@@ -254,6 +254,8 @@ def intervals_of(
     """See ``Ratings.intervals``."""
     if not (isinstance(level, Real) and 0 < level < 1):
         raise InputError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
+    if elo not in (True, False):
+        raise InputError(f"elo must be True or False, not {elo!r}; to place the scale, give anchor=(player, points)")
     check_whole("resamples", resamples, MIN_RESAMPLES)
     check_whole("seed", seed, 0)
     method, (player, placed_at), groups = _checked_method(ratings, method), anchor_of(ratings, anchor), ratings.groups
