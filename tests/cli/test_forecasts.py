@@ -69,6 +69,17 @@ def test_textbook_elo_from_last_year_s_list(tmp_path):
     assert "rating of 'B'" in refusal("track", path, "--initial", written(tmp_path, "A,1\nB,?\n", "list.csv"))
 
 
+def test_races_and_doubles(tmp_path):
+    races = written(tmp_path, "race,driver,place\nA,Ann,1\nA,Bo,2\nA,Cy,3\nB,Ann,1\nB,Cy,2\nB,Bo,3\n")
+    found = report("track", races, "--record")
+    assert [found["rows"][0][key] for key in ("player", "games", "wins", "losses")] == ["Ann", 2, 4, 0]
+    assert any("a ranking is a game against each other name" in note for note in found["notes"])
+    doubles = written(tmp_path, "team1,team2,score1,score2\nA/B,C/D,3,1\nA/C,B/D,2,0\nA/B,C/E,,\n")
+    (row,) = report("predict", doubles, "--separator", "/")["rows"]
+    expected = sr.track(sr.read(doubles, separator="/")).win_probability(["A", "B"], ["C", "E"], newcomers=True)
+    assert (row["opponent"], row["newcomer"], row["probability"]) == ("C + E", True, pytest.approx(expected))
+
+
 def test_whole_history():
     found, now = (
         report("track", LEAGUE, "--method", "whole-history", "--set", "drift=90"),

@@ -139,6 +139,8 @@ def evaluate(args: Arguments, progress: Progress) -> Report:
         Column("three_way_log_loss", three_way, found.three_way_log_loss.tolist(), ".4f"),
     ]
     notes = [*found.notes(), "A coin's log-loss is 0.6931; Error is the standard error of the gap Behind the best"]
+    if args.start is not None and games.ballots:
+        notes.append("An event is scored as games between its players, each of weight 3 / (k + 1) in a field of k")
     if args.start is None and games.span() is not None:
         notes.append("Later games helped to predict earlier ones; --start DATE scores true forecasts")
     facts = {"start": found.start, "folds": found.folds, "games": found.n_games, "unrated": found.n_unrated}

@@ -89,6 +89,12 @@ def records(board: Board, in_full: bool) -> list[Column]:
     return columns
 
 
+def record_notes(board: Board, in_full: bool) -> list[str]:
+    if not (in_full and board.has_rankings):
+        return []
+    return ["In the wins and losses, a ranking is a game against each other name in it"]
+
+
 def marks(is_provisional: Bools) -> Column:
     return Column("provisional", "Note" if is_provisional.any() else None, is_provisional.tolist(), format_provisional)
 

@@ -210,6 +210,7 @@ def _rated(games: Comparisons, reading: list[str], args: Arguments, progress: Pr
     board = Board(ratings, intervals, placing if has_elo else None, shows_confidence=args.confidence)
     board = board.narrowed(args.top, args.min_games, order)
     facts = facts_of(ratings) | ({} if intervals is None else {"intervals": _interval_facts(intervals)})
+    notes += leaderboards.record_notes(board, args.record)
     notes = [*(intervals or ratings).notes(), *reading, *notes, *board.omissions]
     return Rated(board, Report(notes, _columns(board, args.record), facts))
 

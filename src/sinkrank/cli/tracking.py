@@ -88,7 +88,7 @@ def track(args: Arguments, progress: Progress) -> Report:
         notes = [note + "; --all lists them" * note.startswith("Not ranked") for note in notes]
     told = ["Low and High bound a 95% interval"] * (board.intervals is not None)
     told += [] if board.earlier is None else [f"Change is since {board.since()}"]
-    notes += ["; ".join(told)] * bool(told)
+    notes += ["; ".join(told)] * bool(told) + leaderboards.record_notes(board, args.record)
     facts = {"method": args.method, "date": _date(board, now.time), **leaderboards.counts(now.comparisons)}
     facts["since"] = None if board.earlier is None else _date(board, board.earlier.time)
     facts["parameters"] = found.parameters if isinstance(found, Track) else {"drift": found.drift}
