@@ -364,3 +364,14 @@ def test_public_matrices(data, name, n_components, rank, n_blocks):
         assert n_blocks in (None, blocks.count)
         assert properties.is_fully_indecomposable(form) == (n_blocks == 1)
         assert components.is_strongly_connected(validation.pattern(form)) == (n_components == 1)
+
+
+@pytest.mark.parametrize("width", [1, 3, 12])
+def test_thinned_bands_need_several_phases_of_searches(width):
+    rng = np.random.default_rng(width)
+    for _ in range(60):
+        m, n = rng.integers(20, 400) + rng.integers(-5, 6, 2)
+        A = (abs(np.arange(m)[:, None] - np.arange(n)) <= width) & (
+            rng.random((m, n)) < rng.uniform(1, 3) / (width + 1)
+        )
+        check_matching(sparse.csr_array(A), max_matching(sparse.csr_array(A)))

@@ -1,8 +1,8 @@
 """Maximum matchings of adjacency lists, and the cover that proves one.
 
 Three methods are tried in turn, each from the matching that the last one left. A greedy pass settles patterns whose
-order gives a matching away. Depth-first searches with lookahead settle those whose augmenting paths are short, and
-stop as soon as they prove costly. Push-relabel finishes any.
+order gives a matching away. Depth-first searches with lookahead settle those whose augmenting paths are short or local,
+and stop as soon as they prove costly. Push-relabel finishes any.
 
 A mate is the index on the other side, or -1. A matching is maximum when no alternating path leads from an unmatched
 row to a free column.
@@ -11,6 +11,7 @@ Source of the searches: Pothen and Fan, Computing the block triangular form of a
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdlib cimport abs
 from libc.string cimport memset
 
 from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, borrow_zeros, lists_of
@@ -21,6 +22,10 @@ from sinkrank.matrix._native cimport check_signals, prefetch
 cdef enum:
     AHEAD = 8
     SPARE_WORK = 512
+    SAMPLES = 32
+    NEARBY = 64  # columns
+    LOCAL_PASSES = 4
+    FEW_STARTS = 16  # above this, a phase must settle two thirds of its rows to earn another
     USUAL_ROUNDS = 32  # of push-relabel
 
 
@@ -28,6 +33,9 @@ cdef struct Search:
     int32_t* path  # of rows
     int64_t* cursors  # the next entry to try in each of them
     int32_t* visited  # columns
+    uint8_t* is_crowded  # whether a row is known to have no free column
+    uint32_t number  # of the search in hand, from 1
+    uint32_t first_of_phase
     int64_t budget  # in entries read
 
 
@@ -99,67 +107,108 @@ cdef inline int32_t _first_free(Lists rows, const int32_t* col_mates, int32_t ro
     return NONE
 
 
-cdef inline bint _search_from(Matching* matching, Search* search, int32_t start) noexcept nogil:
-    """Search depth first from a row with no free column, and flip the path found. Returns False if the budget ran out.
+cdef inline bint _search_from(Matching* matching, Search* search, int32_t start, int step) noexcept nogil:
+    """Search depth first from a row with no free column, and flip any path found. Return whether the row is settled.
 
-    Here a column's label is 1 more than the last start to visit it. No later path can use the columns of a search that
-    fails, so they become UNREACHABLE. Such searches cost one pass in all, and are not charged to the budget.
+    Here a column's label is the number of the last search to visit it, and no phase visits a column twice. If a search
+    fails without meeting an earlier one, no later path can use its columns, so they become UNREACHABLE. Such searches
+    cost one pass in all, and are not charged to the budget. Rows are read in the direction of ``step``.
     """
     cdef Lists rows = matching.rows
     cdef uint32_t* labels = matching.labels
-    cdef Py_ssize_t k, stop, depth = 0, n_visited = 0
+    cdef Py_ssize_t k, stop, depth = 0, n_visited = 0, is_back = step < 0
+    cdef uint32_t first_of_phase = search.first_of_phase, number = search.number + 1
+    cdef bint was_blocked = False
     cdef int64_t work = 0
     cdef int32_t row, col
+    search.number = number
     search.path[0] = start
-    search.cursors[0] = rows.indptr[start]
+    search.cursors[0] = rows.indptr[start + is_back] - is_back
     while depth >= 0:
         k = search.cursors[depth]
-        stop = rows.indptr[search.path[depth] + 1]
-        while k < stop and labels[rows.indices[k]] > <uint32_t>start:
-            k += 1
+        stop = rows.indptr[search.path[depth] + 1 - is_back] - is_back
+        while k != stop and labels[rows.indices[k]] >= first_of_phase:
+            was_blocked |= labels[rows.indices[k]] < number
+            k += step
         if k == stop:
             depth -= 1
             continue
         col = rows.indices[k]
-        labels[col] = start + 1
+        labels[col] = number
         search.visited[n_visited] = col
         n_visited += 1
-        search.cursors[depth] = k + 1
+        search.cursors[depth] = k + step
         depth += 1
         row = search.path[depth] = matching.col_mates[col]
-        search.cursors[depth] = rows.indptr[row]
+        search.cursors[depth] = rows.indptr[row + is_back] - is_back
         work += 1 + rows.indptr[row + 1] - rows.indptr[row]
         if work > search.budget:
+            search.budget = -1
             return False
-        col = _first_free(rows, matching.col_mates, row)
-        if col != NONE:
-            flip_path(matching, search.path, depth, col)
-            search.budget -= work
-            return True
+        if not search.is_crowded[row]:
+            col = _first_free(rows, matching.col_mates, row)
+            if col != NONE:
+                flip_path(matching, search.path, depth, col)
+                search.budget -= work
+                return True
+            search.is_crowded[row] = True
+    if was_blocked:
+        search.budget -= work
+        return False
     for k in range(n_visited):
         labels[search.visited[k]] = UNREACHABLE
     return True
 
 
-cdef int _search_in_order(Matching* matching, Search* search, Py_ssize_t n_failed) except -1 nogil:
-    """Search from each unmatched row in turn. Return False if that gets costly."""
-    cdef Lists rows = matching.rows
-    cdef Py_ssize_t row
-    # Each search adds its share of three quarters of a pass, so a pattern that needs long ones is found out early.
-    cdef int64_t share = 3 * (rows.n + rows.indptr[rows.n]) // (4 * n_failed) + 1
-    search.budget = SPARE_WORK + rows.indptr[rows.n] // 64
-    for row in range(rows.n):
-        if row & POLL_MASK == POLL_MASK:
-            check_signals()
-        if matching.row_mates[row] == NONE and rows.indptr[row] < rows.indptr[row + 1]:
+cdef Py_ssize_t _list_unmatched(const Matching* matching, int32_t* starts) noexcept nogil:
+    cdef Py_ssize_t row, count = 0
+    for row in range(matching.rows.n):
+        starts[count] = row
+        count += matching.row_mates[row] == NONE and matching.rows.indptr[row] < matching.rows.indptr[row + 1]
+    return count
+
+
+cdef bint _has_locality(Lists rows) noexcept nogil:
+    """Whether, in a sample, most rows begin near where the row before does, as in meshes, circuits and bands."""
+    cdef Py_ssize_t sample, row, n_near = 0
+    for sample in range(SAMPLES if rows.n > 1 else 0):
+        row = (rows.n - 1) * sample // SAMPLES
+        if rows.indptr[row] < rows.indptr[row + 1] < rows.indptr[row + 2]:
+            n_near += abs(rows.indices[rows.indptr[row]] - rows.indices[rows.indptr[row + 1]]) <= NEARBY
+    return 2 * n_near > SAMPLES
+
+
+cdef int _search_in_phases(Matching* matching, Search* search, int32_t* starts) except -1 nogil:
+    """Search from each unmatched row, to and fro, until all are settled. Return False if that gets costly.
+
+    Without locality each step of a search waits on memory, as pushes do not. Each search is then a phase by itself,
+    and earns its share of most of a pass, so that a pattern that needs long ones is found out early.
+    """
+    cdef Py_ssize_t k, n_tried, count = _list_unmatched(matching, starts)
+    cdef int64_t size = matching.rows.n + matching.rows.indptr[matching.rows.n]
+    cdef bint is_local = _has_locality(matching.rows)
+    cdef int64_t share = 0 if is_local else 3 * size // (4 * count) + 1
+    cdef int step = 1
+    search.budget = SPARE_WORK + (LOCAL_PASSES * size if is_local else size // 64)
+    while count:
+        n_tried, count = count, 0
+        for k in range(n_tried):
+            if k & POLL_MASK == POLL_MASK:
+                check_signals()
+            if k == 0 or not is_local:
+                search.first_of_phase = search.number + 1
             search.budget += share
-            if not _search_from(matching, search, row):
+            starts[count] = starts[k]
+            count += not _search_from(matching, search, starts[k], step)
+            if search.budget < 0:
                 return False
+        if count > FEW_STARTS and 3 * count > n_tried:
+            return False
+        step = -step
     return True
 
 
-cdef int _complete(indptr, indices, Py_ssize_t n_cols, int32_t* row_mates, Py_ssize_t n_failed,
-                   Py_ssize_t n_rounds) except -1:
+cdef int _complete(indptr, indices, Py_ssize_t n_cols, int32_t* row_mates, Py_ssize_t n_rounds) except -1:
     """Make a greedy matching maximum."""
     cdef list memory = []
     cdef Matching matching = Matching(rows=lists_of(indptr, indices), n_cols=n_cols, row_mates=row_mates,
@@ -168,10 +217,13 @@ cdef int _complete(indptr, indices, Py_ssize_t n_cols, int32_t* row_mates, Py_ss
     cdef Py_ssize_t col, most_pairs = min(matching.rows.n, n_cols)
     cdef Search search = Search(path=<int32_t*>borrow(memory, most_pairs, sizeof(int32_t)),
                                 cursors=<int64_t*>borrow(memory, most_pairs, sizeof(int64_t)),
-                                visited=<int32_t*>borrow(memory, most_pairs, sizeof(int32_t)), budget=0)
+                                visited=<int32_t*>borrow(memory, most_pairs, sizeof(int32_t)),
+                                is_crowded=<uint8_t*>borrow_zeros(memory, matching.rows.n, sizeof(uint8_t)),
+                                number=0, first_of_phase=1, budget=0)
+    cdef int32_t* starts = <int32_t*>borrow(memory, matching.rows.n, sizeof(int32_t))
     with nogil:
         _invert(row_mates, matching.rows.n, matching.col_mates, n_cols)
-        if _search_in_order(&matching, &search, n_failed):
+        if _search_in_phases(&matching, &search, starts):
             return 0
         for col in range(n_cols):
             if matching.labels[col] != UNREACHABLE:
@@ -191,7 +243,7 @@ def match(indptr, indices, Py_ssize_t n_cols, Py_ssize_t n_rounds=USUAL_ROUNDS):
         if not _match_diagonal(rows, n_cols, row_mates):
             n_failed = _match_greedily(rows, n_cols, row_mates, is_taken)
     if n_failed:
-        _complete(indptr, indices, n_cols, row_mates, n_failed, n_rounds)
+        _complete(indptr, indices, n_cols, row_mates, n_rounds)
     return mates, _count_unmatched(row_mates, rows.n) == 0
 
 
