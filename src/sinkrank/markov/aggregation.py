@@ -15,8 +15,8 @@ import numpy as np
 
 from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration
+from sinkrank.linalg.iteration._relaxation import flows_between, inverse_outflows, relax, scale_groups
 from sinkrank.linalg.laplacian._clusters import aggregate
-from sinkrank.markov._relaxation import flows_between, inverse_outflows, relax, scale_groups
 from sinkrank.markov.chain import Chain
 from sinkrank.markov.state_reduction import by_elimination
 from sinkrank.matrix import Dense, Sparse

@@ -6,10 +6,10 @@ The methods are tried from the cheapest: plain steps, mixed steps, a cheap elimi
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
+from sinkrank.linalg.elimination._width import separator_width
 from sinkrank.linalg.elimination.factors import MAX_FLOPS, SymbolicFactor
 from sinkrank.linalg.memory import has_memory
 from sinkrank.linalg.wide import WideVector
-from sinkrank.markov._width import separator_width
 from sinkrank.markov.aggregation import by_aggregation
 from sinkrank.markov.chain import Chain
 from sinkrank.markov.mixing import by_mixed_steps, by_plain_steps

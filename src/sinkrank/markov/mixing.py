@@ -7,9 +7,9 @@ import numpy as np
 from sinkrank.linalg._vectors import white_noise
 from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration, Map
 from sinkrank.linalg.iteration._maps import PowerMap
+from sinkrank.linalg.iteration._relaxation import relax
 from sinkrank.linalg.iteration.probing import run_probed
 from sinkrank.markov._off_diagonal import dense_products
-from sinkrank.markov._relaxation import relax
 from sinkrank.markov._sweeps import ChainSweeps
 from sinkrank.markov.chain import Chain
 from sinkrank.matrix import Dense, Sparse

@@ -1,4 +1,4 @@
-"""The loops of a multilevel step. Row j of each matrix holds the rates *into* state j."""
+"""Gauss-Seidel sweeps and the other loops of a multilevel step. Row j of each matrix holds the rates *into* j."""
 
 import numpy as np
 
