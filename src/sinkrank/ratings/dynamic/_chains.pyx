@@ -6,7 +6,13 @@ The elimination keeps each node's total ground, and so never subtracts.
 
 import numpy as np
 
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t
+
+from sinkrank.matrix._native cimport chunk_start, parallel
+
+cdef enum:
+    PARTS = 16
 
 
 def pivots(const double[::1] springs, const double[::1] ground):
@@ -28,18 +34,40 @@ def pivots(const double[::1] springs, const double[::1] ground):
     return array[0], array[1]
 
 
-def solve(const double[::1] springs, const double[::1] reciprocals, const double[::1] b):
-    cdef Py_ssize_t k, n = b.shape[0]
-    array = np.empty(n)
-    cdef double[::1] x = array
+cdef struct Chains:
+    const double* springs
+    const double* reciprocals
+    const double* b
+    double* x
+    Py_ssize_t n
+
+
+cdef Py_ssize_t _first_of_part(const Chains* job, Py_ssize_t part) noexcept nogil:
+    """The parts are made of whole chains."""
+    cdef Py_ssize_t k = chunk_start(job.n, part, PARTS)
+    while 0 < k < job.n and job.springs[k - 1] != 0:
+        k += 1
+    return k
+
+
+cdef void _solve_part(void* context, ptrdiff_t part) noexcept nogil:
+    cdef Chains job = (<Chains*>context)[0]
+    cdef Py_ssize_t k, first = _first_of_part(&job, part), end = _first_of_part(&job, part + 1)
     cdef double carried = 0
+    for k in range(first, end):
+        job.x[k] = (job.b[k] + carried) * job.reciprocals[k]
+        carried = (job.b[k] + carried) * (job.springs[k] * job.reciprocals[k])
+    carried = 0
+    for k in range(end - 1, first - 1, -1):
+        job.x[k] = carried = job.x[k] + (job.springs[k] * job.reciprocals[k]) * carried
+
+
+def solve(const double[::1] springs, const double[::1] reciprocals, const double[::1] b):
+    array = np.empty(b.shape[0])
+    cdef double[::1] x = array
+    cdef Chains job = Chains(&springs[0], &reciprocals[0], &b[0], &x[0], b.shape[0])
     with nogil:
-        for k in range(n):
-            x[k] = (b[k] + carried) * reciprocals[k]
-            carried = (b[k] + carried) * (springs[k] * reciprocals[k])
-        carried = 0
-        for k in range(n - 1, -1, -1):
-            x[k] = carried = x[k] + (springs[k] * reciprocals[k]) * carried
+        parallel(_solve_part, &job, PARTS, 3.0 * job.n)
     return array
 
 

@@ -40,7 +40,7 @@ def elo(Pass along, *, double k, bint in_row_order):
                 fetch_ahead(&games, game)
                 games.log_odds[game] = _lead(&games, game)
             for game in range(games.starts[date], games.starts[date + 1]):
-                lead = _lead(&games, game) if in_row_order else games.log_odds[game]
+                lead = _lead(&games, game) if in_row_order and game > games.starts[date] else games.log_odds[game]
                 change = k * games.weights[game] * (games.results[game] - 1 / (1 + exp(-lead)))
                 for column in range(games.width):
                     skill = _player(&games, game, column)
