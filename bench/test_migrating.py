@@ -83,6 +83,30 @@ def test_pot(rng):
     assert ot.bregman.empirical_sinkhorn_divergence(x, y, reg) == pytest.approx(xy - (xx + yy) / 2, rel=1e-4)
 
 
+def test_ipfn(rng):
+    ipfn = pytest.importorskip("ipfn.ipfn").ipfn
+    seed, other = rng.random((2, 3, 4, 5))
+    ab, c = other.sum(axis=2), other.sum(axis=(0, 1))
+    theirs = ipfn(seed.copy(), [ab, c], [[0, 1], [2]], convergence_rate=1e-12, rate_tolerance=0).iteration()
+    assert_allclose(sr.rake(seed, {(0, 1): ab, 2: c}).table, theirs, rtol=1e-7)
+
+
+def test_networkx_and_igraph(rng):
+    nx, igraph = pytest.importorskip("networkx"), pytest.importorskip("igraph")
+    G, reset = nx.gnp_random_graph(30, 0.08, seed=0, directed=True), rng.random(30)
+    found = sr.pagerank(G, 0.7, dict(enumerate(reset)))
+    theirs = nx.pagerank(G, alpha=0.7, personalization=dict(enumerate(reset)), tol=1e-14)
+    assert_allclose(found.vector, [theirs[node] for node in found.labels], atol=1e-10)
+    g = igraph.Graph.from_networkx(G)
+    assert_allclose(sr.pagerank(g, 0.7, reset).vector, g.personalized_pagerank(damping=0.7, reset=reset), atol=1e-10)
+
+
+def test_lap(rng):
+    C = rng.random((20, 15))
+    mates = pytest.importorskip("lap").lapjv(C, extend_cost=True, cost_limit=0.1)[1]
+    assert_array_equal(tuple(sr.assignment(C, max_cost=0.1)), (np.flatnonzero(mates >= 0), mates[mates >= 0]))
+
+
 def test_scipy(rng):
     C = rng.random((30, 30))
     found = sr.assignment(C)
@@ -99,3 +123,4 @@ def test_scipy(rng):
     assert_allclose(sr.perron(C).vector, shares(vector[:, 0].real))
     P = C / C.sum(axis=1, keepdims=True)
     assert_allclose(sr.stationary(P).vector, shares(eigs(P.T, 1)[1][:, 0].real))
+    assert_allclose(sr.hitting_times(P, 0).vector[1:], np.linalg.solve(np.eye(29) - P[1:, 1:], np.ones(29)))

@@ -39,12 +39,12 @@ from sinkrank.ratings.rating import rate
 from sinkrank.ratings.result import Ratings
 from sinkrank.report.page import to_html
 from sinkrank.scaling.balance import Balance, balance
-from sinkrank.scaling.clouds import PointClouds
 from sinkrank.scaling.contacts import ContactWeights, balance_contacts
 from sinkrank.scaling.measures import contraction_ratio, hilbert_distance, kl_divergence, permanent_bounds
-from sinkrank.scaling.plans import Transport
 from sinkrank.scaling.raking import RakedTable, RakedWeights, rake
-from sinkrank.scaling.transport import Divergence, sinkhorn_divergence, transport
+from sinkrank.scaling.transport.clouds import PointClouds
+from sinkrank.scaling.transport.plans import Transport
+from sinkrank.scaling.transport.problem import Divergence, sinkhorn_divergence, transport
 from sinkrank.spectral.perron import perron, spectral_radius
 from sinkrank.spectral.problem import Perron
 

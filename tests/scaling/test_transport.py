@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 
 import sinkrank as sr
 from sinkrank.reference.transport import transport as by_reference
-from sinkrank.scaling import coarse, entropic
+from sinkrank.scaling import entropic
+from sinkrank.scaling.transport import coarse
 
 METRICS = ["sqeuclidean", "euclidean", "cosine"]
 

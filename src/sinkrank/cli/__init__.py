@@ -20,7 +20,8 @@ CLOSED_PIPE = 141  # as a shell reports SIGPIPE
 EXAMPLES = """examples:
   sinkrank rate examples/league.csv
   sinkrank rate games.pgn --intervals --top 10 --plot top.png
-  sinkrank balance contacts.mtx --min-entries 10 --scaled balanced.mtx
+  sinkrank track examples/football.csv -o board.html
+  sinkrank balance flows.mtx --scaled balanced.mtx
   sinkrank rate --help"""
 
 

@@ -56,6 +56,7 @@ def aggregate(const int64_t[::1] indptr, const int32_t[::1] indices, const doubl
 
 
 def total_by_aggregate(const int32_t[::1] labels, const double[::1] x, Py_ssize_t count):
+    """``sum_by`` for the inner loop: NumPy would widen and check the labels at every call."""
     array = np.zeros(count)
     cdef double[::1] totals = array
     cdef Py_ssize_t i

@@ -12,8 +12,8 @@ from sinkrank.errors import InputError
 from sinkrank.matrix import Dense, validation
 from sinkrank.matrix.labels import Labels, in_order_of, labels_of, matching_order
 from sinkrank.results import Floats, Ints, Labelled, result
-from sinkrank.scaling.clouds import PointClouds
 from sinkrank.scaling.scores import Table
+from sinkrank.scaling.transport.clouds import PointClouds
 
 BLOCK = 500_000  # entries of a plan that are made at a time
 EVERY = slice(None)

@@ -13,12 +13,12 @@ from sinkrank.linalg.options import MARGIN, check_tol
 from sinkrank.matrix import Dense, validation
 from sinkrank.matrix.labels import Labels, in_order_of, labels_of
 from sinkrank.results import Floats, result
-from sinkrank.scaling.clouds import PointClouds
-from sinkrank.scaling.coarse import coarse_start
 from sinkrank.scaling.entropic import Entropic, log_products
-from sinkrank.scaling.plans import Costs, CostTable, Transport, stacked
 from sinkrank.scaling.scores import Distances
 from sinkrank.scaling.stacks import AT_ONCE, solve_easy_members
+from sinkrank.scaling.transport.clouds import PointClouds
+from sinkrank.scaling.transport.coarse import coarse_start
+from sinkrank.scaling.transport.plans import Costs, CostTable, Transport, stacked
 
 ROUGH_ENOUGH = 1e-4  # a tolerance at which every pass may be in single precision
 FAINT = 1e-10  # a share of its weight, below which a point's potential may rest on those of negligible points
