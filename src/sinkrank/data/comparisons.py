@@ -8,31 +8,38 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data import _games, dates
-from sinkrank.data.ballots import Ballots, checked_ballots
-from sinkrank.data.events import checked_places, games_of_events
+from sinkrank.data import dates
+from sinkrank.data.ballots import Ballots
+from sinkrank.data.constructors import Constructors, in_range
+from sinkrank.data.events import games_of_events
 from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
-from sinkrank.data.games import NO_GAMES, Games, checked_games, games_of, with_scores
-from sinkrank.data.names import Names, merge, one_name_each, used_codes
-from sinkrank.data.tabular.frames import read_frame
-from sinkrank.data.tabular.options import Options, takes_options
-from sinkrank.data.tabular.table import ParsedTable
-from sinkrank.data.teams import checked_teams
-from sinkrank.errors import InputError, check_choice, counted
-from sinkrank.matrix import Sparse, validation
+from sinkrank.data.games import NO_GAMES, Games
+from sinkrank.data.names import Names, merge, used_codes
+from sinkrank.errors import InputError, counted
+from sinkrank.matrix import Sparse
 from sinkrank.matrix._operator import Operator
-from sinkrank.matrix.labels import by_nodes, check_same_rows
 from sinkrank.results import Floats, Ints, result, sum_by
 
 
 @result
-class Comparisons:
-    """Paired comparisons, in memory linear in their number. Build one with a ``from_`` method; join two with ``+``.
+class Comparisons(Constructors):
+    """Games, races and ballots, in memory linear in their number.
 
-    ``players`` holds the names, sorted unless they came with a matrix. ``self_games`` counts the games of a player
-    against themselves and ``unplayed`` the rows that had no result; both are left out. ``reading`` says how the
-    columns of a frame or a file were understood.
+    Build one with a ``from_`` method or with ``read``, and join two with ``+``.
 
+    Attributes
+    ----------
+    self_games : float
+        The games of a player against themselves, which are left out.
+    unplayed : int
+        The rows of a table that were no games, which are left out too.
+    fixtures : Fixtures
+        Those of them that are still to be played, as the lists ``a``, ``b``, ``date``, ``neutral`` and ``context``.
+    reading : str
+        How the columns of a frame or a file were understood.
+
+    Examples
+    --------
     >>> games = Comparisons.from_games(["Ann", "Ann"], ["Bo", "Cy"]) + Comparisons.from_games(["Cy"], ["Bo"], 0.5)
     >>> games
     Comparisons(3 players, 3 games)
@@ -50,185 +57,9 @@ class Comparisons:
     summed_span: tuple[float, float] | None = None  # of the dates of games that were summed
     fixtures: Fixtures = NO_FIXTURES
 
-    @classmethod
-    def from_games(
-        cls,
-        a: Any,
-        b: Any,
-        result: Any = 1.0,
-        *,
-        weight: Any = None,
-        cluster: Any = None,
-        neutral: Any = None,
-        covariates: Any = None,
-        date: Any = None,
-        margin: Any = None,
-        context: Any = None,
-    ) -> "Comparisons":
-        """One game a row, between any hashable names; ``result`` is a's share, from 0 to 1. Takes linear time.
-
-        A row of ``weight`` 3 counts as three games. Games with the same ``cluster`` (a prompt, a judge) are not
-        independent, which widens intervals. ``neutral`` marks games in which a has no advantage. ``covariates``
-        (a dict of columns, a frame or an array) are numbers that may favour a, for Bradley-Terry to fit.
-        ``date`` is a date, a timestamp, their spelling or a plain number. ``margin`` is a's lead in any unit, or NaN,
-        and ``context`` is a label such as a surface. Those three are for ratings over time.
-
-        >>> Comparisons.from_games(["Ann", "Ann", "Bo"], ["Bo", "Bo", "Ann"], [1, 0.5, 1]).matrix().toarray()
-        array([[0. , 1.5],
-               [1.5, 0. ]])
-        """
-        columns = {"weight": weight, "cluster": cluster, "neutral": neutral, "covariates": covariates}
-        return _without_self_games(*checked_games(a, b, result, **columns, date=date, margin=margin, context=context))
-
-    @classmethod
-    def from_scores(
-        cls,
-        a: Any,
-        b: Any,
-        score_a: Any,
-        score_b: Any,
-        rule: str = "result",
-        *,
-        weight: Any = None,
-        cluster: Any = None,
-        neutral: Any = None,
-        covariates: Any = None,
-        date: Any = None,
-        context: Any = None,
-    ) -> "Comparisons":
-        """The higher score wins the game or, with ``rule="points"``, each score counts wins. Takes linear time.
-
-        The difference of the scores is kept as the margin. The keywords are those of ``from_games``.
-
-        >>> Comparisons.from_scores(["Ann"], ["Bo"], [3], [1], rule="points")
-        Comparisons(2 players, 4 games)
-        """
-        check_choice("rule", rule, ("result", "points"))
-        check_same_rows({"a": a, "score_a": score_a, "score_b": score_b})
-        players, games = checked_games(
-            a,
-            b,
-            1.0,
-            weight=weight,
-            cluster=cluster,
-            neutral=neutral,
-            covariates=covariates,
-            date=date,
-            context=context,
-        )
-        return _without_self_games(players, with_scores(games, score_a, score_b, rule))
-
-    @classmethod
-    def from_teams(
-        cls,
-        a: Any,
-        b: Any,
-        result: Any = 1.0,
-        *,
-        weight: Any = None,
-        cluster: Any = None,
-        neutral: Any = None,
-        covariates: Any = None,
-        date: Any = None,
-        margin: Any = None,
-        context: Any = None,
-    ) -> "Comparisons":
-        """As ``from_games``, but a side is a list of names, and its strength is their sum. Takes linear time.
-
-        Sides may differ in size. They may also be the rows of a table, with blanks for empty places or, among integers,
-        negative numbers. A game with one player on both sides is left out and counted.
-
-        >>> Comparisons.from_teams([["Ann", "Bo"], ["Ann", "Cy"]], [["Cy", "Di"], ["Bo"]])
-        Comparisons(4 players, 2 games)
-        """
-        columns = {"weight": weight, "cluster": cluster, "neutral": neutral, "covariates": covariates}
-        return _without_self_games(*checked_teams(a, b, result, **columns, date=date, margin=margin, context=context))
-
-    @classmethod
-    def from_places(cls, event: Any, player: Any, place: Any, *, date: Any = None) -> "Comparisons":
-        """A row for each player in each race or free-for-all. The lower place is better, and equal places tie.
-
-        A place of NaN, for one who did not finish, is last. An event has one ``date``. It costs a sort of the rows.
-
-        >>> Comparisons.from_places(["May"] * 3 + ["June"] * 2, ["Ann", "Bo", "Cy", "Bo", "Ann"], [1, 2, 2, 1, 2])
-        Comparisons(3 players, 2 events)
-        """
-        names, events = checked_places(event, player, place, date)
-        return cls(names, ballots=(events,))
-
-    @classmethod
-    def from_matrix(cls, A: Any, players: Any = None) -> "Comparisons":
-        """``A[i, j]`` is what player i scored against j; dense or sparse. Takes time linear in the entries.
-
-        The diagonal counts for ``sinkhorn`` and ``keener`` only. The players default to a frame's labels, or else to
-        0, 1, 2 and so on.
-
-        >>> Comparisons.from_matrix([[0, 3], [1, 0]], ["Ann", "Bo"]).players
-        ('Ann', 'Bo')
-        """
-        A, labels = by_nodes(A, "A")
-        matrix = validation.nonnegative(A, square=True).to_sparse()
-        n, diagonal = matrix.shape[0], matrix.diagonal()
-        names = range(n) if players is None else one_name_each(players, n)
-        if labels is not None and (players is None or set(names) == set(labels)):
-            names = one_name_each(labels, n)
-        wins = matrix.where(matrix.entry_rows() != matrix.indices)  # a copy, even if there is no diagonal
-        games = games_of(wins)
-        made = cls(names, games, diagonal=diagonal if diagonal.any() else None, is_in_order=False, is_matrix=True)
-        vars(made)["_wins"] = _in_range(wins)  # the games are summed already
-        return made
-
-    @classmethod
-    def from_ballots(
-        cls, ballots: Any, counts: Any = None, unranked: str = "auto", *, players: Any = None
-    ) -> "Comparisons":
-        """Each ballot lists candidates, best first, and a set in it is a tie. Takes time linear in the pairs listed.
-
-        A candidate missing from a ballot is tied last with ``unranked="last"``, and compared with nobody there with
-        ``"unseen"``. The default is ``"last"`` for an election, which is where over 1% of the ballots have one name.
-        In a 2-D integer array, negative numbers pad short ballots. ``players`` adds candidates that no one listed.
-
-        >>> Comparisons.from_ballots([["A", {"B", "C"}], ["C", "A"]], counts=[4, 1]).matrix().toarray()
-        array([[0., 4., 4.],
-               [0., 0., 2.],
-               [1., 2., 0.]])
-        """
-        names, checked = checked_ballots(ballots, counts, unranked, players)
-        return cls(names, ballots=(checked,), reading=checked.reading())
-
-    @classmethod
-    @takes_options
-    def from_frame(cls, frame: Any, *, summed: bool = True, **options: Any) -> "Comparisons":
-        """Read a list of games or a crosstable from a data frame, in linear time.
-
-        A column is given by its heading or by its position from 0. Usual headings need no keyword, and ``False``
-        declines a column that its heading would bring in.
-
-        Parameters
-        ----------
-        frame
-            A pandas, Polars or Arrow frame, whose games keep their rows and their order; or a lazy frame.
-        summed : bool
-            Whether a lazy frame is summed in its own engine, so that only its table of pairs is collected.
-        **options
-
-        Returns
-        -------
-        Comparisons
-            Its ``reading`` says how the columns were understood and which rows were left out.
-
-        Examples
-        --------
-        >>> import pandas as pd
-        >>> frame = pd.DataFrame({"model_a": ["x", "y"], "model_b": ["y", "z"], "winner": ["model_b", "tie"]})
-        >>> print(Comparisons.from_frame(frame).reading)
-        'model_a' against 'model_b'; 'winner' says which side won (a or b)
-        """
-        return of_table(read_frame(frame, Options(**options), summed))
-
     @cached_property
     def players(self) -> Names:
-        """The names, as a tuple that is built on first use in linear time.
+        """The names, sorted unless they came with a matrix. The tuple is built on first use, in linear time.
 
         >>> Comparisons.from_games([3, 1], [2, 2]).players
         (1, 2, 3)
@@ -241,7 +72,7 @@ class Comparisons:
         wins = self.games.tally(n)
         for ballots in self.ballots:
             wins = wins + ballots.tally(n) if wins.size else ballots.tally(n)
-        return _in_range(wins)
+        return in_range(wins)
 
     @property
     def n_games(self) -> float:
@@ -278,16 +109,40 @@ class Comparisons:
         return self if len(others) == len(self.ballots) else replace(self, ballots=others)
 
     def matrix(self) -> Any:
-        """Return the results as a ``scipy.sparse.csr_array`` in which row beats column, in linear time.
+        """Sum the results by pair, in linear time.
 
+        Returns
+        -------
+        scipy.sparse.csr_array
+            Entry (i, j) is what ``players[i]`` scored against ``players[j]``. A draw is a half for each.
+
+        Examples
+        --------
         >>> Comparisons.from_games(["Ann"], ["Bo"], 0.75).matrix().toarray().tolist()
         [[0.0, 0.75], [0.25, 0.0]]
         """
         return (self._wins if self.diagonal is None else self._wins + Sparse.from_diagonal(self.diagonal)).to_scipy()
 
     def between(self, start: Any = None, stop: Any = None) -> "Comparisons":
-        """Return the games from ``start`` up to but not including ``stop``, and their players, in linear time.
+        """Choose the games of a period, in linear time.
 
+        Parameters
+        ----------
+        start, stop : date, str or number, optional
+            The first date that is included, and the first that is not. On a calendar, 2015 is that year's first day.
+
+        Returns
+        -------
+        Comparisons
+            Those games and their players.
+
+        Raises
+        ------
+        InputError
+            If the games have no order, or one of their dates could not be read.
+
+        Examples
+        --------
         >>> games = Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"], date=["2023-12-31", "2024-01-01"])
         >>> games.between("2024-01-01").players
         ('Bo', 'Cy')
@@ -343,8 +198,20 @@ class Comparisons:
         return Comparisons(self.names, self.games.select(of_games), tuple(map(Ballots.select, self.ballots, of_events)))
 
     def by_context(self) -> dict[Any, "Comparisons"]:
-        """Split the games by their ``context``, in the order of its labels. Games without one come last, under None.
+        """Split the games by their ``context``, in a pass over them for each label.
 
+        Returns
+        -------
+        dict
+            From each label, in order, to its games and their players. Games without one come last, under ``None``.
+
+        Raises
+        ------
+        InputError
+            If no context was given.
+
+        Examples
+        --------
         >>> Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"], context=["clay", "grass"]).by_context()
         {'clay': Comparisons(2 players, 1 game), 'grass': Comparisons(2 players, 1 game)}
         """
@@ -416,6 +283,12 @@ class Comparisons:
     def summary(self) -> str:
         """Count the players, the games and whatever was left out, in linear time.
 
+        Returns
+        -------
+        str
+
+        Examples
+        --------
         >>> Comparisons.from_games(["Ann", "Bo"], ["Bo", "Bo"]).summary()
         '2 players, 1 game, 1 game against oneself left out'
         """
@@ -446,26 +319,3 @@ def _hull(one: tuple[float, float] | None, other: tuple[float, float] | None) ->
 def wins_of(comparisons: Comparisons) -> Sparse:
     """The results matrix without its diagonal, in the form that the kernels take. It is summed once."""
     return comparisons._wins
-
-
-def of_table(found: ParsedTable) -> Comparisons:
-    """Wrap what was found in a frame or a file."""
-    games = _without_self_games(found.players, found.games)
-    return replace(games, **{name: getattr(found, name) for name in found._fields[2:]})
-
-
-def _without_self_games(players: Sequence[Any], games: Games) -> Comparisons:
-    if games.partners is not None:
-        everyone = np.sort(games.sides().reshape(len(games), -1))
-        is_self_game = ((everyone[:, 1:] == everyone[:, :-1]) & (everyone[:, 1:] >= 0)).any(axis=1)
-    elif _games.has_self_games(games.a, games.b):
-        is_self_game = games.a == games.b
-    else:
-        return Comparisons(players, games)
-    return Comparisons(players, games.select(~is_self_game), self_games=games.select(is_self_game).total_weight())
-
-
-def _in_range(wins: Sparse) -> Sparse:
-    if validation.extremes(wins)[1] * wins.size > 1e300:
-        raise InputError("the games add up to more than 1e300; divide the weights by a common factor")
-    return wins

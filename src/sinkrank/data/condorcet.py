@@ -13,10 +13,24 @@ ROUNDING = 1e-12  # a lead this small, relative to the games of the pair, comes 
 
 
 def condorcet_winner(data: Any) -> Hashable | None:
-    """Return the player with a winning record against every other, or ``None``. Takes time linear in the games.
+    """Find the player with a winning record against every other.
 
-    A level record is not a winning one, and nor is never having met. A lone player is no winner.
+    Parameters
+    ----------
+    data : Comparisons, matrix, frame or path
+        The results, as for ``rate``.
 
+    Returns
+    -------
+    name or None
+        A level record is not a winning one, and nor is never having met. A lone player is no winner.
+
+    Notes
+    -----
+    The time is linear in the games.
+
+    Examples
+    --------
     >>> condorcet_winner(Comparisons.from_ballots([["A", "B", "C"], ["B", "C", "A"]], counts=[3, 2]))
     'A'
     """
@@ -24,8 +38,23 @@ def condorcet_winner(data: Any) -> Hashable | None:
 
 
 def condorcet_loser(data: Any) -> Hashable | None:
-    """Return the player with a losing record against every other, or ``None``. Takes time linear in the games.
+    """Find the player with a losing record against every other.
 
+    Parameters
+    ----------
+    data : Comparisons, matrix, frame or path
+        The results, as for ``rate``.
+
+    Returns
+    -------
+    name or None
+
+    Notes
+    -----
+    The time is linear in the games.
+
+    Examples
+    --------
     >>> condorcet_loser(Comparisons.from_ballots([["A", "B", "C"], ["B", "C", "A"]], counts=[3, 2]))
     'C'
     """

@@ -56,11 +56,25 @@ def wins_within(wins: Sparse, labels: Ints) -> Sparse:
 
 
 def leagues(data: Any) -> list[list[Any]]:
-    """Split the players into Slutzki and Volij's leagues, in order of dominance, in linear time.
+    """Split the players into Slutzki and Volij's leagues, in order of dominance.
 
-    Within a league everyone has scored against everyone, directly or through a chain. Nobody has scored against an
-    earlier league. A player with no games is in no league, as they are in no group.
+    Parameters
+    ----------
+    data : Comparisons, matrix, frame or path
+        The results, as for ``rate``.
 
+    Returns
+    -------
+    list of lists of names
+        Within a league everyone has scored against everyone, directly or through a chain. Nobody has scored against an
+        earlier league. A player with no games is in no league.
+
+    Notes
+    -----
+    The leagues are the strong components of the results, which take linear time to find.
+
+    Examples
+    --------
     >>> leagues([[0, 1, 0], [1, 0, 0], [2, 0, 0]])
     [[2], [0, 1]]
     """
@@ -71,8 +85,23 @@ def leagues(data: Any) -> list[list[Any]]:
 
 
 def bridge_players(data: Any) -> list[Any]:
-    """Return the players who are the only link between two sets of others, in linear time.
+    """Find the players who are the only link between two sets of others.
 
+    Parameters
+    ----------
+    data : Comparisons, matrix, frame or path
+        The results, as for ``rate``.
+
+    Returns
+    -------
+    list of names
+
+    Notes
+    -----
+    They are the cut vertices of the graph of who has met whom, which take linear time to find.
+
+    Examples
+    --------
     >>> bridge_players([[0, 1, 0], [1, 0, 2], [0, 1, 0]])
     [1]
     """

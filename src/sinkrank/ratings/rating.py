@@ -34,21 +34,52 @@ def rate(
     half_life: Any = None,
     anchors: Mapping[Any, float] | None = None,
 ) -> Ratings:
-    """Rate the players of a ``Comparisons``, a matrix in which row beats column, a frame or a file, to within 1e-8.
+    """Rate the players from their results.
 
-    ``prior=k`` gives each player k virtual wins and k virtual losses. ``"auto"`` gives 1 to the provisional players,
-    who have no finite rating without it, and to the others only as far as the data is sparse. ``"laplace"`` adds one to
-    every entry, for ``sinkhorn`` and ``keener``. Each connected group is rated on its own, or each league with
-    ``by_league=True``. ``epsilon`` belongs to ``row_sum``. Memory is linear in the games, and the time is that of some
-    dozens of passes over the pairs who have met.
+    Parameters
+    ----------
+    data : Comparisons, matrix, frame or path
+        The results. In a matrix, row beats column.
+    method : str
+        The model or formula. Bradley-Terry, ``"davidson"`` and ``"rao_kupper"`` (for draws) and ``"massey"`` (on
+        margins) take teams and fit the games' covariates. ``"plackett_luce"`` takes rankings whole.
+    prior : float, "auto" or "laplace"
+        A number k gives each player k virtual wins and k virtual losses. ``"auto"`` gives 1 to the provisional
+        players, who have no finite rating without it, and to the others only as far as the data is sparse.
+        ``"laplace"`` adds one to every entry, for ``sinkhorn`` and ``keener``.
+    advantage : bool
+        Fit the worth of being a (at home, or White) in the games that are not neutral.
+    by_league : bool
+        Rate each league on its own, and not each connected group.
+    epsilon : float, optional
+        The parameter of ``row_sum``.
+    half_life : str, timedelta or float, optional
+        A length of time such as ``"2y"``. A game counts half as much for each such time before the latest game.
+    anchors : dict, optional
+        The Elo points at which some players are held, while the others are fitted around them.
 
-    With a ``half_life`` such as ``"2y"``, a game counts half as much for each such time before the latest game.
-    ``anchors`` maps some players to the Elo points at which they are held, while the others are fitted around them.
+    Returns
+    -------
+    Ratings
+        Accurate to within 1e-8. Its ``str`` is the leaderboard.
 
-    Bradley-Terry, ``"davidson"`` and ``"rao_kupper"`` (for draws) and ``"massey"`` (on margins) take teams. They also
-    fit the games' covariates and, with ``advantage=True``, the worth of being a (at home, or White) in games that are
-    not neutral. That takes about ten passes over the games themselves. ``"plackett_luce"`` takes rankings whole.
+    Raises
+    ------
+    InputError
+        If the data cannot be read, or does not suit the method or its options.
 
+    Notes
+    -----
+    Memory is linear in the games, and the time is that of some dozens of passes over the pairs who have met. An
+    advantage, covariates or teams take about ten passes over the games themselves.
+
+    References
+    ----------
+    R. A. Bradley and M. E. Terry (1952). Rank analysis of incomplete block designs: I. The method of paired
+    comparisons. Biometrika 39, 324-345.
+
+    Examples
+    --------
     >>> from sinkrank import Comparisons
     >>> print(rate(Comparisons.from_games(["Ann", "Bo"], ["Bo", "Cy"])))
     Bradley-Terry ratings: 3 players, 2 games

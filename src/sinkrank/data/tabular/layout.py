@@ -288,9 +288,9 @@ class _Finder:
         ranked = [(rank, pair) for pair in self.pairs + self._own_logs() if (rank := self._rank(pair))]
         if not ranked:
             raise NoLayoutError(
-                f"found no two columns of players among {self.table.listing()}; name them with {option('winner', 'loser')}, "
-                f"or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}; "
-                f"or, for races and ranks, give {option('event', 'player', 'place')}"
+                f"found no two columns of players among {self.table.listing()}; name them with "
+                f"{option('winner', 'loser')}, or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}; or, for races "
+                f"and ranks, give {option('event', 'player', 'place')}"
             )
         best = min(rank for rank, _ in ranked)
         found = [pair for rank, pair in ranked if rank == best]

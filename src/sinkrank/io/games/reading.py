@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sinkrank.data.coercion import as_comparisons, as_games
-from sinkrank.data.comparisons import Comparisons, of_table
+from sinkrank.data.comparisons import Comparisons
+from sinkrank.data.constructors import of_table
 from sinkrank.data.fixtures import Fixtures
 from sinkrank.data.tabular.options import FixtureOptions, Options, option, takes_options
 from sinkrank.data.tabular.table import ParsedTable
@@ -61,7 +62,7 @@ def read(
     summed: bool = False,
     **options: Any,
 ) -> Comparisons:
-    r"""Read a file of results, in time linear in its size. The games keep their rows and their order.
+    r"""Read a file of games, races or ballots. The games keep their rows and their order.
 
     A column is given by its heading or by its position from 0. Usual headings need no keyword, and ``False`` declines
     a column that its heading would bring in. Names are read as text.
@@ -87,6 +88,17 @@ def read(
     -------
     Comparisons
         Its ``reading`` says how the file was understood and which rows were left out.
+
+    Raises
+    ------
+    InputError
+        If a column or a cell could be read in two ways, or in none. The message gives the row, and the keyword that
+        settles it.
+
+    Notes
+    -----
+    The time is linear in the size of the file, which is read a block at a time. A game takes about 24 bytes, and 8
+    more for a date and for a margin.
 
     Examples
     --------
@@ -115,6 +127,10 @@ def read_fixtures(
     -------
     Fixtures
 
+    Notes
+    -----
+    The cost is that of ``read``.
+
     Examples
     --------
     >>> from io import BytesIO
@@ -137,12 +153,12 @@ def _read(
     if isinstance(path, str | os.PathLike) and (folder := Path(path).expanduser()).is_dir() and os.fspath(path):
         with errors_named(os.fspath(path)):
             _check_keywords(keywords, "parquet")
-            return of_table(read_folder(folder, chosen, summed))
+            return of_table(Comparisons, read_folder(folder, chosen, summed))
     with open_source(path, encoding=encoding, **keywords) as source:
         format = format or format_of(source)
         _check_keywords(keywords, format)
         found = FORMATS[format].read(source, chosen, summed)
-        games = found if isinstance(found, Comparisons) else of_table(found)
+        games = found if isinstance(found, Comparisons) else of_table(Comparisons, found)
         return replace(games, reading=source.with_encoding(games.reading))
 
 

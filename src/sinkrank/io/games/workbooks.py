@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Any
 
-from sinkrank.data.tabular.table import NoLayoutError
 from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
 from sinkrank.data.tabular.options import Options, option
-from sinkrank.data.tabular.table import TOP_ROWS, ParsedTable
+from sinkrank.data.tabular.table import TOP_ROWS, NoLayoutError, ParsedTable
 from sinkrank.errors import InputError, listing
 from sinkrank.extras import require
 from sinkrank.io.games import grids

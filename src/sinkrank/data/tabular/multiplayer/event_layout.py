@@ -14,9 +14,10 @@ from sinkrank.errors import InputError
 from sinkrank.spelling import text
 
 EVENT_KEYWORDS = ("event", "player", "place", "score")
+_CARRIED = ("weight", "date", "context")
 _SHARED_KEYWORDS = (
-    "winner", "loser", "lower_wins", "unranked", "weight", "date", "day_first", "context", "verdicts",
-    "decimal", "where", "rename", "merge_names",
+    *_CARRIED, "winner", "loser", "lower_wins", "unranked", "day_first", "verdicts", "decimal", "where", "rename",
+    "merge_names",
 )  # fmt: skip
 
 _WHO = f"{headings.KIND}|driver|rider|runner|athlete|competitor|participant|entrant|horse|skier|golfer|user|contestant"
@@ -79,11 +80,11 @@ def find_events(table: Table, options: Options, may_guess: bool) -> EventLayout 
     if not is_named and not (options.needs_outcome and {"a", "b", "result", "score_a", "separator"}.isdisjoint(given)):
         return None
     layout = EventLayout(table, replace(options, status=False))
-    for role in ("winner", "weight", "date", "context"):
-        if role in given:
-            layout.roles[role], *partners = table.positions(role, getattr(options, role))
-            if partners:
-                return None
+    layout.roles = {role: table.position(role, getattr(options, role)) for role in _CARRIED if role in given}
+    if "winner" in given:
+        layout.roles["winner"], *partners = table.positions("winner", options.winner)
+        if partners:
+            return None
     layout.players, layout.keys, places, scores = (
         table.positions(keyword, getattr(options, keyword)) if keyword in given else []
         for keyword in ("player", "event", "place", "score")
