@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 import sinkrank as sr
-from sinkrank.data.names import iso_days
-from sinkrank.io import read_fixtures
+from sinkrank.io import read_fixtures, splitting
 
 SEASON = """date,home,away,home_score,away_score,status,neutral,cup
 2024-03-01,Avon,Bree,3,1,,0,league
@@ -106,15 +105,23 @@ def test_the_last_row_can_settle_the_order_of_day_and_month(summed):
     assert list(read(text, summed=summed).span()) == days("2024-02-05", "2024-03-01")
 
 
-def test_the_compiled_dates_agree_with_pythons(rng):
-    arrow = pytest.importorskip("pyarrow")
-    stamps = [datetime.datetime(1800, 1, 1) + datetime.timedelta(seconds=s) for s in rng.uniform(0, 1.2e10, 500)]
-    cells = [stamp.isoformat()[:n] + zone for stamp in stamps for n in (16, 19, 23, 26) for zone in ("", "Z", "-03:30")]
-    cells += ["2000-02-29", "2023-12-31", "2023-08-31"]
+@pytest.mark.parametrize("day", ["%Y-%m-%d", "%m/%d/%Y", "%a %d %b %Y"])
+@pytest.mark.parametrize("fewest_arrow_bytes", [0, 1 << 40])
+def test_a_file_and_an_array_agree_on_every_spelling_of_a_time(day, fewest_arrow_bytes, rng, monkeypatch):
+    monkeypatch.setattr(splitting, "FEWEST_ARROW_BYTES", fewest_arrow_bytes)
+    stamps = [datetime.datetime(1800, 1, 1) + datetime.timedelta(seconds=s) for s in rng.uniform(0, 1.2e10, 60)]
+    stamps += [datetime.datetime(2000, 2, 29), datetime.datetime(2023, 8, 31, 12), datetime.datetime(1970, 1, 1)]
+    times = ["", "T%H:%M", " %H:%M:%S.%f", "T%H:%M:%SZ", " %H:%M-03:30", " %H:%M:%S +0100", " %I:%M %p", " %H:%M UTC"]
+    cells = [stamp.strftime(day + time) for stamp in stamps for time in times]
     expected = sr.Comparisons.from_games([0] * len(cells), [1] * len(cells), date=cells).times()
-    np.testing.assert_allclose(iso_days(arrow.chunked_array([cells])), expected, rtol=1e-15)
-    for cell in ("1900-02-29", "2023-09-31", "2023-13-01", "2023-01-01T24:00", "2023-01-01x", "2x23-01-01"):
-        assert iso_days(arrow.chunked_array([[cell]])) is None
+    games = read("date,winner,loser\n" + "".join(f"{cell},Ann,Bo\n" for cell in cells))
+    np.testing.assert_allclose(games.times(), expected, rtol=1e-15)
+
+
+@pytest.mark.parametrize("cell", ["1900-02-29", "2023-09-31", "2023-13-01", "2023-01-01x", "2x23-01-01 10:00"])
+def test_near_misses_of_iso_8601_are_no_dates(cell):
+    with pytest.raises(sr.InputError, match="which is no date"):
+        read(f"date,winner,loser\n2023-01-01,Ann,Bo\n{cell},Ann,Bo\n").times()
 
 
 @pytest.mark.parametrize(

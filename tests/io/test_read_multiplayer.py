@@ -54,6 +54,8 @@ def teams(games):
         ("Heat,Name,Pos | 1,Al,T1 | 1,Bo,=1 | 1,Cy,3rd | 1,Di,DNS | 1,Ed, | 1,Fy,Ret", {}, "Al=Bo>Cy>Ed=Fy"),
         ("season,round,driver,points | 1,1,Al,0 | 1,1,Bo,9 | 2,1,Al,9 | 2,1,Bo,0", {}, "Bo>Al Al>Bo"),
         ("date,race,name,place | 1,x,Al,1 | 1,x,Bo,2 | 2,x,Al,2 | 2,x,Bo,1", {}, "Al>Bo Bo>Al"),
+        ("race,name,place | Spa,Al,1.0 | SPA,Bo,2.0", {}, "Al>Bo"),
+        ("who,x,y,z | 31,1.0,2.0,3.0 | 47,3.0,2.0,1.0", {}, "x>y>z z>y>x"),
         ("game,player,rank | 1,Al,0 | 1,Bo,1 | 2,Al,1 | 2,Bo,0", {}, "Al>Bo Bo>Al"),
         (
             "race,name,place | 1,Al,0 | 1,Bo,1 | 1,Cy,out | 2,Al,1 | 2,Bo,2",

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 
 from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, prefetch, release_threads
 from sinkrank.data._arrow cimport ArrowArray, ArrowArrayStream, ArrowSchema
-from sinkrank.data._iso cimport iso_days
+from sinkrank.data._dates cimport iso_day, split_time
 
 cdef enum:
     UNKNOWN = -1      # the code of a string that the table lacks
@@ -274,25 +274,6 @@ cdef class Strings:
             self.n_rows += self.batches[self.n_batches].length
             self.n_batches += 1
 
-    def days(self):
-        """Arrow text as days since 1970, with NaN for a blank; or None if some cell is not in ISO 8601."""
-        found = np.empty(self.n_rows)
-        cdef double[::1] days = found
-        cdef Segment segment
-        cdef const char* text
-        cdef Py_ssize_t batch, k, length, done = 0
-        segment.layout, segment.cells, segment.width = self.layout, NULL, 0
-        for batch in range(self.n_batches):
-            segment.batch, segment.first = &self.batches[batch], self.batches[batch].offset
-            for k in range(segment.batch.length):
-                text = _cell(&segment, k, &length)
-                days[done] = iso_days(text, length)
-                if length > 0 and days[done] != days[done]:
-                    return None
-                done += 1
-            check_signals()
-        return found
-
 
 cdef class Table:
     """Numbers strings in the order met, over any number of columns. It keeps its own copy of each."""
@@ -344,6 +325,40 @@ cdef class Table:
         finally:
             release_threads()
         return arrays
+
+    def add_dates(self, Strings column):
+        """Return each cell's microseconds since 1970 and the code -1, if its day is in ISO 8601. Otherwise return those
+        since midnight, and the code of the text before the time. Timestamps seldom repeat, but their days do.
+        """
+        found = np.empty(column.n_rows), np.full(column.n_rows, UNKNOWN, np.int32)
+        cdef double[::1] micros = found[0]
+        cdef int32_t[::1] codes = found[1]
+        cdef Segment segment
+        cdef Key key
+        cdef const char* text
+        cdef double day
+        cdef Py_ssize_t batch, k, length, row = 0
+        segment.layout, segment.cells, segment.width = column.layout, column.cells, column.width
+        for batch in range(1 if column.layout == FIXED_WIDTH else column.n_batches):
+            segment.batch, segment.first, segment.n_rows = NULL, 0, column.n_rows
+            if column.layout != FIXED_WIDTH:
+                segment.batch = &column.batches[batch]
+                segment.first, segment.n_rows = segment.batch.offset, segment.batch.length
+            with nogil:
+                for k in range(segment.n_rows):
+                    text = _cell(&segment, k, &length)
+                    while length > 0 and text[length - 1] == 0:  # the padding of a fixed width
+                        length -= 1
+                    length = split_time(text, length, &micros[row])
+                    day = iso_day(text, length)
+                    if day == day:
+                        micros[row] += 86_400e6 * day
+                    else:
+                        _hash(text, length, &key)
+                        codes[row] = _insert(&self.known, &key)
+                    row += 1
+                check_signals()
+        return found
 
     def joined(self, Py_ssize_t first):
         """The strings from code ``first`` on, end to end."""

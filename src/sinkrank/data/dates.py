@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import compress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -24,7 +23,6 @@ EPOCH = datetime.datetime(1970, 1, 1)
 UNITS = {"y": YEAR, "mo": YEAR / 12, "w": 7, "d": 1, "h": 1 / 24, "mi": 1 / 1440, "s": 1 / SECONDS}
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
-_PLAIN_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _NUMBER = re.compile(r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?")
 _CLOCK = re.compile(r"[t ,]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:z|utc|gmt|([+-])(\d\d):?(\d\d)?)?$")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
@@ -66,19 +64,14 @@ def of_stamps(column: Any) -> Floats:
 def readings(cells: Sequence[str]) -> Floats:
     """For each cell of text, its date with the day first, its date with the month first, and its number; or NaN."""
     found = np.full((len(cells), 3), np.nan)
-    is_plain = np.fromiter(map(bool, map(_PLAIN_DATE.fullmatch, cells)), bool, len(cells))
-    try:
-        found[is_plain, :2] = of_stamps(list(compress(cells, is_plain)))[:, None]
-    except ValueError:  # such as the 30th of February
-        is_plain[:] = False
-    for k in np.flatnonzero(~is_plain).tolist():
+    for k, cell in enumerate(cells):
         with suppress(InputError):
-            if _NUMBER.fullmatch(cells[k]):
-                found[k, 2] = float(cells[k])
-            elif (day := _unambiguous(cells[k])) is not None:
+            if _NUMBER.fullmatch(cell):
+                found[k, 2] = float(cell)
+            elif (day := _unambiguous(cell)) is not None:
                 found[k, :2] = day
             else:
-                fields = _fields(cells[k], "date")
+                fields = _fields(cell, "date")
                 found[k, :2] = _of_fields(*fields, is_day_first=True), _of_fields(*fields, is_day_first=False)
     return found
 

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from sinkrank.data import _names, _strings
 from sinkrank.errors import InputError, counted
-from sinkrank.results import Bools, Floats, Ints
+from sinkrank.results import Bools, Ints
 
 Names = tuple[Any, ...]
 
 _FEWEST_TO_PRESORT = 100
+_SHORT = 64
 
 
 class Coded(NamedTuple):
@@ -127,10 +128,13 @@ def used_codes(columns: Iterable[Ints], n_codes: int, least: int = 0) -> Bools:
     return is_used
 
 
-def iso_days(column: Any) -> Floats | None:
-    """The days since 1970 in Arrow text that is all in ISO 8601 or blank. Timestamps seldom repeat, so none is kept."""
-    plain = _plain(column, "date") if hasattr(column, "__arrow_c_stream__") else None
-    return plain.days() if isinstance(plain, _strings.Strings) else None
+def as_strings(column: Any, label: str) -> _strings.Strings | None:
+    """A column as the compiled code takes it, if it is Arrow text or a list of short strings."""
+    plain = column if isinstance(column, Coded) else _plain(column, label)
+    if isinstance(plain, list) and set(map(type, plain)) == {str} and max(map(len, plain)) <= _SHORT:
+        cells = np.array([cell.encode(errors="replace") for cell in plain])
+        return _strings.Strings.from_cells(cells.view(np.uint8).reshape(len(cells), -1))
+    return plain if isinstance(plain, _strings.Strings) else None
 
 
 def is_missing(name: Any) -> bool:

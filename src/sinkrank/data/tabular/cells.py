@@ -70,7 +70,7 @@ def score_line(cell: str) -> tuple[float, float] | None:
 def place_of(cell: str) -> float | None:
     """The place in a cell such as ``3``, ``3rd``, ``T3`` or ``=3``."""
     found = _PLACE.fullmatch(cell)
-    return float(found[1]) if found else None
+    return float(found[1]) if found else number(cell)
 
 
 def is_empty_seat(name: Any) -> bool:

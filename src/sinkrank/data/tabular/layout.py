@@ -289,8 +289,8 @@ class _Finder:
         if not ranked:
             raise NoLayoutError(
                 f"found no two columns of players among {self.table.listing()}; name them with "
-                f"{option('winner', 'loser')}, or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}; or, for races "
-                f"and ranks, give {option('event', 'player', 'place')}"
+                f"{option('winner', 'loser')}, or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}; or, for races, "
+                f"give {option('event', 'player', 'place')}; or, for a survey, list its columns as place"
             )
         best = min(rank for rank, _ in ranked)
         found = [pair for rank, pair in ranked if rank == best]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data import dates
-from sinkrank.data.names import iso_days
+from sinkrank.data import _strings, dates
+from sinkrank.data.names import as_strings
 from sinkrank.data.tabular.cells import NumberParser, TidyEncoder, arrow_floats
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import declined
@@ -17,6 +17,7 @@ from sinkrank.errors import InputError
 from sinkrank.results import Floats
 
 _DAY_FIRST, _MONTH_FIRST, _NUMBER = range(3)
+_MICROS = 1e6 * dates.SECONDS
 
 
 class DateReader:
@@ -28,6 +29,7 @@ class DateReader:
     def __init__(self, layout: Layout) -> None:
         self.layout, self.encoder = layout, TidyEncoder()
         self.readings = np.empty((0, 3))  # of each label: day first, month first, and as a number
+        self.spellings, self.label_of = _strings.Table(), np.empty(0, np.int32)  # of the days that are not ISO 8601
         self.order = {True: _DAY_FIRST, False: _MONTH_FIRST, None: None}[layout.options.day_first]
         self.has_calendar = self.has_numbers = False
         self.ambiguous_cell = ""
@@ -38,14 +40,28 @@ class DateReader:
             if (days := _typed_days(column)) is not None:
                 self.has_calendar |= not np.isnan(days).all()
                 return {"date": days}
-            if (numbers := parser.plain_numbers(column)) is not None:
+            may_be_numbers = not self.has_calendar or isinstance(column, np.ndarray)  # Arrow is slow to say no
+            if may_be_numbers and (numbers := parser.plain_numbers(column)) is not None:
                 self.has_numbers |= not np.isnan(numbers).all()
                 return {"date": numbers.copy()}
-            codes = self.encoder.encode(column, "dates")
+            if (strings := as_strings(column, "dates")) is None:
+                part: Columns = {"date_cell": self.encoder.encode(column, "dates"), "date": 0.0}
+            else:
+                part = self._of_strings(strings)
         except InputError:  # a list among the cells
             return {"date": np.full(len(column), np.nan)}
         self._learn(self.encoder.labels[len(self.readings) :])
-        return {"date_cell": codes}
+        return part
+
+    def _of_strings(self, strings: _strings.Strings) -> Columns:
+        """Beside a ``date_cell``, the ``date`` is for now the microseconds that are to be added to it."""
+        micros, codes = self.spellings.add_dates(strings)
+        self.has_calendar |= bool(codes.min(initial=0) < 0)
+        if codes.max(initial=-1) < 0:
+            return {"date": micros / _MICROS}
+        if new := self.spellings.texts(len(self.label_of)):
+            self.label_of = np.append(self.label_of, self.encoder.encode(new, "dates"))
+        return {"date": micros, "date_cell": np.append(self.label_of, np.int32(-1)).take(codes)}
 
     def settled(self, parts: Iterable[Columns]) -> Iterator[Columns]:
         """Turn codes into dates, holding the parts back for as long as the order is in doubt."""
@@ -104,16 +120,18 @@ class DateReader:
     def _dated(self, part: Columns) -> Columns:
         if "date_cell" in part:
             reading = (self.order or _DAY_FIRST) if self.has_calendar else _NUMBER
-            part["date"] = self.readings[part["date_cell"], reading]
+            values = np.append(self.readings[:, reading], 0).take(part["date_cell"])  # -1 is for a day in ISO 8601
+            is_timed = np.not_equal(part["date"], 0)
+            part["date"] = np.where(is_timed, (values * _MICROS + part["date"]) / _MICROS, values)
         return part
 
 
 def _typed_days(column: Any) -> Floats | None:
-    """The days in a column of dates or timestamps of Arrow, pandas or Polars, or of their text in ISO 8601."""
+    """The days in a column of dates or timestamps of Arrow, pandas or Polars."""
     if (arrow := sys.modules.get("pyarrow")) and isinstance(column, arrow.Array | arrow.ChunkedArray):
         if not (arrow.types.is_timestamp(column.type) or arrow.types.is_date(column.type)):
-            return iso_days(column)
+            return None
         ticks = column.cast(arrow.timestamp("us"), safe=False).cast("int64").cast("double", safe=False)
-        return arrow_floats(ticks) / (1e6 * dates.SECONDS)
+        return arrow_floats(ticks) / _MICROS
     is_typed = str(getattr(column, "dtype", "")).lower().startswith(("date", "timestamp"))
-    return dates.of_stamps(column) if is_typed else iso_days(column)
+    return dates.of_stamps(column) if is_typed else None

@@ -197,27 +197,31 @@ def _find_wide(layout: EventLayout) -> bool:
     if layout.values:
         return len(layout.values) > 1 and not layout.players
     others = layout.headed(f"{_EVENT}|id|no|n|age|{COLUMNS['weight'].headings}|")
-    most = max(len(table.header), table.n_top)
     top = {k: [place_of(text(cell)) for cell in table.top(k)] for k in layout.unused() if k not in others}
-    top = {
-        k: places for k, places in top.items() if any(places) and all(0 < p <= most for p in places if p is not None)
-    }
+    top = {k: places for k, places in top.items() if any(places)}
     if len(top) < 2 or any(is_number(text(table.header[k])) for k in top):
         return False
-    by_rows = not layout.players and _are_rankings(list(zip(*top.values(), strict=True)))
+    items = [k for k, places in top.items() if max(filter(None, places)) <= len(top)]  # and not ages or ids
+    by_rows = (
+        len(items) > 1 and not layout.players and _are_rankings(list(zip(*map(top.__getitem__, items), strict=True)))
+    )
     names = layout.players or _first_headed(layout, _PLAYERS[1:] if by_rows else _PLAYERS)
-    if names and _are_rankings(list(top.values())):
-        layout.players = names
-    elif not by_rows:
-        return False
-    layout.values = list(top)
-    return True
+    events = [
+        k
+        for k, places in top.items()
+        if _are_rankings([places]) and not re.fullmatch(_PLACES[1], layout.keys_of_header[k])
+    ]
+    if names and len(events) == len(top):
+        layout.players, layout.values = names, events
+    elif by_rows:
+        layout.values = items
+    return bool(layout.values)
 
 
 def _are_rankings(lists: Sequence[Sequence[float | None]]) -> bool:
     """Whether nine in ten run from 1 with no gaps but those after ties, and most have no ties, as marks out of 5 do."""
     rankings = [ranks for places in lists if (ranks := sorted(place for place in places if place))]
-    n_valid = sum(all(place <= k for k, place in enumerate(ranks, 1)) for ranks in rankings)
+    n_valid = sum(all(1 <= place <= k for k, place in enumerate(ranks, 1)) for ranks in rankings)
     return 10 * n_valid >= 9 * len(rankings) and 2 * sum(len(set(ranks)) == len(ranks) for ranks in rankings) > len(
         rankings
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -118,6 +119,10 @@ class _Reader:
         """The rows, without those that are blank, comments, repeats of the header, or not wanted."""
         layout, rows, table = self.layout, self.rows, self.table
         rows.columns = joined(list(rows.dates.settled(self._parts())))
+        # Spa and SPA are one race, but Heat (1) and Heat (2) are two.
+        plain = [normalize("NFKC", label).casefold().removesuffix(".") for label in self.keys.labels]
+        spelling = np.unique(plain, return_inverse=True)[1]
+        rows.columns |= {f"key_{k}": spelling.take(rows[f"key_{k}"]) for k in layout.keys}
         first = [*layout.players, *layout.values][0]
         labels, column = (
             (self.names.labels, f"name_{first}") if layout.players else (self.words.labels, f"word_{first}")
