@@ -12,7 +12,7 @@ demo: .venv/sinkrank
 	@echo
 	$(BIN)/sinkrank predict examples/football.csv
 	@echo
-	$(BIN)/sinkrank track examples/football.csv -o build/demo/league.html
+	$(BIN)/sinkrank track examples/football.csv -o build/demo/league.html --title "An invented league"
 	@echo "These teams are invented. Open build/demo/league.html and build/demo/history.png to see more."
 
 test: .venv/sinkrank .venv/test
@@ -33,7 +33,7 @@ docs: .venv/sinkrank .venv/docs
 # Redraws the pictures of the tutorials and the README, by running their examples.
 pictures: .venv/sinkrank .venv/test
 	mkdir -p build
-	$(BIN)/python -m pytest -q --basetemp build/pictures docs/tutorials tests/test_manual.py
+	$(BIN)/python -m pytest -q --basetemp build/pictures docs/tutorials tests/test_manual.py -k "tutorials or commands"
 	find build/pictures -name '*.png' -exec cp {} docs/images ';'
 
 # The scoreboard. ARGS goes to pytest: ARGS="-k rate --seed 3 --scale 0.5 --memory".
