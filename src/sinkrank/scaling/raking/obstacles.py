@@ -1,6 +1,7 @@
 """Why targets cannot be met: by one level, by two margins, or by all together. Each check raises or returns nothing."""
 
 import math
+import time
 from itertools import combinations
 from typing import Any
 
@@ -11,9 +12,10 @@ from sinkrank.graph.structure.max_flow import scaling_blocks
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints
 from sinkrank.scaling.raking.problem import MOST_NAMED, Constraint, Problem, Settings
+from sinkrank.scaling.raking.programs import INFEASIBLE, SOLVED, maximise
 
 SLACK = 1e-7  # the accuracy of a linear program
-MOST_SECONDS = 20  # for one, which Ctrl-C cannot stop
+MOST_SECONDS, SECONDS_FOR_ADVICE = 20, 5  # for linear programs, before and after it is known that no weights exist
 ADVICE = "merge levels, or change those targets"
 
 
@@ -53,26 +55,26 @@ def check_prices(problem: Problem, settings: Settings, prices: Floats, cell_pric
     extras = np.diff(np.minimum((high - low) * problem.base[order].cumsum(), 1 - low), prepend=0)
     most = low * (problem.base @ cell_prices) + extras @ cell_prices[order]
     if problem.shares() @ prices > most + SLACK * abs(prices).max():
-        check_all(problem, settings)  # which says more, if it ends in time
+        check_all(problem, settings, SECONDS_FOR_ADVICE)  # which says more, if it ends in time
         failure = _unmet(settings) if low > 0 or high < np.inf else "no weights meet all the targets"
         raise NoSolutionError(f"{failure}; the conflict is among {_conflict(problem, prices)}; {ADVICE}")
 
 
-def check_all(problem: Problem, settings: Settings) -> None:
+def check_all(problem: Problem, settings: Settings, seconds: float = MOST_SECONDS) -> None:
     """Find the highest lower bound that leaves a solution, and then the lowest upper bound."""
     low, high, *_ = settings
-    A, n = problem.incidence(), len(problem.base)
+    A, n, deadline = problem.incidence(), len(problem.base), time.monotonic() + seconds
     base, shares = n * problem.base, n * problem.shares()  # so that a cell's weight is near 1
     # With w = s * base + u and u >= 0, the largest s is the highest lower bound.
-    found = _maximise(A, A @ base, shares, np.full(n, np.inf))
-    if found.status == 2:
+    found = maximise(A, A @ base, shares, np.full(n, np.inf), deadline)
+    if found.status == INFEASIBLE:
         raise NoSolutionError(
             f"the targets for {joined([margin.name for margin in problem.margins])} contradict each other, because "
             f"among these {problem.members} some of the margins determine another; leave one out, or merge levels"
         )
-    if found.status != 0:
+    if found.status != SOLVED:
         return
-    floor, prices = found.x[-1], found.eqlin.marginals
+    floor, prices = found.value, found.prices
     if floor < -SLACK:
         raise NoSolutionError(
             f"no weights meet all the targets, because of the combinations of levels that have no {problem.members}; "
@@ -85,21 +87,10 @@ def check_all(problem: Problem, settings: Settings) -> None:
     if high == np.inf:
         return
     # With w = low * base + u / s and 0 <= u <= base, the upper bound is low + 1 / s.
-    found = _maximise(A, low * (A @ base) - shares, np.zeros(len(shares)), base)
-    if found.status == 0 and found.x[-1] > 0 and (cap := low + 1 / found.x[-1]) > high + SLACK:
+    found = maximise(A, low * (A @ base) - shares, np.zeros(len(shares)), base, deadline)
+    if found.status == SOLVED and found.value > 0 and (cap := low + 1 / found.value) > high + SLACK:
         advice = f"with this lower bound, the upper must be at least {_rounded(cap, math.ceil)}"
-        raise _beyond_bounds(problem, settings, found.eqlin.marginals, advice)
-
-
-def _maximise(A: Any, column: Floats, wanted: Floats, limits: Floats) -> Any:
-    """Maximise s, where A u + s * column = wanted and 0 <= u <= limits."""
-    from scipy import optimize, sparse
-
-    costs = np.append(np.zeros(len(limits)), -1)
-    bounds: Any = np.column_stack([np.append(np.zeros(len(limits)), -np.inf), np.append(limits, np.inf)])
-    equations: Any = sparse.hstack([A, sparse.csc_array(column[:, None])])
-    options: Any = {"time_limit": MOST_SECONDS, "presolve": False}
-    return optimize.linprog(costs, A_eq=equations, b_eq=wanted, bounds=bounds, method="highs-ipm", options=options)
+        raise _beyond_bounds(problem, settings, found.prices, advice)
 
 
 def _is_exactly_tight(shares: Floats, prices: Floats) -> bool:

@@ -60,7 +60,7 @@ def rake(
     The result is the nearest to the base weights, in Kullback-Leibler divergence, among all that meet the margins and
     the bounds. Respondents are read once, to group those with the same answers into cells. A cycle then costs a few
     operations for each cell and margin, and Anderson mixing needs about a dozen cycles. Newton's method takes over
-    where bounds are tight.
+    where bounds are tight. A table without bounds is fitted where it lies, in at most one pass for each margin.
 
     References
     ----------

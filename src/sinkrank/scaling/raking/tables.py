@@ -12,6 +12,7 @@ import numpy as np
 from sinkrank.errors import InputError, joined
 from sinkrank.matrix import validation
 from sinkrank.results import Floats, Ints
+from sinkrank.scaling.raking.dense import fit_dense
 from sinkrank.scaling.raking.problem import Constraint, Problem, Settings, common_total
 from sinkrank.scaling.raking.result import Margin, RakedTable
 from sinkrank.scaling.raking.solving import solve
@@ -32,6 +33,9 @@ def rake_table(data: Any, targets: Mapping[Any, Any], settings: Settings) -> Rak
     total = common_total({names[key]: float(target.sum()) for key, target in wanted.items()}, settings)
 
     _check_overlaps([(names[key], axes[key], target) for key, target in wanted.items()], settings.tol)
+    is_bounded = settings.low > 0 or settings.high < np.inf
+    if not is_bounded and (fitted := fit_dense(table, axes, wanted, total, settings.tol)) is not None:
+        return fitted
 
     is_cell = table > 0
     seed = table[is_cell]
@@ -80,6 +84,8 @@ def _check_overlaps(margins: list[tuple[str, tuple[int, ...], Floats]], tol: flo
     for pair in combinations(margins, 2):
         (name, axes, _), (other_name, other_axes, _) = pair
         shared = sorted(set(axes) & set(other_axes))
+        if not shared:
+            continue
         ours, theirs = (np.einsum(target / target.sum(), list(own), shared) for _, own, target in pair)
         if (differs := abs(ours - theirs) > max(2 * tol, 1e-13) * ours).any():
             at = tuple(np.argwhere(differs)[0].tolist())
