@@ -1,5 +1,6 @@
 import sys
 import warnings
+import zlib
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from samples import contact_map, write_cool
 from scipy import sparse
 
 import sinkrank as sr
+from sinkrank.io.contacts import columns
 from sinkrank.reference import contacts as twin
 
 COOLER_NAMES = {"ignore_diagonals": "ignore_diags", "min_entries": "min_nnz", "exclude": "blacklist"}
@@ -192,3 +194,27 @@ def test_other_files_and_a_missing_extra_are_named(cool, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     with pytest.raises(ImportError, match=r"needs h5py.*\[contacts\]"):
         sr.balance_contacts(cool)
+
+
+@pytest.mark.parametrize("has_libdeflate", [True, False])
+@pytest.mark.parametrize("stored", ["u1", "<i2", "<i4", "<u4", "<i8", "<u8", ">i8", "<f4", "<f8"])
+def test_a_column_is_read_as_hdf5_reads_it(rng, tmp_path, monkeypatch, stored, has_libdeflate):
+    h5py = pytest.importorskip("h5py")
+    if not has_libdeflate:
+        monkeypatch.setitem(sys.modules, "deflate", None)
+    monkeypatch.setattr(columns, "AT_ONCE", 250)
+    monkeypatch.setattr(columns, "WORTH_A_THREAD", 400)
+    sr.set_threads(2)
+    values = np.concatenate([rng.integers(0, 2**bits, 400) for bits in (8, 16, 32, 40)] + [[-1, -(2**40), 5]])
+    with h5py.File(tmp_path / "columns.h5", "w") as file:
+        options = {"chunks": (100,), "compression": "gzip", "shuffle": True}
+        whole = file.create_dataset("whole", data=values.astype(stored), **options)
+        gaps = file.create_dataset("gaps", (300,), stored, fillvalue=7, **options)
+        gaps[:100] = 1
+        for dataset in (whole, gaps):
+            for dtype in [np.float64] + [np.int32] * ("f" not in stored):
+                assert np.array_equal(columns.read_column(dataset, dtype), dataset.astype(dtype)[:])
+        for damaged in (zlib.compress(b"short"), whole.id.read_direct_chunk((0,))[1][:-4] + b"1234"):
+            whole.id.write_direct_chunk((100,), damaged)
+            with pytest.raises(zlib.error):
+                columns.read_column(whole, np.float64)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sinkrank.errors import InputError, check_whole, counted, joined
 from sinkrank.extras import require
+from sinkrank.io.contacts.columns import read_column
 from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints
 from sinkrank.scaling.contacts._triangle import first_disordered_row, search_rows
@@ -18,7 +19,6 @@ from sinkrank.scaling.contacts.contact_map import Bins, ContactMap
 from sinkrank.spelling import text
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
-PIXELS_AT_ONCE = 1 << 22  # so that Ctrl-C lands, and wide types are narrowed a piece at a time
 
 
 class Address(NamedTuple):
@@ -34,7 +34,7 @@ def read_cool(address: Address) -> ContactMap:
         bins = _bins(group)
         n_pixels = len(group["pixels/bin2_id"])
         indptr = _offsets(group, "indexes/bin1_offset", bins.size, n_pixels)
-        cols, counts = _column(group["pixels/bin2_id"], np.int32), _counts(group["pixels/count"])
+        cols, counts = read_column(group["pixels/bin2_id"], np.int32), _counts(group["pixels/count"])
         is_square = text(group.attrs.get("storage-mode")) == "square"
         size = text(group.attrs.get("bin-size"))
     if len(counts) != n_pixels:
@@ -129,15 +129,6 @@ def _counts(dataset: Any) -> NDArray[Any]:
     if dataset.dtype.kind not in "iuf":
         raise InputError(f"the counts must be numbers, but their type is {dataset.dtype}")
     if dataset.dtype.kind == "f":
-        return _column(dataset, np.float32 if dataset.dtype.itemsize <= 4 else np.float64)
-    counts = _column(dataset, np.int32)
-    return counts if counts.max(initial=0) < np.iinfo(np.int32).max else _column(dataset, np.float64)
-
-
-def _column(dataset: Any, dtype: type[np.generic]) -> NDArray[Any]:
-    """A column in another type. HDF5 turns a number that does not fit into the nearest that does."""
-    column = np.empty(len(dataset), dtype)
-    for start in range(0, len(column), PIXELS_AT_ONCE):
-        part = np.s_[start : min(start + PIXELS_AT_ONCE, len(column))]
-        dataset.read_direct(column, part, part)
-    return column
+        return read_column(dataset, np.float32 if dataset.dtype.itemsize <= 4 else np.float64)
+    counts = read_column(dataset, np.int32)
+    return counts if counts.max(initial=0) < np.iinfo(np.int32).max else read_column(dataset, np.float64)
