@@ -2,6 +2,7 @@ import csv
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import contact_map, write_cool
 from shell import ROOT, column, refusal, report, run, written
@@ -31,13 +32,55 @@ def test_the_example_is_weighted_and_drawn(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_every_cell_is_written_as_it_was(files, tmp_path, encoding):
-    rows = ["Poll", "", "id;Sex ;note;x", '007; F;"a;\n""b""";1,50', ";;;", "1e3;f;=1+1 café", "-5 to 3;m;;2,5;"]
+    rows = ["Poll", "", "id;Sex ;note;x", '007; F;"a;\n""b""";1,50', ";;;", "-1e3;f;1+1 café", "5 to 3;m;;-2,5;"]
     table, targets = files(targets="sex,f,3\nsex,m,1\n")
     table.write_bytes("".join(f"{row}\r\n" for row in rows).encode(encoding))
     assert run("rake", table, targets, "-o", tmp_path / "out.tsv").status == 0
     added = ["", "", ";;weight", ";;1,5", "", ";;;1,5", ";1,0"]
     expected = "".join(f"{row}{more}\r\n" for row, more in zip(rows, added, strict=True))
     assert (tmp_path / "out.tsv").read_bytes() == expected.encode(encoding)
+
+
+def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(files, tmp_path):
+    formulas = ["=1+1", "@SUM(A1)", "-2+3", "+a;b", "\t=1", "\uff1d1", '=T("a\nb")']
+    numbers = ["-1", "+1.5", "-1,5", "-.5", "-1e-3", "-1.234,5", "-5%", "-Inf"]
+    rows = [["-k", "@note"], *(["-5 to 3", cell] for cell in formulas + numbers)]
+    csv.writer(text := io.StringIO(), delimiter=";").writerows(rows)
+    table, targets = files("=title\n" + text.getvalue(), "-k,-5 to 3,1\n")
+    assert run("rake", table, targets, "--name", "=w", "-o", tmp_path / "out.csv").status == 0
+    title, header, *rows = csv.reader(io.StringIO((tmp_path / "out.csv").read_text("utf-8")), delimiter=";")
+    assert (title, header) == (["'=title"], ["'-k", "'@note", "'=w"])
+    assert [row[1] for row in rows] == [f"'{cell}" for cell in formulas] + numbers
+    assert column(report("rake", tmp_path / "out.csv", targets), "weight") == pytest.approx([1] * len(rows))
+
+
+def test_quotes_after_a_space_are_written_so_that_a_spreadsheet_sees_them(files):
+    assert run("rake", *files('sex,note\nf, "a,=1+1,b"\n', "sex,f,1\n")).out == 'sex,note,weight\nf,"a,=1+1,b",1.0\n'
+
+
+def test_parquet_reads_as_csv_does(files, tmp_path):
+    frame = pd.read_csv(io.StringIO(TABLE), dtype={"sex": "category"})
+    frame.assign(x=np.float32([0.1, np.nan, -2, 1]), note=["a,\nb", None, "=1", "007"]).to_parquet(tmp_path / "poll")
+    assert run("rake", tmp_path / "poll", files()[1], "-o", tmp_path / "out.csv").status == 0
+    found = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
+    assert found["weight"].astype(float).tolist() == pytest.approx(WEIGHTS)
+    assert (found["x"].tolist(), found["note"].tolist()) == (["0.1", "", "-2", "1"], ["a,\nb", "", "'=1", "007"])
+
+
+def test_one_workbook_may_hold_the_respondents_and_the_targets(tmp_path):
+    pytest.importorskip("openpyxl")
+    table, targets = (pd.read_csv(io.StringIO(text)) for text in (TABLE, TARGETS.replace("share", "percent")))
+    sheets = {"Empty": pd.DataFrame(), "Census": targets, "May": table.assign(base=1.125)}
+    for path, more in ((tmp_path / "one.xlsx", {}), (tmp_path / "two.xlsx", {"June": table})):
+        with pd.ExcelWriter(path) as book:
+            for name, frame in (sheets | more).items():
+                frame.to_excel(book, sheet_name=name, index=False, startrow=1)
+    one, two = tmp_path / "one.xlsx", tmp_path / "two.xlsx"
+    assert column(report("rake", one, one, "--weights", "base"), "weight") == pytest.approx(WEIGHTS)
+    assert "'May' and 'June' could each be meant; choose one with --sheet" in refusal("rake", two, one)
+    assert column(report("rake", two, one, "--sheet", "June"), "id") == ["1", "2", "3", "4"]
+    assert "in sheet 'May', there is no column 'x'" in refusal("rake", one, one, "--weights", "x")
+    assert "but the sheets are" in refusal("rake", one, one, "--targets-sheet", "x")
 
 
 def test_a_terminal_gets_no_control_characters(files):
@@ -82,7 +125,9 @@ def test_counts_codes_blanks_and_base_weights(files):
         (TABLE.replace("sex", "gender"), TARGETS, "no column 'sex'; the columns are 'id', 'age' and 'gender'"),
         ("age,sex\n", TARGETS, "no respondents"),
         ("", TARGETS, "no header"),
-        ("PK\x03\x04", TARGETS, "this is a workbook; save it as CSV"),
+        ("PK\x03\x04", TARGETS, "not a sound spreadsheet"),
+        ("PAR1", TARGETS, "not a sound Parquet file"),
+        ("$FL2", TARGETS, "an SPSS file; save it as CSV"),
         (TABLE, "", "no targets were found"),
         (TABLE, TARGETS + "sex,x,0.1\n", "a target but no respondents for 'x'"),
         (TABLE, TARGETS + "sex,m,0.5\n", "row 6: 'm' of 'sex' has a target already"),

@@ -1,5 +1,9 @@
 import pickle
 import re
+import signal
+import sys
+import threading
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -12,6 +16,7 @@ from scipy.optimize import linprog
 import sinkrank as sr
 from sinkrank.plot.weights import raking as draw
 from sinkrank.reference import raking as twin
+from sinkrank.scaling.raking import programs, tables
 
 SAMPLE = {"age": ["young", "old", "old", "old"], "sex": ["f", "f", "m", "m"]}
 SEX = {"f": 0.5, "m": 0.5}
@@ -189,6 +194,55 @@ def test_a_table_with_margins_over_any_axes_recovers_a_log_linear_model(rng):
     assert found.table == pytest.approx(truth, rel=1e-8, abs=0)
     assert found.margins[2, 0].before == pytest.approx(seed.sum(axis=(1, 3)).T)
     assert found.margins[2, 0].after == pytest.approx(targets[2, 0], rel=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(7,), (40, 3), (3, 20, 17), (5, 6, 2, 3), (3, 2, 4, 2, 3), (70, 50, 60)])
+@pytest.mark.parametrize("ways", [1, 2])
+def test_a_table_fitted_where_it_lies_is_as_from_its_cells(rng, monkeypatch, shape, ways):
+    seed, truth = rng.lognormal(0, 0.5, (2, *shape))
+    truth[0] = seed.flat[-1] = truth.flat[-1] = 0
+    keys = [key[::-1] for key in combinations(range(len(shape)), min(ways, len(shape)))]
+    targets = {key: np.einsum(truth, range(len(shape)), key) for key in keys}
+    with monkeypatch.context() as patch:
+        patch.setattr(tables, "fit_dense", lambda *_: None)
+        expected = sr.rake(seed, targets)
+    monkeypatch.delattr(tables, "solve")
+    sr.set_threads(1)
+    found = sr.rake(np.asfortranarray(seed), targets)
+    np.testing.assert_allclose(found.table, expected.table, rtol=1e-8)
+    for key, margin in found.margins.items():
+        np.testing.assert_allclose(np.einsum(found.table, range(len(shape)), key), targets[key], rtol=1e-10)
+        np.testing.assert_allclose([margin.target, margin.after], [targets[key]] * 2, rtol=1e-10)
+        np.testing.assert_allclose(margin.before, expected.margins[key].before)
+    sr.set_threads(3)
+    assert np.array_equal(sr.rake(seed, targets).table, found.table)
+
+
+@pytest.mark.parametrize("tol", [1e-6, 1e-10])
+def test_an_entry_that_would_have_to_vanish_is_named(tol):
+    with pytest.raises(sr.NoSolutionError, match="weight of zero"):
+        sr.rake([[1, 1], [0, 1]], {0: [1, 1], 1: [1, 1]}, tol=tol)
+
+
+def test_a_large_linear_program_gives_the_same_advice_from_its_own_process(monkeypatch):
+    monkeypatch.setattr(programs, "BRIEF_ENTRIES", 0)
+    monkeypatch.setattr("sinkrank.scaling.raking.obstacles.SECONDS_FOR_ADVICE", 600)
+    with pytest.raises(sr.NoSolutionError, match=r"lower bound can be at most 0\.(8|7999);"):
+        sr.rake(SAMPLE, TARGETS, bounds=(0.85, None))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_stops_a_linear_program(monkeypatch):
+    monkeypatch.setattr(programs, "_CHILD", "import time; time.sleep(600)")
+    timer = threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        timer.start()
+        with pytest.raises(KeyboardInterrupt):
+            programs._in_child({}, 600)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
 
 
 def test_a_matrix_is_raked_as_it_is_balanced(rng):

@@ -54,19 +54,19 @@ def add_commands(commands: Any) -> None:
         "poll.csv census.csv --weights design --bounds 0.3,3 --name raked -o weighted.csv",
     )  # fmt: skip
     option = parser.add_argument
-    option(
-        "files", action="append", metavar="TABLE", help="CSV or the like, with a header and a row for each respondent"
-    )
+    option("files", action="append", metavar="TABLE", help="CSV, a workbook or Parquet, with a row for each respondent")
     option("files", action="append", metavar="TARGETS", help="rows of variable, level and share or count; or JSON")
     option("--weights", metavar="COLUMN", help="the column of base weights")
     option("--bounds", type=_bounds, metavar="LOW,HIGH", help="limits on a weight over its base weight, as in 0.3,3")
     option("--rescale", action="store_true", help="scale the margins to one total, as rounded targets need")
     option("--tol", type=number, default=1e-10, help="the largest relative error of a margin (default: 1e-10)")
     option("--name", default="weight", metavar="HEADING", help="of the new column (default: weight)")
+    option("--sheet", metavar="NAME", help="of TABLE, if several hold respondents")
+    option("--targets-sheet", metavar="NAME", help="of TARGETS, if several hold targets")
     option("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or , (default: detected)")
     option("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
     option = parser.add_argument_group("output").add_argument
-    option("--format", choices=("csv", "table", "json", "markdown"), default="", help="default: by -o, or as TABLE is")
+    option("--format", choices=("csv", "table", "json", "markdown"), default="", help="default: by -o, or else csv")
     option("-o", "--output", metavar="FILE", help="write the weighted table here, and print the margins")
     option("--plot", type=file_ending_in(PICTURE_SUFFIXES), metavar="FILE", help="draw the margins and the weights")
 
@@ -102,8 +102,8 @@ def rake(args: Arguments, progress: Progress) -> Report:
     if not args.name.strip() or not args.name.isprintable():
         raise InputError(f"--name must be a heading, not {args.name!r}")
     progress.stage = f"reading {args.files[0]}"
-    targets = read_targets(args.files[1], args.encoding, args.decimal)
-    table = read_respondents(args.files[0], targets, args.weights, args.encoding, args.decimal)
+    targets = read_targets(args.files[1], args.encoding, args.decimal, args.targets_sheet)
+    table = read_respondents(args.files[0], targets, args.weights, args.encoding, args.decimal, args.sheet)
     if taken := [heading for heading in table.header if key(text(heading)) == key(args.name)]:
         raise InputError(
             f"{args.files[0]} has a column {taken[0]!r} already; give the new one another heading with --name, and "

@@ -26,7 +26,7 @@ _SHORT_DICTIONARY = 1 << 14  # in bytes, as stored
 
 
 def read_parquet(source: Source, options: Options, summed: bool) -> ParsedTable:
-    with _arrow("pyarrow.parquet") as parquet:
+    with using_arrow("pyarrow.parquet") as parquet:
         file = parquet.ParquetFile(stream := source.seekable_stream())
         few = list(_with_short_dictionaries(file.metadata))
         coded = parquet.ParquetFile(stream, metadata=file.metadata, read_dictionary=few, buffer_size=1 << 16)
@@ -45,7 +45,7 @@ def read_folder(folder: Path, options: Options, summed: bool) -> ParsedTable:
     if not parts:
         raise InputError("this is a folder, and it holds no Parquet files")
     parts.sort(key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(20), part))
-    with _arrow("pyarrow.dataset") as datasets:
+    with using_arrow("pyarrow.dataset") as datasets:
         dataset = datasets.dataset(parts, format="parquet", partitioning="hive", partition_base_dir=str(folder))
         for fragment in dataset.get_fragments():
             if strays := set(fragment.physical_schema.names) - set(dataset.schema.names):
@@ -74,7 +74,7 @@ def arrow_cells(column: Any) -> Any:
 
 
 @contextmanager
-def _arrow(module: str) -> Iterator[Any]:
+def using_arrow(module: str) -> Iterator[Any]:
     arrow = require("pyarrow", "files", "reading Parquet")
     try:
         yield require(module, "files", "reading Parquet")

@@ -14,15 +14,7 @@ from sinkrank.io.sources import Source
 
 def read_workbook(source: Source, options: Options, summed: bool) -> ParsedTable:
     """Read the sheet that was asked for, or else the only one that holds games."""
-    calamine = require("python_calamine", "files", "reading a spreadsheet")
-    try:
-        book = calamine.CalamineWorkbook.from_filelike(source.seekable_stream())
-        names = book.sheet_names
-        if source.sheet is not None and source.sheet not in names:
-            raise InputError(f"{option('sheet')} names {source.sheet!r}, but the sheets are {listing(names)}")
-        sheets = {name: _rows(book, name, calamine.CellError) for name in names if source.sheet in (None, name)}
-    except calamine.CalamineError as error:
-        raise InputError(f"this is not a sound spreadsheet ({error})") from None
+    sheets, names = read_sheets(source)
 
     def read(rows: list[list[Any]], n_above: int, _: int, positions: list[int]) -> Any:
         return grids.batches(rows[n_above:], n_above + 1, positions)
@@ -42,6 +34,20 @@ def read_workbook(source: Source, options: Options, summed: bool) -> ParsedTable
     ((name, (table, meaning)),) = tables.items()
     found = grids.read_table(table, meaning, options, summed)
     return found._replace(reading=f"sheet {name!r}; {found.reading}") if len(names) > 1 else found
+
+
+def read_sheets(source: Source) -> tuple[dict[str, list[list[Any]]], list[str]]:
+    """The rows of the sheet that was asked for, or else of each; and the names of all."""
+    calamine = require("python_calamine", "files", "reading a spreadsheet")
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(source.seekable_stream())
+        names = book.sheet_names
+        if source.sheet is not None and source.sheet not in names:
+            raise InputError(f"{option('sheet')} names {source.sheet!r}, but the sheets are {listing(names)}")
+        sheets = {name: _rows(book, name, calamine.CellError) for name in names if source.sheet in (None, name)}
+    except calamine.CalamineError as error:
+        raise InputError(f"this is not a sound spreadsheet ({error})") from None
+    return sheets, names
 
 
 def _rows(book: Any, name: str, error_type: Any) -> list[list[Any]]:

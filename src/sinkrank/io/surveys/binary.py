@@ -17,7 +17,8 @@ _WORKBOOK, _PARQUET, _SPSS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1", b"$F
 def binary_tables(source: Source) -> dict[str, Rows] | None:
     """The rows of each sheet, by its name, or ``None`` if the source is text."""
     if source.head.startswith(_WORKBOOK):
-        return {name: (list(map(_cell, row)) for row in rows) for name, rows in read_sheets(source).items()}
+        sheets, _ = read_sheets(source)
+        return {name: (list(map(_cell, row)) for row in rows) for name, rows in sheets.items()}
     if source.sheet is not None:
         raise InputError(f"the sheet {source.sheet!r} was asked for, but this is not a workbook")
     if source.head.startswith(_SPSS):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -11,13 +12,17 @@ from sinkrank.data.tabular.cells import number
 from sinkrank.errors import InputError, listing
 from sinkrank.io.sources import open_source
 from sinkrank.io.splitting import TOP_ROWS
-from sinkrank.io.surveys.sheet import SEPARATORS, Sheet, key, number_parser, parsed
+from sinkrank.io.surveys.sheet import Sheet, key, line_of, number_parser, parsed, read_sheet
 from sinkrank.io.surveys.targets import Targets
+from sinkrank.report.formats import FORMULA
+from sinkrank.report.text import printable
 from sinkrank.results import Floats
 from sinkrank.scaling.raking.result import BLANK, JOINT
 from sinkrank.spelling import text, texts
 
 _DECIMAL = re.compile(r"-?\d+[.,]\d+")
+_NUMBER = re.compile(r"\s*[+-]?((\d[\d.,\s']*|[.,]\d+)(e[+-]?\d+)?\s*%?|inf)\s*", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")  # but for tabs and line breaks
 
 
 class Respondents(NamedTuple):
@@ -44,53 +49,71 @@ class Respondents(NamedTuple):
         return list(zip(*rows, strict=False))[: len(self.header)]
 
     def with_column(self, heading: str, values: Floats) -> Iterator[str]:
-        """The text of each row as it was, with one more cell at the end of the header and of each respondent."""
+        """The text of each row, with one more cell at the end of the header and of each respondent.
+
+        A row is otherwise as it was, unless a spreadsheet would run one of its cells.
+        """
         numerals = (repr(value).replace(".", self.decimal) for value in values.tolist())
-        added = dict(zip([self.header_row, *self.rows], chain([heading], numerals), strict=True))
+        added = dict(zip([self.header_row, *self.rows], chain([_inert(heading)], numerals), strict=True))
+        inert = lru_cache(1 << 16)(_inert)
+        # To a spreadsheet, a quotation mark after a space opens nothing, so it would find other cells in the row.
+        late_quote = re.compile(f'(^|{re.escape(self.separator)}) +"')
         for row, (cells, line) in enumerate(self.sheet.rows(self.separator), 1):
-            if row in added:
-                cell, body = added[row], line.rstrip("\r\n")
+            body = line.rstrip("\r\n")
+            end = line[len(body) :]
+            if (safe := list(map(inert, cells))) != cells or late_quote.search(body):
+                body = line_of(safe, self.separator)
+            if (cell := added.get(row)) is not None:
                 if self.separator in cell or '"' in cell:
-                    cell = '"' + cell.replace('"', '""') + '"'
-                line = body + self.separator * (1 + self.width - len(cells)) + cell + line[len(body) :]
-            yield line
+                    cell = line_of([cell], self.separator)
+                body += self.separator * (1 + self.width - len(cells)) + cell
+            yield body + end
+
+
+def _inert(cell: str) -> str:
+    """An apostrophe keeps text from being run as a formula, as in a report. A number in any notation is not text."""
+    cell = _CONTROL.sub(lambda found: printable(found[0]), cell)
+    return f"'{cell}" if FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def read_respondents(
-    path: str, wanted: Targets, weights: str | None, encoding: str | None, decimal: str | None
+    path: str, wanted: Targets, weights: str | None, encoding: str | None, decimal: str | None, sheet: str | None
 ) -> Respondents:
     """Read the columns that the ``wanted`` margins name, and that of the base ``weights``."""
+    with open_source(path, encoding=encoding, sheet=sheet) as source:
+        return read_sheet(source, partial(_read, wanted, weights, decimal), "--sheet")
+
+
+def _read(wanted: Targets, weights: str | None, decimal: str | None, sheet: Sheet) -> Respondents:
     margins = wanted.margins
-    with open_source(path, encoding=encoding) as source:
-        sheet = Sheet.read(source)
-        separator, header_row, header = _find_header(sheet, list(margins))
-        variables = {variable: _positions(variable, header) for variable in margins}
-        base_at = None if weights is None else _position(weights, header)
-        positions = [*chain(*variables.values()), *([] if base_at is None else [base_at])]
-        columns: dict[int, list[str]] = {position: [] for position in positions}
-        rows, width, sample = [], len(header), list[str]()
-        for row, (cells, _) in enumerate(islice(sheet.rows(separator), header_row, None), header_row + 1):
-            if not _is_filled(cells):
-                continue
-            if _is_filled(cells[len(header) :]):
-                raise InputError(f"row {row} has more cells than the header; a cell with {separator!r} needs quotes")
-            rows.append(row)
-            width = max(width, len(cells))
-            sample += cells if len(rows) <= TOP_ROWS else ()
-            for position, column in columns.items():
-                column.append(cells[position] if position < len(cells) else "")
-        if not rows:
-            raise InputError("there are no respondents below the header")
-        coded = dict(zip(columns, factorize({str(k): column for k, column in columns.items()}), strict=True))
-        decimals = [cell for cell in texts(sample) if _DECIMAL.fullmatch(cell)]
-        base = None
-        if base_at is not None:
-            parser = number_parser(texts(coded[base_at].names), separator, decimal)
-            base = parsed(parser, coded[base_at], rows, "the base weight")
-        shown = number_parser(decimals, separator, None).mark or wanted.decimal
-        mark = decimal or (shown if shown and separator != "," else ".")
-        answers, targets = _matched(margins, variables, texts(header), coded)
-        return Respondents(sheet, separator, mark, header, header_row, width, rows, answers, targets, base)
+    separator, header_row, header = _find_header(sheet, list(margins))
+    variables = {variable: _positions(variable, header) for variable in margins}
+    base_at = None if weights is None else _position(weights, header)
+    positions = [*chain(*variables.values()), *([] if base_at is None else [base_at])]
+    columns: dict[int, list[str]] = {position: [] for position in positions}
+    rows, width, sample = [], len(header), list[str]()
+    for row, (cells, _) in enumerate(islice(sheet.rows(separator), header_row, None), header_row + 1):
+        if not _is_filled(cells):
+            continue
+        if _is_filled(cells[len(header) :]):
+            raise InputError(f"row {row} has more cells than the header; a cell with {separator!r} needs quotes")
+        rows.append(row)
+        width = max(width, len(cells))
+        sample += cells if len(rows) <= TOP_ROWS else ()
+        for position, column in columns.items():
+            column.append(cells[position] if position < len(cells) else "")
+    if not rows:
+        raise InputError("there are no respondents below the header")
+    coded = dict(zip(columns, factorize({str(k): column for k, column in columns.items()}), strict=True))
+    decimals = [cell for cell in texts(sample) if _DECIMAL.fullmatch(cell)]
+    base = None
+    if base_at is not None:
+        parser = number_parser(texts(coded[base_at].names), separator, decimal if len(sheet.separators) > 1 else None)
+        base = parsed(parser, coded[base_at], rows, "the base weight")
+    shown = number_parser(decimals, separator, None).mark or wanted.decimal
+    mark = decimal or (shown if shown and separator != "," else ".")
+    answers, targets = _matched(margins, variables, texts(header), coded)
+    return Respondents(sheet, separator, mark, header, header_row, width, rows, answers, targets, base)
 
 
 def _is_filled(cells: list[str]) -> bool:
@@ -101,7 +124,7 @@ def _find_header(sheet: Sheet, variables: list[str]) -> tuple[str, int, list[str
     """The first of the top rows that names the most variables, under any separator, and of those the widest."""
     wanted = {key(name) for variable in variables for name in (variable, *variable.split(JOINT))}
     candidates = []
-    for separator in SEPARATORS:
+    for separator in sheet.separators:
         with suppress(InputError):  # below the header, a fault will be met again
             for row, (cells, _) in enumerate(islice(sheet.rows(separator), TOP_ROWS), 1):
                 score = len(wanted.intersection(map(key, texts(cells)))), sum(map(bool, cells))

@@ -1,21 +1,25 @@
-"""A delimited file as rows of cells, each with the very text that it came from."""
+"""A table as rows of cells, each with the very text that it came from."""
 
 import codecs
+import csv
+import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from sinkrank.data.names import Coded
 from sinkrank.data.tabular.cells import AMBIGUOUS, NumberParser
-from sinkrank.errors import InputError
+from sinkrank.errors import InputError, listing
 from sinkrank.io.sources import Source
 from sinkrank.io.splitting import Dialect, Text, lines_of, split_rows
+from sinkrank.io.surveys.binary import binary_tables
 from sinkrank.results import Floats
 
 SEPARATORS = ",;\t|"
-_BINARY = {b"PK\x03\x04": "a workbook", b"\xd0\xcf\x11\xe0": "a workbook", b"PAR1": "Parquet", b"$FL2": "an SPSS file"}
 _QUOTING = "close or delete it"
+
+T = TypeVar("T")
 
 
 class Sheet(NamedTuple):
@@ -23,14 +27,7 @@ class Sheet(NamedTuple):
 
     lines: list[str]
     encoding: str
-
-    @classmethod
-    def read(cls, source: Source) -> "Sheet":
-        if kind := _BINARY.get(source.head[:4]):
-            raise InputError(f"this is {kind}; save it as CSV, or load it in Python and call sinkrank.rake")
-        lines = [line for block in Text(source).after(0) for line in lines_of(block)]
-        has_mark = source.head.startswith(codecs.BOM_UTF8)  # by which Excel knows UTF-8
-        return cls(lines, "utf-8-sig" if has_mark else (source.encoding or "utf-8").removesuffix("-sig"))
+    separators: str = SEPARATORS  # those that it may have
 
     def rows(self, separator: str) -> Iterator[tuple[list[str], str]]:
         """Each row's cells, and its text with the line end."""
@@ -44,6 +41,33 @@ class Sheet(NamedTuple):
         for cells in split_rows(recorded(), Dialect(separator, advice=_QUOTING)):
             yield cells, "".join(taken)
             taken.clear()
+
+
+def read_sheet(source: Source, read: Callable[[Sheet], T], flag: str) -> T:
+    """What ``read`` makes of a file, or of the only sheet of a workbook that it accepts. ``flag`` chooses a sheet."""
+    if (tables := binary_tables(source)) is None:
+        lines = [line for block in Text(source).after(0) for line in lines_of(block)]
+        has_mark = source.head.startswith(codecs.BOM_UTF8)  # by which Excel knows UTF-8
+        return read(Sheet(lines, "utf-8-sig" if has_mark else (source.encoding or "utf-8").removesuffix("-sig")))
+    found, failures = {}, {}
+    for name, rows in tables.items():
+        try:
+            found[name] = read(Sheet([f"{line_of(cells, ',')}\n" for cells in rows], "utf-8", ","))
+        except InputError as error:
+            failures[name] = error
+    if len(found) > 1:
+        raise InputError(f"the sheets {listing(list(found))} could each be meant; choose one with {flag}")
+    if not found:
+        faults = [f"in sheet {name!r}, " * (len(failures) > 1) + str(error) for name, error in failures.items()]
+        raise InputError("; ".join(faults) or "the workbook has no sheets")
+    return found.popitem()[1]
+
+
+def line_of(cells: Sequence[str], separator: str) -> str:
+    """The cells as delimited text, without a line end."""
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator, lineterminator="\r\n").writerow(cells)
+    return line.getvalue()[:-2]
 
 
 def number_parser(cells: Iterable[str], separator: str, decimal: str | None) -> NumberParser:
@@ -63,6 +87,6 @@ def parsed(parser: NumberParser, column: Coded, rows: list[int], what: str) -> F
 
 
 def key(cell: str) -> str:
-    """A heading or an answer without its case, width, spacing or kind of dash."""
-    packed = re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", cell).casefold())
+    """A heading or an answer without its case, width, spacing, kind of dash or leading apostrophe."""
+    packed = re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", cell).casefold()).removeprefix("'")
     return re.sub(r"[\u2010-\u2015\u2212]", "-", packed)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from sinkrank.data.names import Coded
 from sinkrank.data.tabular.cells import is_number
 from sinkrank.errors import InputError, listing
 from sinkrank.io.sources import open_source
-from sinkrank.io.surveys.sheet import SEPARATORS, Sheet, key, number_parser, parsed
+from sinkrank.io.surveys.sheet import Sheet, key, number_parser, parsed, read_sheet
+from sinkrank.scaling.raking.respondents import MOST_SHARES
 from sinkrank.spelling import text, texts
 
 _PERCENT, _COUNT = "percent(age)?s?|pct|.*%.*", "counts?|n|totals?|population|pop|freq(uency)?"
@@ -39,19 +41,22 @@ class _Entry(NamedTuple):
     target: str
 
 
-def read_targets(path: str, encoding: str | None, decimal: str | None) -> Targets:
-    with open_source(path, encoding=encoding) as source:
-        sheet = Sheet.read(source)
-        if "".join(sheet.lines).lstrip().startswith("{"):
-            return _targets(_json_entries("".join(sheet.lines)), "", ",", decimal)
-        separator, rows = _best_split(sheet)
-        return _targets(*_entries(rows), separator, decimal)
+def read_targets(path: str, encoding: str | None, decimal: str | None, sheet: str | None) -> Targets:
+    with open_source(path, encoding=encoding, sheet=sheet) as source:
+        return read_sheet(source, partial(_read, decimal), "--targets-sheet")
+
+
+def _read(decimal: str | None, sheet: Sheet) -> Targets:
+    if "".join(sheet.lines).lstrip().startswith("{"):
+        return _targets(_json_entries("".join(sheet.lines)), "", ",", decimal)
+    separator, rows = _best_split(sheet)
+    return _targets(*_entries(rows), separator, decimal if len(sheet.separators) > 1 else None)
 
 
 def _best_split(sheet: Sheet) -> tuple[str, list[list[str]]]:
     """The separator that gives the most rows of data. Commas come last, for they may be decimal marks."""
     splits, failures = {}, []
-    for separator in SEPARATORS[::-1]:
+    for separator in sheet.separators[::-1]:
         try:
             splits[separator] = [texts(cells) for cells, _ in sheet.rows(separator)]
         except InputError as error:
@@ -143,14 +148,16 @@ def _targets(entries: list[_Entry], heading: str, separator: str, decimal: str |
         levels = margins.setdefault(spellings.setdefault(key(entry.variable), entry.variable), {})
         if entry.level in levels:
             raise InputError(f"row {entry.row}: {entry.level!r} of {entry.variable!r} has a target already")
-        is_percent = entry.target.endswith("%") or re.fullmatch(_PERCENT, key(heading))
-        levels[entry.level] = value / 100 if is_percent else value
+        levels[entry.level] = value / 100 if entry.target.endswith("%") else value
     notes = []
     for variable, levels in margins.items():
         for level in [level for level in levels if key(level) in _TOTALS]:
             if math.isclose(2 * levels[level], sum(levels.values()), rel_tol=0.02):
                 del levels[level]
-        if math.isclose(sum(levels.values()), 100, rel_tol=0.02) and not re.fullmatch(_COUNT, key(heading)):
+        total = sum(levels.values())
+        if re.fullmatch(_PERCENT, key(heading)) and total > MOST_SHARES:  # a workbook stores 30% as 0.3
+            margins[variable] = {level: value / 100 for level, value in levels.items()}
+        elif math.isclose(total, 100, rel_tol=0.02) and not re.fullmatch(_COUNT, key(heading)):
             margins[variable] = {level: value / 100 for level, value in levels.items()}
             notes = ["Targets that total 100 are taken for percentages; for counts, head their column 'count'"]
     return Targets(margins, parser.mark, notes)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
@@ -93,6 +93,7 @@ cdef class DenseFittingMap(Map):
 
     cdef Pass job
     cdef double[::1] targets, factors, changes
+    cdef const int64_t[::1] dead  # the levels whose share is zero
     cdef double largest_factor
     cdef readonly double total
     cdef readonly object before
@@ -114,15 +115,17 @@ cdef class DenseFittingMap(Map):
         )
         self.before = self.measure()
         self.total = self.before[:offsets[1]].sum()
-        self.targets = self.total * shares
+        self.targets = np.where(shares > 0, self.total * shares, 1)
+        self.dead = np.flatnonzero(shares == 0).astype(np.int64)
 
     cdef void run(self, Task task) noexcept nogil:
         parallel(task, &self.job, self.job.n_chunks, 0.3 * self.job.n_rows * self.job.width)
 
     cdef void set_point(self, const double* x) noexcept nogil:
         cdef Py_ssize_t j
-        for j in range(self.n):
-            self.factors[j] = x[j] if self.targets[j] else 0
+        memcpy(&self.factors[0], x, self.n * sizeof(double))
+        for j in range(self.dead.shape[0]):
+            self.factors[self.dead[j]] = 0
 
     cdef void scale_rows(self, const double* factors, Py_ssize_t margin) noexcept nogil:
         cdef const int32_t* levels = self.job.levels + margin * self.job.n_rows
@@ -158,22 +161,30 @@ cdef class DenseFittingMap(Map):
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
         """The margins' largest changes add up to a bound on the error at x, so that needs no passes of its own."""
-        cdef Py_ssize_t j, k
-        cdef double largest, residual = 0
+        cdef Py_ssize_t j, k, first, end, n_dead = 0
+        cdef double residual = 0
+        cdef double extremes[2]
+        cdef double* factors = &self.factors[0]
+        cdef double* changes = &self.changes[0]
         self.set_point(x)
         self.start_cycle()
         for k in range(self.job.n_margins):
+            first, end = self.job.offsets[k], self.job.offsets[k + 1]
             self.sum_margin(k)
-            largest = 0
-            for j in range(self.job.offsets[k], self.job.offsets[k + 1]):
-                self.changes[j] = self.targets[j] / self.job.sums[j] if self.targets[j] else 1
-                self.factors[j] *= self.changes[j]
-                image[j], largest = x[j] * self.changes[j], max(largest, fabs(self.changes[j] - 1))
-                if not (image[j] < self.largest_factor and image[j] * self.largest_factor > 1):
-                    return INFINITY
+            while n_dead < self.dead.shape[0] and self.dead[n_dead] < end:
+                self.job.sums[self.dead[n_dead]] = 1  # as its target is, so that its x does not change
+                n_dead += 1
+            rows().divide(&self.targets[first], self.job.sums + first, end - first, changes + first)
+            for j in range(first, end):
+                factors[j] *= changes[j]
+                image[j] = x[j] * changes[j]
+            rows().extremes(image + first, end - first, extremes)
+            if not (extremes[0] * self.largest_factor > 1 and extremes[1] < self.largest_factor):
+                return INFINITY
             if k < self.job.n_outer:
-                self.scale_rows(&self.changes[0], k)
-            residual += largest
+                self.scale_rows(changes, k)
+            rows().extremes(changes + first, end - first, extremes)
+            residual += max(1 - extremes[0], extremes[1] - 1)
         return residual
 
     cdef measure(self):

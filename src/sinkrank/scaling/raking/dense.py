@@ -45,13 +45,13 @@ def fit_dense(
     iteration = Iteration(fitting)
     if not iteration.run(max(ROUGH, MARGIN * tol), patience=PATIENCE):
         return None
-    early = iteration.point.copy()
+    early = iteration.next_point.copy()
     if not iteration.run(MARGIN * tol, patience=PATIENCE):
         return None
     # No entry has fallen by more than the product of each margin's greatest fall.
-    if np.maximum.reduceat(early / iteration.point, offsets[:-1]).prod() >= MOST_DRIFT:
+    if np.maximum.reduceat(early / iteration.next_point, offsets[:-1]).prod() >= MOST_DRIFT:
         return None
-    raked, after = fitting.fitted(iteration.point, total)
+    raked, after = fitting.fitted(iteration.next_point, total)
     goal, is_live = total * shares, shares > 0
     if not (residual := float(abs(after[is_live] / goal[is_live] - 1).max())) <= tol:
         return None
@@ -59,8 +59,8 @@ def fit_dense(
     margins = {}
     for key, target, first in zip(keys, targets, offsets.tolist(), strict=False):
         parts = (sums[first : first + target.size].reshape(target.shape) for sums in (goal, fitting.before, after))
-        back = _inverse(turns[key])
-        margins[key] = Margin(None, *(part.transpose(back) for part in parts))
+        own_goal, own_before, own_after = (part.transpose(_inverse(turns[key])) for part in parts)
+        margins[key] = Margin(None, own_goal, own_before, own_after)
     raked = np.ascontiguousarray(raked.reshape(shape).transpose(_inverse(order)))
     return RakedTable(raked, residual, iteration.steps, {key: margins[key] for key in axes})
 
