@@ -95,6 +95,7 @@ def test_a_terminal_gets_no_control_characters(files):
         TARGETS.partition("\n")[2],
         "Census 2021\n\nMerkmal;Stufe;Anteil\nAge;Young;0,3\n;Old;0,7\n;;\nSEX;F;0,5\n;M;0,5\nSource: census\n",
         "age\tyoung\t30%\nage\told\t70 %\nage\tTotal\t100%\nsex\tf\t50%\nsex\tm\t50%\n",
+        "variable,level,percent\nage,young,30%\nage,old,70\nsex,f,50\nsex,m,50\n",
         "source,target,category,variable\na,30,young,age\nb,70,old,age\nc,50,f,sex\nd,50,m,sex\n",
         "age,,\n,young,.3\n,old,.7\nTotal,,1\nsex,,\n,f,.5\n,m,.5\n",
         "age*sex,young*f,0.3\nage*sex,old*f,0.2\nage*sex,old*m,0.5\n",

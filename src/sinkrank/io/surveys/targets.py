@@ -13,7 +13,6 @@ from sinkrank.data.tabular.cells import is_number
 from sinkrank.errors import InputError, listing
 from sinkrank.io.sources import open_source
 from sinkrank.io.surveys.sheet import Sheet, key, number_parser, parsed, read_sheet
-from sinkrank.scaling.raking.respondents import MOST_SHARES
 from sinkrank.spelling import text, texts
 
 _PERCENT, _COUNT = "percent(age)?s?|pct|.*%.*", "counts?|n|totals?|population|pop|freq(uency)?"
@@ -144,20 +143,20 @@ def _targets(entries: list[_Entry], heading: str, separator: str, decimal: str |
     values = parsed(parser, column, rows, "the target").tolist()
     margins: dict[str, dict[str, float]] = {}
     spellings: dict[str, str] = {}
+    # A workbook stores 30% as 0.3, so shares may stand under a heading that says percent.
+    are_shares = max(values) <= 1 and not any(entry.target.endswith("%") for entry in entries)
+    are_percentages = bool(re.fullmatch(_PERCENT, key(heading))) and not are_shares
     for entry, value in zip(entries, values, strict=True):
         levels = margins.setdefault(spellings.setdefault(key(entry.variable), entry.variable), {})
         if entry.level in levels:
             raise InputError(f"row {entry.row}: {entry.level!r} of {entry.variable!r} has a target already")
-        levels[entry.level] = value / 100 if entry.target.endswith("%") else value
+        levels[entry.level] = value / 100 if are_percentages or entry.target.endswith("%") else value
     notes = []
     for variable, levels in margins.items():
         for level in [level for level in levels if key(level) in _TOTALS]:
             if math.isclose(2 * levels[level], sum(levels.values()), rel_tol=0.02):
                 del levels[level]
-        total = sum(levels.values())
-        if re.fullmatch(_PERCENT, key(heading)) and total > MOST_SHARES:  # a workbook stores 30% as 0.3
-            margins[variable] = {level: value / 100 for level, value in levels.items()}
-        elif math.isclose(total, 100, rel_tol=0.02) and not re.fullmatch(_COUNT, key(heading)):
+        if math.isclose(sum(levels.values()), 100, rel_tol=0.02) and not re.fullmatch(_COUNT, key(heading)):
             margins[variable] = {level: value / 100 for level, value in levels.items()}
             notes = ["Targets that total 100 are taken for percentages; for counts, head their column 'count'"]
     return Targets(margins, parser.mark, notes)

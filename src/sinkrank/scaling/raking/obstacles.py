@@ -56,8 +56,10 @@ def check_prices(problem: Problem, settings: Settings, prices: Floats, cell_pric
     most = low * (problem.base @ cell_prices) + extras @ cell_prices[order]
     if problem.shares() @ prices > most + SLACK * abs(prices).max():
         check_all(problem, settings, SECONDS_FOR_ADVICE)  # which says more, if it ends in time
-        failure = _unmet(settings) if low > 0 or high < np.inf else "no weights meet all the targets"
-        raise NoSolutionError(f"{failure}; the conflict is among {_conflict(problem, prices)}; {ADVICE}")
+        is_bounded = low > 0 or high < np.inf
+        failure = _unmet(settings) if is_bounded else "no weights meet all the targets"
+        advice = "widen the bounds, " * is_bounded + ADVICE
+        raise NoSolutionError(f"{failure}; the conflict is among {_conflict(problem, prices)}; {advice}")
 
 
 def check_all(problem: Problem, settings: Settings, seconds: float = MOST_SECONDS) -> None:

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import time
+from subprocess import DEVNULL, PIPE
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +59,11 @@ def _in_child(program: dict[str, Any], seconds: float) -> Any:
         return None
     command, request = [sys.executable, "-P", "-c", _CHILD], pickle.dumps(sys.path) + pickle.dumps(program)
     try:
-        answer = subprocess.run(command, input=request, capture_output=True, timeout=seconds, check=True).stdout
-        return pickle.loads(answer)
-    except (OSError, subprocess.SubprocessError, pickle.UnpicklingError):
+        with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child:
+            try:
+                return pickle.loads(child.communicate(request, seconds)[0])
+            finally:
+                child.kill()
+                child.wait()
+    except (OSError, EOFError, subprocess.TimeoutExpired, pickle.UnpicklingError):
         return None
