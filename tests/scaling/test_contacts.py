@@ -196,12 +196,9 @@ def test_other_files_and_a_missing_extra_are_named(cool, tmp_path, monkeypatch):
         sr.balance_contacts(cool)
 
 
-@pytest.mark.parametrize("has_libdeflate", [True, False])
 @pytest.mark.parametrize("stored", ["u1", "<i2", "<i4", "<u4", "<i8", "<u8", ">i8", "<f4", "<f8"])
-def test_a_column_is_read_as_hdf5_reads_it(rng, tmp_path, monkeypatch, stored, has_libdeflate):
+def test_a_column_is_read_as_hdf5_reads_it(rng, tmp_path, monkeypatch, stored):
     h5py = pytest.importorskip("h5py")
-    if not has_libdeflate:
-        monkeypatch.setitem(sys.modules, "deflate", None)
     monkeypatch.setattr(columns, "AT_ONCE", 250)
     monkeypatch.setattr(columns, "WORTH_A_THREAD", 400)
     sr.set_threads(2)

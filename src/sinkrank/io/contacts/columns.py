@@ -1,9 +1,6 @@
 """A long HDF5 column. Most of the time for a map goes into inflating these, which HDF5 does slowly, on one thread."""
 
 import zlib
-from collections.abc import Callable
-from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -40,14 +37,13 @@ def _inflate_into(column: NDArray[Any], dataset: Any) -> bool:
     """Fill the column from the stored chunks, unless HDF5 skipped a filter for one of them."""
     length, stored_type, read = dataset.chunks[0], dataset.dtype, dataset.id.read_direct_chunk
     size, step = length * stored_type.itemsize, max(AT_ONCE // length, 1) * length
-    inflate = _inflater(size)
 
     def fill(start: int) -> bool:
         part = column[start : start + step]
         chunks = [read((at,)) for at in range(start, start + len(part), length)]
         if any(skipped for skipped, _ in chunks):
             return False
-        inflated = [inflate(data) for _, data in chunks]
+        inflated = [zlib.decompress(data, bufsize=size) for _, data in chunks]
         if any(len(data) != size for data in inflated):
             raise zlib.error("a chunk has the wrong length")
         planes = np.frombuffer(b"".join(inflated), np.uint8).reshape(len(chunks), stored_type.itemsize, length)
@@ -82,19 +78,3 @@ def _unshuffled(planes: NDArray[np.uint8], stored_type: np.dtype[Any], dtype: np
         limits = np.iinfo(dtype)
         numbers = numbers.astype(np.float64).clip(limits.min, limits.max)
     return numbers
-
-
-def _inflater(size: int) -> Callable[[bytes], Any]:
-    """Inflate with libdeflate if it is installed, which is quicker than zlib. Both check the checksum."""
-    try:
-        deflate = import_module("deflate")
-    except ImportError:
-        return partial(zlib.decompress, bufsize=size)
-
-    def inflate(data: bytes) -> Any:
-        try:
-            return deflate.zlib_decompress(data, size)
-        except deflate.DeflateError as error:
-            raise zlib.error(error) from None
-
-    return inflate
