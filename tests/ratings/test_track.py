@@ -40,6 +40,7 @@ def log_loss(results, p):
 
 
 def test_the_filter_matches_its_twin(season):
+    season["margin"][[50, 200]] *= 100
     t = sr.track(from_games(**season))
     in_points = ("deviation", "drift", "learning", "margin_worth")
     model = defaultdict(float, {k: v / POINTS if k.endswith(in_points) else v for k, v in t.parameters.items()})
@@ -61,8 +62,9 @@ def test_elo_gives_evalicas_published_scores(data):
     assert_allclose(ratings.elo(), golden[list(ratings.players)], rtol=1e-9)
 
 
-def test_glicko_matches_its_twin(season):
-    season["date"] = 3 * season["date"]
+@pytest.mark.parametrize("gap", [3, 3000])
+def test_glicko_matches_its_twin(season, gap):
+    season["date"] = gap * season["date"]
     history = sr.track(from_games(**season), "glicko2", advantage=False, deviation=300, volatility=0.1).history()
     expected = reference.glicko2(rows_of(season), 300 / POINTS, 0.1, 0.5)
     last = history.to_frame().groupby("player").last()
@@ -159,6 +161,22 @@ def test_on_little_data_it_is_no_worse_than_elo(rng):
         gaps.append(np.subtract(*(log_loss(columns["result"][is_late], shares(t)[is_late]) for t in (ours, elo))))
     assert np.mean(gaps) < 0
     assert max(gaps) < 0.12
+
+
+@pytest.mark.parametrize("row", [100, 170])
+def test_one_mistyped_score_does_little_harm(season, row):
+    def later_loss():
+        return log_loss(season["result"][171:], shares(sr.track(from_games(**season), tune_until=20))[171:])
+
+    season["result"][row], season["margin"][row] = 1, 1
+    clean = later_loss()
+    season["margin"][row] = 1000
+    assert later_loss() < clean + 0.02
+
+
+def test_glicko_does_not_diverge(data):
+    games = sr.read(data / "games" / "arena_hard_battles.jsonl")
+    assert sr.evaluate(games, ["glicko2"], start=1000).log_loss[0] < np.log(2)
 
 
 def test_a_long_match_on_one_date_does_not_overshoot():

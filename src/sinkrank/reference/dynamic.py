@@ -44,7 +44,7 @@ def glicko2(
         before = {}
         for player in results:
             mean, variance, sigma = players.get(player, (0.0, deviation**2, volatility))
-            before[player] = mean, variance + sigma**2 * max(date - last.get(player, date) - 1, 0), sigma
+            before[player] = mean, _aged(variance, sigma, max(date - last.get(player, date) - 1, 0)), sigma
             last[player] = date
         for player, played in results.items():
             (mean, variance, sigma), information, gradient = before[player], 0.0, 0.0
@@ -54,7 +54,7 @@ def glicko2(
                 information += g * g * expected * (1 - expected)
                 gradient += g * (share - expected)
             sigma = _volatility(gradient / information, variance + 1 / information, sigma, tau)
-            variance = 1 / (1 / (variance + sigma**2) + information)
+            variance = 1 / (1 / _aged(variance, sigma, 1) + information)
             players[player] = mean + variance * gradient, variance, sigma
     return players
 
@@ -109,6 +109,8 @@ def gaussian(
             innovation, noise = (share - p) / (g * p * (1 - p)), max(total - doubt, total / 10)
             if not math.isnan(margins[row]):
                 seen = math.copysign(model["margin_worth"] * abs(margins[row]) ** model["margin_power"], margins[row])
+                limit = 3.5 * math.sqrt(model["margin_noise"] * 8 / math.pi + doubt)
+                seen = min(max(seen, lead - limit), lead + limit)
                 weights = model["result_weight"] / noise, math.pi / 8
                 innovation, noise = (
                     (weights[0] * innovation + weights[1] * (seen - lead)) / sum(weights),
@@ -172,6 +174,11 @@ def _by_date(games: Sequence[Game]) -> Iterator[tuple[float, list[int]]]:
 
 def _logistic(x: float) -> float:
     return 1 / (1 + math.exp(-x))
+
+
+def _aged(variance: float, sigma: float, periods: float) -> float:
+    """A deviation grows no further than 500 Elo points."""
+    return max(variance, min(variance + sigma**2 * periods, (500 * math.log(10) / 400) ** 2))
 
 
 def _volatility(delta: float, spread: float, sigma: float, tau: float) -> float:

@@ -16,6 +16,9 @@ from sinkrank.ratings.dynamic._timeline cimport (
 
 # The variance of a normal performance that wins as often as a logistic one. Margins are scaled to have this noise.
 cdef double PERFORMANCE = 8 / M_PI
+# A margin counts as at most this many standard deviations from its forecast (Huber's rule), or one freak or mistyped
+# score would move two ratings without limit.
+cdef double MOST_SURPRISE = 3.5
 
 
 cdef struct Parameters:
@@ -51,8 +54,10 @@ cdef inline Observation _observe(const Parameters* model, double result, double 
     if margin != margin:
         return Observation(innovation, noise)
     cdef double seen = copysign(model.margin_scale * pow(fabs(margin), model.margin_power), margin)
+    cdef double limit = MOST_SURPRISE * sqrt(model.margin_noise * PERFORMANCE + variance)
+    cdef double surprise = max(min(seen - lead, limit), -limit)
     cdef double of_result = model.result_weight / noise, precision = of_result + 1 / PERFORMANCE
-    innovation = (of_result * innovation + (seen - lead) / PERFORMANCE) / precision
+    innovation = (of_result * innovation + surprise / PERFORMANCE) / precision
     return Observation(innovation, model.margin_noise / precision)
 
 

@@ -87,7 +87,13 @@ cdef double _new_volatility(const Skill* skill, double tau) noexcept nogil:
     return exp(newer / 2)
 
 
-cdef inline void _weigh(const Games* games, Py_ssize_t game, double date) noexcept nogil:
+cdef inline void _age(Skill* skill, double periods, double most_variance) noexcept nogil:
+    """Without a ceiling, an upset raises the volatility, the next update overshoots, and the ratings can diverge."""
+    cdef double grown = skill.variance + skill.volatility * skill.volatility * periods
+    skill.variance = max(skill.variance, min(grown, most_variance))
+
+
+cdef inline void _weigh(const Games* games, Py_ssize_t game, double date, double most_variance) noexcept nogil:
     """Steps 3 and 4 for one game. Each unit of time that a player sat out first adds the square of the volatility."""
     cdef double variance = 0, flattening, share, lead = _lead(games, game)
     cdef Py_ssize_t column
@@ -95,7 +101,7 @@ cdef inline void _weigh(const Games* games, Py_ssize_t game, double date) noexce
     for column in range(games.width):
         skill = _player(games, game, column)
         if skill != NULL:
-            skill.variance += skill.volatility * skill.volatility * max(time_since(skill, date) - 1, 0.0)
+            _age(skill, max(time_since(skill, date) - 1, 0.0), most_variance)
             variance += skill.variance
     games.log_odds[game] = _flattening(variance) * lead
     for column in range(games.width):
@@ -108,7 +114,7 @@ cdef inline void _weigh(const Games* games, Py_ssize_t game, double date) noexce
             skill.games += games.weights[game]
 
 
-def glicko2(Pass along, *, double tau):
+def glicko2(Pass along, *, double tau, double most_variance):
     """Each date is a rating period."""
     cdef Games games = along.games
     cdef Py_ssize_t date, game, column
@@ -117,7 +123,7 @@ def glicko2(Pass along, *, double tau):
         for date in range(games.n_dates):
             for game in range(games.starts[date], games.starts[date + 1]):
                 fetch_ahead(&games, game)
-                _weigh(&games, game, games.dates[date])
+                _weigh(&games, game, games.dates[date], most_variance)
                 if game & POLL == POLL:
                     check_signals()
             for game in range(games.starts[date], games.starts[date + 1]):
@@ -125,7 +131,8 @@ def glicko2(Pass along, *, double tau):
                     skill = _player(&games, game, column)
                     if skill != NULL and skill.precision > 0:  # steps 5 to 7
                         skill.volatility = _new_volatility(skill, tau)
-                        skill.variance = 1 / (1 / (skill.variance + skill.volatility ** 2) + skill.precision)
+                        _age(skill, 1, most_variance)
+                        skill.variance = 1 / (1 / skill.variance + skill.precision)
                         skill.mean += skill.variance * skill.gradient
                         skill.precision = skill.gradient = 0
             record_date(&games, games.starts[date], games.starts[date + 1])

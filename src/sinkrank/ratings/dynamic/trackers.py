@@ -20,6 +20,8 @@ from sinkrank.results import Floats
 
 POINTS = logistic.points_per_log_odds()
 IMAGINED_GAMES = 20  # that fit the usual noise exactly
+FREAK_MARGIN = 8  # times the median
+MOST_DEVIATION = 500  # points, up to which Glicko-2's volatility can raise a deviation
 Parameters = Mapping[str, Any]
 
 
@@ -46,10 +48,12 @@ class Scales:
 
     @cached_property
     def margin(self) -> float:
-        """The root mean square, or 0 if there are no margins."""
+        """The root mean square, with freak margins cut down, or 0 if there are no margins."""
         margins = self.timeline.margins
-        margins = np.empty(0) if margins is None else margins[~np.isnan(margins)]
-        return math.sqrt(float(np.mean(margins**2))) if len(margins) else 0.0
+        sizes = np.empty(0) if margins is None else np.abs(margins[~np.isnan(margins)])
+        if not sizes.any():
+            return 0.0
+        return math.sqrt(float(np.mean(sizes.clip(max=FREAK_MARGIN * np.median(sizes[sizes > 0])) ** 2)))
 
     @property
     def has_contexts(self) -> bool:
@@ -199,7 +203,7 @@ class Glicko2(_Textbook):
         _fill(skills.of_kind(PLAYER), VOLATILITY, parameters["volatility"])
 
     def _filter(self, along: Pass, parameters: Parameters) -> None:
-        _textbook.glicko2(along, tau=parameters["tau"])
+        _textbook.glicko2(along, tau=parameters["tau"], most_variance=(MOST_DEVIATION / POINTS) ** 2)
 
 
 TRACKERS: dict[str, type[Tracker]] = {tracker.name: tracker for tracker in (Gaussian, Elo, Glicko2)}
