@@ -1,4 +1,4 @@
-"""Finding players in ``Ratings``, and measuring levels against one of them."""
+"""Finding players in ``Ratings``, and turning their levels into ranks, leads and Elo points."""
 
 import math
 from collections.abc import Mapping
@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sinkrank.data.games import finite, flags, named_columns
 from sinkrank.data.names import Names, factorize
 from sinkrank.data.teams import flattened, is_one_side
 from sinkrank.errors import InputError, counted
 from sinkrank.ratings.likelihood.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
+from sinkrank.ratings.models.table import check_odds, check_predicts
 from sinkrank.results import Floats, Ints
 
 if TYPE_CHECKING:
@@ -24,6 +26,31 @@ def against(levels: Floats, groups: Ints, player: int | None) -> Floats:
     slots = groups + 1
     centred: Floats = levels - (np.bincount(slots, levels) / np.bincount(slots).clip(min=1))[slots]
     return centred
+
+
+def elo_points(ratings: "Ratings", anchor: Any, scale: float) -> Floats:
+    """The levels in Elo points: around 1500, against one anchor, or as several anchors hold them."""
+    if not (isinstance(scale, Real) and 0 < scale < math.inf):
+        raise InputError(f"scale must be a positive number of points, not {scale!r}")
+    check_odds(ratings.model)
+    if are_several(anchor):
+        return ratings.held_at(anchor, scale).elo(scale=scale)
+    if anchor is None and (held := ratings.model.anchors):
+        is_placed = ratings.groups == ratings.groups[next(iter(held))]
+        return np.where(is_placed, ELO_MEAN + ratings.levels * points_per_log_odds(scale), np.nan)
+    player, points = anchor_of(ratings, anchor)
+    return against(ratings.levels * points_per_log_odds(scale), ratings.groups, player) + points
+
+
+def ranks_within(levels: Floats, groups: Ints, tolerance: float) -> Ints:
+    """Each player's place in their group, or 0 in the group -1. Those within the tolerance of the next one up tie."""
+    order = np.lexsort((-levels, groups))
+    position = np.arange(len(order))
+    starts_group = np.diff(groups[order], prepend=-2) != 0
+    starts_rank = starts_group | (-np.diff(levels[order], prepend=np.inf) > tolerance)
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.maximum.accumulate(position * starts_rank) - np.maximum.accumulate(position * starts_group) + 1
+    return ranks * (groups >= 0)
 
 
 def pair_indices(ratings: "Ratings", a: Any, b: Any) -> tuple[Ints, Ints]:
@@ -46,6 +73,20 @@ def leads_between(ratings: "Ratings", a: Any, b: Any) -> Floats:
     levels, group = np.append(ratings.levels, 0), ratings.groups[first[..., :1]]
     is_linked = [((ratings.groups[side] == group) | (side < 0)).all(axis=-1) for side in (first, second)]
     return np.where(is_linked[0] & is_linked[1], levels[first].sum(axis=-1) - levels[second].sum(axis=-1), np.nan)
+
+
+def leads_in_games(ratings: "Ratings", a: Any, b: Any, neutral: Any, covariates: Any) -> Floats:
+    """The lead of side a, with any advantage and the effects of the covariates."""
+    check_predicts(ratings.model)
+    leads, columns = leads_between(ratings, a, b), {} if covariates is None else named_columns(covariates)
+    sizes = [np.size(given) for given in (leads, neutral, *columns.values()) if np.ndim(given)]
+    n_rows = sizes[0] if sizes else 1
+    leads = leads + (ratings.advantage or 0) * ~flags(neutral, "neutral", n_rows)
+    for name, column in columns.items():
+        if name not in ratings.coefficients:
+            raise InputError(f"covariates has {name!r}, but those fitted are {list(ratings.coefficients)}")
+        leads = leads + ratings.coefficients[name] * finite(column, f"covariates[{name!r}]", n_rows)
+    return leads if sizes else leads.reshape(())
 
 
 def held_levels(anchors: Any, players: Names, scale: float = ELO_SCALE) -> dict[int, float]:

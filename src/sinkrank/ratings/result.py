@@ -1,31 +1,29 @@
 """``Ratings``: a fitted model, with its levels and parameters."""
 
-import math
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Executor
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from sinkrank.data import rows
 from sinkrank.data.comparisons import Comparisons
-from sinkrank.data.games import Games, finite, flags, named_columns
-from sinkrank.data.groups import Groups, connected_groups, league_groups, wins_within
+from sinkrank.data.games import Games
+from sinkrank.data.groups import connected_groups, league_groups
 from sinkrank.data.names import Names
 from sinkrank.data.records import Record, record_of
-from sinkrank.errors import InputError, check_whole, counted, joined
+from sinkrank.errors import InputError, counted
 from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.inference.intervals import Intervals, errors_of_effects, intervals_of, quick_intervals
-from sinkrank.ratings.inference.pairing import best_pairs
-from sinkrank.ratings.likelihood.fit import log_likelihood
+from sinkrank.ratings.inference.pairing import suggested_pairs
+from sinkrank.ratings.likelihood.fit import log_likelihood, saturated_log_loss
 from sinkrank.ratings.likelihood.laws import Law
-from sinkrank.ratings.likelihood.logistic import ELO_MEAN, ELO_SCALE, points_per_log_odds
-from sinkrank.ratings.lookup import against, anchor_of, are_several, held_levels, leads_between
-from sinkrank.ratings.models.fitting import fit, suited
+from sinkrank.ratings.likelihood.logistic import ELO_SCALE, points_per_log_odds
+from sinkrank.ratings.lookup import are_several, elo_points, held_levels, leads_in_games, ranks_within
+from sinkrank.ratings.models.fitting import fit, least_firm_result, resting_on_prior, suited, with_anchors
 from sinkrank.ratings.models.model import ADVANTAGE, DRAW, Model, Parameter, by_covariate
-from sinkrank.ratings.models.table import check_odds, check_predicts, methods_that
+from sinkrank.ratings.models.table import check_odds, check_predicts
 from sinkrank.ratings.priors.automatic import FittedPrior, Prior
 from sinkrank.report import leaderboard
 from sinkrank.report.frames import players_frame, standing
@@ -33,8 +31,6 @@ from sinkrank.report.page import Board, Publishable
 from sinkrank.report.progress import Progress
 from sinkrank.results import Bools, Floats, Ints, result
 from sinkrank.underflow import allow_underflow
-
-MAX_SUGGESTIONS = 10_000
 
 
 @result
@@ -124,14 +120,7 @@ class Ratings(Publishable):
             return self.fitted_prior.is_provisional
         if self.prior == 0:
             return np.zeros(len(self.groups), bool)
-        wins = wins_within(self.model.results(self.comparisons), self.groups)
-        groups = Groups(int(self.groups.max()) + 1, self.groups, wins)
-        needs, diagonal = self.model.needs, self.comparisons.diagonal
-        return (
-            needs.provisional(groups, diagonal)
-            if needs.shortfall(groups, diagonal)
-            else np.zeros_like(self.groups, bool)
-        )
+        return resting_on_prior(self.model, self.comparisons, self.groups)
 
     @cached_property
     def values(self) -> Floats:
@@ -214,10 +203,7 @@ class Ratings(Publishable):
     def deviance(self) -> float:
         """Twice the log-likelihood lost against a separate chance for each pairing, venue and set of covariates."""
         check_odds(self.model)
-        terms = self.model.fitted_terms(self, may_sum=False)
-        if terms.ballots:
-            raise InputError("rankings have no deviance; compare fits to them by log_likelihood")
-        least = rows.least_log_loss(rows.within_groups(terms.games, self.groups), len(self.players), self.law.has_draws)
+        least = saturated_log_loss(self.model.fitted_terms(self, may_sum=False), self.groups, self.law.has_draws)
         return max(0.0, -2 * (self.log_likelihood + least))
 
     def index(self, player: Hashable) -> int:
@@ -249,7 +235,7 @@ class Ratings(Publishable):
         >>> round(rate([[0, 3], [1, 0]]).win_probability(0, 1), 6)
         0.75
         """
-        shares = self.law.expected_shares(self._leads(a, b, neutral, covariates))
+        shares = self.law.expected_shares(leads_in_games(self, a, b, neutral, covariates))
         return shares if shares.ndim else float(shares)
 
     @allow_underflow
@@ -269,22 +255,10 @@ class Ratings(Publishable):
         >>> r.outcome_probabilities("Ann", "Bo").round(3).tolist(), round(r.draw_probability, 3)
         ([0.5, 0.3, 0.2], 0.322)
         """
-        leads = self._leads(a, b, neutral, covariates)
+        leads = leads_in_games(self, a, b, neutral, covariates)
         if not self.law.has_draws and has_draws(self.comparisons.games):
             raise InputError(f'{self.method} ratings give no chance of a draw; rate by "davidson" or "rao_kupper"')
         return self.law.chances(leads)
-
-    def _leads(self, a: Any, b: Any, neutral: Any, covariates: Any) -> Floats:
-        check_predicts(self.model)
-        leads, columns = leads_between(self, a, b), {} if covariates is None else named_columns(covariates)
-        sizes = [np.size(given) for given in (leads, neutral, *columns.values()) if np.ndim(given)]
-        n_rows = sizes[0] if sizes else 1
-        leads = leads + (self.advantage or 0) * ~flags(neutral, "neutral", n_rows)
-        for name, column in columns.items():
-            if name not in self.coefficients:
-                raise InputError(f"covariates has {name!r}, but those fitted are {list(self.coefficients)}")
-            leads = leads + self.coefficients[name] * finite(column, f"covariates[{name!r}]", n_rows)
-        return leads if sizes else leads.reshape(())
 
     @allow_underflow
     def elo(self, anchor: Any = None, scale: float = ELO_SCALE) -> Floats:
@@ -314,16 +288,7 @@ class Ratings(Publishable):
         >>> rate([[0, 10], [1, 0]]).elo(anchor=(1, 1000)).round(3)
         array([1400., 1000.])
         """
-        if not (isinstance(scale, Real) and 0 < scale < math.inf):
-            raise InputError(f"scale must be a positive number of points, not {scale!r}")
-        check_odds(self.model)
-        if are_several(anchor):
-            return self.held_at(anchor, scale).elo(scale=scale)
-        if anchor is None and (held := self.model.anchors):
-            is_placed = self.groups == self.groups[next(iter(held))]
-            return np.where(is_placed, ELO_MEAN + self.levels * points_per_log_odds(scale), np.nan)
-        player, points = anchor_of(self, anchor)
-        return against(self.levels * points_per_log_odds(scale), self.groups, player) + points
+        return elo_points(self, anchor, scale)
 
     def intervals(
         self,
@@ -348,7 +313,7 @@ class Ratings(Publishable):
             For Bradley-Terry the default is ``"fisher"``, or ``"quasi"`` with draws, or ``"sandwich"`` with clusters or
             ballots. A method without a likelihood has only the bootstrap.
         resamples : int, optional
-            For the bootstrap, by default 1,000. Giving it chooses that method.
+            For the bootstrap, by default 1,000. Giving it chooses that method, unless another is named.
         seed : int
             Of the resamples, and of standard errors that are estimated.
         elo : bool
@@ -409,24 +374,12 @@ class Ratings(Publishable):
         >>> rate([[0, 50, 1], [50, 0, 0], [1, 0, 0]]).suggest_pairs(1)
         [(1, 2)]
         """
-        check_whole("count", count, 1)
-        if count > MAX_SUGGESTIONS:
-            raise InputError(f"count is {count:,}, but the limit is {MAX_SUGGESTIONS:,}; ask again after those games")
-        if not {"fisher", "posterior"} & set(self.model.interval_methods):
-            able = joined(methods_that(lambda model: "fisher" in model.interval_methods))
-            raise InputError(f"{self.method} ratings have no covariance to suggest pairs from; use {able}, or track")
-        is_available = (self.ranks > 0) | (self.groups < 0)  # not those who have stopped playing
-        if is_available.sum() < 2:
-            raise InputError("there are not two players to pair")
-        return [(self.players[a], self.players[b]) for a, b in best_pairs(self, is_available, int(count))]
+        return suggested_pairs(self, count)
 
     @allow_underflow
     def held_at(self, anchors: Any, scale: float = ELO_SCALE) -> "Ratings":
         """Fit again, with some players held at their Elo points."""
-        if "anchors" not in self.model.options:
-            able = joined(methods_that(lambda model: "anchors" in model.options))
-            raise InputError(f"several anchors are for {able}; give {self.method} one")
-        model = self.model.with_options(anchors=held_levels(anchors, self.players, scale))
+        model = with_anchors(self.model, held_levels(anchors, self.players, scale))
         prior = "auto" if self.reason else self.prior
         return fitted(model, self.comparisons, prior, self.by_league, self.half_life, self.undecayed)
 
@@ -491,19 +444,6 @@ def fitted(
     """What ``rate`` does once it has checked its arguments."""
     model = suited(model, data)
     groups = (league_groups if by_league else connected_groups)(model.results(data))
-    # A rating that rests only on wins fainter than one of two half-lives ago needs the prior.
-    least_result = 0 if undecayed is None else undecayed.n_games / len(undecayed.times()) / 4
-    (levels, effects), fitted_prior = fit(model, data, groups, prior, least_result=least_result)
+    (levels, effects), fitted_prior = fit(model, data, groups, prior, least_result=least_firm_result(undecayed))
     parameters = dict(zip(model.parameters(data), effects.tolist(), strict=True))
     return Ratings(model, data, levels, parameters, groups.labels, fitted_prior, by_league, half_life, undecayed)
-
-
-def ranks_within(levels: Floats, groups: Ints, tolerance: float) -> Ints:
-    """Each player's place in their group, or 0 in the group -1. Those within the tolerance of the next one up tie."""
-    order = np.lexsort((-levels, groups))
-    position = np.arange(len(order))
-    starts_group = np.diff(groups[order], prepend=-2) != 0
-    starts_rank = starts_group | (-np.diff(levels[order], prepend=np.inf) > tolerance)
-    ranks = np.empty(len(order), np.intp)
-    ranks[order] = np.maximum.accumulate(position * starts_rank) - np.maximum.accumulate(position * starts_group) + 1
-    return ranks * (groups >= 0)

@@ -14,9 +14,10 @@ from sinkrank.errors import InputError, counted
 from sinkrank.ratings.dynamic.trackers import POINTS
 from sinkrank.ratings.inference.intervals import quick_intervals
 from sinkrank.ratings.likelihood.logistic import ELO_SCALE, points_per_log_odds
+from sinkrank.ratings.lookup import ranks_within
 from sinkrank.ratings.models.model import ADVANTAGE, Model
 from sinkrank.ratings.priors.automatic import FittedPrior
-from sinkrank.ratings.result import Ratings, ranks_within
+from sinkrank.ratings.result import Ratings
 from sinkrank.report import leaderboard
 from sinkrank.report.board import Board
 from sinkrank.report.frames import players_frame

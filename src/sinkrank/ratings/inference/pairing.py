@@ -6,18 +6,35 @@ C. A game with the row z and the information w takes w (C z)(C z)' / (1 + w z'C 
 each allowing for those before it, as in weighted A-optimal design.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sinkrank.errors import InputError, check_whole, joined
 from sinkrank.ratings.inference.covariance import MAX_EXACT, Covariance, Information
+from sinkrank.ratings.models.table import methods_that
 from sinkrank.results import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from sinkrank.ratings.result import Ratings
 
+MAX_SUGGESTIONS = 10_000
 MAX_CANDIDATES = 400  # among more players, only those who are least known are paired
 UNLINKED = 2.0  # the variance of a player with no games, and of one group against another, in squared log-odds
+
+
+def suggested_pairs(ratings: "Ratings", count: int) -> list[tuple[Any, Any]]:
+    """The best pairs by name, among those who are still playing."""
+    check_whole("count", count, 1)
+    if count > MAX_SUGGESTIONS:
+        raise InputError(f"count is {count:,}, but the limit is {MAX_SUGGESTIONS:,}; ask again after those games")
+    if not {"fisher", "posterior"} & set(ratings.model.interval_methods):
+        able = joined(methods_that(lambda model: "fisher" in model.interval_methods))
+        raise InputError(f"{ratings.method} ratings have no covariance to suggest pairs from; use {able}, or track")
+    is_available = (ratings.ranks > 0) | (ratings.groups < 0)  # not those who have stopped playing
+    if is_available.sum() < 2:
+        raise InputError("there are not two players to pair")
+    return [(ratings.players[a], ratings.players[b]) for a, b in best_pairs(ratings, is_available, int(count))]
 
 
 def best_pairs(ratings: "Ratings", is_available: Bools, count: int) -> list[tuple[int, int]]:

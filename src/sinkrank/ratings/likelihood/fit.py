@@ -7,8 +7,8 @@ import numpy as np
 
 from sinkrank.data.games import Games
 from sinkrank.data.groups import connected_groups
-from sinkrank.data.rows import within_groups
-from sinkrank.errors import ConvergenceError, NotUniqueError, listing
+from sinkrank.data.rows import least_log_loss, within_groups
+from sinkrank.errors import ConvergenceError, InputError, NotUniqueError, listing
 from sinkrank.linalg.laplacian.newton import minimize
 from sinkrank.matrix import Sparse
 from sinkrank.ratings.likelihood import identification
@@ -86,3 +86,10 @@ def anchor_links(anchors: dict[int, float] | None, n_players: int) -> Sparse:
     ring = np.array(list(anchors or ()), np.int32)
     ring = ring if len(ring) > 1 else ring[:0]
     return Sparse.from_triples(ring, np.roll(ring, 1), np.full(len(ring), LINK), (n_players, n_players))
+
+
+def saturated_log_loss(terms: Terms, groups: Ints, has_draws: bool) -> float:
+    """That of the saturated model, with a separate chance for each pairing, venue and set of covariates."""
+    if terms.ballots:
+        raise InputError("rankings have no deviance; compare fits to them by log_likelihood")
+    return least_log_loss(within_groups(terms.games, groups), len(groups), has_draws)

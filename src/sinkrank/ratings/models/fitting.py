@@ -8,14 +8,14 @@ import numpy as np
 
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.games import games_of
-from sinkrank.data.groups import Groups, connected_groups
+from sinkrank.data.groups import Groups, connected_groups, wins_within
 from sinkrank.errors import ConvergenceError, InputError, NoSolutionError, NotUniqueError, check_choice, joined, listing
 from sinkrank.matrix import Dense
 from sinkrank.ratings.likelihood.fit import LINK
 from sinkrank.ratings.models.model import Model
 from sinkrank.ratings.models.table import methods_that
 from sinkrank.ratings.priors.automatic import Estimates, FittedPrior, Prior, fit_under
-from sinkrank.results import Floats
+from sinkrank.results import Bools, Floats, Ints
 from sinkrank.underflow import allow_underflow
 
 
@@ -38,6 +38,14 @@ def suited(model: Model, data: Comparisons) -> Model:
         able = joined(methods_that(lambda other: other.fits_teams))
         raise InputError(f"only {able} can rate the members of teams; {model.name} takes games between two")
     return model.suited_to(data)
+
+
+def with_anchors(model: Model, levels: dict[int, float]) -> Model:
+    """The model with some players held at their levels, or an error that names the methods that can hold them."""
+    if "anchors" not in model.options:
+        able = joined(methods_that(lambda other: "anchors" in other.options))
+        raise InputError(f"several anchors are for {able}; give {model.name} one")
+    return model.with_options(anchors=levels)
 
 
 def usable_by(model: Model, data: Comparisons) -> Comparisons:
@@ -77,6 +85,19 @@ def fit(
         reason = chosen.reason or _failure(model, data, error)
     whole = FittedPrior(chosen.stated or 1, reason)
     return model.fit(data, groups, whole.stated, is_resample=is_resample), whole
+
+
+def least_firm_result(undecayed: Comparisons | None) -> float:
+    """Under a half-life, a rating that rests only on wins fainter than one of two half-lives ago needs the prior."""
+    return 0 if undecayed is None else undecayed.n_games / len(undecayed.times()) / 4
+
+
+def resting_on_prior(model: Model, data: Comparisons, labels: Ints) -> Bools:
+    """The players whom the model could not place within their groups from the games alone."""
+    groups = Groups(int(labels.max()) + 1, labels, wins_within(model.results(data), labels))
+    if model.needs.shortfall(groups, data.diagonal):
+        return model.needs.provisional(groups, data.diagonal)
+    return np.zeros(len(labels), bool)
 
 
 def _failure(model: Model, data: Comparisons, error: Exception) -> str:
