@@ -80,6 +80,21 @@ def test_races_and_doubles(tmp_path):
     assert (row["opponent"], row["newcomer"], row["probability"]) == ("C + E", True, pytest.approx(expected))
 
 
+def test_teams_are_named_with_the_separator(tmp_path):
+    path = written(tmp_path, "team1,team2,score1,score2\nAnn/Bo,Cy/Di,10,5\nAnn/Di,Bo/Cy,10,7\nAnn/Cy,Bo/Di,3,10\n")
+    games = sr.read(path, separator="/")
+    for method, fit in ("bradley_terry", sr.rate(games)), ("track", sr.track(games)):
+        (row,) = report("predict", path, "Ann / Bo", "Cy/Di", "--separator", "/", "--method", method)["rows"]
+        assert (row["player"], row["opponent"]) == ("Ann + Bo", "Cy + Di")
+        assert row["probability"] == pytest.approx(fit.win_probability(["Ann", "Bo"], ["Cy", "Di"]))
+    assert "name the sides" in refusal("predict", path, "Ann/Bo", "--separator", "/")
+
+
+def test_categories_that_are_numbers_are_in_order(tmp_path):
+    path = written(tmp_path, "winner,loser,group\nAnn,Bo,10\nBo,Ann,10\nAnn,Bo,9\n")
+    assert [str(each["category"]) for each in report("rate", path, "--by", "group")["categories"]] == ["9", "10"]
+
+
 def test_whole_history():
     found, now = (
         report("track", LEAGUE, "--method", "whole-history", "--set", "drift=90"),

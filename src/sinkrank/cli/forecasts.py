@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -154,19 +155,17 @@ def _of_player(method: str, args: Arguments, progress: Progress) -> Report:
         games, reading = read_for([MODELS[method]], [args.file], args, progress)
     fit = _fitted(games, method, bool(args.advantage), args, progress)
     ratings = fit.ratings
-    player, opponents = (
-        rated_player(args.name, ratings),
-        [leaderboards.known(name, ratings) for name in args.opponents],
-    )
-    index = ratings.index(player)
-    is_linked = ratings.groups == ratings.groups[index]
-    if strangers := [name for name in opponents if not is_linked[ratings.index(name)]]:
-        raise NoSolutionError(f"no chain of games links {player!r} to {strangers[0]!r}, so there are no odds")
-    opponents = opponents or [
-        ratings.players[k] for k in ratings.order if k != index and is_linked[k] and ratings.ranks[k]
-    ]
-    n = len(opponents)
-    pairings = Pairings([[player]] * n, [[name] for name in opponents], [False] * n, [None] * n, [None] * n)
+    ours = [rated_player(name, ratings) for name in _side(args.name, ratings, args)]
+    sides = [[leaderboards.known(name, ratings) for name in _side(text, ratings, args)] for text in args.opponents]
+    is_linked = ratings.groups == ratings.groups[ratings.index(ours[0])]
+    if strangers := [name for name in chain(ours, *sides) if not is_linked[ratings.index(name)]]:
+        raise NoSolutionError(f"no chain of games links {ours[0]!r} to {strangers[0]!r}, so there are no odds")
+    if not sides and len(ours) > 1:
+        raise InputError(f"{args.name!r} is a team, so name the sides that it plays")
+    rivals = (ratings.players[k] for k in ratings.order if is_linked[k] and ratings.ranks[k])
+    sides = sides or [[name] for name in rivals if name not in ours]
+    n, player = len(sides), _spelt(ours)
+    pairings = Pairings([ours] * n, sides, [False] * n, [None] * n, [None] * n)
     shares, chances = _forecast(fit, pairings, args.venue)
     notes, facts = fit.notes + reading, fit.facts
     if ratings.has_advantage:
@@ -174,9 +173,9 @@ def _of_player(method: str, args: Arguments, progress: Progress) -> Report:
         notes.append(f"Venue for {player}: {facts['venue']}")
     columns = [
         Column("player", "Player", [player] * n),
-        Column("opponent", "Opponent", opponents),
+        Column("opponent", "Opponent", list(map(_spelt, sides))),
         *_chance_columns(shares, chances),
-        leaderboards.marks(ratings.provisional[list(map(ratings.index, opponents))] | ratings.provisional[index]),
+        leaderboards.marks(np.array([_is_provisional(ours + theirs, ratings) for theirs in sides], bool)),
     ]
     return Report(notes, columns, facts)
 
@@ -217,18 +216,15 @@ def _of_fixtures(method: str, args: Arguments, progress: Progress) -> Report:
     if ratings.has_advantage:
         notes.append(f"Venue for the first side: {args.venue or 'home'}" + ", unless neutral" * any(fixtures.neutral))
     days = [str(date) if isinstance(date, np.datetime64) else date for date in fixtures.date]
-    is_provisional = [
-        any(name in ratings and ratings.provisional[ratings.index(name)] for name in ours + theirs)
-        for ours, theirs in zip(a, b, strict=True)
-    ]
+    is_provisional = [_is_provisional(ours + theirs, ratings) for ours, theirs in zip(a, b, strict=True)]
     remarks = [
         ", ".join([*(f"{name} is new" for name in names), *["provisional"] * is_shaky, *["neutral"] * is_neutral])
         for names, is_shaky, is_neutral in zip(new, is_provisional, fixtures.neutral, strict=True)
     ]
     columns = [
         Column("date", "Date" if any(day is not None for day in days) else None, days),
-        Column("player", "Player", [" + ".join(map(str, side)) for side in a]),
-        Column("opponent", "Opponent", [" + ".join(map(str, side)) for side in b]),
+        Column("player", "Player", list(map(_spelt, a))),
+        Column("opponent", "Opponent", list(map(_spelt, b))),
         *_chance_columns(shares, chances),
         Column("neutral", None, fixtures.neutral),
         Column("newcomer", None, list(map(bool, new))),
@@ -298,6 +294,21 @@ def _leads(ratings: Ratings, pairings: Pairings) -> Floats:
             leads[row] = sum(levels[: len(a)]) - sum(levels[len(a) :])
     leads[~np.array(pairings.neutral, bool)] += ratings.advantage or 0
     return leads
+
+
+def _side(text: str, ratings: Ratings, args: Arguments) -> list[str]:
+    """A name, or the partners that ``--separator`` divides."""
+    if text in ratings or not args.separator:
+        return [text]
+    return [name.strip() for name in text.split(args.separator)]
+
+
+def _spelt(side: list[Any]) -> str:
+    return " + ".join(map(str, side))
+
+
+def _is_provisional(names: list[Any], ratings: Ratings) -> bool:
+    return any(name in ratings and ratings.provisional[ratings.index(name)] for name in names)
 
 
 def _is_rated(name: Any, ratings: Ratings) -> bool:

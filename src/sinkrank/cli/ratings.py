@@ -233,11 +233,11 @@ def _columns(board: Board, with_record: bool) -> list[Column]:
 def _rated_apart(
     categories: Mapping[Any, Comparisons], args: Arguments, progress: Progress
 ) -> tuple[dict[Any, Rated], list[str]]:
-    """Each category that can be rated, the largest first, and why the others cannot."""
+    """Each category that can be rated, in order, and why the others cannot."""
     rated, failures = {}, []
     if None in categories:
         failures.append(f"Only in the overall board: {counted(categories[None].n_games, 'game')} with no category")
-    for name in sorted((name for name in categories if name is not None), key=lambda name: -categories[name].n_games):
+    for name in _in_order({name: games for name, games in categories.items() if name is not None}):
         progress.stage = f"rating {name}"
         try:
             rated[name] = _rated(categories[name], [], args, progress)
@@ -246,11 +246,20 @@ def _rated_apart(
     return rated, failures
 
 
+def _in_order(categories: Mapping[Any, Comparisons]) -> list[Any]:
+    """Numbers, such as seasons, go by value. Words go by size, the largest first."""
+    try:
+        return sorted(categories, key=float)
+    except (TypeError, ValueError):
+        return sorted(categories, key=lambda name: -categories[name].n_games)
+
+
 def _side_by_side(overall: Rated, rated: Mapping[Any, Rated], failures: Sequence[str]) -> Report:
     """For people: the overall table, with a column for each category."""
     players = [overall.board.ratings.players[k] for k in overall.board.order.tolist()]
     *columns, marks = overall.report.columns
-    for name in list(rated)[:MOST_SIDE_BY_SIDE]:
+    largest = sorted(rated, key=lambda name: -rated[name].report.facts["games"])[:MOST_SIDE_BY_SIDE]
+    for name in filter(largest.__contains__, rated):
         is_taken = str(name) in {column.heading for column in [*columns, marks]}
         columns.append(Column("", repr(name) if is_taken else str(name), _standings(rated[name].board, players), "s"))
     notes = [*overall.report.notes, f"{OVERALL}, and then each category on its own: rating (rank), * if provisional"]

@@ -15,11 +15,13 @@ from sinkrank.ratings.dynamic.history import DatedRatings, History, through
 from sinkrank.ratings.dynamic.track import Track, track
 from sinkrank.ratings.evaluate import Evaluation
 from sinkrank.report.histories import BAND_LEVEL, band_in_errors, starts_spell, time_label
+from sinkrank.results import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COLOURS = ("#1f5fa8", "#d9541e", "#1b9e77", "#8e4fa8", "#c99700", "#4fb3d9", "#d4578f", "#7a5230", "#6b8e23", "#444444")
+FEWEST_IN_BIN = 30  # games; a point for fewer shows only noise
 MOST_LINES = len(COLOURS)
 
 
@@ -129,8 +131,8 @@ def calibration(evaluation: Evaluation, *, top: int = 4, ax: Any = None) -> "Fig
 
     Notes
     -----
-    The games are in bins of 5%. Each bar is Wilson's 95% interval for independent games without draws, so it is a
-    little too wide where there are draws. The cost does not depend on the number of games.
+    The games are in bins of 5%, joined until each has 30 games. Each bar is Wilson's 95% interval for independent games
+    without draws, so it is a little too wide where there are draws. The cost does not depend on the number of games.
 
     Examples
     --------
@@ -148,7 +150,7 @@ def calibration(evaluation: Evaluation, *, top: int = 4, ax: Any = None) -> "Fig
     ax.plot([50, 100], [50, 100], color=BLANK, linewidth=1.2)
     lines, labels, z = [], [], band_in_errors()
     for k, colour in zip(shown, COLOURS, strict=False):
-        forecast, observed, games = (row[k, evaluation.calibration.games[k] > 0] for row in evaluation.calibration)
+        forecast, observed, games = _pooled(*(row[k] for row in evaluation.calibration))
         centre = (observed * games + z**2 / 2) / (games + z**2)
         reach = z * np.sqrt(games * (observed * (1 - observed)).clip(min=0) + z**2 / 4) / (games + z**2)
         lines += ax.plot(100 * forecast, 100 * observed, "o-", color=colour, linewidth=1, markersize=4)
@@ -160,6 +162,17 @@ def calibration(evaluation: Evaluation, *, top: int = 4, ax: Any = None) -> "Fig
     ax.set_ylabel("The share that it scored (%), with 95% intervals", fontsize=9)
     _finish(ax, lines, labels, loc="best")
     return titled(ax, "Calibration", evaluation.notes()[0])
+
+
+def _pooled(forecast: Floats, observed: Floats, games: Floats) -> tuple[Floats, Floats, Floats]:
+    """Join each bin that has too few games to those after it, and any remainder to the one before."""
+    forecast, observed, games = forecast[games > 0], observed[games > 0], games[games > 0]
+    starts = [0]
+    for k in range(1, len(games)):
+        if min(games[starts[-1] : k].sum(), games[k:].sum()) >= FEWEST_IN_BIN:
+            starts.append(k)
+    expected, scored, totals = np.add.reduceat([forecast * games, observed * games, games], starts, axis=1)
+    return expected / totals, scored / totals, totals
 
 
 def _chosen(now: DatedRatings, players: Any, top: int) -> list[int]:

@@ -76,7 +76,9 @@ class WithDraws(Regression):
             return ["No game is known to be drawn, so these are Bradley-Terry ratings"]
         # On Elo's own scale, the expected score between near equals rises by a quarter of the lead.
         worth = 4 * float(ratings.law.expected_shares(np.array(1e-4)) - 0.5) / 1e-4
-        return [f"Draws are modelled apart, so 100 points here give the expected score of {100 * worth:.0f} in Elo's"]
+        gap = f"Gaps are wider than in ordinary Elo ratings: 100 points here are like {100 * worth:.0f} there"
+        caution = "For anchors from an ordinary Elo list, use bradley_terry, which has their scale"
+        return [gap, caution] if self.anchors else [gap]
 
 
 def _has_draws(games: Games) -> bool:
