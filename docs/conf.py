@@ -26,6 +26,7 @@ autosummary_filename_map = {  # some file systems ignore case, and would confuse
 napoleon_google_docstring = False
 napoleon_custom_sections = [("Attributes", "params_style")]  # the usual style mangles two names on one line
 napoleon_use_param = False
+napoleon_use_rtype = False  # or Sphinx tries to link each word of a type, such as "games" in a shape
 
 # These lack a leading underscore only because other packages of the library call them.
 INTERNAL_METHODS = {
