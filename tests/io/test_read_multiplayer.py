@@ -56,6 +56,8 @@ def teams(games):
         ("date,race,name,place | 1,x,Al,1 | 1,x,Bo,2 | 2,x,Al,2 | 2,x,Bo,1", {}, "Al>Bo Bo>Al"),
         ("race,name,place | Spa,Al,1.0 | SPA,Bo,2.0", {}, "Al>Bo"),
         ("who,x,y,z | 31,1.0,2.0,3.0 | 47,3.0,2.0,1.0", {}, "x>y>z z>y>x"),
+        ("race,runner,time | 1,Al,20:01 | 1,Bo,19:30", {}, "Bo>Al"),
+        ("winner,second,third | Al,Bo,Cy", {}, "Al>Bo>Cy"),
         ("game,player,rank | 1,Al,0 | 1,Bo,1 | 2,Al,1 | 2,Bo,0", {}, "Al>Bo Bo>Al"),
         (
             "race,name,place | 1,Al,0 | 1,Bo,1 | 1,Cy,out | 2,Al,1 | 2,Bo,2",
@@ -92,6 +94,10 @@ def test_rankings(parse, lines, options, expected):
         ("race,name,place | 1,Al,1 | 1,Bo,0 | 2,Al,1 | 2,Bo,2", {}, "'place' is '0', but places count from 1"),
         ("race,name,place | 1,Al,1 | 1,,2", {}, "'name' is empty, but it has a result"),
         ("race,name,place | 1,Al,1 | ,Bo,2", {}, "every row needs an event"),
+        ("game,player,result | 1,Al,1 | 1,Bo,0", {}, "--event, --player, --place"),
+        ("season,team,points | 2020,Al,80 | 2020,Bo,70", {}, "--event, --player, --place"),
+        ("country,gold,silver,bronze | US,3,2,1 | UK,1,2,3", {}, "found no two columns of players"),
+        ("red_attack,red_defence,blue_attack,blue_defence,result | A,B,C,D,1", {}, "several columns for each side"),
         ("name,rank | Al,1 | Bo,2", {}, "--event, --player, --place"),
         ("id,food,service,price | 1,5,4,5 | 2,3,3,4", {}, "found no two columns of players"),
         ("player1,player2,player3,winner | Al,Bo,Cy,Bo | Al,Cy,Bo,Di", {}, "'Di', who is not a player of that row"),
@@ -114,6 +120,25 @@ def test_races_have_dates_and_contexts_and_may_be_still_to_come(parse):
     assert (games.players, games.unplayed, games.times().tolist()) == (("Al", "Bo", "Cy"), 1, [1, 4])
     assert {label: rankings(part) for label, part in games.by_context().items()} == {"dry": "Cy>Bo", "wet": "Al>Bo"}
     assert sr.track(games).ratings().players == games.players
+
+
+def test_lists_of_choices_are_an_election_if_some_have_one_name(parse):
+    games = parse("voter,choice1,choice2,choice3 | 1,Al,, | 2,Cy,Bo,Al | 3,Al,Bo,")
+    assert np.array_equal(games.matrix().toarray(), [[0, 2, 2], [1, 0, 1.5], [1, 1.5, 0]])
+
+
+def test_teams_that_are_not_taken_for_teams_give_a_warning(parse):
+    with pytest.warns(UserWarning, match="rated as one player.*--separator"):
+        parse("winner,loser | Al/Bo,Cy/Di | Al/Cy,Bo/Di")
+    with pytest.warns(UserWarning, match="opponents who tie"):
+        parse("game,player,team,place | 1,Al,x,1 | 1,Bo,x,1 | 1,Cy,y,2 | 1,Di,y,2")
+
+
+@pytest.mark.parametrize(
+    "text", [b'[{"team1": ["Bo", "Al"], "team2": ["Cy"], "result": 1}]', b"winner,loser\n\"['Bo', 'Al']\",['Cy']"]
+)
+def test_a_side_may_be_written_as_a_list(text):
+    assert teams(sr.read(io.BytesIO(text))) == ["Al+Bo 1 Cy"]
 
 
 def test_a_long_file_of_races_gives_what_its_arrays_give(rng, tmp_path):

@@ -111,7 +111,13 @@ class Layout:
         return ["a", "b", *self.partners("a"), *self.partners("b")]
 
     def has_teams(self) -> bool:
-        return self.options.separator is not None or len(self.seats()) > 2
+        return self.options.separator is not None or len(self.seats()) > 2 or self.has_lists
+
+    @cached_property
+    def has_lists(self) -> bool:
+        """Whether a side is written as a list in JSON or Python."""
+        cells = self.table.sample(self.roles["a"])
+        return bool(cells) and all(re.fullmatch(r"""\[(["'].*["']|[\d, ]+)\]""", cell) for cell in cells)
 
     def headed(self, pattern: str | re.Pattern[str]) -> list[int]:
         """The unused columns whose key fits a pattern."""
@@ -289,8 +295,8 @@ class _Finder:
         if not ranked:
             raise NoLayoutError(
                 f"found no two columns of players among {self.table.listing()}; name them with "
-                f"{option('winner', 'loser')}, or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}; or, for races, "
-                f"give {option('event', 'player', 'place')}; or, for a survey, list its columns as place"
+                f"{option('winner', 'loser')}, or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}. For races "
+                f"give {option('event', 'player', 'place')}, and for a survey list its columns of ranks as the place"
             )
         best = min(rank for rank, _ in ranked)
         found = [pair for rank, pair in ranked if rank == best]
@@ -403,4 +409,5 @@ class _Finder:
         if len(set(words)) < len(words):
             repeated = max(words, key=words.count)
             raise InputError(f"the header repeats {repeated}, in whole or part; give positions with {remedy}")
-        raise InputError(f"either {' or '.join(words[:6])} could {purpose}; choose with {remedy}")
+        teams = ", or list several columns for each side if they are teams" * (len(keywords) == 2)
+        raise InputError(f"either {' or '.join(words[:6])} could {purpose}; choose with {remedy}{teams}")

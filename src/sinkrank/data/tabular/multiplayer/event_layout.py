@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import is_number, place_of
@@ -11,7 +12,7 @@ from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import COLUMNS, Options, option
 from sinkrank.data.tabular.table import NoLayoutError, Table
 from sinkrank.errors import InputError
-from sinkrank.spelling import text
+from sinkrank.spelling import text, texts
 
 EVENT_KEYWORDS = ("event", "player", "place", "score")
 _CARRIED = ("weight", "date", "context")
@@ -22,14 +23,15 @@ _SHARED_KEYWORDS = (
 
 _WHO = f"{headings.KIND}|driver|rider|runner|athlete|competitor|participant|entrant|horse|skier|golfer|user|contestant"
 _PLAYERS = (f"({_WHO})name|(full)?name", _WHO.replace("team|", "").replace("club|", ""), "team|club", f"({_WHO})id")
-_PLACES = ("positionorder", "(final|finish(ing)?)?(place|position|pos|rank)|placing|placement|finish", "ranking|result")
+_PLACES = ("positionorder", "(final|finish(ing)?)?(place|position|pos|rank)|placing|placement|finish", "ranking")
 _SCORES = ("(final|total)?score", "points|pts|vp")
+_LOWEST_WINS = "(finish|total|chip)?time|strokes"
 _EVENT = (
-    "(race|event|game|match|heat|round|stage|contest|tournament|session|grandprix|gp|respondent|voter|judge|ballot)"
-    "(id|name|no|num|number)?|season|year"
+    "(race|event|game|match|heat|round|stage|contest|tournament|session|grandprix|gp|track|respondent|voter|judge"
+    "|ballot)(id|name|no|num|number)?|season|year"
 )
 _SEAT = re.compile(r"(.*?)(\d+|(?<=..)[a-h]$)(\D*)")
-_ORDINALS = ("first|1st|gold", "second|2nd|silver", "third|3rd|bronze", "fourth|4th", "fifth|5th", "sixth|6th")
+_ORDINALS = ("winner|first|1st|gold", "second|2nd|silver", "third|3rd|bronze", "fourth|4th", "fifth|5th", "sixth|6th")
 
 
 @dataclass
@@ -150,9 +152,11 @@ def _find_seats(layout: EventLayout) -> bool:
 
     players = layout.players or columns(f"({_WHO}|p)?name", f"{_WHO}|p", f"({_WHO}|p)id")
     if not players and not layout.values:
-        ordinals = [k for word in _ORDINALS for k in layout.headed(f"({word})(place|choice)?")[:1]]
+        ordinals = [
+            some[0] for some in takewhile(bool, (layout.headed(f"({word})(place|choice)?") for word in _ORDINALS))
+        ]
         players = columns("place|rank|choice|pref(erence)?") or ordinals + layout.headed(r"([7-9]|\d\d)(th|st|nd|rd)")
-        if len(players) < 3 or any(map(is_number, table.sample(players[0]))):
+        if len(players) < 3 or any(table.holds_numbers(k) for k in players):
             return False
         layout.players = players
         return True
@@ -177,17 +181,32 @@ def _find_long(layout: EventLayout) -> bool:
     options = layout.options
     players = layout.players or _first_headed(layout, _PLAYERS)
     places = [k for k in _first_headed(layout, _PLACES) if any(map(place_of, layout.table.sample(k)))]
-    values = layout.values or places or _first_headed(layout, _SCORES)
+    values = layout.values or places or _first_headed(layout, (*_SCORES, _LOWEST_WINS))
     if len(players) != 1 or not values or (len(values) > 1 and not layout.players):
         return False
     keys = layout.keys
     if options.event is None:
         keys = [k for k in layout.headed(_EVENT) if k not in (*players, *values)]
         dated = [layout.roles["date"]] if "date" in layout.roles else layout.headed(COLUMNS["date"].headings or "")[:1]
-        if not (keys := keys or dated) and len(values) == 1:
+        if {layout.keys_of_header[k] for k in keys} <= {"season", "year"}:  # those alone head the standings
+            keys = dated
+        if not keys and len(values) == 1:
             return False
+    if (
+        not layout.values
+        and options.lower_wins is None
+        and re.fullmatch(_LOWEST_WINS, layout.keys_of_header[values[0]])
+    ):
+        layout.options = replace(options, lower_wins=True)
     layout.are_scores |= not (layout.values or places)
     layout.players, layout.values, layout.keys = players, values, keys
+    for k in layout.headed("team|side")[:1]:
+        rows = list(zip(*(texts(layout.table.top(position)) for position in (*keys, k, values[0])), strict=True))
+        if len({row[:-1] for row in rows}) == len(set(rows)) <= len(rows) / 2:
+            layout.warnings.append(
+                f"the players of a {layout.table.label(k)} are taken for opponents who tie; to rate them as a team, "
+                f"put each game in one row"
+            )
     return True
 
 
@@ -196,7 +215,7 @@ def _find_wide(layout: EventLayout) -> bool:
     table = layout.table
     if layout.values:
         return len(layout.values) > 1 and not layout.players
-    others = layout.headed(f"{_EVENT}|id|no|n|age|{COLUMNS['weight'].headings}|")
+    others = layout.headed(f"{_EVENT}|id|no|n|age|{COLUMNS['weight'].headings}|{'|'.join(_ORDINALS)}|")
     top = {k: [place_of(text(cell)) for cell in table.top(k)] for k in layout.unused() if k not in others}
     top = {k: places for k, places in top.items() if any(places)}
     if len(top) < 2 or any(is_number(text(table.header[k])) for k in top):

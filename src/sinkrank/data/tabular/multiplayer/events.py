@@ -16,6 +16,7 @@ from sinkrank.data.tabular import cells, players
 from sinkrank.data.tabular.carried import dates_of_rows
 from sinkrank.data.tabular.cells import BLANK, TidyEncoder
 from sinkrank.data.tabular.gathering import Selection
+from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
 from sinkrank.data.tabular.options import option
 from sinkrank.data.tabular.phrases import BYE, Meaning, meaning_of_whole
@@ -49,7 +50,9 @@ def read_events(layout: EventLayout) -> ParsedTable:
     sizes, n_placed = (
         np.bincount(event[chosen], minlength=n_events) for chosen in (is_entry, is_entry & (kinds == PLACED))
     )
-    is_held = (sizes > 1) & (n_placed > 0)
+    is_list = len(layout.players) > 1 and not layout.values and "winner" not in layout.roles
+    is_election = is_list and _is_unranked_last(layout, sizes)
+    is_held = ((sizes > 1) | is_election) & (n_placed > 0)
     if n_unplayed := int(np.count_nonzero((sizes > 0) & ~is_held)):
         rows.notes.append(f"unplayed: {n_unplayed:,} without places or with one player")
     is_entry &= is_held[event]
@@ -75,8 +78,11 @@ def read_events(layout: EventLayout) -> ParsedTable:
     if "context" in layout.roles:
         labels = Coded(rows["context"], rows.labels("context"))
         fields["context"], fields["context_names"] = optional_labels(labels, "context")
-    reading = str(Notes([layout.describe(), *rows.notes]))
-    return ParsedTable(everyone, NO_GAMES, reading, n_unplayed, is_in_order=True, ballots=(replace(events, **fields),))
+    events = replace(events, **fields, unranked_last=is_election, are_events=not is_election)
+    for warning in layout.warnings:
+        rows.notes.warn(warning)
+    reading = str(Notes([layout.describe(), *rows.notes, events.reading()]))
+    return ParsedTable(everyone, NO_GAMES, reading, n_unplayed, is_in_order=True, ballots=(events,))
 
 
 def _event_numbers(rows: Rows, layout: EventLayout, seats: Ints) -> Ints:
@@ -98,12 +104,15 @@ def _heeds_blanks(rows: Rows, event: Ints, kinds: Ints) -> bool:
     """Whether a blank in a grid of places is last, as on the ballots of an election, or is no entry."""
     if not (kinds == EMPTY).any():
         return False
-    sizes = np.bincount(event[kinds != EMPTY])
-    starts = np.append(0, sizes[sizes > 0].cumsum())
-    is_last = ties_unranked_last(rows.layout.options.unranked or "auto", starts, np.ones(len(starts) - 1))
+    is_last = _is_unranked_last(rows.layout, np.bincount(event[kinds != EMPTY]))
     meaning, other = ("tied last", "unseen") if is_last else ("not compared", "last")
     rows.notes.append(f'a blank is {meaning}, unless unranked="{other}"')
     return is_last
+
+
+def _is_unranked_last(layout: Layout, sizes: Ints) -> bool:
+    starts = np.append(0, sizes[sizes > 0].cumsum())
+    return ties_unranked_last(layout.options.unranked or "auto", starts, np.ones(len(starts) - 1))
 
 
 class _Reader:

@@ -1,6 +1,9 @@
 """Sides of several players, given as several columns or as names with a separator."""
 
+import ast
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ from sinkrank.data.tabular.cells import BLANK, TidyEncoder, is_empty_seat
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import option
 from sinkrank.data.tabular.rows import Rows
+from sinkrank.data.tabular.table import Notes
 from sinkrank.errors import InputError
 from sinkrank.spelling import SPREADSHEET_ERROR, as_lines, text
 
@@ -42,10 +46,11 @@ def identify_sides(rows: Rows, names: list[Any]) -> Names:
     """As ``players.identify``, but teams are taken apart, and the ``partners`` of ``Games`` become a column."""
     layout, separator = rows.layout, rows.layout.options.separator
     if not layout.has_teams():
-        check_no_partners(everyone := players.identify(rows, names))
+        _check_no_partners(everyone := players.identify(rows, names), rows.notes)
         return everyone
     members = TidyEncoder(layout.table.names_are_text)
     lists = [str(label).split(separator) if separator else [label] for label in rows.labels("a")]
+    lists = list(map(_listed, rows.labels("a"))) if layout.has_lists else lists
     lists = [[name for name in some if not is_empty_seat(name)] for some in lists]
     sizes = np.array(list(map(len, lists)))
     of_label = np.full((len(lists), max(sizes.max(), 1)), BLANK, np.int32)
@@ -71,7 +76,7 @@ def identify_sides(rows: Rows, names: list[Any]) -> Names:
     return everyone
 
 
-def check_no_partners(names: Names) -> None:
+def _check_no_partners(names: Names, notes: Notes) -> None:
     """A team can be rated as one player, but not if it is spelt both as ``Ann/Bo`` and as ``Bo/Ann``."""
     lines = as_lines(names)
     if not any(mark in lines for mark in "/&+"):
@@ -84,6 +89,19 @@ def check_no_partners(names: Names) -> None:
                 f"{name!r} and {'/'.join(first)!r} are the same partners. To rate each of them, give the mark between "
                 f"them with {option('separator')}; to rate the team, give it one name with {option('rename')}"
             )
+    partners = [member for team in seen if len(team) > 1 for member in team]
+    if all(len(team) > 1 for team in seen if any(team)) and len(set(partners)) < len(partners):
+        notes.warn(
+            f"a team such as {names[0]!r} is rated as one player; to rate its members, give {option('separator')}"
+        )
+
+
+def _listed(cell: str) -> list[Any]:
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if isinstance(found := parse(cell), list):
+                return list(map(text, found))
+    return [cell]
 
 
 def _pattern_of_seats(heading: str) -> str:
