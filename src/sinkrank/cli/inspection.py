@@ -90,7 +90,7 @@ def _of_games(games: Comparisons) -> Iterator[Finding]:
         raise InputError("there are no games to inspect")
     groups = connected_groups(wins_of(games))
     yield Finding("Players", len(games.players))
-    yield Finding("Games", games.n_games, "each pair on a ballot is one" * bool(games.ballots))
+    yield Finding("Games", games.n_games, "each pair on a ballot is one" * any(not p.are_events for p in games.ballots))
     yield Finding("Unplayed", games.unplayed, "left out" * bool(games.unplayed))
     yield Finding("Against oneself", games.self_games, "left out" * bool(games.self_games))
     members: list[list[Any]] = [[] for _ in range(groups.n_groups + 1)]

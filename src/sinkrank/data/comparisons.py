@@ -166,7 +166,10 @@ class Comparisons(Constructors):
         if problem := max(part.date_problem for part in parts):
             raise InputError(problem)
         if not (self.is_in_order and all(part.are_events for part in self.ballots)):
-            raise InputError("time needs a list of games or events, and not ballots, totals by pair or a matrix")
+            raise InputError(
+                "time needs a list of games or events, and not ballots, totals by pair or a matrix"
+                + "; read the games with summed=False" * (self.summed_span is not None)
+            )
         if len({(part.date is None, part.has_calendar) for part in parts}) > 1:
             raise InputError("some of the events have dates, and others have none or another kind")
         if parts[0].date is not None:

@@ -131,8 +131,10 @@ def used_codes(columns: Iterable[Ints], n_codes: int, least: int = 0) -> Bools:
 def as_strings(column: Any, label: str) -> _strings.Strings | None:
     """A column as the compiled code takes it, if it is Arrow text or a list of short strings."""
     plain = column if isinstance(column, Coded) else _plain(column, label)
-    if isinstance(plain, list) and set(map(type, plain)) == {str} and max(map(len, plain)) <= _SHORT:
-        cells = np.array([cell.encode(errors="replace") for cell in plain])
+    if isinstance(plain, list) and set(map(type, plain)) - {type(None)} == {str}:
+        if max(map(len, filter(None, plain)), default=0) > _SHORT:
+            return None
+        cells = np.array([(cell or "").encode(errors="replace") for cell in plain])
         return _strings.Strings.from_cells(cells.view(np.uint8).reshape(len(cells), -1))
     return plain if isinstance(plain, _strings.Strings) else None
 

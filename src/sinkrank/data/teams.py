@@ -1,6 +1,6 @@
 """Games between sides of any size."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -29,17 +29,22 @@ def checked_teams(a: Any, b: Any, result: Any, **columns: Any) -> tuple[Names | 
     members = np.full((len(our_sizes), 2, width), -1, np.int32)
     for side, (listed, sizes) in enumerate(zip(codes, (our_sizes, their_sizes), strict=True)):
         members[:, side][np.arange(width) < sizes[:, None]] = listed
-    return players, games_of_sides(members, players, result, **columns)
+    first, second, partners = split_sides(members, players, lambda row, side: f"{'ab'[side]}[{row}]")
+    return players, replace(games_between(first, second, result, **columns), partners=partners)
 
 
-def games_of_sides(members: Ints, players: Any, result: Any, **columns: Any) -> Games:
-    """Games from the players' numbers as [row, side, place], padded with -1. The order within a side is forgotten."""
+def split_sides(members: Ints, players: Any, place: Callable[[int, int], str]) -> tuple[Ints, Ints, Ints | None]:
+    """The ``a``, ``b`` and ``partners`` of ``Games``, from the players' numbers as [row, side, place], padded with -1.
+
+    The order within a side is forgotten. ``place`` words a row and a side, for an error.
+    """
     members = np.sort(members.view(np.uint32), axis=2).view(np.int32)  # unsigned, so that the padding comes last
-    if (is_repeat := (members[:, :, 1:] == members[:, :, :-1]) & (members[:, :, 1:] >= 0)).any():
-        row, side, place = np.argwhere(is_repeat)[0].tolist()
-        raise InputError(f"{'ab'[side]}[{row}] lists {players[members[row, side, place]]!r} twice")
-    games = games_between(members[:, 0, 0].copy(), members[:, 1, 0].copy(), result, **columns)
-    return replace(games, partners=members[:, :, 1:].copy()) if (members[:, :, 1:] >= 0).any() else games
+    is_partner = members[:, :, 1:] >= 0
+    if (is_repeat := (members[:, :, 1:] == members[:, :, :-1]) & is_partner).any():
+        row, side, seat = np.argwhere(is_repeat)[0].tolist()
+        raise InputError(f"{place(row, side)} lists {players[members[row, side, seat]]!r} twice")
+    width = int(is_partner.any(axis=(0, 1)).sum())
+    return members[:, 0, 0].copy(), members[:, 1, 0].copy(), members[:, :, 1 : 1 + width].copy() if width else None
 
 
 def constant_partners(games: Games, n_players: int) -> list[list[int]]:

@@ -1,6 +1,6 @@
 """From the columns of a frame or a file to games: what the header means, and what the cells say.
 
-``options`` describes the columns, ``layout`` finds them in a header, ``rows`` gathers their cells, and ``games``
-judges the rows, with ``unplayed``, ``teams``, ``verdicts`` and ``players``. Each row becomes a game, or is counted as
-left out, or raises an error.
+``options`` describes the columns, and ``reading`` tells the kinds of table apart. For a list of games, ``layout`` finds
+the columns in a header, ``gathering`` collects their cells as ``rows``, and ``games`` judges those, with ``status``,
+``verdicts`` and ``players``. Each row becomes a game, or is counted as left out, or raises an error.
 """

@@ -12,10 +12,9 @@ from sinkrank.data.names import Names, factorize_jointly, used_codes
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import BLANK, NO_GAME, NO_VALUE, NumberParser, TidyEncoder, score_line
 from sinkrank.data.tabular.layout import Layout, find_layout
-from sinkrank.data.tabular.multiplayer.event_layout import find_events
 from sinkrank.data.tabular.options import Options, option
-from sinkrank.data.tabular.phrases import is_no_score
 from sinkrank.data.tabular.players import renamed, warn_of_lookalikes
+from sinkrank.data.tabular.status.phrases import is_no_score
 from sinkrank.data.tabular.table import NoLayoutError, Notes, ParsedTable, Table
 from sinkrank.errors import InputError, listing
 from sinkrank.matrix import validation
@@ -28,19 +27,8 @@ _CROSSED_OUT = re.compile(r"[x*\u00d7.\\/\s]+", re.IGNORECASE)
 _GAME = {"1": 1.0, "0": 0.0, "½": 0.5, "=": 0.5, "1/2": 0.5, "0.5": 0.5, "0,5": 0.5}
 
 
-def layout_or_label(table: Table, options: Options, may_be_square: bool = True) -> Layout | int:
-    """The layout of a list of games or events, or else the position of the names in a crosstable."""
-    if events := find_events(table, options, may_guess=False):
-        return events
-    try:
-        return _games_or_label(table, options, may_be_square)
-    except NoLayoutError:
-        if events := find_events(table, options, may_guess=True):
-            return events
-        raise
-
-
-def _games_or_label(table: Table, options: Options, may_be_square: bool) -> Layout | int:
+def games_or_label(table: Table, options: Options, may_be_square: bool) -> Layout | int:
+    """The layout of a list of games, or else the position of the column that names the rows of a crosstable."""
     is_short = table.n_top <= 2 * len(table.header)
     if not (
         may_be_square and is_short and options.needs_outcome and set(options.given()) <= {"decimal", "rule", "rename"}

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.tabular.crosstable import layout_or_label, read_crosstable
 from sinkrank.data.tabular.games import read_games
 from sinkrank.data.tabular.gathering import Gatherer
 from sinkrank.data.tabular.layout import Layout
-from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
-from sinkrank.data.tabular.multiplayer.events import read_events
 from sinkrank.data.tabular.options import Options
-from sinkrank.data.tabular.remarks import FEW_VALUES, Subject
+from sinkrank.data.tabular.reading import layout_or_label, read_table
+from sinkrank.data.tabular.status.remarks import FEW_VALUES, Subject
 from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
 from sinkrank.errors import InputError
 from sinkrank.matrix.validation import EXACT_BELOW
@@ -47,14 +45,9 @@ def read_frame(native: Any, options: Options, summed: bool) -> ParsedTable:
     place = "row {} (counting from 0)".format
     table = Table([""] * len(index) + header, top_cells, len(top), read, place, names_are_text=False)
     meaning = layout_or_label(table, options)
-    if isinstance(meaning, EventLayout):
-        return read_events(meaning)
-    if not isinstance(meaning, Layout):
-        return read_crosstable(table, meaning, options)
-    if not (is_lazy and summed) or any(
-        name is not None and name is not False for name in (options.date, options.margin)
-    ):
-        return read_games(meaning, may_sum=False)
+    wants_details = any(name is not None and name is not False for name in (options.date, options.margin))
+    if type(meaning) is not Layout or wants_details or not (is_lazy and summed):
+        return read_table(table, meaning, options, summed=False)
     meaning.roles.pop("date", None)
     meaning.table = table._replace(place=lambda _: "in one or more rows")
     return read_games(meaning, may_sum=True, grouped=partial(_grouped, frame))

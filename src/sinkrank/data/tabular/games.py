@@ -15,12 +15,12 @@ from sinkrank.data.tabular.gathering import Gatherer
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.multiplayer import teams
 from sinkrank.data.tabular.options import COLUMNS, option
-from sinkrank.data.tabular.phrases import BYE_WORDS, Meaning
-from sinkrank.data.tabular.remarks import ScoreKind
 from sinkrank.data.tabular.rows import Rows
+from sinkrank.data.tabular.status.phrases import BYE_WORDS, Meaning
+from sinkrank.data.tabular.status.remarks import ScoreKind
+from sinkrank.data.tabular.status.unplayed import Unplayed
 from sinkrank.data.tabular.summing import selected, summed
 from sinkrank.data.tabular.table import Batch, Notes, ParsedTable, SilentNotes
-from sinkrank.data.tabular.unplayed import Unplayed
 from sinkrank.errors import InputError
 from sinkrank.spelling import SPREADSHEET_ERROR, as_lines, text
 

@@ -13,9 +13,9 @@ from sinkrank.data.tabular.headings import WINNER
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.multiplayer import teams
 from sinkrank.data.tabular.options import declined, option
-from sinkrank.data.tabular.phrases import Meaning, meaning_of, words_of
-from sinkrank.data.tabular.remarks import ScoreKind, kinds_of_scores
 from sinkrank.data.tabular.rows import WON, Fault, Rows
+from sinkrank.data.tabular.status.phrases import Meaning, meaning_of, words_of
+from sinkrank.data.tabular.status.remarks import ScoreKind, kinds_of_scores
 from sinkrank.data.tabular.summing import Columns, joined, repeats_of, selected, sum_in_stream
 from sinkrank.data.tabular.table import Batch
 from sinkrank.errors import InputError, counted, listing

@@ -9,7 +9,7 @@ import numpy as np
 from sinkrank.data.names import used_codes
 from sinkrank.data.tabular.cells import TidyEncoder
 from sinkrank.data.tabular.layout import Layout
-from sinkrank.data.tabular.remarks import Remarks
+from sinkrank.data.tabular.status.remarks import Remarks
 from sinkrank.data.tabular.summing import Columns, repeats_of, selected
 from sinkrank.data.tabular.table import Notes, SilentNotes
 from sinkrank.data.tabular.timing import DateReader

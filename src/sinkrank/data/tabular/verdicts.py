@@ -15,8 +15,8 @@ from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import NO_VALUE, number, score_line, word
 from sinkrank.data.tabular.headings import Sides
 from sinkrank.data.tabular.options import option
-from sinkrank.data.tabular.remarks import ScoreKind
 from sinkrank.data.tabular.rows import WON, Fault, Rows
+from sinkrank.data.tabular.status.remarks import ScoreKind
 from sinkrank.errors import InputError, listing
 from sinkrank.results import Floats
 from sinkrank.spelling import as_lines, folded, texts

@@ -9,6 +9,7 @@ import numpy as np
 
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import Options
+from sinkrank.data.tabular.reading import read_table
 from sinkrank.data.tabular.table import TOP_ROWS, Batch, NoLayoutError, ParsedTable, Table
 from sinkrank.errors import InputError, listing
 from sinkrank.io.games import grids
@@ -38,7 +39,7 @@ def read_delimited(source: Source, options: Options, summed: bool) -> ParsedTabl
         except NoLayoutError as error:
             failures.append(error)
         else:
-            return grids.read_table(table, meaning, options, summed)
+            return read_table(table, meaning, options, summed)
     raise failures[0]
 
 

@@ -10,13 +10,10 @@ import numpy as np
 
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import NO_VALUE, is_number
-from sinkrank.data.tabular.crosstable import layout_or_label, read_crosstable
-from sinkrank.data.tabular.games import read_games
 from sinkrank.data.tabular.layout import Layout
-from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
-from sinkrank.data.tabular.multiplayer.events import read_events
 from sinkrank.data.tabular.options import COLUMNS, Options, declined
-from sinkrank.data.tabular.table import TOP_ROWS, Batch, NoLayoutError, ParsedTable, Table
+from sinkrank.data.tabular.reading import layout_or_label
+from sinkrank.data.tabular.table import TOP_ROWS, Batch, NoLayoutError, Table
 from sinkrank.spelling import texts
 
 Row = Sequence[Any]
@@ -69,12 +66,6 @@ def find_table(
             f"{declined('header')} and the positions of the columns. Taking it for one: {failures[likeliest]}"
         )
     raise failures[likeliest]
-
-
-def read_table(table: Table, meaning: Layout | int, options: Options, summed: bool) -> ParsedTable:
-    if isinstance(meaning, EventLayout):
-        return read_events(meaning)
-    return read_games(meaning, summed) if isinstance(meaning, Layout) else read_crosstable(table, meaning, options)
 
 
 def batches(rows: Iterable[Row], first: int, positions: list[int]) -> Iterator[Batch]:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.tabular.crosstable import layout_or_label
 from sinkrank.data.tabular.gathering import Gatherer
 from sinkrank.data.tabular.layout import Layout, find_layout
 from sinkrank.data.tabular.options import Options
+from sinkrank.data.tabular.reading import layout_or_label, read_table
 from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
 from sinkrank.errors import InputError, listing
 from sinkrank.io.games import grids
@@ -34,7 +34,7 @@ def read_json(source: Source, options: Options, summed: bool) -> ParsedTable:
         records = _Records(first, values, place)
         table = records.table(records.header)
         records.layout = meaning = layout_or_label(table, options)
-    return grids.read_table(table, meaning, options, summed)
+    return read_table(table, meaning, options, summed)
 
 
 def _table_of_lists(first: Run, values: Values, options: Options, header: bool | None) -> tuple[Table, Layout | int]:

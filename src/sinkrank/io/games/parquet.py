@@ -11,12 +11,11 @@ import numpy as np
 
 from sinkrank.data.names import Coded
 from sinkrank.data.tabular.cells import arrow_floats
-from sinkrank.data.tabular.crosstable import layout_or_label
 from sinkrank.data.tabular.options import Options
+from sinkrank.data.tabular.reading import layout_or_label, read_table
 from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
 from sinkrank.errors import InputError
 from sinkrank.extras import require
-from sinkrank.io.games.grids import read_table
 from sinkrank.io.sources import Source
 
 Scan = Callable[[list[str], int], Iterable[Any]]  # Arrow batches of some columns, with at most so many rows each

@@ -14,7 +14,7 @@ from sinkrank.data.names import Coded
 from sinkrank.data.tabular.games import read_games
 from sinkrank.data.tabular.layout import find_layout
 from sinkrank.data.tabular.options import Options, option
-from sinkrank.data.tabular.phrases import is_no_score
+from sinkrank.data.tabular.status.phrases import is_no_score
 from sinkrank.data.tabular.summing import row_groups
 from sinkrank.data.tabular.table import Batch, Notes, ParsedTable, Table
 from sinkrank.errors import InputError, counted

@@ -5,6 +5,7 @@ from typing import Any
 
 from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
 from sinkrank.data.tabular.options import Options, option
+from sinkrank.data.tabular.reading import read_table
 from sinkrank.data.tabular.table import TOP_ROWS, NoLayoutError, ParsedTable
 from sinkrank.errors import InputError, listing
 from sinkrank.extras import require
@@ -32,7 +33,7 @@ def read_workbook(source: Source, options: Options, summed: bool) -> ParsedTable
     if not tables:
         raise failures[0] if failures else InputError("the workbook has no sheets")
     ((name, (table, meaning)),) = tables.items()
-    found = grids.read_table(table, meaning, options, summed)
+    found = read_table(table, meaning, options, summed)
     return found._replace(reading=f"sheet {name!r}; {found.reading}") if len(names) > 1 else found
 
 

@@ -19,8 +19,8 @@ from sinkrank.data.tabular.gathering import Selection
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
 from sinkrank.data.tabular.options import option
-from sinkrank.data.tabular.phrases import BYE, Meaning, meaning_of_whole
 from sinkrank.data.tabular.rows import Fault, Rows
+from sinkrank.data.tabular.status.phrases import BYE, Meaning, meaning_of_whole
 from sinkrank.data.tabular.summing import Columns, joined, row_groups, selected
 from sinkrank.data.tabular.table import Batch, Notes, ParsedTable
 from sinkrank.errors import InputError, counted

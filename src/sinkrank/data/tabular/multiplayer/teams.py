@@ -15,6 +15,7 @@ from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import option
 from sinkrank.data.tabular.rows import Rows
 from sinkrank.data.tabular.table import Notes
+from sinkrank.data.teams import split_sides
 from sinkrank.errors import InputError
 from sinkrank.spelling import SPREADSHEET_ERROR, as_lines, text
 
@@ -66,13 +67,8 @@ def identify_sides(rows: Rows, names: list[Any]) -> Names:
         for role in side:
             rows.forbid(rows.having(role, errors), role, "which is no name")
     everyone, seats = players.identify_seats(rows, members.labels, seats)
-    seats = np.sort(seats.view(np.uint32), axis=2).view(np.int32)  # unsigned, so that the padding comes last
-    if (is_repeat := (seats[:, :, 1:] == seats[:, :, :-1]) & (seats[:, :, 1:] >= 0)).any():
-        row, k, place = np.argwhere(is_repeat)[0].tolist()
-        raise InputError(f"{rows.place(row)}: one side lists {everyone[seats[row, k, place]]!r} twice")
-    rows.columns["a"], rows.columns["b"] = seats[:, 0, 0].copy(), seats[:, 1, 0].copy()
-    if width := int((seats[:, :, 1:] >= 0).any(axis=(0, 1)).sum()):
-        rows.columns["partners"] = seats[:, :, 1 : 1 + width].copy()
+    a, b, partners = split_sides(seats, everyone, lambda row, _: f"{rows.place(row)}: one side")
+    rows.columns |= {"a": a, "b": b} if partners is None else {"a": a, "b": b, "partners": partners}
     return everyone
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import FLAGS, NO_VALUE, TidyEncoder, is_number, score_line, word
 from sinkrank.data.tabular.layout import Layout
-from sinkrank.data.tabular.phrases import Meaning, is_no_score, meaning_of, meaning_of_whole, words_of
+from sinkrank.data.tabular.status.phrases import Meaning, is_no_score, meaning_of, meaning_of_whole, words_of
 from sinkrank.data.tabular.table import CONTAINERS, Batch
 from sinkrank.errors import InputError, listing
 from sinkrank.matrix.validation import EXACT_BELOW

@@ -9,9 +9,9 @@ from sinkrank.data.tabular import verdicts
 from sinkrank.data.tabular.cells import BLANK, NO_VALUE, word
 from sinkrank.data.tabular.headings import WINNER
 from sinkrank.data.tabular.options import declined, option
-from sinkrank.data.tabular.phrases import BYE, Meaning, meaning_of, meaning_of_whole, words_of
-from sinkrank.data.tabular.remarks import Remark, RemarkColumn, ScoreKind
 from sinkrank.data.tabular.rows import DRAWN, Rows
+from sinkrank.data.tabular.status.phrases import BYE, Meaning, meaning_of, meaning_of_whole, words_of
+from sinkrank.data.tabular.status.remarks import Remark, RemarkColumn, ScoreKind
 from sinkrank.errors import InputError, counted, listing
 from sinkrank.results import Bools
 
