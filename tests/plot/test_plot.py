@@ -222,6 +222,14 @@ def test_calibration_draws_results_against_forecasts():
         plot.calibration(sr.evaluate([[0, 7], [3, 0]], "score"))
 
 
+def test_bins_of_few_games_are_joined():
+    evaluation = sr.evaluate("examples/league.csv", ["track"], start="2025-04-01")
+    forecast, observed, games = (row[0] for row in evaluation.calibration)
+    assert np.count_nonzero(games) > 1
+    means = [100 * np.nansum(shares * games) / games.sum() for shares in (forecast, observed)]
+    assert plot.calibration(evaluation).axes[0].lines[1].get_xydata().tolist() == [pytest.approx(means)]
+
+
 def test_pyplot_is_never_loaded():
     program = "import sys, sinkrank.plot as p; p.ranks([[0, 2], [1, 0]]); sys.exit('matplotlib.pyplot' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)

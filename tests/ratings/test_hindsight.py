@@ -50,7 +50,7 @@ def test_estimated_errors_see_weakly_linked_leagues(monkeypatch, rng):
 def test_a_half_life_is_a_weight_and_games_are_still_counted(rng, method):
     columns, _ = drifting(rng, n=6, n_dates=50, per_date=10, draws=0.3)
     weights = 0.5 ** ((49 - columns["date"]) / 20)
-    columns["date"] = np.datetime64("2024-01-01") + columns["date"]
+    columns["date"] = np.datetime64("2024-01-01") + columns["date"].astype("timedelta64[D]")
     ratings = sr.rate(from_games(**columns), method, half_life="20d")
     assert_allclose(ratings.values, sr.rate(from_games(**columns, weight=weights), method).values, atol=1e-8)
     assert ratings.games.sum() == 1000

@@ -195,7 +195,7 @@ def test_tuning_on_the_latest_games_alone(monkeypatch, rng):
 
 
 def test_those_who_stopped_playing_are_not_ranked():
-    days = np.datetime64("2020-01-01") + 7 * np.arange(300)
+    days = np.datetime64("2020-01-01") + np.timedelta64(7, "D") * np.arange(300)
     games = from_games(["Old"] * 50 + ["Ann"] * 250, ["Bo"] * 300, [1] * 50 + [1, 0, 1, 0, 1] * 50, date=days)
     now = sr.track(games, "elo", k=20).ratings()
     assert (now.players, now.ranks.tolist(), str(now.last_played[2])) == (("Ann", "Bo", "Old"), [1, 2, 0], "2020-12-09")

@@ -105,10 +105,11 @@ class Evaluation:
     def notes(self) -> list[str]:
         """Return the lines that head the table."""
         how = f", held out in {self.folds} folds" if self.folds else f" from {self.start}, each from earlier dates"
-        notes = [f"Predictions of {counted(self.n_games, 'game')}{how}"]
+        notes = [f"Predictions of {counted(round(self.n_games, 1), 'game')}{how}"]
         if self.n_unrated:
             who = "" if self.folds else " from a static fit"
-            notes.append(f"{counted(self.n_unrated, 'game')} had no prediction{who}, and scored as even chances")
+            unrated = counted(round(self.n_unrated, 1), "game")
+            notes.append(f"{unrated} had no prediction{who}, and scored as even chances")
         return notes + [failure for failure in self.failures if failure]
 
     def __repr__(self) -> str:

@@ -210,7 +210,7 @@ class Track(Publishable):
         nodes, signs, kinds, skills = nodes_of(games, fixtures.names, self._skills, **_uses(parameters))
         self._tracker.fill_new_rows(skills, parameters)
         # Each game gets its own copy of its skills and no weight, so that none affects another.
-        private = Skills(skills.table[np.append(0, nodes)], ())
+        private = Skills(skills.table[np.append(0, nodes.ravel())], ())
         nodes = np.where(nodes >= 0, 1 + np.arange(nodes.size, dtype=np.int32).reshape(nodes.shape), np.int32(-1))
         nothing, starts = np.zeros(len(games)), np.arange(len(games) + 1, dtype=np.int64)
         timeline = Timeline(starts, times, nodes, signs, kinds, nothing, nothing, None, None)
