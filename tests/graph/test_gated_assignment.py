@@ -142,3 +142,20 @@ def test_hungarian_scaling_by_magnitude(form):
         sr.hungarian_scaling(form(A))
     with pytest.raises(sr.InputError, match="not both"):
         sr.hungarian_scaling(form(A), log=True, absolute=True)
+
+
+@pytest.mark.parametrize("shape", [(1500, 1500), (1300, 1600), (1600, 1300)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_loose_limits_on_a_sparse_matrix_with_no_full_matching(shape, sign):
+    rng = np.random.default_rng(3)
+    C = np.where(rng.random(shape) < 3.6 / 1400, rng.integers(-5, 20, shape), INF)
+    matrix, most = stored(sign * C), sr.max_matching(np.isfinite(C)).size
+    for limit in 100, 1e6, INF:
+        best = sr.assignment(matrix, sign * limit, maximize=sign < 0)
+        check_gated(matrix, best, maximize=sign < 0, tolerance=0)
+        assert limit == 100 or len(best.rows) == most < min(shape)
+
+
+def test_a_limit_far_above_every_cost_can_still_refuse_a_long_path():
+    C = stored(np.where(np.eye(2600, k=1), 0, np.where(np.eye(2600), 1, INF)))
+    assert [len(sr.assignment(C, limit).rows) for limit in (2599, 2601)] == [2599, 2600]

@@ -26,6 +26,7 @@ cdef enum:
     MAX_PHASES = 30
     RATIO = 4  # of one epsilon to the next
     FEW_CYCLES = 128  # a phase that saves less than so many epsilons has left few negative cycles
+    FEW_SEARCHES = 256  # on a large sparse matrix, more of them cost more than the phases that they would save
     SAMPLED_ROWS = 32
 
 cdef double REFINING_WORK = 300  # for each column, on top of its budget
@@ -120,9 +121,10 @@ cdef int _run_phases(Workspace* ws, bint declines_mixed_scales) except -1 nogil:
         if ws.n_free < ws.n_rows // 32:
             release_loose(ws, 0)
             if ws.n_free < ws.n_rows // 8:
-                outcome = _finish_by_paths(ws, 4 * (ws.work - start))
-                if outcome != UNFINISHED:
-                    return outcome
+                if ws.dense or ws.n_free < FEW_SEARCHES:
+                    outcome = _finish_by_paths(ws, 4 * (ws.work - start))
+                    if outcome != UNFINISHED:
+                        return outcome
             elif declines_mixed_scales:  # many rows are loose, but by far less than epsilon
                 return UNFINISHED
         epsilon /= RATIO

@@ -10,6 +10,7 @@ import numpy as np
 
 from sinkrank.errors import InputError, NoSolutionError, SinkrankError
 from sinkrank.graph.assignment import _assignment
+from sinkrank.graph.assignment.loose_limit import solve_if_loose
 from sinkrank.graph.structure.matching import pairs_by_label, reaching_only
 from sinkrank.matrix import _entries, validation
 from sinkrank.matrix.edges import best_arcs, edges_of, is_graph
@@ -310,6 +311,8 @@ def _solve(costs: Matrix, maximize: bool, limit: float | None, name: str, advice
         if isinstance(costs, Dense):
             fields = _assignment.dense(costs.to_array(), maximize, limit)
             assert fields is not None  # a checked matrix is aligned float64
+            return Assignment(*fields)
+        if limit is not None and (fields := solve_if_loose(costs, maximize, limit)) is not None:
             return Assignment(*fields)
         is_tall = costs.shape[0] > costs.shape[1]
         return Assignment(*_assignment.sparse(costs.transposed() if is_tall else costs, maximize, is_tall, limit))
