@@ -41,6 +41,7 @@ cdef struct Policy:
     Py_ssize_t size
     int32_t* successor
     double* weight
+    double* time  # of that arc, kept beside its weight to spare a read from afar; only if there are times
     # -inf until a node is evaluated. Arcs that leave the component end at such nodes, so they are never chosen.
     double* x
     uint8_t* state
@@ -55,7 +56,7 @@ cdef inline int poll(Py_ssize_t count) except -1 nogil:
 
 
 cdef inline double time_of(const Policy* policy, int32_t i) noexcept nogil:
-    return policy.times[policy.arc[i]] if policy.times else 1
+    return policy.time[i] if policy.times else 1
 
 
 cdef inline double excess(const Policy* policy, int32_t i) noexcept nogil:
@@ -68,6 +69,7 @@ cdef inline void choose(Policy* policy, int32_t i, int64_t k) noexcept nogil:
     policy.weight[i] = policy.outgoing.weight[k]
     if policy.times:
         policy.arc[i] = k
+        policy.time[i] = policy.times[k]
 
 
 cdef bint choose_heaviest(Policy* policy) noexcept nogil:
@@ -300,6 +302,7 @@ def howard(graph, labels, Py_ssize_t n_components, int64_t max_rounds, times=Non
     policy.order = <int32_t*>borrow(memory, n, sizeof(int32_t))
     policy.path = <int32_t*>borrow(memory, n, sizeof(int32_t))
     policy.weight = <double*>borrow(memory, n, sizeof(double))
+    policy.time = NULL if times is None else <double*>borrow(memory, n, sizeof(double))
     policy.state = <uint8_t*>borrow(memory, n, sizeof(uint8_t))
     with nogil:
         for position in range(n):
