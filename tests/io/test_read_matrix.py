@@ -270,3 +270,20 @@ def test_parallel_arcs_add_up_in_a_matrix_but_not_in_a_cycle(symmetric):
     for solve in max_cycle_mean, max_balance:
         with pytest.raises(InputError, match=r"W\[0, 1\] is stored 2 times"):
             solve(matrix)
+
+
+@pytest.mark.parametrize("header", ["winner,loser", "Loser,Winner", "player1,player2", "citing_id,cited_id"])
+def test_usual_headings_above_two_columns_of_names_are_no_arc(header):
+    found = parse(f"{header}\na,b\nb,c\n")
+    assert found.names == ("a", "b", "c")
+    assert dense(found).tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
+
+
+def test_a_first_line_whose_names_recur_is_an_arc():
+    assert parse("player1,player2\nplayer2,player3\n").names == ("player1", "player2", "player3")
+
+
+def test_a_first_arc_that_touches_no_other_may_be_a_header():
+    with pytest.warns(UserWarning, match="line 1 is taken for an arc.*'lender' or 'debtor'"):
+        assert "if it is a header" in parse("lender,debtor\na,b\nb,c\n").reading
+    assert "header" not in parse("a,b\nc,d\ne,f\n").reading

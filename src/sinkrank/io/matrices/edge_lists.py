@@ -25,6 +25,12 @@ _HEADINGS = tuple(
         "weight|value|count|cost|rate|probability",
     )
 )
+_ROLE = re.compile(  # headings that do not say which way an arc runs, so it runs from the first column to the second
+    "(winner|loser|home|away|citing|cited|parent|child|sender|receiver|recipient|follower|follow(ed|ee)|start|end|"
+    "predator|prey|ego|alter|first|second|player|team|user|person|name|node|vertex|gene|protein|page)"
+    "[ _.]?(id|name|team|node|[12ab])?",
+    re.IGNORECASE,
+)
 _TIME_HEADING = re.compile("time|transit([ _]?time)?|duration|tokens", re.IGNORECASE)
 
 
@@ -74,6 +80,12 @@ def read_edge_list(top: Top, is_sure: bool = True) -> MatrixFile:
     if isinstance(nodes[0], str) and (groups := lookalikes(nodes)):
         notes.append(f"{worded_groups(nodes, groups)} are taken for different nodes")
         warnings.warn(notes[-1], stacklevel=2)
+    if not has_header and width == 2 and isinstance(nodes[0], str) and _is_first_arc_apart(tails, heads):
+        notes.append(
+            f"line {cells.lines[0]} is taken for an arc, though no other line names {nodes[tails[0]]!r} or "
+            f"{nodes[heads[0]]!r}; if it is a header, change it to from and to"
+        )
+        warnings.warn(notes[-1], stacklevel=2)
     edges = among(nodes, tails, heads, values, times)
     return MatrixFile(matrix, None if nodes == range(len(nodes)) else tuple(nodes), "; ".join(notes), edges=edges)
 
@@ -95,7 +107,17 @@ def _has_header(top: Top) -> bool:
         return False
     if headed_columns(first) or (are_words(first[2:3]) and not are_words(top.column(2, 1))):
         return True
+    if all(map(_ROLE.fullmatch, first[:2])) and len(top.rows) > 1 and len(first) == 2:
+        return set(first).isdisjoint(top.column(0, 1) + top.column(1, 1))
     return are_words(first[:2]) and len(top.rows) > 1 and are_whole(top.column(0, 1) + top.column(1, 1))
+
+
+def _is_first_arc_apart(tails: Ints, heads: Ints) -> bool:
+    """Whether the first arc touches no other, as an unknown header would not, in a graph where that is unusual."""
+    degrees = np.bincount(np.concatenate([tails, heads]))
+    if degrees[tails[0]] + degrees[heads[0]] > 2:
+        return False
+    return bool(2 * np.count_nonzero(degrees[tails] + degrees[heads] == 2) < len(tails))
 
 
 def _positions(cells: Cells, counts: Sequence[int]) -> tuple[Sequence[Any], list[Ints]]:
