@@ -92,6 +92,9 @@ def test_closed_classes(tmp_path):
     assert "--classes" in refusal("stationary", path, status=1)
     found = report("stationary", path, "--classes")
     assert (column(found, "class"), column(found, "probability")) == ([1, None, 2], [1, 0, 1])
+    assert column(report("stationary", path, "--start", "1"), "probability") == pytest.approx([0.5, 0, 0.5])
+    assert column(report("stationary", path, "--start", "0,1"), "probability") == pytest.approx([0.75, 0, 0.25])
+    assert "not a state" in refusal("stationary", path, "--start", "7")
     assert "none for 'y'" in refusal("stationary", written(tmp_path, "from,to\nx,y\n"), "--normalise")
 
 

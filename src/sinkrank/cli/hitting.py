@@ -1,14 +1,13 @@
 """``sinkrank hitting``."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import sinkrank
 from sinkrank.cli.arguments import Arguments, add_command, add_output, given
-from sinkrank.cli.matrices import DIGITS, _add_solver, _normalised, _solving, _with_diagonal
+from sinkrank.cli.matrices import DIGITS, _add_solver, _normalised, _solving, _states, _with_diagonal
 from sinkrank.cli.matrix_files import add_matrix_reading, labels, load
 from sinkrank.cli.messages import Progress
 from sinkrank.errors import InputError, counted, listing
@@ -73,21 +72,3 @@ def hitting(args: Arguments, progress: Progress) -> Report:
     ]
     facts = {"certain": certain, "impossible": impossible, "error": answer.error, "iterations": answer.iterations}
     return Report(notes, columns, facts)
-
-
-def _states(flag: str, texts: list[str] | None, names: Sequence[Any]) -> list[int]:
-    """The positions of the states that a flag names. A name wins over a list or a range that is spelt the same."""
-    if not texts:
-        return []
-    places, found = {str(name): place for place, name in enumerate(names)}, []
-    for part in (part for text in texts for part in ([text] if text in places else map(str.strip, text.split(",")))):
-        first, _, last = part.partition("-")
-        if part in places:
-            found.append(places[part])
-        elif first.isdecimal() and last.isdecimal() and first in places and last in places and int(first) <= int(last):
-            found += [
-                place for name, place in places.items() if name.isdecimal() and int(first) <= int(name) <= int(last)
-            ]
-        else:
-            raise InputError(f"{flag} names {part!r}, which is not a state; the states are {listing(names)}")
-    return list(dict.fromkeys(found))

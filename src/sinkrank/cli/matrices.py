@@ -1,6 +1,6 @@
 """``sinkrank balance``, ``perron`` and ``stationary``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -29,7 +29,7 @@ def add_commands(commands: Any) -> None:
     parser = add_command(
         commands, balance, "FILE",
         "examples/trips.csv --row-sums 500,300,200 --col-sums 400,350,250 --scaled forecast.csv",
-        "contacts.matrix --symmetric --min-entries 10 --plot before-after.png",
+        "links.txt --symmetric --skip-empty --plot before-after.png",
         "stiffness.mtx --abs --limit -o factors.csv",
     )  # fmt: skip
     option = parser.add_argument
@@ -37,7 +37,9 @@ def add_commands(commands: Any) -> None:
     option("--col-sums", metavar="SUMS", help="likewise (default: equal shares of the rows' total)")
     option("--limit", action="store_true", help="drop the entries that would have to vanish")
     option("--skip-empty", action="store_true", help="give empty rows and columns a factor of 0")
-    option("--min-entries", type=count, metavar="N", help="likewise those with fewer entries, as Hi-C maps need")
+    option(
+        "--min-entries", type=count, metavar="N", help="likewise with fewer entries; for Hi-C, see sinkrank contacts"
+    )
     option("--converge", choices=("sums", "factors"), help="what --tol applies to (default: sums)")
     _add_solver(parser, "1e-10", BALANCE_METHODS)
     add_output(parser, "the matrix before and after").add_argument(
@@ -54,7 +56,9 @@ def add_commands(commands: Any) -> None:
     add_matrix_reading(parser, has_logs=True)
 
     parser = add_command(commands, stationary, "FILE", "examples/trips.csv --normalise", "queue.tra --rates --top 10")
-    parser.add_argument("--classes", action="store_true", help="give one distribution for each closed class")
+    option = parser.add_mutually_exclusive_group().add_argument
+    option("--classes", action="store_true", help="give one distribution for each closed class")
+    option("--start", action="append", metavar="STATE", help="where the chain starts; of several, each is as likely")
     _add_solver(parser, "1e-12")
     _add_top(add_output(parser))
     meaning = add_matrix_reading(parser).add_mutually_exclusive_group()
@@ -126,20 +130,24 @@ def perron(args: Arguments, progress: Progress) -> Report:
 def stationary(args: Arguments, progress: Progress) -> Report:
     """Find the long-run distribution of a Markov chain."""
     found, options = load(args.file, args, progress), given(args, "tol")
-    with _solving(found, progress):
+    names = labels(found.row_names, n := found.matrix.shape[0])
+    if start := _states("--start", args.start, names):
+        options["start"] = np.bincount(start, minlength=n) / len(start)
+    with _solving(found, progress, "; give --start STATE, or --classes"):
         P = _with_diagonal(found) if args.rates else _normalised(found) if args.normalise else found.matrix
         classes = sinkrank.stationary_classes(P, **options) if args.classes else [sinkrank.stationary(P, **options)]
-    n = P.shape[0]
     numbers, values, logs = np.zeros(n, int), np.zeros(n), np.full(n, -np.inf)
     for k, closed in enumerate(classes, 1):
         states = closed.states
         numbers[states], values[states], logs[states] = k, closed.probabilities, closed.log_probabilities
     notes = [f"Stationary distribution: {counted(n, 'state')}", found.reading]
+    if start:
+        notes[0] += f", starting from {listing([names[k] for k in start])}"
     if len(classes) > 1:
         notes.append(f"{len(classes):,} closed classes; the probabilities sum to 1 in each")
     if transient := int(np.count_nonzero(numbers == 0)):
-        notes.append(f"Transient, with probability 0: {counted(transient, 'state')}")
-    (shown, cut), names = _largest(logs, args.top), labels(found.row_names, n)
+        notes.append(f"Transient{' or out of reach' * bool(start)}, with probability 0: {counted(transient, 'state')}")
+    shown, cut = _largest(logs, args.top)
     columns = [
         Column("state", "State", [names[k] for k in shown.tolist()]),
         Column("class", "Class" if args.classes else None, [k or None for k in numbers[shown].tolist()], "d"),
@@ -192,6 +200,24 @@ def _key(error: NoSolutionError, found: MatrixFile) -> str:
     names = found.row_names
     key = [f"{row} is {names[row]!r}" for row in dict.fromkeys(rows[:3])] if names else []
     return "indices count from 0" + f": row {', '.join(key)}" * bool(key)
+
+
+def _states(flag: str, texts: list[str] | None, names: Sequence[Any]) -> list[int]:
+    """The positions of the states that a flag names. A name wins over a list or a range that is spelt the same."""
+    if not texts:
+        return []
+    places, found = {str(name): place for place, name in enumerate(names)}, []
+    for part in (part for text in texts for part in ([text] if text in places else map(str.strip, text.split(",")))):
+        first, _, last = part.partition("-")
+        if part in places:
+            found.append(places[part])
+        elif first.isdecimal() and last.isdecimal() and first in places and last in places and int(first) <= int(last):
+            found += [
+                place for name, place in places.items() if name.isdecimal() and int(first) <= int(name) <= int(last)
+            ]
+        else:
+            raise InputError(f"{flag} names {part!r}, which is not a state; the states are {listing(names)}")
+    return list(dict.fromkeys(found))
 
 
 def _with_diagonal(found: MatrixFile) -> Any:
