@@ -124,8 +124,6 @@ def test_what_is_no_matrix_is_refused(function):
         [["a"]],
         [[1, 2], [3]],
         np.ones((2, 2, 2, 2)),
-        CHAIN * 1j,
-        sparse.csr_array(CHAIN * 1j),
         np.where(CHAIN > 0.7, np.nan, CHAIN),
         sparse.csr_array(np.where(CHAIN > 0.7, np.nan, CHAIN)),
         np.ma.masked_greater(CHAIN, 0.7),
@@ -139,6 +137,17 @@ def test_what_is_no_matrix_is_refused(function):
     ):
         with pytest.raises(sr.InputError):
             function(A)
+
+
+@pytest.mark.parametrize("name", MATRIX_FUNCTIONS)
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_only_functions_of_the_pattern_take_complex_entries(name, form):
+    function = MATRIX_FUNCTIONS[name]
+    if function.__module__.startswith("sinkrank.graph.structure"):
+        np.testing.assert_array_equal(numbers(function(form(CHAIN * 1j))), numbers(function(form(CHAIN))))
+    else:
+        with pytest.raises(sr.InputError):
+            function(form(CHAIN * 1j))
 
 
 @each_function
