@@ -98,6 +98,7 @@ def test_rankings(parse, lines, options, expected):
         ("season,team,points | 2020,Al,80 | 2020,Bo,70", {}, "--event, --player, --place"),
         ("country,gold,silver,bronze | US,3,2,1 | UK,1,2,3", {}, "found no two columns of players"),
         ("red_attack,red_defence,blue_attack,blue_defence,result | A,B,C,D,1", {}, "several columns for each side"),
+        ("id,x,y,z | 1,#REF!,2,3 | 2,1,3,2 | 3,2,1,3", {}, "'x' is '#REF!'"),
         ("name,rank | Al,1 | Bo,2", {}, "--event, --player, --place"),
         ("id,food,service,price | 1,5,4,5 | 2,3,3,4", {}, "found no two columns of players"),
         ("player1,player2,player3,winner | Al,Bo,Cy,Bo | Al,Cy,Bo,Di", {}, "'Di', who is not a player of that row"),

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+import numpy as np
+
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import is_number, place_of
 from sinkrank.data.tabular.layout import Layout
@@ -220,7 +222,7 @@ def _find_wide(layout: EventLayout) -> bool:
     top = {k: places for k, places in top.items() if any(places)}
     if len(top) < 2 or any(is_number(text(table.header[k])) for k in top):
         return False
-    items = [k for k, places in top.items() if max(filter(None, places)) <= len(top)]  # and not ages or ids
+    items = [k for k, places in top.items() if np.median([*filter(None, places)]) <= len(top)]  # and not ages or ids
     by_rows = (
         len(items) > 1 and not layout.players and _are_rankings(list(zip(*map(top.__getitem__, items), strict=True)))
     )
@@ -238,9 +240,6 @@ def _find_wide(layout: EventLayout) -> bool:
 
 
 def _are_rankings(lists: Sequence[Sequence[float | None]]) -> bool:
-    """Whether nine in ten run from 1 with no gaps but those after ties, and most have no ties, as marks out of 5 do."""
+    """Whether most run 1, 2, 3 without a gap or a tie, as marks out of five would not."""
     rankings = [ranks for places in lists if (ranks := sorted(place for place in places if place))]
-    n_valid = sum(all(1 <= place <= k for k, place in enumerate(ranks, 1)) for ranks in rankings)
-    return 10 * n_valid >= 9 * len(rankings) and 2 * sum(len(set(ranks)) == len(ranks) for ranks in rankings) > len(
-        rankings
-    )
+    return 2 * sum(ranks == list(range(1, len(ranks) + 1)) for ranks in rankings) > len(rankings)

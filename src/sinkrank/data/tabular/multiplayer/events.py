@@ -53,8 +53,10 @@ def read_events(layout: EventLayout) -> ParsedTable:
     is_list = len(layout.players) > 1 and not layout.values and "winner" not in layout.roles
     is_election = is_list and _is_unranked_last(layout, sizes)
     is_held = ((sizes > 1) | is_election) & (n_placed > 0)
-    if n_unplayed := int(np.count_nonzero((sizes > 0) & ~is_held)):
-        rows.notes.append(f"unplayed: {n_unplayed:,} without places or with one player")
+    if n_unplayed := int(np.count_nonzero((sizes > 1) & ~is_held)):
+        rows.notes.append(f"unplayed: {n_unplayed:,} without places")
+    if n_alone := rows.count((sizes == 1) & ~is_held):
+        rows.notes.append(f"{counted(n_alone, 'event')} with only one player left out")
     is_entry &= is_held[event]
     if n_last := rows.count(is_entry & (kinds != PLACED)):
         rows.notes.append(f"{counted(n_last, 'player')} without a {'score' if layout.are_scores else 'place'} put last")
