@@ -112,18 +112,35 @@ cdef int _reach_forward(Lists graph, uint64_t* reached, uint64_t* expanded) exce
     return 0
 
 
+cdef inline uint64_t _reversed_bits(uint64_t bits) noexcept nogil:
+    """Swap the halves, then the halves of each half, and so on."""
+    cdef uint64_t mask = ~<uint64_t>0
+    cdef int width = 64
+    for _ in range(6):
+        width >>= 1
+        mask ^= mask << width
+        bits = (bits >> width) & mask | (bits & mask) << width
+    return bits
+
+
 cdef int _reach_backward(Lists graph, const uint64_t* candidates, uint64_t* core, Py_ssize_t size) except -1 nogil:
-    """Add candidates with an arc into the core, while each pass doubles it or takes an eighth of the rest."""
-    cdef Py_ssize_t word, node, k, n_tested, n_added
+    """Add candidates with an arc into the core, while each pass doubles it or takes an eighth of the rest.
+
+    Where most nodes lead only to later ones the passes run backwards, so that one of them can follow a long path.
+    """
+    cdef Py_ssize_t step, word, node, k, n_tested, n_added, n_words = words_for(graph.n)
+    cdef bint is_descending = _arcs_mostly_rise(graph, 0)
     cdef uint64_t pending
     for _ in range(BACKWARD_PASSES):
         n_tested = n_added = 0
-        for word in range(words_for(graph.n)):
-            if word & WORD_POLL_MASK == WORD_POLL_MASK:
+        for step in range(n_words):
+            if step & WORD_POLL_MASK == WORD_POLL_MASK:
                 check_signals()
+            word = n_words - 1 - step if is_descending else step
             pending = candidates[word] & ~core[word]
+            pending = _reversed_bits(pending) if is_descending else pending
             while pending:
-                node = 64 * word + lowest_bit(pending)
+                node = 64 * word + (lowest_bit(pending) ^ 63 * is_descending)
                 pending &= pending - 1
                 n_tested += 1
                 for k in range(graph.indptr[node], graph.indptr[node + 1]):
@@ -246,13 +263,14 @@ cdef int _close_core(Search* search, const uint64_t* core, const uint64_t* reach
     return 0
 
 
-cdef bint _arcs_mostly_rise(Lists graph) noexcept nogil:
-    """Whether, in a sample of nodes, the middle arc tends to lead to a later node."""
-    cdef Py_ssize_t sample, node, balance = 0
+cdef bint _arcs_mostly_rise(Lists graph, double quantile) noexcept nogil:
+    """Whether, in a sample of nodes, the arc that lies so far along the row tends to lead to a later node."""
+    cdef Py_ssize_t sample, node, k, balance = 0
     for sample in range(SAMPLES):
         node = graph.n * sample // SAMPLES
         if graph.indptr[node] < graph.indptr[node + 1]:
-            balance += 1 if graph.indices[(graph.indptr[node] + graph.indptr[node + 1]) // 2] > node else -1
+            k = graph.indptr[node] + <Py_ssize_t>(quantile * (graph.indptr[node + 1] - graph.indptr[node]))
+            balance += 1 if graph.indices[k] > node else -1
     return balance > 0
 
 
@@ -267,7 +285,7 @@ cdef inline bint _leads_to_unseen(const Search* search, Py_ssize_t node) noexcep
 cdef int _close_rest(Search* search) except -1 nogil:
     """Label the unseen nodes. Starting from the end that the arcs lead to keeps the searches short."""
     cdef Py_ssize_t step, node, n = search.graph.n
-    cdef bint is_descending = _arcs_mostly_rise(search.graph)
+    cdef bint is_descending = _arcs_mostly_rise(search.graph, 0.5)
     for step in range(n):
         node = n - 1 - step if is_descending else step
         if search.state[node] != UNSEEN:

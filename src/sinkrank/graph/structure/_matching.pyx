@@ -25,7 +25,7 @@ cdef enum:
     SAMPLES = 32
     NEARBY = 64  # columns
     LOCAL_PASSES = 4
-    FEW_STARTS = 16  # above this, a phase must settle two thirds of its rows to earn another
+    FEW_STARTS = 16  # once more are unsettled, a phase must have settled two thirds of its rows so far to go on
     USUAL_ROUNDS = 32  # of push-relabel
 
 
@@ -169,12 +169,15 @@ cdef Py_ssize_t _list_unmatched(const Matching* matching, int32_t* starts) noexc
 
 
 cdef bint _has_locality(Lists rows) noexcept nogil:
-    """Whether, in a sample, most rows begin near where the row before does, as in meshes, circuits and bands."""
+    """Whether, in a sample, most rows end near where the row before begins, as in a narrow band.
+
+    A mesh does not count. Its searches wander, and leave the free rows further from the free columns than they were.
+    """
     cdef Py_ssize_t sample, row, n_near = 0
     for sample in range(SAMPLES if rows.n > 1 else 0):
         row = (rows.n - 1) * sample // SAMPLES
         if rows.indptr[row] < rows.indptr[row + 1] < rows.indptr[row + 2]:
-            n_near += abs(rows.indices[rows.indptr[row]] - rows.indices[rows.indptr[row + 1]]) <= NEARBY
+            n_near += abs(rows.indices[rows.indptr[row]] - rows.indices[rows.indptr[row + 2] - 1]) <= NEARBY
     return 2 * n_near > SAMPLES
 
 
@@ -200,10 +203,8 @@ cdef int _search_in_phases(Matching* matching, Search* search, int32_t* starts) 
             search.budget += share
             starts[count] = starts[k]
             count += not _search_from(matching, search, starts[k], step)
-            if search.budget < 0:
+            if search.budget < 0 or (count > FEW_STARTS and 3 * count > k + 1):
                 return False
-        if count > FEW_STARTS and 3 * count > n_tried:
-            return False
         step = -step
     return True
 
