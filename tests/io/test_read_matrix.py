@@ -279,6 +279,12 @@ def test_usual_headings_above_two_columns_of_names_are_no_arc(header):
     assert dense(found).tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
 
 
+def test_usual_headings_with_an_empty_last_column_or_nothing_below():
+    assert parse("winner,loser,\na,b,\nb,c,\n").names == ("a", "b", "c")
+    with pytest.raises(InputError, match="no entries"):
+        parse("winner,loser\n")
+
+
 def test_a_first_line_whose_names_recur_is_an_arc():
     assert parse("player1,player2\nplayer2,player3\n").names == ("player1", "player2", "player3")
 

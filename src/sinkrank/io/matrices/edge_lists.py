@@ -107,8 +107,8 @@ def _has_header(top: Top) -> bool:
         return False
     if headed_columns(first) or (are_words(first[2:3]) and not are_words(top.column(2, 1))):
         return True
-    if all(map(_ROLE.fullmatch, first[:2])) and len(top.rows) > 1 and len(first) == 2:
-        return set(first).isdisjoint(top.column(0, 1) + top.column(1, 1))
+    if top.filled_width == 2 and all(map(_ROLE.fullmatch, first[:2])):
+        return set(first[:2]).isdisjoint(top.column(0, 1) + top.column(1, 1))
     return are_words(first[:2]) and len(top.rows) > 1 and are_whole(top.column(0, 1) + top.column(1, 1))
 
 
