@@ -183,7 +183,7 @@ class Rankings(Row):
 
     def __init__(self, rng, scale):
         self.n, count = int(1000 * scale), int(100_000 * scale)
-        entrants = (rng.integers(self.n, size=(count, 1)) + rng.integers(1, self.n // 10, (count, 10)).cumsum(axis=1))
+        entrants = rng.integers(self.n, size=(count, 1)) + rng.integers(1, self.n // 10, (count, 10)).cumsum(axis=1)
         entrants = rng.permutation(self.n)[entrants % self.n]
         performances = rng.normal(size=self.n)[entrants] + rng.gumbel(size=entrants.shape)
         self.orders = np.take_along_axis(entrants, np.argsort(-performances, axis=1), axis=1)
