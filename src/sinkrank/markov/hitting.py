@@ -167,7 +167,7 @@ def hitting_probabilities(P: Any, target: Any, avoid: Any = None, *, tol: float 
 
     References
     ----------
-    C. Baier and J.-P. Katoen, Principles of Model Checking, MIT Press (2008), section 10.1.
+    C. Baier and J.-P. Katoen, Principles of Model Checking, MIT Press (2008), chapter 10.
 
     Examples
     --------
