@@ -130,7 +130,7 @@ def shown(values: Floats, is_calendar: bool) -> Any:
         return values
     is_known = np.isfinite(values)
     stamps = np.rint(np.where(is_known, values, 0) * (1e3 * SECONDS)).astype(np.int64).astype("datetime64[ms]")
-    stamps[~is_known] = np.datetime64("NaT")
+    stamps[~is_known] = np.datetime64("NaT", "ms")
     return stamps if (values[is_known] % 1).any() else stamps.astype("datetime64[D]")
 
 
