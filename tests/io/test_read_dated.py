@@ -189,6 +189,6 @@ def test_a_file_of_two_million_rows_gives_what_its_arrays_give(rng, tmp_path):
     assert ours.players == theirs.players
     for name in ("a", "b", "result", "date", "margin", "context"):
         assert np.array_equal(getattr(ours.games, name), getattr(theirs.games, name)), name
-    summed = sr.read(path, summed=True)
+    summed = sr.read(path, summed=True, date="date")
     assert summed.span() == theirs.span()
     assert len(summed.games) < n / 4

@@ -131,8 +131,72 @@ def test_lists_of_choices_are_an_election_if_some_have_one_name(parse):
 def test_teams_that_are_not_taken_for_teams_give_a_warning(parse):
     with pytest.warns(UserWarning, match="rated as one player.*--separator"):
         parse("winner,loser | Al/Bo,Cy/Di | Al/Cy,Bo/Di")
-    with pytest.warns(UserWarning, match="opponents who tie"):
-        parse("game,player,team,place | 1,Al,x,1 | 1,Bo,x,1 | 1,Cy,y,2 | 1,Di,y,2")
+
+
+@pytest.mark.parametrize(
+    ("heading", "won", "lost"), [("place", 1, 2), ("score", 10, 4), ("result", "W", "L"), ("win", True, False)]
+)
+def test_a_row_for_each_member_of_a_team(parse, heading, won, lost):
+    rows = f"1,Al,x,{won} | 1,Cy,y,{lost} | 2,Al,x,{lost} | 1,Bo,x,{won} | 1,Di,y,{lost} | 2,Bo,y,{won} | 2,Cy,y,{won}"
+    assert teams(parse(f"game,player,team,{heading} | {rows}")) == ["Al+Bo 1 Cy+Di", "Al 0 Bo+Cy"]
+
+
+def test_members_keep_the_date_of_their_game_and_may_draw(parse):
+    rows = [f"{day},{name},{team},3" for day in ("2024-03-02", "2024-03-01") for name, team in ("Ax", "Bx", "Cy")]
+    games = parse(" | ".join(["date,player,team,score", *rows]))
+    assert teams(games) == ["A+B 0.5 C"] * 2
+    assert sorted(games.times()) == [19783, 19784]
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "expected"),
+    [
+        ("race,driver,team,place | 1,Al,x,1 | 1,Bo,y,2 | 1,Cy,x,3 | 1,Di,y,4", {}, "Al>Bo>Cy>Di"),
+        ("game,player,team,score | 1,Al,x,4 | 1,Bo,y,3 | 1,Cy,x,2 | 1,Di,y,1", {"score": "score"}, "Al>Bo>Cy>Di"),
+        ("game,player,place | 1,Al,1 | 1,Bo,1 | 1,Cy,2 | 1,Di,2", {"place": "place"}, "Al=Bo>Cy=Di"),
+        ("game,player,score,win | 1,Al,10,1 | 1,Bo,80,0", {"lower_wins": True}, "Al>Bo"),
+        (
+            "date,game,player,score | 2024-1-1,Go,Al,2 | 2024-1-1,Go,Bo,1 | 2024-1-8,Go,Cy,2 | 2024-1-8,Go,Di,1",
+            {},
+            "Al>Bo Cy>Di",
+        ),
+        (
+            "date,race,horse,pos | 2024-1-1,1,Al,1st | 2024-1-1,1,Bo,2nd | 2024-1-2,1,Cy,1st | 2024-1-2,1,Di,2nd",
+            {},
+            "Al>Bo Cy>Di",
+        ),
+        (
+            "date,race,rider,pos | 2024-01-01,1,Al,1 | 2024-01-01,1,Bo,3 | 2024-01-02,1,Cy,2 | 2024-01-02,1,Di,4",
+            {},
+            "Al>Cy>Bo>Di",
+        ),
+        ("race,driver,rank,position | 1,Al,2,1 | 1,Bo,1,2", {}, "Al>Bo"),
+        ("race,driver,position,status | 1,Al,1,F | 1,Bo,2,Retired | 1,Cy,0,DNF", {}, "Al>Bo>Cy"),
+        ("race,runner,time,status | 1,Al,10.1,DSQ | 1,Bo,10.5,OK | 1,Cy,0,DNS", {}, "Bo>Al"),
+        ("race,runner,time | 1,Al,19:01 | 1,Bo,20:00 | 1,Cy,00:00:00", {}, "Al>Bo>Cy"),
+        ("tournament,golfer,score | 1,Al,68 | 1,Bo,75", {}, "Al>Bo"),
+    ],
+)
+def test_who_meets_whom_in_a_long_table(parse, lines, options, expected):
+    assert rankings(parse(lines, **options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ("game,player,team,score | 1,Al,x,4 | 1,Bo,y,3 | 1,Cy,x,2 | 1,Di,y,1", "players differ in 'score'"),
+        ("game,player,team,place | 1,Al,x,1 | 1,Bo,x,1 | 1,Cy,y,2 | 1,Di,z,3", "only games of two teams"),
+        ("race,class,name,place | 1,M,Al,1 | 1,M,Bo,2 | 1,F,Cy,1 | 1,F,Di,2", "most places in 'place' are shared"),
+        ("game,player,score,win | 1,Al,10,1 | 1,Bo,80,0", "another player is ahead in 'score'"),
+        ("game,player,position,win | 1,Al,1,0 | 1,Bo,2,1", "another player is ahead in 'position'"),
+        ("game,team,rank,points | 1,Al,3,10 | 1,Bo,20,21 | 2,Al,3,30 | 2,Cy,12,7", "in different orders"),
+        ("race,rider,time | 1,Al,1:30:05.1 | 1,Bo,+12.5", "both times and gaps"),
+        ("player,partner,opponent1,opponent2,result | Al,Bo,Cy,Di,W", "found no two columns of players"),
+    ],
+)
+def test_partners_and_other_events_are_not_taken_for_opponents(parse, lines, cause):
+    with pytest.raises(InputError, match=cause):
+        parse(lines)
 
 
 @pytest.mark.parametrize(

@@ -237,7 +237,7 @@ def _of_fields(fields: list[str], clock: datetime.timedelta, is_day_first: bool)
         comes_first = names != [0] and (names == [1] or is_day_first)
         day, month, year = numbers if comes_first else (numbers[1], numbers[0], numbers[2])
         if len(fields[2]) == 2:
-            year += 2000 if year < 69 else 1900  # as in POSIX
+            year += (datetime.date.today().year + 20 - year) // 100 * 100  # at most 20 years ahead
         elif len(fields[2]) != 4:
             return None
     try:

@@ -21,6 +21,10 @@ FLAGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "x", "wahr", "vrai", "verdadero"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n", "falsch", "faux", "falso"), False),
 }
+WON_OR_LOST = {
+    **dict.fromkeys(("1", "w", "win", "won", "true", "yes"), 1.0),
+    **dict.fromkeys(("0", "l", "loss", "lose", "lost", "false", "no"), 0.0),
+}
 NUMBER, NO_GAME, AMBIGUOUS, WORD = range(4)  # the kinds of cell in a column of numbers; a blank is the number NaN
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -28,6 +32,7 @@ _THOUSANDS = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}\s'\u2019]\d{{3}})+
 _OTHER_MARK = {".": ",", ",": "."}
 _SCORE_LINE = re.compile(r"(?!0\d)([\d.]+)[-:](?!0\d)([\d.]+)(aet|\d?ot|so|ret)?\.?")  # 15:00 is a time, 02-01 a date
 _PLACE = re.compile(r"[t=#p]?-?(?<!^-)(\d+(?:\.5)?)(?:st|nd|rd|th)?[.=t]?", re.IGNORECASE)
+_ASIDE = re.compile(r"\([^()]*\d[^()]*\)")  # the score at half time, in a tie-break or in a shoot-out
 _SAMPLE = 128
 
 
@@ -53,6 +58,8 @@ def word(cell: str) -> str:
     plain = re.sub(r"[\u2010-\u2015\u2212]", "-", cell.casefold())
     if (value := number(plain.replace(",", "."))) is not None:
         return text(value)
+    if "(" in plain and re.search(r"\d ?[-:] ?\d", bare := _ASIDE.sub(" ", plain)):
+        plain = bare
     packed = re.sub(r"[\s_()]|(?<=[a-z])[-.]", "", plain).replace(",", ".")
     return re.sub(r"(?<=\d)½", ".5", packed).replace("½", "0.5") or plain
 

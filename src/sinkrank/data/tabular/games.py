@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,12 @@ def read_games(
         raise InputError(f"{option('unranked')} is for ballots and tables of ranks, but this is a list of games")
     layout.is_summed = may_sum
     gatherer = Gatherer(layout)
+    # Sums keep only the span of the dates, and to parse a long column just for that can double the time.
+    unread = (
+        layout.roles.pop("date", None) if may_sum and layout.table.is_long and layout.options.date is None else None
+    )
     rows = gatherer.gather(grouped(gatherer) if grouped else layout.table.read(gatherer.positions()))
+    n_rows = None if unread is None or gatherer.selections else rows.count(np.ones(len(rows), bool))
     odd_cells = _odd(rows.labels("a"))
     _drop_decoration(rows, odd_cells)
     names = players.renamed(rows.labels("a"), layout.options, layout.table.names_are_text)
@@ -57,6 +63,14 @@ def read_games(
     if layout.is_own_log() and not layout.has_teams():
         _each_game_once(rows)
     games, span = carried.games_of_rows(rows, must_sum=grouped is not None)
+    if unread is not None:
+        ends = layout.table.span(unread) if n_rows == rows.count(np.ones(len(rows), bool)) else None
+        if ends is None:
+            rows.notes.append(
+                f"the dates in {layout.table.label(unread)} are not read, unless given as {option('date')}"
+            )
+        else:
+            games, span = replace(games, has_calendar=ends.is_calendar), (float(ends.values[0]), float(ends.values[1]))
     for warning in layout.warnings:
         rows.notes.warn(warning)
     reading = Notes([title or layout.describe(meaning), *rows.notes])

@@ -39,6 +39,7 @@ SIDES = (
     Sides("order", "one", "two"),
     Sides("order", "first", "second"),
     Sides("order", "red", "blue"),
+    Sides("order", "radiant", "dire"),
     Sides("winner", "winner|winning|chosen", "loser|losing|rejected", tier=1),
     Sides("order", "x", "y", tier=2),
     Sides("log", "", "opponent|opposition|opp", tier=2),
@@ -54,6 +55,7 @@ NAME = re.compile(rf"({KIND})?name|name({KIND})")
 PLAYER = re.compile(rf"({KIND}|p|neutral|tie)?")  # as in P1, Home/Neutral and Winner/tie
 ID = re.compile(rf"({KIND})?id|id({KIND})")
 SCORE = re.compile(rf"({KIND}|p)?(score|goals?|points|pts|runs|g|ftg)({KIND}|p)?")
+SETS = re.compile(rf"({KIND}|p)?(sets|frames|legs|maps)({KIND}|p)?")
 WINS = re.compile(rf"({KIND}|p)?(wins?|won|winner)({KIND}|p)?")
 CONTENT = re.compile(r"(output|response|answer|completion|text|summary|conversation)s?")  # what a player produced
 

@@ -62,6 +62,13 @@ class Layout:
         """The headings of a and b as the words for two sides, as in ``p_score`` beside ``p`` and ``q``."""
         return Sides("order", re.escape(self.key("a")), re.escape(self.key("b")))
 
+    def results_of(self, side: str) -> str:
+        """A pattern for the headings of one side's own result, such as ``away_win``."""
+        if not (self.sides and self.sides.first):
+            return "(?!)"
+        own = self.sides.first if (side == "a") != self.swapped else self.sides.second
+        return "({0})({1})|({1})({0})".format(own, "result|wins?|won")
+
     def may_hide_draws(self) -> bool:
         """Whether a remark or a level score can turn a win into a draw. A column of draws has the last word."""
         return not self.has_sides and self.options.draws is not False and "draws" not in self.roles
@@ -327,6 +334,10 @@ class _Finder:
             return None
         if headings.NAME.fullmatch(noun) or headings.PLAYER.fullmatch(noun) or headings.ID.fullmatch(noun):
             return _KNOWN, sides.tier, bool(headings.ID.fullmatch(noun))
+        if re.fullmatch("opp(onent)?|partner|teammate", noun) and self._unused(
+            f"({headings.KIND})(name)?|name|partner"
+        ):
+            return None  # both are on one side, with or against whoever keeps the log
         cells = self.table.sample(pair.first) + self.table.sample(pair.second)
         if headings.SCORE.fullmatch(noun) or headings.WINS.fullmatch(noun) or is_letter or not cells:
             return None
@@ -348,10 +359,11 @@ class _Finder:
     def _guess_outcome(self) -> None:
         layout = self.layout
         scores, wins = self._scores(headings.SCORE), self._scores(headings.WINS)
-        pattern = f"{headings.RESULT.pattern}|{headings.WINNER.pattern}"
-        if layout.sides and layout.sides.first:
-            pattern += "|({0})({1})|({1})({0})".format(layout.sides.first, "result|wins?|won")
-        verdicts = [k for k in self._unused(pattern) if not any(k in pair for pair in wins)]
+        pattern = f"{headings.RESULT.pattern}|{headings.WINNER.pattern}|{layout.results_of('a')}"
+        verdicts = self._unused(pattern) or self._unused(layout.results_of("b"))
+        verdicts = [k for k in verdicts if not any(k in pair for pair in wins)]
+        if scores and not verdicts:  # the side with more points can lose on sets
+            scores += self._scores(headings.SETS)
         if scores or wins:
             self._use_scores(self._only(scores + wins + (verdicts if wins else []), "give the outcome"))
             if verdicts and not layout.counts_wins:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sinkrank.data.ballots import Ballots
+from sinkrank.data.dates import Dates
 from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
 from sinkrank.data.games import Games
 from sinkrank.data.names import Names
@@ -44,7 +45,8 @@ class Table(NamedTuple):
 
     ``top`` gives a column's cells in the first ``n_top`` rows, which are all the rows if fewer than ``TOP_ROWS``.
     ``place`` words a row's number. A file's names are text, and a frame's keep their type. Rows of text ``may_spill``
-    past the header; the first such cell can then be read as one more column.
+    past the header; the first such cell can then be read as one more column. If the table ``is_long``, a column is
+    worth leaving unread; the ``span`` of one that holds dates may be known all the same.
     """
 
     header: Sequence[Any]
@@ -55,6 +57,8 @@ class Table(NamedTuple):
     names_are_text: bool = True
     commas_likely: bool = False
     may_spill: bool = False
+    is_long: bool = False
+    span: Callable[[int], Dates | None] = lambda _: None
 
     def sample(self, position: int) -> list[str]:
         """The text of a column's filled cells in the top rows."""

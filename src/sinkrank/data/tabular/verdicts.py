@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data.tabular import headings
-from sinkrank.data.tabular.cells import NO_VALUE, number, score_line, word
+from sinkrank.data.tabular.cells import NO_VALUE, WON_OR_LOST, number, score_line, word
 from sinkrank.data.tabular.headings import Sides
 from sinkrank.data.tabular.options import option
 from sinkrank.data.tabular.rows import WON, Fault, Rows
@@ -25,13 +25,10 @@ Vocabulary = Callable[[str], float | None]  # from a ``word`` to a's share
 
 _DRAW = re.compile(r"drawn?|drew|tied?|equal|1/2-1/2|0\.5-0\.5|(tie)?both(bad|good)")
 _SHORT_DRAW = re.compile(r"[dtx=]|both|neither|same|1/2|0\.5")
-_WON_OR_LOST = {
-    **dict.fromkeys(("w", "win", "won", "true", "yes"), 1.0),
-    **dict.fromkeys(("l", "loss", "lose", "lost", "false", "no"), 0.0),
-}
 _INITIALS = {"venue": ("|h", "|a"), "colour": ("|w", "|b")}
 _SIDE_NOUN = f"({headings.KIND}|p|wins?|won|response|better)?"
 _SHARE, _NAME = "is the first player's share", "names the winner"
+_CLOCK = re.compile(r"(1\d|2[0-3]):(15|30|45)")
 _FEW_CODES = 8
 
 
@@ -73,6 +70,7 @@ class _Verdicts:
         self.is_winner = self.options.result is None and bool(headings.WINNER.fullmatch(self.layout.key("verdict")))
 
     def shares(self) -> tuple[Floats, str]:
+        self._check_no_clocks()
         vocabularies = self._vocabularies()
         fitting = {
             meaning: self._table(vocabulary, self.used).take(self.codes)
@@ -100,6 +98,21 @@ class _Verdicts:
             self._check_point_of_view()
         return found, meaning
 
+    def _check_no_clocks(self) -> None:
+        """A list of fixtures may show the kick-off where the score will be. Among low scores, 15:30 is no score."""
+        if not self.rows.remarks.has_score_lines:
+            return
+        cells = {code: word(self.cells[code]) for code in self.used}
+        clocks = {
+            code for code, cell in cells.items() if _CLOCK.fullmatch(cell) and cell not in self.rows.remarks.given
+        }
+        others = [max(line) for code, cell in cells.items() if code not in clocks and (line := score_line(cell))]
+        if clocks and others and np.median(others) < 6:
+            advice = f"say with {option('verdicts')} that it is None (skip), or give the share if it is a score"
+            self.rows.forbid(
+                self.rows.having("verdict", clocks), "verdict", f"which looks like a time of day; {advice}"
+            )
+
     def _check_point_of_view(self) -> None:
         """In one club's own list, "won" is the club's result whichever side it was on."""
         rows, layout = self.rows, self.layout
@@ -120,6 +133,8 @@ class _Verdicts:
         layout, sides = self.layout, self.layout.sides
         words = {word(self.cells[code]) for code in self.used[:64]}
         found: dict[str, Vocabulary] = {}
+        if re.fullmatch(layout.results_of("b"), layout.key("verdict")):
+            return {"is the second player's share": _share_of_other}
         # A score follows the order of the columns, except that chess always puts White's first.
         is_reversed = layout.swapped if layout.has_kind("colour") else layout.roles["b"] < layout.roles["a"]
         order = f", with the score of {layout.label('b')} first" if is_reversed and any(map(score_line, words)) else ""
@@ -218,7 +233,12 @@ def _share(cell: str, is_reversed: bool) -> float | None:
     if lettered := re.fullmatch(r"([wldt])\.?\d+-\d+.*", cell):  # as in W 3-1
         return {"w": 1.0, "l": 0.0}.get(lettered[1], 0.5)
     value = number(cell)
-    return value if value is not None and 0 <= value <= 1 else _WON_OR_LOST.get(cell)
+    return value if value is not None and 0 <= value <= 1 else WON_OR_LOST.get(cell)
+
+
+def _share_of_other(cell: str) -> float | None:
+    share = None if score_line(cell) else _share(cell, is_reversed=False)
+    return None if share is None else 1 - share
 
 
 def _grade(cell: str, swapped: bool) -> float | None:

@@ -18,6 +18,7 @@ from sinkrank.io.splitting import Dialect, Text, lines_of, split, split_rows
 from sinkrank.spelling import texts
 
 SEPARATORS = ",;\t|"
+LONG_BYTES = 4_000_000
 _LINE_END = re.compile(r"\r\n?|\n")
 _ADVICE = (
     "close or delete it, or give quotes=False (--no-quotes) if quotation marks are plain text, "
@@ -35,7 +36,7 @@ def read_delimited(source: Source, options: Options, summed: bool) -> ParsedTabl
             break
         quotes = False if source.quotes is None and _has_ditto_marks(text.head, separator) else source.quotes
         try:
-            table, meaning = _find_table(text, Dialect(separator, quotes, advice=_ADVICE), options, source.header)
+            table, meaning = _find_table(text, Dialect(separator, quotes, advice=_ADVICE), options, source)
         except NoLayoutError as error:
             failures.append(error)
         else:
@@ -67,7 +68,7 @@ def _has_ditto_marks(head: bytes, separator: str) -> bool:
     return all(width == usual for width, has_mark in widths if has_mark)
 
 
-def _find_table(text: Text, dialect: Dialect, options: Options, header: bool | None) -> tuple[Table, Layout | int]:
+def _find_table(text: Text, dialect: Dialect, options: Options, source: Source) -> tuple[Table, Layout | int]:
     top: list[list[str]] = []
     n_lines = [0]  # above each row, which may span several
     try:
@@ -91,4 +92,5 @@ def _find_table(text: Text, dialect: Dialect, options: Options, header: bool | N
                 columns = dict(zip(present, chunk.table.columns, strict=True))
                 yield Batch(columns, np.arange(chunk.first, chunk.first + len(chunk.table)))
 
-    return grids.find_table(top, read, options, header, commas_likely=dialect.separator != ",", may_spill=True)
+    traits = {"commas_likely": dialect.separator != ",", "may_spill": True, "is_long": source.size() > LONG_BYTES}
+    return grids.find_table(top, read, options, source.header, **traits)

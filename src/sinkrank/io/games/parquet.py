@@ -1,5 +1,6 @@
 """Games in a Parquet file, or in a folder of them. Only the columns in use are read."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from sinkrank.data import dates
 from sinkrank.data.names import Coded
 from sinkrank.data.tabular.cells import arrow_floats
 from sinkrank.data.tabular.options import Options
@@ -20,6 +22,8 @@ from sinkrank.io.sources import Source
 
 Scan = Callable[[list[str], int], Iterable[Any]]  # Arrow batches of some columns, with at most so many rows each
 
+LONG_ROWS = 100_000
+_TICKS = {"milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}
 _BATCH_ROWS = 1 << 18
 _SHORT_DICTIONARY = 1 << 14  # in bytes, as stored
 
@@ -34,7 +38,7 @@ def read_parquet(source: Source, options: Options, summed: bool) -> ParsedTable:
             for group in range(coded.num_row_groups):
                 yield from coded.iter_batches(n_rows, [group], names, use_threads=False)
 
-        return _read(file.schema_arrow, file.metadata.num_rows, scan, options, summed)
+        return _read(file.schema_arrow, [file.metadata], scan, options, summed)
 
 
 def read_folder(folder: Path, options: Options, summed: bool) -> ParsedTable:
@@ -53,7 +57,7 @@ def read_folder(folder: Path, options: Options, summed: bool) -> ParsedTable:
         def scan(names: list[str], n_rows: int) -> Any:
             return dataset.to_batches(columns={name: datasets.field((name,)) for name in names}, batch_size=n_rows)
 
-        return _read(dataset.schema, dataset.count_rows(), scan, options, summed)
+        return _read(dataset.schema, [fragment.metadata for fragment in dataset.get_fragments()], scan, options, summed)
 
 
 def arrow_cells(column: Any) -> Any:
@@ -90,8 +94,25 @@ def _with_short_dictionaries(metadata: Any) -> Iterator[str]:
             yield column.path_in_schema
 
 
-def _read(schema: Any, n_rows: int, scan: Scan, options: Options, summed: bool) -> ParsedTable:
-    header = schema.names
+def _span(files: list[Any], name: str) -> dates.Dates | None:
+    """The first and the last of a column of dates or timestamps, if the statistics of every group of rows give them."""
+    ends = []
+    for group in (file.row_group(k) for file in files for k in range(file.num_row_groups)):
+        columns = map(group.column, range(group.num_columns))
+        found = next((column.statistics for column in columns if column.path_in_schema == name), None)
+        if found is None or not (found.has_min_max and found.has_null_count) or found.null_count:
+            return None
+        kind = json.loads(found.logical_type.to_json())
+        if kind["Type"] not in ("Date", "Timestamp"):
+            return None
+        per_day = _TICKS[kind["timeUnit"]] * dates.SECONDS if kind["Type"] == "Timestamp" else 1
+        ends += [found.min_raw / per_day, found.max_raw / per_day]
+    return dates.Dates(np.array([min(ends), max(ends)]), True)
+
+
+def _read(schema: Any, files: list[Any], scan: Scan, options: Options, summed: bool) -> ParsedTable:
+    """``files`` has the metadata of each part."""
+    header, n_rows = schema.names, sum(file.num_rows for file in files)
 
     @cache
     def top(position: int) -> list[Any]:
@@ -110,5 +131,7 @@ def _read(schema: Any, n_rows: int, scan: Scan, options: Options, summed: bool) 
 
     if len(set(header)) < len(header):
         raise InputError(f"the header repeats {max(header, key=header.count)!r}")
-    table = Table(header, top, min(n_rows, TOP_ROWS), read)
+    table = Table(
+        header, top, min(n_rows, TOP_ROWS), read, is_long=n_rows > LONG_ROWS, span=lambda k: _span(files, header[k])
+    )
     return read_table(table, layout_or_label(table, options), options, summed)

@@ -1,1 +1,1 @@
-"""Tables with more than two players to a game: ``teams``, and the events that ``event_layout`` finds for ``events``."""
+"""Tables with more than two players to a game: teams, races and rankings."""

@@ -9,12 +9,12 @@ from itertools import takewhile
 import numpy as np
 
 from sinkrank.data.tabular import headings
-from sinkrank.data.tabular.cells import is_number, place_of
+from sinkrank.data.tabular.cells import WON_OR_LOST, is_number, place_of
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import COLUMNS, Options, option
 from sinkrank.data.tabular.table import NoLayoutError, Table
 from sinkrank.errors import InputError
-from sinkrank.spelling import text, texts
+from sinkrank.spelling import text
 
 EVENT_KEYWORDS = ("event", "player", "place", "score")
 _CARRIED = ("weight", "date", "context")
@@ -25,11 +25,14 @@ _SHARED_KEYWORDS = (
 
 _WHO = f"{headings.KIND}|driver|rider|runner|athlete|competitor|participant|entrant|horse|skier|golfer|user|contestant"
 _PLAYERS = (f"({_WHO})name|(full)?name", _WHO.replace("team|", "").replace("club|", ""), "team|club", f"({_WHO})id")
-_PLACES = ("positionorder", "(final|finish(ing)?)?(place|position|pos|rank)|placing|placement|finish", "ranking")
+_PLACE = "(final|finish(ing)?)?(place|position|pos|rank)|placing|placement|finish"
+_PLACES = ("positionorder", f"(?!rank)({_PLACE})|positiontext", "rank(ing)?")
 _SCORES = ("(final|total)?score", "points|pts|vp")
 _LOWEST_WINS = "(finish|total|chip)?time|strokes"
+_TEAMS = ("side", "team(id|name|no|number)?", "faction|alliance")
+_WON = "(is)?(win|won|winner)|victory|result|outcome|wl"
 _EVENT = (
-    "(race|event|game|match|heat|round|stage|contest|tournament|session|grandprix|gp|track|respondent|voter|judge"
+    "(race|play|event|game|match|heat|round|stage|contest|tournament|session|grandprix|gp|track|respondent|voter|judge"
     "|ballot)(id|name|no|num|number)?|season|year"
 )
 _SEAT = re.compile(r"(.*?)(\d+|(?<=..)[a-h]$)(\D*)")
@@ -42,7 +45,8 @@ class EventLayout(Layout):
 
     Without players the headings of the values name them, and without values the players are in order or tie behind
     the ``winner``. Each row is an event, unless there is just one column of players: then the rows that agree in the
-    ``keys`` form one for each column of values.
+    ``keys`` form one for each column of values. Such a table may also have the roles ``team``, ``finish`` (a
+    status such as DNF), and ``won`` and ``points``, which only check the values.
     """
 
     players: list[int] = field(default_factory=list)
@@ -52,6 +56,9 @@ class EventLayout(Layout):
 
     def unused(self) -> list[int]:
         return [k for k in super().unused() if k not in (*self.players, *self.values, *self.keys)]
+
+    def holds_times(self) -> bool:
+        return self.are_scores and all(self.keys_of_header[k].endswith("time") for k in self.values)
 
     def labels(self, positions: Sequence[int]) -> str:
         words = list(map(self.table.label, positions))
@@ -111,8 +118,10 @@ def find_events(table: Table, options: Options, may_guess: bool) -> EventLayout 
     if len(layout.players) == 1 and options.id_a is None:
         own = headings.key(table.header[layout.players[0]]).removesuffix("name")
         layout.roles |= dict(zip(["id_a"], layout.headed(f"{re.escape(own) or f'({_WHO})'}id"), strict=False))
+    if len(layout.players) == len(layout.values) == 1 and options.status is None:
+        layout.roles |= dict(zip(["finish"], layout.headed("(finish|result)?status"), strict=False))
     for role in ("date", "weight"):
-        if getattr(options, role) is None:
+        if getattr(options, role) is None and role not in layout.roles:
             layout.roles |= dict(zip([role], layout.headed(COLUMNS[role].headings or ""), strict=False))
     layout.filters = {table.position("where", name): values for name, values in (options.where or {}).items()}
     return layout
@@ -164,7 +173,7 @@ def _find_seats(layout: EventLayout) -> bool:
         return True
     if len(players) < 2:
         return False
-    places, scores = columns(f"({_WHO}|p)?({_PLACES[1]})"), columns(f"({_WHO}|p)?({'|'.join(_SCORES)})")
+    places, scores = columns(f"({_WHO}|p)?({_PLACE})"), columns(f"({_WHO}|p)?({'|'.join(_SCORES)})")
     if not layout.values and "winner" not in layout.roles:
         if len(places or scores) == len(players):
             layout.values, layout.are_scores = places or scores, not places
@@ -183,7 +192,10 @@ def _find_long(layout: EventLayout) -> bool:
     options = layout.options
     players = layout.players or _first_headed(layout, _PLAYERS)
     places = [k for k in _first_headed(layout, _PLACES) if any(map(place_of, layout.table.sample(k)))]
-    values = layout.values or places or _first_headed(layout, (*_SCORES, _LOWEST_WINS))
+    teams = [k for k in _first_headed(layout, _TEAMS) if k not in (*players, *layout.keys)]
+    flags = [k for k in layout.headed(_WON) if _holds_flags(layout.table.sample(k))][:1]
+    scores = _first_headed(layout, (*_SCORES, _LOWEST_WINS))
+    values = layout.values or places or scores or (flags if teams else [])
     if len(players) != 1 or not values or (len(values) > 1 and not layout.players):
         return False
     keys = layout.keys
@@ -192,24 +204,26 @@ def _find_long(layout: EventLayout) -> bool:
         dated = [layout.roles["date"]] if "date" in layout.roles else layout.headed(COLUMNS["date"].headings or "")[:1]
         if {layout.keys_of_header[k] for k in keys} <= {"season", "year"}:  # those alone head the standings
             keys = dated
+            if dated and options.date is None:
+                layout.roles["date"] = dated[0]
         if not keys and len(values) == 1:
             return False
-    if (
-        not layout.values
-        and options.lower_wins is None
-        and re.fullmatch(_LOWEST_WINS, layout.keys_of_header[values[0]])
-    ):
-        layout.options = replace(options, lower_wins=True)
+    if not layout.values:  # a guess, which the other columns must bear out
+        checks = {"won": flags if flags != values else [], "points": scores if places else []}
+        layout.roles |= {role: k for role, found in checks.items() for k in found}
+        who, what = (layout.keys_of_header[k] for k in (players[0], values[0]))
+        is_golf = who.startswith("golfer") and what.endswith("score")
+        if options.lower_wins is None and (is_golf or re.fullmatch(_LOWEST_WINS, what)):
+            layout.options = replace(options, lower_wins=True)
     layout.are_scores |= not (layout.values or places)
     layout.players, layout.values, layout.keys = players, values, keys
-    for k in layout.headed("team|side")[:1]:
-        rows = list(zip(*(texts(layout.table.top(position)) for position in (*keys, k, values[0])), strict=True))
-        if len({row[:-1] for row in rows}) == len(set(rows)) <= len(rows) / 2:
-            layout.warnings.append(
-                f"the players of a {layout.table.label(k)} are taken for opponents who tie; to rate them as a team, "
-                f"put each game in one row"
-            )
+    if teams:
+        layout.roles["team"] = teams[0]
     return True
+
+
+def _holds_flags(cells: Sequence[str]) -> bool:
+    return bool(cells) and all(cell.casefold() in WON_OR_LOST for cell in cells)
 
 
 def _find_wide(layout: EventLayout) -> bool:
@@ -224,13 +238,11 @@ def _find_wide(layout: EventLayout) -> bool:
         return False
     items = [k for k, places in top.items() if np.median([*filter(None, places)]) <= len(top)]  # and not ages or ids
     by_rows = (
-        len(items) > 1 and not layout.players and _are_rankings(list(zip(*map(top.__getitem__, items), strict=True)))
+        len(items) > 2 and not layout.players and _are_rankings(list(zip(*map(top.__getitem__, items), strict=True)))
     )
     names = layout.players or _first_headed(layout, _PLAYERS[1:] if by_rows else _PLAYERS)
     events = [
-        k
-        for k, places in top.items()
-        if _are_rankings([places]) and not re.fullmatch(_PLACES[1], layout.keys_of_header[k])
+        k for k, places in top.items() if _are_rankings([places]) and not re.fullmatch(_PLACE, layout.keys_of_header[k])
     ]
     if names and len(events) == len(top):
         layout.players, layout.values = names, events

@@ -17,6 +17,7 @@ from sinkrank.data.tabular.carried import dates_of_rows
 from sinkrank.data.tabular.cells import BLANK, TidyEncoder
 from sinkrank.data.tabular.gathering import Selection
 from sinkrank.data.tabular.layout import Layout
+from sinkrank.data.tabular.multiplayer import members
 from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
 from sinkrank.data.tabular.options import option
 from sinkrank.data.tabular.rows import Fault, Rows
@@ -38,7 +39,7 @@ def read_events(layout: EventLayout) -> ParsedTable:
     rows = reader.gather()
     names, seats = reader.seats()
     places, kinds = reader.places(names, seats)
-    event = _event_numbers(rows, layout, seats)
+    event = _event_numbers(rows, layout, seats, places)
     is_entry = (seats != BLANK) & (kinds != ABSENT)
     if n_absent := rows.count((seats != BLANK) & (kinds == ABSENT)):
         rows.notes.append(f"{counted(n_absent, 'player')} who did not start left out")
@@ -70,6 +71,8 @@ def read_events(layout: EventLayout) -> ParsedTable:
         return f"{rows.place(row_of[k])}: {everyone[codes[k]]!r} comes twice in one event{advice * bool(layout.keys)}"
 
     events, order = rankings(event[is_entry], codes, places[is_entry], len(everyone), twice)
+    entries = members.Entries(row_of, event[is_entry], codes, places[is_entry])
+    sides = members.sides_of(rows, layout, entries)
     rows.columns = selected(rows.columns, row_of[order[events.starts[:-1]]])  # each event goes by its winner's row
     fields, _ = dates_of_rows(rows)
     if "weight" in layout.roles:
@@ -80,14 +83,15 @@ def read_events(layout: EventLayout) -> ParsedTable:
     if "context" in layout.roles:
         labels = Coded(rows["context"], rows.labels("context"))
         fields["context"], fields["context_names"] = optional_labels(labels, "context")
+    if sides is not None:
+        games = members.games_of(entries, sides, event[is_entry][order[events.starts[:-1]]], everyone, fields)
+        return ParsedTable(everyone, games, str(Notes([layout.describe(), *rows.notes])), n_unplayed, is_in_order=True)
     events = replace(events, **fields, unranked_last=is_election, are_events=not is_election)
-    for warning in layout.warnings:
-        rows.notes.warn(warning)
     reading = str(Notes([layout.describe(), *rows.notes, events.reading()]))
     return ParsedTable(everyone, NO_GAMES, reading, n_unplayed, is_in_order=True, ballots=(events,))
 
 
-def _event_numbers(rows: Rows, layout: EventLayout, seats: Ints) -> Ints:
+def _event_numbers(rows: Rows, layout: EventLayout, seats: Ints, places: Floats) -> Ints:
     """The event of each seat. A name that comes round again, as a yearly race's does, is told apart by the date."""
     if len(layout.players) != 1:
         return np.broadcast_to(np.arange(len(rows))[:, None], seats.shape)
@@ -95,11 +99,32 @@ def _event_numbers(rows: Rows, layout: EventLayout, seats: Ints) -> Ints:
     for k, column in zip(layout.keys, keys[1:], strict=True):
         if not column.all() and (layout.options.event is not None or len(layout.keys) == 1):
             raise rows.error(int(column.argmin()), Fault(k, "", "but every row needs an event"))
-    if "date" in rows.columns and len(np.unique(row_groups([*keys, seats[:, 0], rows["id_a"]])[0])) < len(rows):
+    if "date" in rows.columns and _recurs(rows, layout, keys, seats[:, 0], places):
         keys.append(np.floor(rows["date"]))
         rows.notes.append(f"{layout.label('date')} tells events apart")
     events: Ints = row_groups(keys)[0][:, None] * seats.shape[1] + np.arange(seats.shape[1])
     return events
+
+
+def _recurs(rows: Rows, layout: EventLayout, keys: list[Ints], player: Ints, places: Floats) -> bool:
+    """Whether the keys stand for several events: a player comes twice, or each of their days looks like a whole one."""
+    if len(np.unique(row_groups([*keys, player, rows["id_a"]])[0])) < len(rows):
+        return True
+    if layout.options.event is not None or any(layout.keys_of_header[k].endswith("id") for k in layout.keys):
+        return False
+    event, n_events = row_groups(keys)
+    day, n_days = row_groups([event, np.floor(rows["date"])])
+    is_whole = np.bincount(day, minlength=n_days) > 1
+    if not layout.are_scores:
+        is_whole &= np.bincount(day, places[:, 0] == 1, n_days) > 0
+    firsts = np.unique(day, return_index=True)[1]
+    return bool((np.bincount(event[firsts], is_whole[day[firsts]], n_events) > 1).any())
+
+
+def _kind_of_status(cell: str) -> int:
+    """Single letters are not heeded here, since F may be "finished"."""
+    spelt = cells.word(cell)
+    return ABSENT if _ABSENT.fullmatch(spelt) else LAST if len(spelt) > 1 and _LAST.fullmatch(spelt) else PLACED
 
 
 def _heeds_blanks(rows: Rows, event: Ints, kinds: Ints) -> bool:
@@ -188,6 +213,14 @@ class _Reader:
         meanings = np.array(list(map(self._meaning, self.words.labels)))
         values = np.where(words == BLANK, values, meanings[words, 0])
         kinds = np.where(np.isfinite(values), PLACED, meanings[words, 1].astype(np.int8))
+        if layout.holds_times():
+            self._check_no_gaps()
+            kinds[values == 0] = LAST  # a timing system's mark for no time
+        if "finish" in layout.roles:
+            said = np.array(list(map(_kind_of_status, rows.labels("finish"))))[rows["finish"]][:, None]
+            is_classified = (not layout.are_scores) & (values > 0) & (said == LAST)  # as a car that stops late is
+            kinds = np.where((said == PLACED) | is_classified, kinds, said)
+        values = np.where(kinds == PLACED, values, np.nan)
         ask = f"Say with {option('verdicts')} whether it is last (0) or took no part (None, or skip)"
         self._forbid((kinds == UNKNOWN) & (seats != BLANK), layout.values, "word", f"which is no number. {ask}")
         owners = layout.players * (len(layout.values) if len(layout.players) == 1 else 1)
@@ -197,11 +230,21 @@ class _Reader:
         is_descending = layout.are_scores and not layout.options.lower_wins
         return np.where(kinds == PLACED, -values if is_descending else values, np.inf), kinds
 
+    def _check_no_gaps(self) -> None:
+        """Results often give the winner's time, and then each gap behind it."""
+        for k in self.layout.values:
+            if len({cell[0] == "+" for cell in self.table.sample(k) if cell[-1].isdecimal() and cell.strip("0:.")}) > 1:
+                raise InputError(
+                    f"{self.table.label(k)} holds both times and gaps; give a column of places with {option('place')}"
+                )
+
     def _check_no_placeholders(self, places: Floats, seats: Ints, ask: str) -> None:
         """Places may count from 0, but then every event has a 0. Otherwise it, or -1, stands for no place."""
         if not (is_low := (places <= 0) & (seats != BLANK)).any():
             return
-        event = _event_numbers(self.rows.subset(np.ones(len(self.rows), bool), is_silent=True), self.layout, seats)
+        event = _event_numbers(
+            self.rows.subset(np.ones(len(self.rows), bool), is_silent=True), self.layout, seats, places
+        )
         if (places < 0).any() or len(np.unique(event[is_low])) < len(np.unique(event[np.isfinite(places)])):
             row, seat = np.argwhere(is_low)[0].tolist()
             cell = text(float(places[row, seat]))
@@ -224,6 +267,8 @@ class _Reader:
         if clock := _CLOCK.fullmatch(cell):
             hours, minutes, seconds = map(float, clock.groups("0"))
             return 3600 * hours + 60 * minutes + seconds, PLACED
+        if self.layout.are_scores and spelt in cells.WON_OR_LOST:
+            return cells.WON_OR_LOST[spelt], PLACED
         if not self.layout.are_scores and (place := cells.place_of(cell)) is not None:
             return place, PLACED
         is_absent = _ABSENT.fullmatch(spelt) or meaning_of_whole(cell) >= Meaning.SCHEDULED

@@ -39,6 +39,7 @@ _CODES = {
     "|a e t|et|extra time|ot|over time|so|shoot out|ap|p|pens?|penalties|ret(ired|d)?|def(ault(ed)?)?"
     "|disq(ualified)?|dq|t?ko|(check)?mate|resign(ed|ation)?|time out|out of time",
 }
+_NO_SCORES = ("*", "p", "pp", "p-p", "a-a", "-:-", "vs")
 _FILLER = re.compile("game|match|status|won|win|by|and|played|was|due|to|rain|weather|double|home|away")
 _FORFEIT_MARKS = re.compile(r"(?!-.*-$)([+-]|[01]f) ?[-/:] ?([+-]|[01]f)")  # +/- and 1F-0F, in chess
 
@@ -63,7 +64,7 @@ def meaning_of_whole(cell: str, n_other_words: int = 0) -> Meaning:
 
 def is_no_score(cell: str) -> bool:
     """Whether a cell, in place of a score or a verdict, says that there was no game."""
-    return word(cell) in ("*", "p", "pp", "-:-") or meaning_of(words_of(cell)) >= Meaning.SCHEDULED
+    return word(cell) in _NO_SCORES or meaning_of(words_of(cell)) >= Meaning.SCHEDULED
 
 
 @lru_cache(maxsize=1 << 10)

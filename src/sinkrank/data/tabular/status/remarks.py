@@ -121,6 +121,8 @@ class Remarks:
         """As the function, but the caller's ``verdicts`` come first. In chess, 0-0 is a double forfeit."""
         if word(cell) in self.given:
             return self.given[word(cell)] is None
+        if word(cell) == "v":  # among scores it is "versus", but elsewhere a victory or the visitor
+            return self.has_score_lines
         return is_no_score(cell) or (word(cell) == "0-0" and self.layout.has_kind("colour"))
 
     def read(self, batch: Batch, score_kinds: Ints | None, repeats: Floats | None) -> Ints | None:
