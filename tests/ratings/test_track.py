@@ -247,3 +247,9 @@ def test_forecasts_of_real_games(data, name, options, target):
     advantage = options.pop("advantage", "auto")
     games = sr.read(data / "games" / name, **options)
     assert sr.evaluate(games, "track", start="2015-01-01", advantage=advantage).log_loss[0] < target
+
+
+def test_a_misspelt_side_is_not_taken_for_a_newcomer():
+    tracked = sr.track(from_games(["Alder Quay"], ["Juniper Bay"]), "elo", k=20)
+    with pytest.raises(sr.InputError, match="did you mean 'Juniper Bay'"):
+        tracked.win_probability("Alder Quay", "Juniper By")

@@ -20,6 +20,7 @@ from sinkrank.errors import InputError, NoSolutionError, check_choice, counted, 
 from sinkrank.ratings.backtest import TRACKED
 from sinkrank.ratings.dynamic.track import Track
 from sinkrank.ratings.evaluate import OVER_TIME
+from sinkrank.ratings.lookup import nearest
 from sinkrank.ratings.models.fitting import check_prior
 from sinkrank.ratings.models.table import MODELS, check_odds, find_model, methods_that
 from sinkrank.ratings.result import Ratings
@@ -205,7 +206,7 @@ def _of_fixtures(method: str, args: Arguments, progress: Progress) -> Report:
         notes.append(
             f"New, and given {'a newcomer' if fit.track else 'the average player'}'s rating: {listing(newcomers)}"
         )
-        likely = {name: leaderboards.nearest(str(name), ratings) for name in newcomers[:MOST_HINTS]}
+        likely = {name: nearest(str(name), ratings) for name in newcomers[:MOST_HINTS]}
         notes += [
             f"If {name!r} is {old!r}, correct it or give --rename"
             for name, old in likely.items()

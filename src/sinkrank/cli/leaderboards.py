@@ -1,6 +1,5 @@
 """What the commands that list players share: finding a name, choosing rows, and turning a ``Board`` into columns."""
 
-import difflib
 from collections.abc import Collection
 from typing import Any
 
@@ -10,6 +9,7 @@ from sinkrank.cli.arguments import Arguments, count, number
 from sinkrank.cli.delivery import format_of
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
+from sinkrank.ratings.lookup import nearest
 from sinkrank.ratings.result import Ratings
 from sinkrank.report.board import Board
 from sinkrank.report.formats import Column, Report
@@ -37,13 +37,6 @@ def known(name: str, players: Collection[Any]) -> str:
         close = nearest(name, players)
         raise InputError(f"{name!r} is not among the players" + f" (did you mean {close!r}?)" * (close is not None))
     return name
-
-
-def nearest(name: str, players: Collection[Any]) -> Any:
-    by_spelling = {str(player).casefold(): player for player in players}
-    close = difflib.get_close_matches(name.casefold(), by_spelling, n=1)
-    close = close or [spelling for spelling in by_spelling if name.casefold() in spelling]
-    return by_spelling[close[0]] if close else None
 
 
 def counts(games: Comparisons) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """Finding players in ``Ratings``, and turning their levels into ranks, leads and Elo points."""
 
+import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,14 @@ from sinkrank.results import Floats, Ints
 
 if TYPE_CHECKING:
     from sinkrank.ratings.result import Ratings
+
+
+def nearest(name: str, players: Collection[Any]) -> Any:
+    """The player whom a misspelt name most likely means, or None."""
+    by_spelling = {str(player).casefold(): player for player in players}
+    close = difflib.get_close_matches(name.casefold(), by_spelling, n=1)
+    close = close or [spelling for spelling in by_spelling if name.casefold() in spelling]
+    return by_spelling[close[0]] if close else None
 
 
 def against(levels: Floats, groups: Ints, player: int | None) -> Floats:

@@ -29,6 +29,7 @@ from sinkrank.ratings.dynamic.timeline import (
 )
 from sinkrank.ratings.dynamic.trackers import TRACKERS, Gaussian, Tracker, outcome_chances
 from sinkrank.ratings.likelihood import logistic
+from sinkrank.ratings.lookup import nearest
 from sinkrank.ratings.models.model import Model
 from sinkrank.report.page import Board, Publishable
 from sinkrank.report.progress import Progress, reporter
@@ -182,7 +183,8 @@ class Track(Publishable):
         is_single = self._is_one_side(a) and self._is_one_side(b) and not any(map(np.ndim, (neutral, context, date)))
         fixtures = self._fixtures(a, b, neutral, context, date)
         if not newcomers and (strangers := [name for name in fixtures.names if name not in self._players]):
-            raise InputError(f"{listing(strangers)} did not play; newcomers=True gives them a newcomer's rating")
+            hint = f" (did you mean {close!r}?)" if (close := nearest(str(strangers[0]), self._players)) else ""
+            raise InputError(f"{listing(strangers)} did not play{hint}; if new, give newcomers=True")
         chances = self.forecast(fixtures)
         return chances[0] if is_single else chances
 
