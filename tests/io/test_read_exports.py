@@ -57,6 +57,14 @@ def test_a_year_of_two_digits_is_not_far_in_the_future():
     assert np.datetime64(int(day), "D") == np.datetime64(f"{year}-12-31")
 
 
+@pytest.mark.parametrize("summed", [False, True])
+def test_the_serial_numbers_of_a_spreadsheet_are_dates(summed):
+    games = read("date,winner,loser | 45365,Al,Bo | 45366.5,Bo,Al", summed=summed)
+    first = np.datetime64("2024-03-14").astype(int)
+    assert (games.span(), games.has_calendar) == ((first, first + 1.5), True)
+    assert read("game,winner,loser | 45365,Al,Bo", date="game", summed=summed).span() == (45365, 45365)
+
+
 def test_the_dates_of_a_long_text_are_summed_only_if_named(monkeypatch, tmp_path):
     monkeypatch.setattr(delimited, "LONG_BYTES", 0)
     (path := tmp_path / "games.csv").write_text("date,winner,loser\n1970-01-03,Al,Bo\n1970-01-02,Bo,Al\n")

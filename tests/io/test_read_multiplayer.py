@@ -137,7 +137,7 @@ def test_teams_that_are_not_taken_for_teams_give_a_warning(parse):
     ("heading", "won", "lost"), [("place", 1, 2), ("score", 10, 4), ("result", "W", "L"), ("win", True, False)]
 )
 def test_a_row_for_each_member_of_a_team(parse, heading, won, lost):
-    rows = f"1,Al,x,{won} | 1,Cy,y,{lost} | 2,Al,x,{lost} | 1,Bo,x,{won} | 1,Di,y,{lost} | 2,Bo,y,{won} | 2,Cy,y,{won}"
+    rows = f"1,Al,x,{won} | 1,Cy,y,{lost} | 2,Al,x,{lost} | 1,Bo,X,{won} | 1,Di,y,{lost} | 2,Bo,y,{won} | 2,Cy,y,{won}"
     assert teams(parse(f"game,player,team,{heading} | {rows}")) == ["Al+Bo 1 Cy+Di", "Al 0 Bo+Cy"]
 
 
@@ -191,6 +191,7 @@ def test_who_meets_whom_in_a_long_table(parse, lines, options, expected):
         ("game,player,position,win | 1,Al,1,0 | 1,Bo,2,1", "another player is ahead in 'position'"),
         ("game,team,rank,points | 1,Al,3,10 | 1,Bo,20,21 | 2,Al,3,30 | 2,Cy,12,7", "in different orders"),
         ("race,rider,time | 1,Al,1:30:05.1 | 1,Bo,+12.5", "both times and gaps"),
+        ("race,driver,place | #REF!,Al,1 | 1,Bo,2 | 1,Cy,3", "every row needs an event"),
         ("player,partner,opponent1,opponent2,result | Al,Bo,Cy,Di,W", "found no two columns of players"),
     ],
 )

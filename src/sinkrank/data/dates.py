@@ -65,14 +65,10 @@ def readings(cells: Sequence[str]) -> Floats:
     """For each cell of text, its date with the day first, its date with the month first, and its number; or NaN."""
     found = np.full((len(cells), 3), np.nan)
     for k, cell in enumerate(cells):
-        with suppress(InputError):
-            if _NUMBER.fullmatch(cell):
-                found[k, 2] = float(cell)
-            elif (day := _unambiguous(cell)) is not None:
-                found[k, :2] = day
-            else:
-                fields = _fields(cell, "date")
-                found[k, :2] = _of_fields(*fields, is_day_first=True), _of_fields(*fields, is_day_first=False)
+        if _NUMBER.fullmatch(cell):
+            found[k, 2] = float(cell)
+        else:
+            found[k, :2] = _both_ways(cell)
     return found
 
 
@@ -83,10 +79,10 @@ def of_cells(cells: Sequence[Any], name: str) -> Dates:
     with suppress(ValueError, TypeError):
         values[places] = [cell if isinstance(cell, Real) else float(cell) for cell in given]
         return of_numbers(values)
-    try:
-        values[places] = _calendar_days(given, name)
-    except InputError as error:
-        return Dates(np.full(len(cells), np.nan), True, str(error))
+    days = np.array(list(map(_both_ways, given)), float).reshape(-1, 2)
+    if problem := _problem_of_order(days, given):
+        return Dates(values, True, f"{name} has {problem}")
+    values[places] = days[:, int(np.isnan(days[:, 0]).any())]
     return Dates(values, True)
 
 
@@ -168,26 +164,27 @@ def of_numbers(values: Floats) -> Dates:
     return Dates(values, False)
 
 
-def _calendar_days(cells: list[Any], name: str) -> list[float]:
-    """Try the cells that begin with two small numbers both ways round. Just one way must fit them all."""
-    days = list(map(_unambiguous, cells))
-    spelt_out = {k: _fields(cells[k], name) for k, day in enumerate(days) if day is None}
-    readings, misfits = [], []
-    for is_day_first in (True, False):
-        reading = {k: _of_fields(*fields, is_day_first) for k, fields in spelt_out.items()}
-        misfits += [cells[k] for k, day in reading.items() if day is None][:1]
-        if None not in reading.values() and reading not in readings:
-            readings.append(reading)
-    if len(readings) == 2:
-        example = next(cells[k] for k in spelt_out if readings[0][k] != readings[1][k])
-        raise InputError(
-            f"{name} has {example!r}, and no cell shows whether the day or the month comes first; write the year "
+def _problem_of_order(days: Floats, cells: list[Any]) -> str:
+    """Of the readings with the day first and with the month first, just one must fit all the cells."""
+    is_misfit = np.isnan(days)
+    if (is_no_date := is_misfit.all(axis=1)).any():
+        return f"{cells[is_no_date.argmax()]!r}, which is no date"
+    if is_misfit.any(axis=0).all():
+        first, second = (cells[k] for k in is_misfit.argmax(axis=0))
+        return f"{first!r}, but also {second!r}, so no order fits both"
+    if not is_misfit.any() and (differs := days[:, 0] != days[:, 1]).any():
+        return (
+            f"{cells[differs.argmax()]!r}, and no cell shows whether the day or the month comes first; write the year "
             "first, as in 2024-03-01"
         )
-    if not readings:
-        cause = "which is no date" if misfits[0] == misfits[1] else f"but also {misfits[1]!r}, so no order fits both"
-        raise InputError(f"{name} has {misfits[0]!r}, {cause}")
-    return [readings[0][k] if day is None else day for k, day in enumerate(days)]  # type: ignore[misc]
+    return ""
+
+
+def _both_ways(cell: Any) -> tuple[float | None, float | None]:
+    """The cell's date with the day first, and with the month first."""
+    if (day := _unambiguous(cell)) is not None or (fields := _fields(cell)) is None:
+        return day, day
+    return _of_fields(*fields, is_day_first=True), _of_fields(*fields, is_day_first=False)
 
 
 def _unambiguous(cell: Any) -> float | None:
@@ -206,7 +203,7 @@ def _days(stamp: datetime.datetime) -> float:
     return since // datetime.timedelta(microseconds=1) / (1e6 * SECONDS)
 
 
-def _fields(cell: Any, name: str) -> tuple[list[str], datetime.timedelta]:
+def _fields(cell: Any) -> tuple[list[str], datetime.timedelta] | None:
     """The numbers and the month's name in a date, and its time of day in UTC."""
     text, clock = _WEEKDAY.sub("", str(cell).lower()), datetime.timedelta()
     if found := _CLOCK.search(text):
@@ -217,7 +214,7 @@ def _fields(cell: Any, name: str) -> tuple[list[str], datetime.timedelta]:
     fields = [number or month for number, month in _FIELD.findall(text)]
     is_whole = not _FIELD.sub("", text).strip(" ,./-")
     if not (is_whole and len(fields) in (2, 3) and all(len(f) <= 4 and (f in MONTHS or f[0] < "a") for f in fields)):
-        raise InputError(f"{name} has {cell!r}, which is no date")
+        return None
     return fields, clock
 
 

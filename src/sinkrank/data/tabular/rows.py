@@ -17,7 +17,7 @@ from sinkrank.errors import InputError
 from sinkrank.results import Bools, Floats, Ints
 from sinkrank.spelling import text
 
-LOST, DRAWN, WON = range(3)
+DRAWN, WON = 1, 2  # the outcomes, after 0 for a loss
 
 
 class Fault(NamedTuple):

@@ -17,6 +17,7 @@ from sinkrank.errors import InputError
 from sinkrank.results import Floats
 
 _DAY_FIRST, _MONTH_FIRST, _NUMBER = range(3)
+_SERIAL_OF_1970 = 25_569
 _MICROS = 1e6 * dates.SECONDS
 
 
@@ -76,6 +77,8 @@ class DateReader:
         """The dates of the rows that turned out to be games."""
         values, label = columns["date"], self.layout.label("date")
         found = dates.Dates(values, True) if self.has_calendar else dates.of_numbers(values)
+        if not found.is_calendar and self._are_serial(values):
+            found = dates.Dates(values - _SERIAL_OF_1970, True)
         if self._is_in_doubt():
             problem = (
                 f"{label} has {self.ambiguous_cell!r}, and no cell shows whether the day or the month comes first; "
@@ -102,6 +105,13 @@ class DateReader:
             f"{self.layout.table.place(int(columns['row'][k]))}: {self.layout.label('date')} is {cause}; correct it, "
             f"or take the order of the rows for time with {declined('date')}"
         )
+
+    def _are_serial(self, values: Floats) -> bool:
+        """Whether these numbers are a spreadsheet's days from 1970 to 2064, in a column that is headed as dates."""
+        if not re.search("date|datum|fecha", self.layout.key("date")):
+            return False
+        known = values[np.isfinite(values)]
+        return len(known) > 0 and bool(known.min() >= _SERIAL_OF_1970 and known.max() < 60_000)
 
     def _is_in_doubt(self) -> bool:
         return self.order is None and bool(self.ambiguous_cell)

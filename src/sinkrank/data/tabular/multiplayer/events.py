@@ -121,6 +121,12 @@ def _recurs(rows: Rows, layout: EventLayout, keys: list[Ints], player: Ints, pla
     return bool((np.bincount(event[firsts], is_whole[day[firsts]], n_events) > 1).any())
 
 
+def _by_spelling(labels: list[str]) -> Ints:
+    """A code for each label, 0 if it has no value. Spa and SPA are one race, but Heat (1) and Heat (2) are two."""
+    plain = ["" if cells.is_empty_seat(label) or SPREADSHEET_ERROR.fullmatch(label) else label for label in labels]
+    return np.unique([normalize("NFKC", label).casefold().removesuffix(".") for label in plain], return_inverse=True)[1]
+
+
 def _kind_of_status(cell: str) -> int:
     """Single letters are not heeded here, since F may be "finished"."""
     spelt = cells.word(cell)
@@ -155,10 +161,9 @@ class _Reader:
         """The rows, without those that are blank, comments, repeats of the header, or not wanted."""
         layout, rows, table = self.layout, self.rows, self.table
         rows.columns = joined(list(rows.dates.settled(self._parts())))
-        # Spa and SPA are one race, but Heat (1) and Heat (2) are two.
-        plain = [normalize("NFKC", label).casefold().removesuffix(".") for label in self.keys.labels]
-        spelling = np.unique(plain, return_inverse=True)[1]
-        rows.columns |= {f"key_{k}": spelling.take(rows[f"key_{k}"]) for k in layout.keys}
+        rows.columns |= {f"key_{k}": _by_spelling(self.keys.labels).take(rows[f"key_{k}"]) for k in layout.keys}
+        if "team" in layout.roles:
+            rows.columns["team"] = _by_spelling(rows.labels("team")).take(rows["team"])
         first = [*layout.players, *layout.values][0]
         labels, column = (
             (self.names.labels, f"name_{first}") if layout.players else (self.words.labels, f"word_{first}")
