@@ -44,7 +44,7 @@ def read_games(
         layout.roles.pop("date", None) if may_sum and layout.table.is_long and layout.options.date is None else None
     )
     rows = gatherer.gather(grouped(gatherer) if grouped else layout.table.read(gatherer.positions()))
-    n_rows = None if unread is None or gatherer.selections else rows.count(np.ones(len(rows), bool))
+    n_rows = None if unread is None or gatherer.selections else len(rows)
     odd_cells = _odd(rows.labels("a"))
     _drop_decoration(rows, odd_cells)
     names = players.renamed(rows.labels("a"), layout.options, layout.table.names_are_text)
@@ -64,7 +64,7 @@ def read_games(
         _each_game_once(rows)
     games, span = carried.games_of_rows(rows, must_sum=grouped is not None)
     if unread is not None:
-        ends = layout.table.span(unread) if n_rows == rows.count(np.ones(len(rows), bool)) else None
+        ends = layout.table.span(unread) if n_rows == len(rows) else None
         if ends is None:
             rows.notes.append(
                 f"the dates in {layout.table.label(unread)} are not read, unless given as {option('date')}"
