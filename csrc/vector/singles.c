@@ -64,7 +64,13 @@ static void narrow(const double *x, double scale, double shift, const double *sh
     if (shifts)
         for (ptrdiff_t j = 0; j < n; j++) out[j] = (float)(scale * x[j] + (shift + shifts[j]));
     else
-        for (ptrdiff_t j = 0; j < n; j++) out[j] = (float)(x[j] < SR_FLUSHED ? 0 : x[j]);
+        ALONG_PART(0, n, FLOATS,
+            float rounded[FLOATS] = {0};
+            sr_prefetch((const void *)((uintptr_t)x + 8 * j + 2048));
+            sr_prefetch((const void *)((uintptr_t)x + 8 * j + 2048 + 64));
+            for (int l = 0; l < width; l++) rounded[l] = (float)x[j + l];
+            f_store_part(out + j, width, f_if_less(f_set(SR_FLUSHED), f_load(rounded), f_load(rounded)));
+        );
 }
 
 #define CHAINS 4 /* vectors whose polynomials are evaluated side by side, since each term waits for the last */

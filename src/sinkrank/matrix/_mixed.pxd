@@ -1,5 +1,11 @@
 from sinkrank.matrix._dense cimport DenseRows
+from sinkrank.matrix._native cimport PANEL
 from sinkrank.matrix._operator cimport Operator
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t n_cols) noexcept nogil:
+    """Whole panels, and a little more, so that rows never lie a multiple of 4 KB apart and compete for the cache."""
+    return -(-n_cols & -PANEL) + 16
 
 
 cdef class Mixed(Operator):

@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
 from sinkrank.matrix._dense cimport FILLED, Sweep
-from sinkrank.matrix._native cimport PANEL, rows, singles
+from sinkrank.matrix._native cimport rows, singles
 from sinkrank.matrix._operator cimport total
 
 cdef double ROUNDING = 5e-6  # of a product: 64 additions in a row, and the entries' own
@@ -54,7 +54,8 @@ cdef class Mixed(Operator):
 
     def __init__(self, matrix):
         super().__init__(matrix)
-        self.bases, self.rough_x = np.empty(2 * (self.n_rows + self.n_cols)), np.empty(self.n_cols, np.float32)
+        self.bases, self.rough_x = np.empty(2 * (self.n_rows + self.n_cols)), np.empty(self.n_cols + 16, np.float32)
+        self.rough_x = self.rough_x[(-<size_t>&self.rough_x[0] & 63) // sizeof(float):]  # at the start of a cache line
         self.rounding, self.given, self.copies_of_rows = ROUNDING, self.rows, []
         if self.rows.is_float32:
             self.rough_rows = self.rows
@@ -63,7 +64,7 @@ cdef class Mixed(Operator):
         Operator.aim(self, allowed, passes_left)
         self.allowed = allowed if self.smallest < INFINITY else 0  # the first pass checks the entries
         if self.rough_rows.stride == 0 and passes_left >= WORTH_A_COPY and self.allowed > 1e-4 * self.rounding:
-            self.rough_rows = DenseRows(NULL, -(-self.n_cols & -PANEL) * sizeof(float), True, _narrow, &self.given)
+            self.rough_rows = DenseRows(NULL, padded(self.n_cols) * sizeof(float), True, _narrow, &self.given)
             self.keep(&self.rough_rows)
         elif self.room and self.allowed >= 2 * self.rounding * (1e-4 if self.has_row_base else 1):
             self.keep(&self.rough_rows)

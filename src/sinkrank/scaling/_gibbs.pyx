@@ -14,7 +14,7 @@ from libc.string cimport memcpy
 
 from sinkrank.matrix._arrays cimport elements
 from sinkrank.matrix._dense cimport FILLED, DenseRows
-from sinkrank.matrix._mixed cimport Mixed
+from sinkrank.matrix._mixed cimport Mixed, padded
 from sinkrank.matrix._native cimport PANEL, chunk_start, parallel, rows, singles
 
 cdef enum:
@@ -198,7 +198,7 @@ cdef class Gibbs(Mixed):
             for k, size in enumerate((sizeof(double), sizeof(float))):
                 source.points[k] = <const char*>elements(scores.points[k], size)
                 source.panels[k] = <const char*>elements(scores.panels[k], size)
-        cdef Py_ssize_t width = -(-self.n_cols & -PANEL)
+        cdef Py_ssize_t width = padded(self.n_cols)
         self.rows = DenseRows(NULL, width * sizeof(double), False, _fill, source)
         self.rough_rows = DenseRows(NULL, width * sizeof(float), True, _fill, source)
         self.rounding, self.room = self.rounding + rounding, scores.room

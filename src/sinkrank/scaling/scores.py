@@ -45,7 +45,7 @@ class Table(Scores):
     def __init__(self, table: NDArray[Any], extremes: tuple[float, float] = (-math.inf, math.inf)) -> None:
         self.table, self.shape, self._extremes = table, table.shape, extremes
         self._is_float32 = table.itemsize == 4
-        self.room = 1.05 * (min(table.nbytes, CACHED) if self._is_float32 else table.nbytes) + 8 * PANEL * len(table)
+        self.room = 1.05 * (min(table.nbytes, CACHED) if self._is_float32 else table.nbytes) + 16 * PANEL * len(table)
 
     def extremes(self) -> tuple[float, float]:
         return self._extremes

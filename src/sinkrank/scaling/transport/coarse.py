@@ -17,7 +17,8 @@ from sinkrank.scaling.scores import Distances
 FEWEST_PAIRS = 2_000_000  # or fewer in proportion, where a wide spread of costs over eps calls for many steps
 WIDEST = 1e8  # spread, beyond which the cells could not be numbered
 MOST_DIMENSIONS = 4
-SHRINKAGE = 25  # of the number of pairs, for which the small problem is worth solving
+# Widths over sqrt(eps), finest first, and by how much each must shrink the number of pairs to repay its small problem.
+GRIDS = (0.25, 300), (0.5, 25), (1, 25)
 TOL = 1e-3
 
 
@@ -37,9 +38,9 @@ def coarse_start(
         return None
     if len(x) * len(y) * max(1, spread / 100) < FEWEST_PAIRS:
         return None
-    for width in math.sqrt(eps) / 2, math.sqrt(eps):
-        rows, cols = _cells(x, a, width), _cells(y, b, width)
-        if SHRINKAGE * len(rows.weights) * len(cols.weights) <= len(x) * len(y):
+    for width, shrinkage in GRIDS:
+        rows, cols = _cells(x, a, width * math.sqrt(eps)), _cells(y, b, width * math.sqrt(eps))
+        if shrinkage * len(rows.weights) * len(cols.weights) <= len(x) * len(y):
             break
     else:
         return None
