@@ -10,6 +10,7 @@ from scipy import sparse
 
 import sinkrank as sr
 from sinkrank.reference import perron as reference
+from sinkrank.spectral.perron import VECTOR_SLACK
 
 EXAMPLES = known_answers("paper_examples")
 METHODS = ["auto", "power", "squaring", "smith"]
@@ -207,3 +208,20 @@ def test_a_weak_link_in_a_large_sparse_matrix_is_not_missed(rng, tol):
     link = sparse.csr_array(([1e-5], ([0], [0])), shape=block.shape)
     first, second = sr.perron(sparse.bmat([[block, 9 * link], [link, block]]), tol=tol).vector.reshape(2, -1)
     np.testing.assert_allclose(first / second, 3, rtol=200 * tol)
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+@pytest.mark.parametrize("tol", [1e-4, 1e-12])
+@pytest.mark.parametrize(("size", "coupling"), [(150, 1), (150, 1e-9), (1, 1e-9)])
+def test_a_large_dense_matrix_that_mixes_quickly_within_its_blocks(rng, size, coupling, tol, side):
+    """Its vector is known, and so near to even that the first steps hardly move it."""
+    P = rng.random((400, 400)) * (rng.random((400, 400)) < 0.9)
+    P[:size, size:] *= coupling
+    P[size:, :size] *= coupling
+    P[0, 0] = 1
+    x = np.where(np.arange(400) < size, 1.2, 1) * rng.uniform(1, 1.1, 400)
+    A = P / P.sum(axis=1, keepdims=True) * x[:, None] / x
+    found = sr.perron(A if side == "right" else A.T.copy(), side=side, tol=tol)
+    # Rounding in the entries moves the vector by as much over the coupling.
+    assert abs(found.vector * x.sum() / x - 1).max() <= VECTOR_SLACK * tol + 1e-13 / coupling
+    assert found.bounds[0] <= 1 + 1e-15 <= found.bounds[1] + 2e-15

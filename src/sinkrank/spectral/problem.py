@@ -19,15 +19,17 @@ from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names
 from sinkrank.matrix.logs import exponential, shifted
-from sinkrank.matrix.operators import for_iteration
+from sinkrank.matrix.operators import FEWEST_MIXED, for_iteration
 from sinkrank.results import Floats, Labelled, result
-from sinkrank.spectral._paired import PairedSteps
 from sinkrank.spectral.noda import PerronSearch
 from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
+from sinkrank.spectral.steps import DenseSteps, SparseSteps
 
 MAX_SQUARED = 5000
 FEWEST_PAIRED = 20_000  # entries
 PAIRED_PATIENCE = 80  # steps, beyond which Anderson mixing pays
+DENSE_PATIENCE = 10  # further steps
+PROVEN_GAP = 1e-3  # the least that ``Iteration.settle`` makes use of
 FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
 FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much as a pass
 
@@ -99,7 +101,7 @@ class PerronProblem:
             return self._single_entry()
         if method in ("squaring", "smith"):
             return self._by_search(method, goal)
-        if method == "auto" and (found := self._by_paired_steps(goal)):
+        if method == "auto" and (found := self._by_paired_steps(goal) or self._by_dense_steps(goal)):
             return self._result(found, goal.tol)
         is_large = n**3 > 3000 * self._matrix.size + FREE_FLOPS  # or else an elimination costs only a few passes
         patience: float = 100 if is_large else min(40 + n, 300)
@@ -125,12 +127,35 @@ class PerronProblem:
         has_room = goal.max_steps > 4 * PAIRED_PATIENCE
         if not (self._is_exact and self._matrix.size >= FEWEST_PAIRED and has_room) or goal.accuracy is None:
             return None
-        steps = _PowerSteps(self._arcs, self._operator)
+        steps = SparseSteps(self._arcs, self._operator)
         limits = goal.accuracy, PAIRED_PATIENCE, MARGIN * goal.tol
         self._steps, has_converged = run_probed(steps, self._matrix.shape[0], *limits)
         if has_converged:
             return steps.estimate()
         self._iteration = Iteration(PowerMap(self._operator, False), steps.paired.vector)
+        return None
+
+    def _by_dense_steps(self, goal: Goal) -> Estimate | None:
+        """The same for a large dense matrix, if each step gains a digit. Slower ones gain more by mixing."""
+        is_large = isinstance(self._matrix, Dense) and self._matrix.size >= FEWEST_MIXED and not self._constant
+        if not is_large or goal.max_steps <= 4 * DENSE_PATIENCE or goal.accuracy is None:
+            return None
+        first = self._iteration
+        first.run(0, 1)
+        before = first.residual
+        # Where the least entry is not tiny beside the mean, Doeblin's bound proves the rate with no probe at all.
+        if not self._operator.smallest * self._matrix.shape[0] < PROVEN_GAP * first.side_report[1]:
+            return None
+        first.run(MARGIN * goal.tol, 2)
+        if not first.residual < min(before, 1) / 10:
+            return None
+        steps = DenseSteps(self._operator, self._is_left, first.next_point)
+        with np.errstate(all="ignore"):
+            count, has_converged = run_probed(steps, len(steps.x), goal.accuracy, DENSE_PATIENCE, MARGIN * goal.tol)
+        self._steps = first.steps + count
+        if has_converged:
+            return steps.estimate()
+        self._iteration = Iteration(PowerMap(self._operator, self._is_left), steps.x)
         return None
 
     def _from_peak(self, estimate: Estimate, goal: Goal) -> Estimate | None:
@@ -229,30 +254,6 @@ class PerronProblem:
     def _pattern(self) -> Sparse:
         arcs = self._matrix.to_sparse()
         return arcs.with_data(np.ones(arcs.size))
-
-
-class _PowerSteps:
-    """Paired steps while the probe is needed, and then the cheaper ones of the vector alone."""
-
-    def __init__(self, matrix: Sparse, operator: Operator) -> None:
-        self.paired, self._operator, self._has_probed = PairedSteps(matrix), operator, False
-        self._alone: Iteration | None = None
-
-    def step(self) -> tuple[float, float]:
-        if not self._has_probed:
-            return self.paired.step()
-        self._alone = self._alone or Iteration(PowerMap(self._operator, False), self.paired.vector, False)
-        self._alone.run(-1, self._alone.steps + 1)
-        return self._alone.residual, 0
-
-    def end_probe(self) -> None:
-        self._has_probed = True
-
-    def estimate(self) -> Estimate:
-        """The last image, whose ratios lie within the bounds that the vector before it gave."""
-        if self._alone is None:
-            return Estimate(self.paired.vector, self.paired.low, self.paired.high)
-        return Estimate.at(self._alone)._replace(x=self._alone.next_point)
 
 
 def _finished(found: Perron | None, has_converged: bool, method: str) -> Perron:
