@@ -13,6 +13,7 @@ from sinkrank.data._arrow cimport ArrowArray, ArrowArrayStream, ArrowSchema
 from sinkrank.data._dates cimport iso_day, split_time
 
 cdef enum:
+    LONG_COLUMN = 150_000  # rows
     UNKNOWN = -1      # the code of a string that the table lacks
     NULL_LENGTH = -1  # a null is numbered like a string, and differs from all by its length
     GROUP = 32        # strings whose slots are fetched from memory together
@@ -212,7 +213,8 @@ cdef int _number(Known* known, Round* job, Py_ssize_t n_segments) except -1 nogi
     cdef Py_ssize_t rows[GROUP]
     for index in range(n_segments):
         n_rows += job.segments[index].n_rows
-    parallel(_look_up, job, n_segments, 5.0 * n_rows)
+    # A short column is usually one block of a file, and then the other processors are busy splitting the next.
+    parallel(_look_up, job, n_segments, 5.0 * n_rows if n_rows >= LONG_COLUMN else 0)
     for index in range(n_segments):
         segment, row = &job.segments[index], 0
         while segment.has_unknown and row < segment.n_rows:

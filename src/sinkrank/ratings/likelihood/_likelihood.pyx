@@ -218,3 +218,42 @@ def upper_gram(const int64_t[::1] indptr, const int32_t[::1] indices, const doub
                 work = 0
                 check_signals()
     return array
+
+
+cdef struct Slopes:
+    const double* outcomes
+    const double* leads
+    double* flows
+    double* curvatures
+    Py_ssize_t n
+
+
+cdef void _slopes_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Slopes job = (<Slopes*>context)[0]
+    cdef Py_ssize_t k, count, first = chunk_start(job.n, chunk, MAX_CHUNKS)
+    cdef Py_ssize_t end = chunk_start(job.n, chunk + 1, MAX_CHUNKS)
+    cdef double odds[BLOCK]
+    cdef double wins, loses
+    while first < end:
+        count = min(end - first, <Py_ssize_t>BLOCK)
+        for k in range(count):
+            odds[k] = min(job.leads[first + k], 700.0)
+        rows().exp(odds, count, odds)
+        for k in range(count):
+            loses = 1 / (1 + odds[k])
+            wins = odds[k] * loses
+            job.flows[first + k] = job.outcomes[first + k] * loses - (1 - job.outcomes[first + k]) * wins
+            job.curvatures[first + k] = wins * loses
+        first += count
+
+
+def logistic_slopes(const double[::1] outcomes, const double[::1] leads):
+    """Return each game's residual, and minus its derivative in the lead. Both are accurate in both tails."""
+    arrays = np.empty(leads.shape[0]), np.empty(leads.shape[0])
+    cdef double[::1] flows = arrays[0], curvatures = arrays[1]
+    cdef Slopes job
+    if leads.shape[0]:
+        job = Slopes(&outcomes[0], &leads[0], &flows[0], &curvatures[0], leads.shape[0])
+        with nogil:
+            parallel(_slopes_chunk, &job, MAX_CHUNKS, 3.0 * job.n)
+    return arrays

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from sinkrank.data.games import Games
-from sinkrank.ratings.likelihood import logistic
+from sinkrank.ratings.likelihood import _likelihood, logistic
 from sinkrank.results import Floats
 
 CERTAIN = 40  # log-odds at which a chance rounds to 1
@@ -52,8 +52,8 @@ class Law:
         return games.result
 
     def slopes(self, outcomes: Floats, leads: Floats) -> Slopes:
-        wins, loses = logistic.chances(leads), logistic.chances(-leads)
-        return Slopes(outcomes * loses - (1 - outcomes) * wins, wins * loses)
+        outcomes = np.ascontiguousarray(np.broadcast_to(outcomes, leads.shape), np.float64)
+        return Slopes(*_likelihood.logistic_slopes(outcomes, np.ascontiguousarray(leads)))
 
     def log_losses(self, outcomes: Floats, leads: Floats) -> Floats:
         return logistic.log_losses(outcomes, leads)

@@ -15,11 +15,9 @@ def points_per_log_odds(scale: float = ELO_SCALE) -> float:
 
 
 def chances(log_odds: Floats) -> Floats:
-    values = np.negative(log_odds, out=np.empty(np.shape(log_odds)))
     with np.errstate(over="ignore"):
-        np.exp(values, out=values)
-    values += 1
-    return np.reciprocal(values, out=values)[()]
+        values: Floats = 1 / (1 + np.exp(-log_odds))
+    return values
 
 
 def log_losses(results: Floats, log_odds: Floats) -> Floats:
