@@ -19,6 +19,7 @@ from sinkrank.results import Floats
 DENSE_PATIENCE = 20  # further steps; mixing needs a copy without the diagonal
 SPARSE_PATIENCE = 150  # and here a transposed one, besides costing as much as a pass
 MIXED_PATIENCE = 200  # passes
+PROBED_TOL = 1e-8  # about the loosest at which a probe can see a slow mode
 SWEEPS = 4  # between mixings, which makes those cheap beside them
 
 
@@ -46,6 +47,7 @@ def by_mixed_steps(chain: Chain, x: Floats, tol: float) -> tuple[Floats, int, bo
             step = FunctionMap(partial(_sweep, chain.inflows, 1 / chain.outflows), chain.n, SWEEPS * chain.rates.size)
         patience = MIXED_PATIENCE // SWEEPS
     iteration = Iteration(step, x / x.mean())
+    tol = min(tol, PROBED_TOL)  # so that patience is judged by all the steps that will be needed
     has_converged = iteration.settle(tol, tol, np.inf, min(chain.n / 10, patience))
     return iteration.point if iteration.residual < np.inf else x, iteration.steps, has_converged
 

@@ -96,6 +96,16 @@ def thread_count():
     return threads_for(1e18)
 
 
+cdef class HeldThreads:
+    """A context in which threads are kept from one pass to the next, for a loop in Python over short passes."""
+
+    def __enter__(self):
+        hold_threads()
+
+    def __exit__(self, *_):
+        release_threads()
+
+
 def limit_threads(int count):
     global thread_limit
     thread_limit = count

@@ -9,6 +9,8 @@ itself in a step, unless the noise missed it, which has a chance of about ``HIDD
 import math
 from typing import Protocol
 
+from sinkrank.matrix._native import HeldThreads
+
 HIDDEN = 1e-4
 ROUNDING = 4e-16  # no change shows less than this
 SAFETY = 2  # times the sum of the changes still to come
@@ -32,6 +34,11 @@ def run_probed(stepper: Stepper, n: int, accuracy: float, patience: float, tol: 
     Returns the steps taken and whether that was reached. Gives up when the recent rate would need more than
     ``patience`` further steps, and after three times that many in all.
     """
+    with HeldThreads():
+        return _run(stepper, n, accuracy, patience, tol)
+
+
+def _run(stepper: Stepper, n: int, accuracy: float, patience: float, tol: float) -> tuple[int, bool]:
     slowest, first_judged = None, WARM_UP  # the share of itself that any mode can keep, once the probe has shown that
     change = math.inf
     excesses: list[float] = []  # how many times too large the probe was after each step, and then the error

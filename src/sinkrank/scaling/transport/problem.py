@@ -11,6 +11,7 @@ from sinkrank.errors import ConvergenceError, InputError, SinkrankError, counted
 from sinkrank.graph.structure.max_flow import scaling_blocks
 from sinkrank.linalg.options import MARGIN, check_tol
 from sinkrank.matrix import Dense, validation
+from sinkrank.matrix._native import HeldThreads
 from sinkrank.matrix.labels import Labels, in_order_of, labels_of
 from sinkrank.results import Floats, result
 from sinkrank.scaling.entropic import Entropic, log_products
@@ -81,7 +82,8 @@ def transport(
     labels = M.labels if isinstance(M, PointClouds) else labels_of(M)
     a, b = _in_order(a, b, labels)
     if isinstance(M, PointClouds):
-        return replace(_solved(M, *_weights(a, b, M.shape, relax, tol), eps, relax, tol), labels=labels)
+        with HeldThreads():
+            return replace(_solved(M, *_weights(a, b, M.shape, relax, tol), eps, relax, tol), labels=labels)
     table = validation.real_array(M, "M", keep_float32=True)
     if table.ndim not in (2, 3) or not table.size:
         raise InputError(f"M must be a matrix of costs, a stack of them or PointClouds, but its shape is {table.shape}")
