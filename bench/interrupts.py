@@ -18,6 +18,7 @@ def jobs(rng):
     mesh, arcs, dense = grid(rng, 700), random_arcs(rng, 2_000_000, 5), heavy_tailed(rng, 3000, 9)
     a, b = rng.integers(500_000, size=(2, 10_000_000))
     cube, ring = grid(rng, 110, 2, dimensions=3), band(rng, 500_000, 2500, 20)
+    points, answers = rng.random((2, 30_000, 8)), rng.integers(8, size=(6, 3_000_000))
     return {
         "balance, dense": lambda: sr.balance(dense, converge="factors"),
         "balance, mesh": lambda: sr.balance(mesh + sparse.eye(700**2)),
@@ -37,6 +38,15 @@ def jobs(rng):
         "rate": lambda: sr.rate(sr.Comparisons.from_games(a, b), prior=1),
         "rate, row_sum": lambda: sr.rate(sr.Comparisons.from_games(a, b), "row_sum"),
         "intervals": lambda: sr.rate(sr.Comparisons.from_games(a[: 10**6] % 50_000, b[: 10**6] % 50_000)).intervals(),
+        "track": lambda: sr.track(sr.Comparisons.from_games(a[: 10**6] % 50_000, 50_000 + b[: 10**6] % 50_000)),
+        "whole_history": lambda: sr.whole_history(
+            sr.Comparisons.from_games(a[: 10**6] % 999, 999 + b[: 10**6] % 999), 1
+        ),
+        "transport": lambda: sr.transport(sr.PointClouds(*points), eps=0.1).gradient(),
+        "rake": lambda: sr.rake(dict(enumerate(answers)), dict.fromkeys(range(6), dict.fromkeys(range(8), 1 / 8))),
+        "balance_contacts": lambda: sr.balance_contacts(ring + ring.T),
+        "pagerank": lambda: sr.pagerank(arcs, 0.99),
+        "hitting_times": lambda: sr.hitting_times(arcs - sparse.diags(arcs.sum(axis=1)), 0),
         "ballots": lambda: sr.Comparisons.from_ballots(np.tile(np.arange(200), (100_000, 1))).matrix(),
     }
 

@@ -17,7 +17,7 @@ import sinkrank as sr
 from sinkrank.ratings.models.table import MODELS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from families import grid, heavy_tailed, random_arcs
+from families import grid, heavy_tailed, random_arcs, tandem_queues
 from rows_ratings import play
 
 
@@ -51,10 +51,29 @@ def sharp_transport(rng):
     return partial(sr.balance, -((sources[:, None] - sinks) ** 2).sum(axis=2) / 1e-4, log=True)
 
 
+def tracking(rng):
+    a, b, result = play(rng, 1_000_000, 10_000_000)
+    return lambda: sr.track(sr.Comparisons.from_games(a, b, result, date=np.arange(len(a)) // 10_000), progress=False)
+
+
+def clouds(rng):
+    return partial(sr.transport, sr.PointClouds(*rng.random((2, 100_000, 3), np.float32)), eps=0.02, tol=1e-3)
+
+
+def queues(rng, count, capacity):
+    return partial(sr.stationary, tandem_queues(rng.uniform(1, 1.3, count), capacity)[0])
+
+
+METHODS = [name for name in MODELS if name not in ("davidson", "rao_kupper", "massey")]  # these need draws or margins
 JOBS = {
     "rate 1M players, 20M games": lambda rng: rating(rng, 1_000_000, "bradley_terry"),
-    **{f"rate 100,000 players, 2M games, {m}": partial(rating, n_players=100_000, method=m) for m in MODELS},
-    **{f"the same in a band, {m}": partial(rating, n_players=100_000, method=m, reach=500) for m in MODELS},
+    **{f"rate 100,000 players, 2M games, {m}": partial(rating, n_players=100_000, method=m) for m in METHODS},
+    **{f"the same in a band, {m}": partial(rating, n_players=100_000, method=m, reach=500) for m in METHODS},
+    "track 1M players, 10M games": tracking,
+    "transport, 100,000 points in space": clouds,
+    "stationary, 3 queues of at most 130 (383,000 states)": partial(queues, count=3, capacity=130),
+    "stationary, 4 queues of at most 55 (455,000 states)": partial(queues, count=4, capacity=55),
+    "stationary, 3 queues of at most 230 (2.1M states)": partial(queues, count=3, capacity=230),
     "intervals for 100,000 players": intervals,
     "rate 100,000 groups of two": pairs,
     "rate 1M ballots of 20": ballots,
