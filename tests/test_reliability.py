@@ -281,6 +281,7 @@ def test_under_a_memory_cap_calls_finish_or_raise_memory_error():
 def test_the_import_and_a_rating_load_no_heavy_library():
     loaded = run_python("""
         import sys, sinkrank as sr
+        assert "numpy" not in sys.modules
         print(sr.rate(sr.Comparisons.from_games(["A", "B"], ["B", "C"])).prior, sr.balance([[1, 2], [3, 4]]).iterations)
         print(*{name.partition(".")[0] for name in sys.modules})
     """)
@@ -288,5 +289,7 @@ def test_the_import_and_a_rating_load_no_heavy_library():
 
 
 def test_every_public_function_has_an_example():
-    functions = [item for item in map(vars(sr).get, sr.__all__) if callable(item) and not isinstance(item, type)]
+    functions = [
+        item for item in (getattr(sr, name) for name in sr.__all__) if callable(item) and not isinstance(item, type)
+    ]
     assert [function.__name__ for function in functions if ">>>" not in function.__doc__] == []

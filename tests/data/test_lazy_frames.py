@@ -10,6 +10,8 @@ from sinkrank.data.coercion import as_comparisons
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.errors import InputError
 
+pytestmark = pytest.mark.no_sanitizer  # the time goes to other libraries
+
 pd = pytest.importorskip("pandas")
 
 N_ROWS = 3000

@@ -11,6 +11,8 @@ from shell import LEAGUE, TRIPS, games_file, run
 import sinkrank as sr
 from sinkrank import plot
 
+pytestmark = pytest.mark.no_sanitizer  # the time goes to other libraries
+
 Figure = pytest.importorskip("matplotlib.figure").Figure
 
 

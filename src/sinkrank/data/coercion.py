@@ -1,6 +1,7 @@
 """Whatever stands for games in a call: ``Comparisons``, a frame, a matrix or a path."""
 
-from functools import singledispatch
+import os
+from importlib import import_module
 from typing import Any
 
 from sinkrank.data.comparisons import Comparisons
@@ -8,9 +9,10 @@ from sinkrank.data.tabular.frames import is_frame
 from sinkrank.errors import InputError
 
 
-@singledispatch
 def as_comparisons(data: Any) -> Comparisons:
-    """Interpret the first argument of ``rate`` and its kin. The file readers register paths here."""
+    """Interpret the first argument of ``rate`` and its kin."""
+    if isinstance(data, str | os.PathLike):
+        return _read(data, summed=True)  # for a static fit, to which the order of the games means nothing
     if isinstance(data, Comparisons):
         return data
     if is_frame(data):
@@ -26,9 +28,10 @@ def as_comparisons(data: Any) -> Comparisons:
         ) from None
 
 
-@singledispatch
 def as_games(data: Any) -> Comparisons:
-    """As ``as_comparisons``, but no games are summed, so they keep their margins and dates. It takes paths too."""
+    """As ``as_comparisons``, but no games are summed, so they keep their margins and dates."""
+    if isinstance(data, str | os.PathLike):
+        return _read(data, summed=False)
     return Comparisons.from_frame(data, summed=False) if is_frame(data) else as_comparisons(data)
 
 
@@ -36,4 +39,10 @@ def as_games_in_order(data: Any) -> Comparisons:
     """As ``as_games``, for ratings over time. Raises ``InputError`` if the games have no order, or a bad date."""
     games = as_games(data)
     games.times()
+    return games
+
+
+def _read(path: Any, *, summed: bool) -> Comparisons:
+    """The readers lie in a higher layer, and are loaded only once a path is met."""
+    games: Comparisons = import_module("sinkrank.io").read(path, summed=summed)
     return games

@@ -12,7 +12,7 @@ from sinkrank.io.matrices.reading import load_matrix
 from sinkrank.io.sources import errors_named, open_source
 from sinkrank.io.splitting import Text, lines_of
 from sinkrank.matrix import Sparse, validation
-from sinkrank.scaling.contacts.contact_map import Bins, ContactMap, as_contact_map
+from sinkrank.scaling.contacts.contact_map import Bins, ContactMap
 
 
 def cool_address(path: str | os.PathLike[str], resolution: int | None) -> Address | None:
@@ -96,7 +96,3 @@ def _read_bed(path: str) -> tuple[Bins, int]:
         if numbers and numbers != list(range(numbers[0], numbers[0] + len(rows))):
             raise InputError(f"a fourth column of whole numbers must count the {counted(len(rows), 'bin')} in order")
         return Bins.on([row[0] for row in rows])._replace(start=start, end=end), numbers[0] if numbers else 0
-
-
-as_contact_map.register(str, read_contacts)
-as_contact_map.register(os.PathLike, read_contacts)

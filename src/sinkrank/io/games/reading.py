@@ -4,11 +4,9 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sinkrank.data.coercion import as_comparisons, as_games
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.constructors import of_table
 from sinkrank.data.fixtures import Fixtures
@@ -176,8 +174,3 @@ def _check_keywords(keywords: dict[str, Any], format: str) -> None:
         if value is not None and keyword not in FORMATS[format].keywords:
             takers = [name for name, other in FORMATS.items() if keyword in other.keywords]
             raise InputError(f"{option(keyword)} is for {' or '.join(takers)}, but this is {format}")
-
-
-for _kind in (str, os.PathLike):
-    as_comparisons.register(_kind, partial(read, summed=True))  # for a static fit, to which their order means nothing
-    as_games.register(_kind, read)

@@ -1,6 +1,7 @@
 """A contact map in memory: its bins, and its upper triangle at eight bytes a pixel."""
 
-from functools import singledispatch
+import os
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,9 +81,10 @@ class ContactMap(NamedTuple):
         return Triangle(begins, ends, self.cols, self.counts, span.start)
 
 
-@singledispatch
 def as_contact_map(source: Any, resolution: int | None) -> ContactMap:
-    """Interpret the first argument of ``balance_contacts``. The file reader registers paths here."""
+    """Interpret the first argument of ``balance_contacts``."""
+    if isinstance(source, str | os.PathLike):  # the reader lies in a higher layer, and is loaded only now
+        source, resolution = import_module("sinkrank.io.contacts.reading").read_contacts(source, resolution), None
     if isinstance(source, ContactMap):
         return source
     if isinstance(uri := getattr(source, "uri", None), str):  # as a cooler.Cooler has
