@@ -244,6 +244,7 @@ def run_python(code):
 def test_under_a_memory_cap_calls_finish_or_raise_memory_error():
     outcomes = run_python("""
         import resource, numpy as np, sinkrank as sr
+        from sinkrank import *  # the cap is for the calls, and not for loading their code
         from scipy import sparse
         rng = np.random.default_rng(0)
         path = sparse.diags([np.ones(199)] * 2, [-1, 1])

@@ -245,7 +245,7 @@ def test_ctrl_c_during_the_import(tmp_path, launch):
     command = {
         "module": COMMAND,
         "script": [sys.executable, script],
-        "library": [sys.executable, "-c", "import sinkrank"],
+        "library": [sys.executable, "-c", "from sinkrank import rate"],
     }
     done = subprocess.run(
         [*command[launch], "axioms"],

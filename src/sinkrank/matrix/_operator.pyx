@@ -109,18 +109,20 @@ cdef inline double _entry(const Sweep* job, int64_t k, bint is_packed) noexcept 
     return HALVES[job.words[k] & 255] if is_packed else job.data[k]
 
 
-cdef inline double _pair(const Sweep* job, int64_t k, const double* x) noexcept nogil:
-    return job.data[k] * x[job.indices[k]] + job.data[k + 1] * x[job.indices[k + 1]]
+cdef inline double _pair(const Sweep* job, int64_t k, const double* x, bint is_packed) noexcept nogil:
+    cdef double first = _entry(job, k, is_packed) * x[_column(job, k, is_packed)]
+    return first + _entry(job, k + 1, is_packed) * x[_column(job, k + 1, is_packed)]
 
 
 cdef inline double _run_dot(const Sweep* job, int64_t k, int64_t end, const double* x, Py_ssize_t stride,
                             bint is_packed) noexcept nogil:
     cdef double even = 0, odd = 0
-    while k + 8 <= end and stride == 1 and not is_packed:
-        prefetch(<void*>(<size_t>(job.data + k) + 2048))
-        prefetch(<void*>(<size_t>(job.indices + k) + 1024))
-        even += _pair(job, k, x) + _pair(job, k + 2, x)
-        odd += _pair(job, k + 4, x) + _pair(job, k + 6, x)
+    while k + 8 <= end and stride == 1:
+        if not is_packed:
+            prefetch(<void*>(<size_t>(job.data + k) + 2048))
+            prefetch(<void*>(<size_t>(job.indices + k) + 1024))
+        even += _pair(job, k, x, is_packed) + _pair(job, k + 2, x, is_packed)
+        odd += _pair(job, k + 4, x, is_packed) + _pair(job, k + 6, x, is_packed)
         k += 8
     while k + 2 <= end:
         even += _entry(job, k, is_packed) * x[stride * _column(job, k, is_packed)]
