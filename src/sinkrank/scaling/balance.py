@@ -26,7 +26,7 @@ from sinkrank.results import Floats, Ints, Labelled, result
 from sinkrank.scaling.factors import Factors, on_grid
 from sinkrank.scaling.kernels import Kernel, LogKernel
 from sinkrank.scaling.search import Scaling, Settings
-from sinkrank.scaling.stacks import Solved, solve_easy_members, symmetric_members
+from sinkrank.scaling.stacks import Solved, in_member, solve_easy_members, symmetric_members
 from sinkrank.scaling.targets import Targets, checked_targets
 
 METHODS = ("auto", "sinkhorn", "smith")
@@ -364,11 +364,8 @@ def _balance_stack(
     dropped, rounding = [np.empty((0, 3), np.intp)], (np.zeros((count, m)), np.zeros((count, n)))
     for k in np.flatnonzero(fields.residuals == np.inf).tolist():
         rows, cols, first = (values[k] if np.ndim(values) == 2 else values for values in given)
-        try:
+        with in_member(k):
             one = _balance(A[k], rows, cols, settings, log, limit, fewest, first)
-        except SinkrankError as error:
-            error.args = (f"in matrix {k} of the stack, {error}",)
-            raise
         answers = one.row, one.col, one.log_row, one.log_col, one.residual, one.iterations
         for column, answer in zip(fields, answers, strict=True):
             column[k] = answer

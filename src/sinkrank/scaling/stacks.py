@@ -1,10 +1,13 @@
-"""The compiled ways through a stack of matrices that have the same sums."""
+"""Stacks of matrices: the compiled ways through those that have the same sums, and errors in a member."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sinkrank.errors import SinkrankError
 from sinkrank.linalg.iteration._maps import SinkhornMap
 from sinkrank.matrix import Dense
 from sinkrank.matrix._operator import Operator
@@ -53,6 +56,16 @@ def solve_easy_members(
                 column[left] = values
         parts.append(solved)
     return parts[0] if len(parts) == 1 else Solved(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@contextmanager
+def in_member(k: int) -> Iterator[None]:
+    """Make any error say which matrix it is about."""
+    try:
+        yield
+    except SinkrankError as error:
+        error.args = (f"in matrix {k} of the stack, {error}",)
+        raise
 
 
 def symmetric_members(stack: NDArray[Any]) -> Ints:

@@ -11,7 +11,7 @@ from sinkrank.graph.structure.properties import is_primitive
 from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._iteration import Iteration
 from sinkrank.linalg.iteration._maps import PowerMap
-from sinkrank.linalg.iteration.probing import run_probed
+from sinkrank.linalg.iteration.probing import PROVEN_GAP, run_probed
 from sinkrank.linalg.memory import require_memory
 from sinkrank.linalg.options import MARGIN, MAX_FILLED, Goal, plain_step_limit
 from sinkrank.linalg.wide import WideVector
@@ -29,7 +29,6 @@ MAX_SQUARED = 5000
 FEWEST_PAIRED = 20_000  # entries
 PAIRED_PATIENCE = 80  # steps, beyond which Anderson mixing pays
 DENSE_PATIENCE = 10  # further steps
-PROVEN_GAP = 1e-3  # the least that ``Iteration.settle`` makes use of
 FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
 FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much as a pass
 

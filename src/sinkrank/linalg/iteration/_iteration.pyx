@@ -8,9 +8,10 @@ from libc.string cimport memcpy
 
 from sinkrank.matrix._native cimport check_signals, hold_threads, release_threads, rows, signed_noise
 
-cdef double HIDDEN = 1e-4     # the chance that a given slow mode gets too little of a disturbance to be seen
+from sinkrank.linalg.iteration import probing
+
+cdef double HIDDEN = probing.HIDDEN, ROUNDING = probing.ROUNDING, PROVEN_GAP = probing.PROVEN_GAP
 cdef double MAX_NUDGE = 0.05  # beyond this, a disturbance leaves the region where a map is nearly linear
-cdef double ROUNDING = 4e-16  # no residual shows less than this
 
 
 cdef class Map:
@@ -172,7 +173,7 @@ cdef class Iteration:
         if not self.run(min(tol, max(accuracy / 30, 5 * ROUNDING)), max_steps, patience):
             return False
         cdef double gap = self.map.proven_gap(self.x, self.report)
-        if gap > 1e-3 and accuracy * gap > 100 * ROUNDING:  # the proof asks for fewer steps than a probe takes
+        if gap > PROVEN_GAP and accuracy * gap > 100 * ROUNDING:
             tol = accuracy * gap / 2
         else:
             # At any looser accuracy, the slow part of the largest disturbance would pass for none.

@@ -11,8 +11,9 @@ from typing import Protocol
 
 from sinkrank.matrix._native import HeldThreads
 
-HIDDEN = 1e-4
-ROUNDING = 4e-16  # no change shows less than this
+HIDDEN = 1e-4  # the chance that a given slow mode gets too little of the noise to be seen
+PROVEN_GAP = 1e-3  # a proof of a wider spectral gap asks for fewer steps than a probe takes
+ROUNDING = 4e-16  # no change or residual shows less than this
 SAFETY = 2  # times the sum of the changes still to come
 WARM_UP = 10  # steps before which the rate of convergence says little
 WINDOW = 4  # the fewest steps over which that rate is measured

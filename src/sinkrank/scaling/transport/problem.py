@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.errors import ConvergenceError, InputError, SinkrankError, counted
+from sinkrank.errors import ConvergenceError, InputError, counted
 from sinkrank.graph.structure.max_flow import scaling_blocks
 from sinkrank.linalg.options import MARGIN, check_tol
 from sinkrank.matrix import Dense, validation
@@ -16,7 +16,7 @@ from sinkrank.matrix.labels import Labels, in_order_of, labels_of
 from sinkrank.results import Floats, result
 from sinkrank.scaling.entropic import Entropic, log_products
 from sinkrank.scaling.scores import Distances
-from sinkrank.scaling.stacks import AT_ONCE, solve_easy_members
+from sinkrank.scaling.stacks import AT_ONCE, in_member, solve_easy_members
 from sinkrank.scaling.transport.clouds import PointClouds
 from sinkrank.scaling.transport.coarse import coarse_start
 from sinkrank.scaling.transport.plans import Costs, CostTable, Transport, stacked
@@ -252,12 +252,9 @@ def _of_stack(table: Any, a: Any, b: Any, eps: float, relax: float, tol: float) 
         for first in range(0, count if a.all() and b.all() else 0, size):
             _solve_together(found, slice(first, first + size), table, a, b, eps, tol)
     for k in np.flatnonzero(found.residual == np.inf).tolist():
-        try:
+        with in_member(k):
             a, b = (w[k] if w is not None and w.ndim == 2 else w for w in given)
             found._put(k, _solved(CostTable(table[k]), *_weights(a, b, (m, n), relax, tol), eps, relax, tol))
-        except SinkrankError as error:
-            error.args = (f"in matrix {k} of the stack, {error}",)
-            raise
     return found
 
 
