@@ -6,6 +6,7 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 import pytest
+from shell import report, run, written
 
 import sinkrank as sr
 from sinkrank.io import read_fixtures, splitting
@@ -50,6 +51,13 @@ def test_only_games_to_come_are_fixtures():
     assert (fixtures.a, fixtures.b) == (["Avon", "Cole"], ["Dale", "Bree"])
     assert fixtures.date == [np.datetime64("2024-05-01"), None]
     assert (fixtures.neutral, fixtures.context, fixtures.has_home) == ([True, False], ["cup", None], True)
+
+
+@pytest.mark.parametrize("flags", [[], ["--at", "2024-03-01"]])
+def test_tracking_reports_the_unplayed_rows_once(tmp_path, flags):
+    path = written(tmp_path, SEASON)
+    assert run("track", path, *flags).out.count("unplayed") == 1
+    assert report("track", path, *flags)["unplayed"] == 6
 
 
 def test_fixtures_are_spelt_as_the_players_are():
@@ -97,6 +105,30 @@ def test_a_bad_date_is_an_error_only_where_time_is_used(cells, options, expected
     else:
         with pytest.raises(sr.InputError, match=expected):
             sr.track(games)
+
+
+@pytest.mark.parametrize("summed", [False, True])
+@pytest.mark.parametrize(
+    ("header", "cells", "options"),
+    [
+        ("year,month,day", ["2024,2,1", "2024,03,02"], {}),
+        ("Day,Month,Year", ["1,Feb,24", "2,March,24"], {}),
+        ("year,month,date", ["2024,2,1", "2024,3,2"], {}),
+        ("year,month,day,date", ["1999,1,1,2024-02-01", "1999,1,1,2024-03-02"], {}),
+        ("j,m,t", ["2024,2,1", "2024,3,2"], {"date": "j,m,t"}),
+    ],
+)
+def test_the_year_the_month_and_the_day_may_have_a_column_each(header, cells, options, summed):
+    games = read(f"{header},winner,loser\n" + "".join(f"{row},Ann,Bo\n" for row in cells), summed=summed, **options)
+    assert (list(games.span()), games.has_calendar) == (days("2024-02-01", "2024-03-02"), True)
+
+
+def test_dates_in_three_columns_tell_races_apart_and_are_checked():
+    races = read("year,month,day,name,place\n2024,2,1,Al,1\n2024,2,1,Bo,2\n2024,3,1,Bo,1\n2024,3,1,Al,2\n")
+    assert races.times().tolist() == days("2024-02-01", "2024-03-01")
+    for cells in ("2024,13,5", "2024,,5", "2023,2,29"):
+        with pytest.raises(sr.InputError, match=r"row 2.*which is no date"):
+            read(f"year,month,day,winner,loser\n{cells},Ann,Bo\n").times()
 
 
 @pytest.mark.parametrize("summed", [False, True])

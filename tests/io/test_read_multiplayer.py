@@ -58,7 +58,10 @@ def teams(games):
         ("who,x,y,z | 31,1.0,2.0,3.0 | 47,3.0,2.0,1.0", {}, "x>y>z z>y>x"),
         ("race,runner,time | 1,Al,20:01 | 1,Bo,19:30", {}, "Bo>Al"),
         ("winner,second,third | Al,Bo,Cy", {}, "Al>Bo>Cy"),
-        ("game,player,rank | 1,Al,0 | 1,Bo,1 | 2,Al,1 | 2,Bo,0", {}, "Al>Bo Bo>Al"),
+        ("game,player,rank | 1,Al,0 | 1,Bo,1 | 2,Al,1 | 2,Bo,0", {"verdicts": {0: 1}}, "Al>Bo Bo>Al"),
+        ("race,name,place,points | 1,Al,0,9 | 1,Bo,1,6 | 1,Cy,2,4", {}, "Al>Bo>Cy"),
+        ("race,name,place,points | 1,Al,0,0 | 1,Bo,1,9 | 1,Cy,2,6 | 1,Di,3,4", {}, "Bo>Cy>Di>Al"),
+        ("game,player,rank,won | 1,Al,0,no | 1,Bo,1,yes | 2,Al,1,yes | 2,Bo,0,no", {}, "Bo>Al Al>Bo"),
         (
             "race,name,place | 1,Al,0 | 1,Bo,1 | 1,Cy,out | 2,Al,1 | 2,Bo,2",
             {"verdicts": {0: 0, "out": None}},
@@ -112,6 +115,23 @@ def test_doubtful_tables_are_refused_with_their_cause(parse, lines, options, cau
         parse(lines, **options)
 
 
+def test_a_place_of_0_in_every_race_is_first_only_on_evidence(parse):
+    def races(n, places):
+        rows = [f"{k},{name},{place}" for k in range(n) for name, place in zip(["Al", "Bo", "Cy"], places, strict=True)]
+        return " | ".join(["race,name,place", *rows])
+
+    assert rankings(parse(races(12, [1, 0, 2]))) == " ".join(["Bo>Al>Cy"] * 12)
+    assert rankings(parse(races(12, [0, 0, 2]))) == " ".join(["Al=Bo>Cy"] * 12)
+    for doubtful in (races(3, [1, 0, 2]), races(12, [1, 2, 0]), races(12, [0, 1, 0])):
+        with pytest.raises(InputError, match=r"'place' is '0'.*--verdicts.*first \(1\), last \(0\)"):
+            parse(doubtful)
+    assert [rankings(parse(races(1, [1, 2, 0]), verdicts={0: share})) for share in (1, 0, None)] == [
+        "Cy>Al>Bo",
+        "Al>Bo>Cy",
+        "Al>Bo",
+    ]
+
+
 def test_races_have_dates_and_contexts_and_may_be_still_to_come(parse):
     games = parse(
         "date,race,track,name,place | 1970-01-02,1,wet,Al,1 | 1970-01-02,1,wet,Bo,2 | 1970-01-05,2,dry,Cy,1 | "
@@ -131,6 +151,9 @@ def test_lists_of_choices_are_an_election_if_some_have_one_name(parse):
 def test_teams_that_are_not_taken_for_teams_give_a_warning(parse):
     with pytest.warns(UserWarning, match="rated as one player.*--separator"):
         parse("winner,loser | Al/Bo,Cy/Di | Al/Cy,Bo/Di")
+    with pytest.warns(UserWarning, match="such as 'Al/Bo' is rated as one player"):
+        parse("winner,loser | Abe,Di | Al/Bo,Cy/Di | Al/Cy,Bo/Di")
+    assert len(parse("winner,loser | Al/Bo,Cy/Di | Al/Bo,Ed/Fy").players) == 3
 
 
 @pytest.mark.parametrize(
@@ -187,8 +210,8 @@ def test_who_meets_whom_in_a_long_table(parse, lines, options, expected):
         ("game,player,team,score | 1,Al,x,4 | 1,Bo,y,3 | 1,Cy,x,2 | 1,Di,y,1", "players differ in 'score'"),
         ("game,player,team,place | 1,Al,x,1 | 1,Bo,x,1 | 1,Cy,y,2 | 1,Di,z,3", "only games of two teams"),
         ("race,class,name,place | 1,M,Al,1 | 1,M,Bo,2 | 1,F,Cy,1 | 1,F,Di,2", "most places in 'place' are shared"),
-        ("game,player,score,win | 1,Al,10,1 | 1,Bo,80,0", "another player is ahead in 'score'"),
-        ("game,player,position,win | 1,Al,1,0 | 1,Bo,2,1", "another player is ahead in 'position'"),
+        ("game,player,score,win | 1,Al,10,1 | 1,Bo,80,0", "'score' and 'win' put the players in different orders"),
+        ("game,player,position,win | 1,Al,1,0 | 1,Bo,2,1", "'position' and 'win' put the players in different orders"),
         ("game,team,rank,points | 1,Al,3,10 | 1,Bo,20,21 | 2,Al,3,30 | 2,Cy,12,7", "in different orders"),
         ("race,rider,time | 1,Al,1:30:05.1 | 1,Bo,+12.5", "both times and gaps"),
         ("race,driver,place | #REF!,Al,1 | 1,Bo,2 | 1,Cy,3", "every row needs an event"),

@@ -15,7 +15,7 @@ from sinkrank.cli.messages import Progress
 from sinkrank.cli.results_files import FILE_HELP, add_reading, read_games
 from sinkrank.data import dates
 from sinkrank.data.comparisons import Comparisons
-from sinkrank.errors import InputError, check_choice
+from sinkrank.errors import InputError, check_choice, counted
 from sinkrank.io.games.delimited import read_aliases
 from sinkrank.ratings.backtest import TRACKED
 from sinkrank.ratings.dynamic.history import History
@@ -84,12 +84,14 @@ def track(args: Arguments, progress: Progress) -> Report:
     board = board.narrowed(args.top, args.min_games, order)
 
     notes = now.notes()
+    notes[0] = notes[0].removesuffix(f", {counted(games.unplayed, 'unplayed game')} left out")  # the reading says why
     if not (args.all or args.only):
         notes = [note + "; --all lists them" * note.startswith("Not ranked") for note in notes]
     told = ["Low and High bound a 95% interval"] * (board.intervals is not None)
     told += [] if board.earlier is None else [f"Change is since {board.since()}"]
     notes += ["; ".join(told)] * bool(told) + leaderboards.record_notes(board, args.record)
     facts = {"method": args.method, "date": _date(board, now.time), **leaderboards.counts(now.comparisons)}
+    facts["unplayed"] = games.unplayed
     facts["since"] = None if board.earlier is None else _date(board, board.earlier.time)
     facts["parameters"] = found.parameters if isinstance(found, Track) else {"drift": found.drift}
     n_drawn = plot.MOST_LINES if args.top else None if args.only else LEADERS_DRAWN

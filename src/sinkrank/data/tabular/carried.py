@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data import dates
-from sinkrank.data.fixtures import Fixtures
+from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
 from sinkrank.data.games import Games, optional_labels
 from sinkrank.data.names import Coded
 from sinkrank.data.tabular import players
@@ -15,7 +15,8 @@ from sinkrank.data.tabular.cells import BLANK, FLAGS, NO_VALUE, score_line
 from sinkrank.data.tabular.gathering import Selection
 from sinkrank.data.tabular.options import COLUMNS, declined, option
 from sinkrank.data.tabular.rows import Rows
-from sinkrank.data.tabular.summing import summed
+from sinkrank.data.tabular.summing import Columns, summed
+from sinkrank.data.tabular.table import Notes
 from sinkrank.errors import InputError, listing
 from sinkrank.results import Bools
 from sinkrank.spelling import text
@@ -30,7 +31,7 @@ def games_of_rows(rows: Rows, must_sum: bool = False) -> tuple[Games, Span]:
     """
     layout, has_sides = rows.layout, rows.layout.has_sides and not rows.layout.is_own_log()
     carried = [role for role, column in COLUMNS.items() if column.is_carried] + ["partners"]
-    covariates = [f"covariate_{k}" for k in range(len(layout.covariates))]
+    covariates = layout.series("covariate")
     fields: dict[str, Any] = {"has_sides": has_sides}
     if "neutral" in layout.roles:
         rows.columns["neutral"] = flags(rows, "neutral")
@@ -43,35 +44,42 @@ def games_of_rows(rows: Rows, must_sum: bool = False) -> tuple[Games, Span]:
     fields["has_home"] = has_sides and (
         is_home_first or (not layout.swapped and (has_venues or "neutral" in layout.roles))
     )
-    timing, span = dates_of_rows(rows)
+    timing, span = _dates(rows)
     wanted = ("a", "b", "share", "total_weight", "row", *carried, *covariates)
     columns = {name: rows[name] for name in wanted if name in rows.columns}
     if must_sum and "partners" not in columns:
         columns = summed(columns)
     fields |= timing | {role: columns[role] for role in carried if role in columns}
-    if "context" in columns:
-        labels = Coded(columns["context"], rows.labels("context"))
-        fields["context"], fields["context_names"] = optional_labels(labels, "context")
+    fields |= _contexts(columns, rows)
     if covariates:
         fields["covariates"] = np.array([columns[name] for name in covariates]).T
         fields["covariate_names"] = tuple(
-            text(layout.table.header[k]) or layout.table.label(k) for k in layout.covariates
+            text(layout.table.header[layout.roles[role]]) or layout.label(role) for role in covariates
         )
     return Games(columns["a"], columns["b"], columns["share"], columns["total_weight"], **fields), span
 
 
-def fixtures_of_rows(rows: Rows, names: Sequence[Any]) -> Fixtures:
-    """A fixture needs no cluster and no margin, and may lack a date."""
+def fields_of_events(rows: Rows) -> dict[str, Any]:
+    """What events carry, given one row of each."""
+    return _dates(rows)[0] | _contexts(rows.columns, rows)
+
+
+def fixtures_of_rows(rows: Rows, sides: Sequence[Any]) -> Fixtures:
+    """A fixture needs no cluster and no margin, and may lack a date. A fault here must not stop the results."""
+    if not rows:
+        return NO_FIXTURES
+    rows.notes = Notes()
     rows.columns = {name: column for name, column in rows.columns.items() if name not in ("cluster", "margin")}
     rows.columns |= {"share": np.full(len(rows), 0.5), "total_weight": np.ones(len(rows))}
-    games, _ = games_of_rows(rows)
-    sides = [[[names[code] for code in side if code >= 0] for side in sides] for sides in games.sides().tolist()]
-    a, b = ([row[k] if rows.layout.has_teams() else row[k][0] for row in sides] for k in (0, 1))
+    try:
+        games, _ = games_of_rows(rows)
+    except InputError as error:
+        return Fixtures(problem=str(error))
     days = np.full(len(games), np.nan) if games.date is None else games.date
     contexts = [*games.context_names, None]
     return Fixtures(
-        a,
-        b,
+        [sides[code] for code in games.a.tolist()],
+        [sides[code] for code in games.b.tolist()],
         [
             None if np.isnan(day) else shown
             for day, shown in zip(days, dates.shown(days, games.has_calendar), strict=True)
@@ -82,7 +90,14 @@ def fixtures_of_rows(rows: Rows, names: Sequence[Any]) -> Fixtures:
     )
 
 
-def dates_of_rows(rows: Rows) -> tuple[dict[str, Any], Span]:
+def _contexts(columns: Columns, rows: Rows) -> dict[str, Any]:
+    if "context" not in columns:
+        return {}
+    codes, names = optional_labels(Coded(columns["context"], rows.labels("context")), "context")
+    return {"context": codes, "context_names": names}
+
+
+def _dates(rows: Rows) -> tuple[dict[str, Any], Span]:
     """The fields that hold the dates, and their span if that is all that was kept. A blank column holds none."""
     if "date" not in rows.columns or (rows.layout.options.date is None and rows.dates.is_blank()):
         return {}, None

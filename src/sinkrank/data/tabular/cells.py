@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from sinkrank.data import _names
 from sinkrank.data.names import LabelEncoder, factorize
 from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.results import Floats, Ints
-from sinkrank.spelling import text, texts
+from sinkrank.spelling import SPREADSHEET_ERROR, text, texts
 
 BLANK = 0  # the code of a blank cell
 NO_VALUE = frozenset({"", "na", "n/a", "nan", "null", "none", "\\n", "-", "--", "\u2013", "\u2014", "?"})
@@ -83,6 +84,12 @@ def place_of(cell: str) -> float | None:
 def is_empty_seat(name: Any) -> bool:
     """Whether a cell, where a further player could be, says that there is none. Na and Nan are names."""
     return text(name).casefold() in NO_VALUE and text(name) not in ("Na", "Nan")
+
+
+def by_spelling(labels: list[str]) -> Ints:
+    """A code for each label, 0 if it has no value. Spa and SPA are one race, but Heat (1) and Heat (2) are two."""
+    plain = ["" if is_empty_seat(label) or SPREADSHEET_ERROR.fullmatch(label) else label for label in labels]
+    return np.unique([normalize("NFKC", label).casefold().removesuffix(".") for label in plain], return_inverse=True)[1]
 
 
 class TidyEncoder:

@@ -48,7 +48,8 @@ def read_frame(native: Any, options: Options, summed: bool) -> ParsedTable:
     wants_details = any(name is not None and name is not False for name in (options.date, options.margin))
     if type(meaning) is not Layout or wants_details or not (is_lazy and summed):
         return read_table(table, meaning, options, summed=False)
-    meaning.roles.pop("date", None)
+    for role in meaning.date_roles():
+        del meaning.roles[role]
     meaning.table = table._replace(place=lambda _: "in one or more rows")
     return read_games(meaning, may_sum=True, grouped=partial(_grouped, frame))
 
@@ -113,7 +114,7 @@ def _grouped(frame: Any, gatherer: Gatherer) -> list[Batch]:
     layout, roles, schema = gatherer.layout, gatherer.roles, frame.collect_schema()
     _stop_watching_varied_columns(frame, gatherer)
     name = {position: f"column_{position}" for position in gatherer.positions()}
-    uses = [*roles.values(), *layout.covariates, *layout.filters]
+    uses = [*roles.values(), *layout.filters]
 
     def reducible(*wanted: str) -> list[int]:
         found = [roles[role] for role in wanted if role in roles]

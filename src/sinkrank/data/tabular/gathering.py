@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.names import factorize
+from sinkrank.data.names import Coded, factorize
 from sinkrank.data.tabular import cells
 from sinkrank.data.tabular.cells import BLANK, for_each_cell
 from sinkrank.data.tabular.headings import WINNER
@@ -18,10 +18,10 @@ from sinkrank.data.tabular.status.phrases import Meaning, meaning_of, words_of
 from sinkrank.data.tabular.status.remarks import ScoreKind, kinds_of_scores
 from sinkrank.data.tabular.summing import Columns, joined, repeats_of, selected, sum_in_stream
 from sinkrank.data.tabular.table import Batch
-from sinkrank.errors import InputError, counted, listing
+from sinkrank.errors import InputError, listing
 from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.results import Bools, Floats
-from sinkrank.spelling import text
+from sinkrank.spelling import text, texts
 
 _GRADE = re.compile(r"0?[.,](?!50*$)\d+.*")
 
@@ -73,7 +73,7 @@ class Gatherer:
             for position, wanted in layout.filters.items()
         }
         self.n_unwanted = 0
-        numeric = [*(self.roles[role] for role in layout.holding("number", "amount")), *layout.covariates]
+        numeric = [self.roles[role] for role in layout.holding("number", "amount")]
         verdicts = self.table.sample(self.roles["verdict"]) if self._may_be_graded() else []
         sample = [*verdicts, *(cell for position in numeric for cell in self.table.sample(position))]
         self.is_graded = any(map(_GRADE.fullmatch, verdicts))
@@ -86,22 +86,19 @@ class Gatherer:
         """The columns that a batch must have."""
         remarks = [column.position for column in self.rows.remarks.columns]
         spill = [len(self.table.header)] * self.table.may_spill
-        return sorted(
-            {*self.roles.values(), *self.layout.covariates, *self.selections, *self.siblings, *remarks, *spill}
-        )
+        return sorted({*self.roles.values(), *self.selections, *self.siblings, *remarks, *spill})
 
     def gather(self, batches: Iterable[Batch]) -> Rows:
         parts = self.rows.dates.settled(map(self._read, batches))
         if self.layout.is_summed:
             parts = map(_with_span, parts)
-        kept = sum_in_stream(parts) if self.layout.is_summed and not self.layout.covariates else list(parts)
+        kept = sum_in_stream(parts) if self.layout.is_summed and not self.layout.series("covariate") else list(parts)
         if not kept:
             return self.gather([Batch(dict.fromkeys(self.positions(), ()), np.empty(0, int))])
         self.rows.columns = joined(kept)
         for selection in self.selections.values():
             selection.check_all_met()
-        if self.n_unwanted:
-            self.rows.notes.append(f"{counted(self.n_unwanted, 'row')} left out by {option('where')}")
+        self.rows.notes.count_of(self.n_unwanted, "row", f"left out by {option('where')}")
         return self.rows
 
     def _may_be_graded(self) -> bool:
@@ -119,6 +116,8 @@ class Gatherer:
             column = batch.columns[self.roles[role]]
             if role == "verdict" and self.is_graded:
                 column = self._without_grades(column)
+            elif role.startswith("value_"):
+                column = self._without_numbers(role, column)
             part[role] = encoder.encode(column, self.layout.label(role))
         if "score_a" in self.roles:
             self._read_scores()
@@ -127,12 +126,14 @@ class Gatherer:
             part["score_kind"] = kinds_of_scores(*lines.T).take(part["verdict"])
         self._read_amounts()
         if "date" in self.roles:
-            part |= self.rows.dates.read(batch.columns[self.roles["date"]], self.parser)
+            part |= self.rows.dates.read(
+                [batch.columns[self.roles[role]] for role in self.layout.date_roles()], self.parser
+            )
         if "margin" in self.roles:
             self._read_margins()
-        for k, position in enumerate(self.layout.covariates):
-            part[f"covariate_{k}"], _ = self._numbers(position)
-            self._mark(~np.isfinite(part[f"covariate_{k}"]), position, "but a covariate must be a finite number")
+        for role in self.layout.series("covariate"):
+            part[role], _ = self._numbers(self.roles[role])
+            self._mark(~np.isfinite(part[role]), self.roles[role], "but a covariate must be a finite number")
         for position in self.siblings:
             self._mark(self.is_filled(batch.columns[position], self.table.label(position)) > 0, position, teams.REFUSAL)
         if (spill := batch.columns.get(len(self.table.header))) is not None:
@@ -141,11 +142,10 @@ class Gatherer:
         tests = [selection.holds(batch.columns[position]) for position, selection in self.selections.items()]
         is_wanted = np.logical_and.reduce(tests)
         repeats = repeats_of(part) * is_wanted if tests else batch.repeats
-        if (remarks := self.rows.remarks.read(batch, part.get("score_kind"), repeats)) is not None:
-            part["remark"] = remarks
+        part |= self.rows.remarks.read(batch, part.get("score_kind"), repeats)
         if not tests:
             return part
-        self.n_unwanted += int(repeats_of(part)[~is_wanted & (part["b"] != BLANK)].sum())
+        self.n_unwanted += int(repeats_of(part)[~is_wanted & (part.get("b", part.get("player_0", 1)) != BLANK)].sum())
         return selected(part, np.flatnonzero(is_wanted))
 
     def _read_scores(self) -> None:
@@ -234,6 +234,17 @@ class Gatherer:
         is_grade = (values > 0) & (values < 1) & (values != 0.5)
         self.part["grade"] = np.where(is_grade, values, 0)
         return np.where(is_grade, values[is_grade.argmax()], values)
+
+    def _without_numbers(self, role: str, column: Any) -> Any:
+        """Set aside the places or scores of events. What is left needs a second look, as DNF and 1:02.5 do."""
+        label, given = self.layout.label(role), self.rows.remarks.given
+        self.part[f"number_{role}"], kinds = self.parser.parse(column, label)
+        if kinds is None and not given:
+            return Coded(np.zeros(len(column), np.int32), [""])
+        ((codes, distinct),) = factorize({label: column})
+        is_odd = np.array([cells.word(cell) in given for cell in texts(distinct)], bool)
+        is_odd[codes[kinds > 0 if kinds is not None else []]] = True
+        return Coded(codes, [cell if keep else "" for cell, keep in zip(distinct, is_odd, strict=True)])
 
     def _mark(self, is_bad: Bools, position: int, reason: str) -> None:
         """Record these cells as faults, in the rows that have none yet."""

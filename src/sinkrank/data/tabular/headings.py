@@ -64,6 +64,27 @@ RESULT = re.compile("results?|outcome|verdict|ftr|res|fulltimeresult")
 RARE_RESULT = re.compile("(final|fulltime|ft)?score|ft|(game|match|final)(result|outcome)|wl")
 VENUE = re.compile("(game|match)?(venue|location|loc|site|ground|field)(type)?|homeaway|ha|han")
 MAYBE_WEIGHT = re.compile("weights?|sampleweight|n|games|times|votes|wins")
+YEAR, MONTH, DAY = "year|yyyy|yr|jahr", "month|mm|mo|monat", "day|dayofmonth|dd|date|tag"
+
+# Columns that tell whether a game was played.
+COURSE = re.compile("(win|victory|finish|end|result)(method|type|status|reason)|method|termination|finish|decision")
+NOTES = re.compile("(game|match)?(notes?|comments?|remarks?|info|reason|state)|.*status.*")
+IS_OVER = re.compile("played|finished|completed?|started|ended")
+
+# Tables of events. Of the patterns in a tuple, the first that fits a column counts.
+WHO = f"{KIND}|driver|rider|runner|athlete|competitor|participant|entrant|horse|skier|golfer|user|contestant"
+ENTRANTS = (f"({WHO})name|(full)?name", WHO.replace("team|", "").replace("club|", ""), "team|club", f"({WHO})id")
+PLACE = "(final|finish(ing)?)?(place|position|pos|rank)|placing|placement|finish"
+PLACES = ("positionorder", f"(?!rank)({PLACE})|positiontext", "rank(ing)?")
+POINTS = ("(final|total)?score", "points|pts|vp")
+LOWEST_WINS = "(finish|total|chip)?time|strokes"
+TEAMS = ("side", "team(id|name|no|number)?", "faction|alliance")
+HAS_WON = "(is)?(win|won|winner)|victory|result|outcome|wl"
+EVENT = (
+    "(race|play|event|game|match|heat|round|stage|contest|tournament|session|grandprix|gp|track|respondent|voter|judge"
+    "|ballot)(id|name|no|num|number)?|season|year"
+)
+ORDINALS = ("winner|first|1st|gold", "second|2nd|silver", "third|3rd|bronze", "fourth|4th", "fifth|5th", "sixth|6th")
 
 _NOT_IN_KEY = re.compile(r"[^\w%+]|_")
 

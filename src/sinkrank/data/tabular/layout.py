@@ -25,17 +25,16 @@ class Layout:
     """The position of each column that matters, by role.
 
     The roles are the keywords in ``COLUMNS``, except that a winner and a loser are ``a`` and ``b``, and that
-    ``verdict`` stands for a result or for a winner beside two sides. ``a_2`` is a partner.
-    ``venue`` says where a played. ``sides`` are
-    those in the headings of a and b, and ``swapped`` says that a is the second of them. A verdict beside scores only
-    checks them. Scores that were found beside a winner and a loser only tell draws and fixtures.
+    ``verdict`` stands for a result or for a winner beside two sides. ``venue`` says where a played. Columns that come
+    in any number form a ``series``: ``a_0`` is a's first partner, and ``covariate_1`` the second covariate.
+
+    ``sides`` are those in the headings of a and b, and ``swapped`` says that a is the second of them. A verdict beside
+    scores only checks them. Scores that were found beside a winner and a loser only tell draws and fixtures.
     """
 
     table: Table
     options: Options
     roles: dict[str, int] = field(default_factory=dict)
-    covariates: list[int] = field(default_factory=list)
-    filters: dict[int, Any] = field(default_factory=dict)
     neutral_values: Any = None
     has_sides: bool = True
     sides: Sides | None = None
@@ -45,15 +44,77 @@ class Layout:
     is_summed: bool = False  # equal games may share a row, so there are no margins, and only the span of the dates
     warnings: list[str] = field(default_factory=list)
 
-    @cached_property
-    def keys_of_header(self) -> list[str]:
-        return list(map(key, self.table.header))
+    def __post_init__(self) -> None:
+        """Look up the columns that the caller has ``named``. A list of fixtures needs only those of the players."""
+        table, options = self.table, self.options
+        self.keys = list(map(key, table.header))
+        self.filters = {table.position("where", name): values for name, values in (options.where or {}).items()}
+        wanted = {keyword: getattr(options, keyword) for keyword in COLUMNS}
+        if isinstance(options.neutral, tuple) and len(options.neutral) == 2:
+            wanted["neutral"], self.neutral_values = options.neutral
+        elif isinstance(options.neutral, Mapping) and len(options.neutral) == 1:
+            ((wanted["neutral"], self.neutral_values),) = options.neutral.items()
+        self.named: dict[str, list[int]] = {}
+        for keyword, name in wanted.items():
+            if name is not None and name is not False:
+                with suppress(*[] if options.needs_outcome or keyword in ("a", "b") else [NoLayoutError]):
+                    is_list = COLUMNS[keyword].may_be_list
+                    self.named[keyword] = table.positions(keyword, name) if is_list else [table.position(keyword, name)]
 
     def label(self, role: str) -> str:
         return self.table.label(self.roles[role])
 
     def key(self, role: str) -> str:
-        return key(self.table.header[self.roles[role]])
+        return self.keys[self.roles[role]]
+
+    def series(self, name: str) -> list[str]:
+        return [role for role in self.roles if role.startswith(f"{name}_")]
+
+    def add_series(self, name: str, positions: Sequence[int]) -> None:
+        self.roles |= {f"{name}_{k}": position for k, position in enumerate(positions)}
+
+    def find(self, role: str, pattern: str | None = None) -> None:
+        """Give a role the column that was named for it or else, unless it was declined, the one with its heading."""
+        column, found = COLUMNS[role], self.named.get(role, [])
+        if getattr(self.options, role) is None and column.headings:
+            found = self.headed(pattern or column.headings)
+            if column.holds == "number":  # a margin may be words, such as "5 wickets"
+                found = [k for k in found if self.table.holds_numbers(k) is not False]
+            if column.is_detail or role == "status":
+                found = [k for k in found if self.keys[k] == role][:1] or found[:1]
+            if role == "date" and (parts := self._year_month_day()) and set(found) <= set(parts):
+                found = parts
+            elif found:
+                found = [self.only(found, f"give the {role}", role)]
+        if len(found) not in (0, 1, 3):
+            raise InputError(f"{option(role)} is one column, or three: the year, the month and the day")
+        if found:
+            self.roles[role] = found[0]
+            self.add_series(role, found[1:])
+
+    def _year_month_day(self) -> list[int]:
+        days = [
+            k for k in self.headed(headings.DAY) if all(re.match(r"\d\d?$|\D{,2}$", c) for c in self.table.sample(k))
+        ]
+        parts = [self.headed(headings.YEAR), self.headed(headings.MONTH), days]
+        return [found[0] for found in parts] if all(parts) else []
+
+    def date_roles(self) -> list[str]:
+        """None, the date, or the year, the month and the day."""
+        return ["date", *self.series("date")] if "date" in self.roles else []
+
+    def only(self, readings: Sequence[Any], purpose: str, *keywords: str) -> Any:
+        """The one column or pair that may serve a purpose. If there are more, ask."""
+        if len(readings) == 1:
+            return readings[0]
+        groups = [reading if isinstance(reading, tuple) else (reading,) for reading in readings]
+        words = [" and ".join(map(self.table.label, group)) for group in groups]
+        remedy = option(*keywords) if keywords else _OUTCOME_OPTIONS
+        if len(set(words)) < len(words):
+            repeated = max(words, key=words.count)
+            raise InputError(f"the header repeats {repeated}, in whole or part; give positions with {remedy}")
+        teams = ", or list several columns for each side if they are teams" * (len(keywords) == 2)
+        raise InputError(f"either {' or '.join(words[:6])} could {purpose}; choose with {remedy}{teams}")
 
     def has_kind(self, kind: str) -> bool:
         return self.sides is not None and self.sides.kind == kind
@@ -76,6 +137,8 @@ class Layout:
     def holding(self, *kinds: str) -> list[str]:
         """The roles whose columns hold one of these kinds of cell."""
         holds = {role: COLUMNS[role].holds if role in COLUMNS else "label" for role in self.roles}
+        holds |= dict.fromkeys([*self.series("covariate"), *self.series("value")], "number")
+        holds |= dict.fromkeys(self.series("date"), "date")
         if self.counts_wins:
             holds |= dict.fromkeys(("score_a", "score_b", "draws"), "amount")
         return [role for role in self.roles if holds[role] in kinds]
@@ -83,7 +146,7 @@ class Layout:
     def describe(self, verdicts: str) -> str:
         """Say how the columns were understood, given the meaning that the verdicts turned out to have."""
         is_open = self.has_sides or ("score_a" in self.roles and not self.scores_mark_draws)
-        a, b = (" with ".join(map(self.label, [side, *self.partners(side)])) for side in "ab")
+        a, b = (" with ".join(map(self.label, [side, *self.series(side)])) for side in "ab")
         parts = [f"{a} {'against' if is_open else 'beat'} {b}"]
         if self.options.separator:
             parts.append(f"{self.options.separator!r} separates partners")
@@ -103,19 +166,18 @@ class Layout:
         notes = notes | {role: column.note for role, column in COLUMNS.items()}
         if self.counts_wins:
             notes["draws"] = "counts draws"
-        if "date" in self.roles and self.key("date") == "date":  # which goes without saying
+        if self.series("date"):
+            notes["date"] = f"with {' and '.join(map(self.label, self.series('date')))} is the date"
+        elif "date" in self.roles and self.key("date") == "date":  # which goes without saying
             del notes["date"]
         parts = [f"{self.label(role)} {note}" for role, note in notes.items() if note and role in self.roles]
-        if self.covariates:
-            parts.append(f"covariates {', '.join(map(self.table.label, self.covariates))}")
+        if covariates := self.series("covariate"):
+            parts.append(f"covariates {', '.join(map(self.label, covariates))}")
         return parts
 
-    def partners(self, side: str) -> list[str]:
-        """The roles of a side's further players."""
-        return [role for role in self.roles if role.startswith(f"{side}_")]
-
     def seats(self) -> list[str]:
-        return ["a", "b", *self.partners("a"), *self.partners("b")]
+        """The roles whose cells are names of players."""
+        return ["a", "b", *self.series("a"), *self.series("b")]
 
     def has_teams(self) -> bool:
         return self.options.separator is not None or len(self.seats()) > 2 or self.has_lists
@@ -128,7 +190,7 @@ class Layout:
 
     def headed(self, pattern: str | re.Pattern[str]) -> list[int]:
         """The unused columns whose key fits a pattern."""
-        return [k for k in self.unused() if re.fullmatch(pattern, self.keys_of_header[k])]
+        return [k for k in self.unused() if re.fullmatch(pattern, self.keys[k])]
 
     def siblings(self, role: str, pattern: str) -> list[int]:
         """Those of them that hold numbers or words as the column of this role does."""
@@ -143,54 +205,36 @@ class Layout:
         return not self.has_sides or "verdict" in self.roles or "score_a" in self.roles
 
     def unused(self) -> list[int]:
-        used = {*self.roles.values(), *self.covariates}
+        used = set(self.roles.values()).union(*self.named.values())
         return [position for position in range(len(self.table.header)) if position not in used]
 
 
 def find_layout(table: Table, options: Options) -> Layout:
     """Give each role its column, or raise ``NoLayoutError`` if the players or the outcome have none."""
     finder = _Finder(table, options)
-    finder.find_named()
+    finder.check_named()
     finder.find_players()
     finder.find_partners()
     finder.find_outcome()
     finder.find_others()
+    for roles in (finder.layout.seats(), finder.layout.series("score")):
+        if len({finder.roles[role] for role in roles}) < len(roles):
+            raise InputError(
+                "the sides and players of a game need different columns, but the same one was given for two"
+            )
     return finder.layout
-
-
-def _check_different(first: int, second: int) -> None:
-    if first == second:
-        raise InputError("the two sides of a game need different columns, but the same one was given for both")
 
 
 class _Finder:
     def __init__(self, table: Table, options: Options) -> None:
-        self.table, self.options = table, options
-        self.keys = list(map(key, table.header))
+        self.table, self.options, self.layout = table, options, Layout(table, options)
+        self.roles, self.keys, self._unused = self.layout.roles, self.layout.keys, self.layout.headed
+        self.named = {keyword: positions[0] for keyword, positions in self.layout.named.items()}
         self.pairs = list(headings.pairs(self.keys))
-        self.layout = Layout(table, options)
-        self.roles = self.layout.roles
-        self.named: dict[str, int] = {}
-        self.partners: dict[str, list[int]] = {}
-
-    def find_named(self) -> None:
-        """The columns that the caller has given."""
-        layout, options = self.layout, self.options
-        wanted = {keyword: getattr(options, keyword) for keyword in COLUMNS}
-        if isinstance(options.neutral, tuple) and len(options.neutral) == 2:
-            wanted["neutral"], layout.neutral_values = options.neutral
-        elif isinstance(options.neutral, Mapping) and len(options.neutral) == 1:
-            ((wanted["neutral"], layout.neutral_values),) = options.neutral.items()
-        for keyword, name in wanted.items():
-            if name is not None and name is not False:
-                with suppress(*[] if options.needs_outcome or keyword in ("a", "b") else [NoLayoutError]):
-                    if keyword in ("a", "b", "winner", "loser"):
-                        self.named[keyword], *self.partners[keyword] = self.table.positions(keyword, name)
-                    else:
-                        self.named[keyword] = self.table.position(keyword, name)
         if options.covariates is not None and options.covariates is not False and options.needs_outcome:
-            layout.covariates = self.table.positions("covariates", options.covariates)
-        layout.filters = {self.table.position("where", name): values for name, values in (options.where or {}).items()}
+            self.layout.add_series("covariate", table.positions("covariates", options.covariates))
+
+    def check_named(self) -> None:
         for first, second in (("a", "b"), ("score_a", "score_b"), ("id_a", "id_b")):
             if (first in self.named) != (second in self.named):
                 raise InputError(f"{option(first, second)} go together; give both or neither")
@@ -213,7 +257,6 @@ class _Finder:
             if not layout.has_sides:
                 a = named.get("winner", a)
             layout.sides = sides
-        _check_different(a, b)
         self.roles["a"], self.roles["b"] = a, b
         if not layout.sides and (pair := next((pair for pair in self.pairs if {a, b} == set(pair[:2])), None)):
             layout.sides, layout.swapped = pair.sides, a == pair.second
@@ -230,7 +273,7 @@ class _Finder:
                 layout.scores_mark_draws = True
         elif "result" in named or "winner" in named:
             self.roles["verdict"] = named["result" if "result" in named else "winner"]
-            if self.partners.get("winner"):
+            if layout.named.get("winner", [])[1:]:
                 raise InputError(f"beside two sides, {option('winner')} is one column; or give {option('loser')} too")
         else:
             self._guess_outcome()
@@ -250,17 +293,10 @@ class _Finder:
             "neutral": not layout.has_sides,
             "margin": "score_a" in self.roles,
         }
-        patterns = {role: column.headings for role, column in COLUMNS.items() if column.note}
-        if not layout.has_sides:
-            patterns["weight"] = f"{patterns['weight']}|wins"
-        for role, pattern in patterns.items():
-            is_sought = getattr(options, role) is None and not is_out_of_place.get(role)
-            if role in self.named:
-                self.roles[role] = self.named[role]
-            elif is_sought and pattern and (found := [k for k in self._unused(pattern) if self._may_hold(role, k)]):
-                if COLUMNS[role].is_detail or role == "status":
-                    found = [k for k in found if self.keys[k] == role][:1] or found[:1]
-                self.roles[role] = self._only(found, f"give the {role}", role)
+        weights = f"{COLUMNS['weight'].headings}{'' if layout.has_sides else '|wins'}"
+        for role, column in COLUMNS.items():
+            if column.note and (role in self.named or not is_out_of_place.get(role)):
+                layout.find(role, weights if role == "weight" else None)
         venues = self._unused(headings.VENUE)
         if venues and layout.has_sides and options.neutral is None and "neutral" not in self.roles:
             self.roles["venue"] = venues[0]
@@ -274,28 +310,28 @@ class _Finder:
             layout.warnings += [
                 f"column {self.table.label(k)} is not used: give {option('weight')} if it is the number of games "
                 f"in a row, or else {declined('weight')}"
-                for k in self._unused(f"{headings.MAYBE_WEIGHT.pattern}|{patterns['weight']}")
+                for k in self._unused(f"{headings.MAYBE_WEIGHT.pattern}|{weights}")
             ]
 
     def find_partners(self) -> None:
         """The columns that differ from a side's only in a number that both sides share, or in a suffix."""
         layout, options = self.layout, self.options
         own = {side: re.split(r"(\d+)", layout.key(side)) for side in "ab"}
-        found = {}
-        for side, keyword in zip("ab", ("a", "b") if layout.has_sides else ("winner", "loser"), strict=True):
-            parts, others = own[side], own["b" if side == "a" else "a"]
-            stem = "".join(r"\d+" if k % 2 and others[k : k + 1] == [p] else re.escape(p) for k, p in enumerate(parts))
-            pattern = rf"{stem}((?<!\d)\d+|partner|teammate)?"
-            is_sought = options.a is None and options.loser is None and stem
-            found[side] = layout.siblings(side, pattern) if is_sought else self.partners.get(keyword, [])
-        for side in "ab" if all(found.values()) or any(self.partners.values()) else "":
-            self.roles |= {f"{side}_{k}": position for k, position in enumerate(found[side], 2)}
-        if len(set(seats := [self.roles[role] for role in layout.seats()])) < len(seats):
-            raise InputError("each player of a game needs a column, but the same one was given for two")
-
-    def _may_hold(self, role: str, position: int) -> bool:
-        """A heading such as ``margin`` may stand above words, such as "5 wickets"."""
-        return COLUMNS[role].holds != "number" or self.table.holds_numbers(position) is not False
+        keywords = ("a", "b") if layout.has_sides else ("winner", "loser")
+        named = [layout.named.get(keyword, [])[1:] for keyword in keywords]
+        found = list(named)
+        for k, (side, other) in enumerate(
+            [("a", "b"), ("b", "a")] if options.a is None and options.loser is None else []
+        ):
+            shared = [n % 2 and own[other][n : n + 1] == [part] for n, part in enumerate(own[side])]
+            stem = "".join(
+                r"\d+" if is_shared else re.escape(p) for p, is_shared in zip(own[side], shared, strict=True)
+            )
+            if stem and not named[k]:
+                found[k] = layout.siblings(side, rf"{stem}((?<!\d)\d+|partner|teammate)?")
+        if all(found) or any(named):
+            layout.add_series("a", found[0])
+            layout.add_series("b", found[1])
 
     def _likeliest_players(self) -> Pair:
         ranked = [(rank, pair) for pair in self.pairs + self._own_logs() if (rank := self._rank(pair))]
@@ -316,7 +352,7 @@ class _Finder:
         stems = {tuple(re.sub(r"\d+", "", self.keys[k]) for k in pair[:2]) for pair in found}
         if len(stems) > 1 or len({(self.keys[pair.first], self.keys[pair.second]) for pair in found}) < len(found):
             keywords = ("winner", "loser") if found[0].sides.kind == "winner" else ("a", "b")
-            self._only([pair[:2] for pair in found], "be the players", *keywords)
+            self.layout.only([pair[:2] for pair in found], "be the players", *keywords)
         starts = {pair: commonprefix([self.keys[k] for k in pair[:2]]) for pair in found}  # noqa: RUF071
         found.sort(key=lambda pair: (not starts[pair].endswith(("team", "side")), len(starts[pair])))
         if best[0] == _NUMBERS:
@@ -365,11 +401,11 @@ class _Finder:
         if scores and not verdicts:  # the side with more points can lose on sets
             scores += self._scores(headings.SETS)
         if scores or wins:
-            self._use_scores(self._only(scores + wins + (verdicts if wins else []), "give the outcome"))
+            self._use_scores(self.layout.only(scores + wins + (verdicts if wins else []), "give the outcome"))
             if verdicts and not layout.counts_wins:
                 self.roles["verdict"] = verdicts[0]
         elif verdicts := verdicts or self._unused("score|ft") or self._unused(headings.RARE_RESULT):
-            self.roles["verdict"] = self._only(verdicts, "give the outcome")
+            self.roles["verdict"] = self.layout.only(verdicts, "give the outcome")
         elif self.options.needs_outcome:
             raise NoLayoutError(
                 f"found the players in {layout.label('a')} and {layout.label('b')}, but no outcome among "
@@ -403,23 +439,7 @@ class _Finder:
         return [(first, second) if is_in_order else (second, first) for first, second in twins]
 
     def _use_scores(self, pair: tuple[int, int]) -> None:
-        _check_different(*pair)
         nouns = [other.noun for other in self.pairs if set(other[:2]) == set(pair)]
         are_wins = any(map(headings.WINS.fullmatch, nouns)) or re.search("^(wins|won)|(wins|won)$", self.keys[pair[0]])
         self.roles["score_a"], self.roles["score_b"] = pair
         self.layout.counts_wins = self.options.rule == "points" or (self.options.rule is None and bool(are_wins))
-
-    def _unused(self, pattern: str | re.Pattern[str]) -> list[int]:
-        return [k for k in self.layout.headed(pattern) if k not in self.named.values()]
-
-    def _only(self, readings: Sequence[Any], purpose: str, *keywords: str) -> Any:
-        if len(readings) == 1:
-            return readings[0]
-        groups = [reading if isinstance(reading, tuple) else (reading,) for reading in readings]
-        words = [" and ".join(map(self.table.label, group)) for group in groups]
-        remedy = option(*keywords) if keywords else _OUTCOME_OPTIONS
-        if len(set(words)) < len(words):
-            repeated = max(words, key=words.count)
-            raise InputError(f"the header repeats {repeated}, in whole or part; give positions with {remedy}")
-        teams = ", or list several columns for each side if they are teams" * (len(keywords) == 2)
-        raise InputError(f"either {' or '.join(words[:6])} could {purpose}; choose with {remedy}{teams}")

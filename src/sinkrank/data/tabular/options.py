@@ -22,7 +22,8 @@ class Column(NamedTuple):
 
     A column with ``headings``, a pattern for ``headings.key``, is found without being named, and ``False`` declines
     it. One that ``is_carried`` goes to the field of ``Games`` that has its keyword. One that ``is_detail`` would keep
-    equal games from sharing a row, and matters only to some methods, so it is never an error to have found it.
+    equal games from sharing a row, and matters only to some methods, so it is never an error to have found it. One
+    that ``may_be_list`` may be several columns.
     """
 
     holds: Literal["label", "flag", "number", "amount", "date"]
@@ -30,12 +31,14 @@ class Column(NamedTuple):
     headings: str | None = None
     is_carried: bool = False
     is_detail: bool = False
+    may_be_list: bool = False
 
 
 _DATE = (
     "(game|match|event|race|tourney|tournament|fixture|schedule|start|utc)?(date|datetime|timestamp)(utc|gmt|played)?"
     "|datum|fecha|tstamp|gameday|(played|created|started)(at|on)|(start|kickoff)time|kickoff"
 )
+_LABELS, _NUMBERS = Column("label", may_be_list=True), Column("number", may_be_list=True)
 
 
 def _option(meaning: str, column: Column | None = None) -> Any:
@@ -48,21 +51,19 @@ class Options:
 
     needs_outcome: ClassVar[bool] = True
 
-    a: Any = _option("the first player: at home, or White; several columns make a team", Column("label"))
-    b: Any = _option("the second player", Column("label"))
+    a: Any = _option("the first player: at home, or White; several columns make a team", _LABELS)
+    b: Any = _option("the second player", _LABELS)
     result: Any = _option("the first player's share, a score such as 2-1, or the side that won", Column("label"))
-    winner: Any = _option("the winner's name", Column("label"))
-    loser: Any = _option("the loser's name; or several, who tie unless there are several winners", Column("label"))
+    winner: Any = _option("the winner's name", _LABELS)
+    loser: Any = _option("the loser's name; or several, who tie unless there are several winners", _LABELS)
     score_a: Any = _option("the first player's score", Column("number"))
     score_b: Any = _option("the second player's score", Column("number"))
     lower_wins: bool | None = _option("the lower score wins, as in golf")
     separator: str | None = _option("the mark between the names of a side's players, such as /")
-    event: Any = _option("what the rows of one race or free-for-all share; one column or several", Column("label"))
-    player: Any = _option(
-        "the player in a race; or several, best first unless they have places or scores", Column("label")
-    )
-    place: Any = _option("each player's place; or, with no players, a column of ranks for each item", Column("number"))
-    score: Any = _option("as for the place, but the highest is best", Column("number"))
+    event: Any = _option("what the rows of one race or free-for-all share; one column or several", _LABELS)
+    player: Any = _option("the player in a race; or several, best first unless they have places or scores", _LABELS)
+    place: Any = _option("each player's place; or, with no players, a column of ranks for each item", _NUMBERS)
+    score: Any = _option("as for the place, but the highest is best", _NUMBERS)
     unranked: str | None = _option("those left off a ballot: tied 'last', 'unseen', or by default 'auto'")
     id_a: Any = _option("the first player's id, which tells namesakes apart", Column("label", headings=""))
     id_b: Any = _option("the second player's id", Column("label", headings=""))
@@ -86,8 +87,8 @@ class Options:
         Column("flag", "marks neutral ground", "(is)?neutral(site|venue|ground|field)?", is_carried=True),
     )
     date: Any = _option(
-        "when the game was played: a date, or a number such as a round",
-        Column("date", "is the date", _DATE, is_detail=True),
+        "when the game was played: a date, a number such as a round, or the columns of year, month and day",
+        Column("date", "is the date", _DATE, is_detail=True, may_be_list=True),
     )
     day_first: bool | None = _option("whether 01/02/2024 is in February, if no other date shows it")
     margin: Any = _option(

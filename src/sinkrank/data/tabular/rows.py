@@ -1,4 +1,4 @@
-"""The rows of a list of games, as columns of codes and numbers."""
+"""The rows of a table of games or events, as columns of codes and numbers."""
 
 from collections.abc import Iterable
 from copy import copy
@@ -11,7 +11,7 @@ from sinkrank.data.tabular.cells import TidyEncoder
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.status.remarks import Remarks
 from sinkrank.data.tabular.summing import Columns, repeats_of, selected
-from sinkrank.data.tabular.table import Notes, SilentNotes
+from sinkrank.data.tabular.table import Notes
 from sinkrank.data.tabular.timing import DateReader
 from sinkrank.errors import InputError
 from sinkrank.results import Bools, Floats, Ints
@@ -33,7 +33,7 @@ class Rows:
 
     A role that holds labels or flags has codes into ``labels(role)``, and one that holds amounts has its ``total_``.
     Scores are reduced to an ``outcome`` and a ``score_kind``. ``row`` is the row's number, ``fault`` a code in
-    ``faults``, and ``remark`` a code in ``remarks``.
+    ``faults``, and each of the ``remarks`` has its codes under its own name.
     """
 
     def __init__(self, layout: Layout) -> None:
@@ -41,8 +41,10 @@ class Rows:
         self.remarks = Remarks(layout)
         self.dates = DateReader(layout)
         self.faults: dict[Fault, int] = {}  # numbered from 1
-        keep_type = () if layout.table.names_are_text else ("a", "cluster", "context")
+        keep_type = () if layout.table.names_are_text else (*layout.seats(), "cluster", "context")
         self.encoders = {role: TidyEncoder(role not in keep_type) for role in layout.holding("label", "flag")}
+        self.encoders.pop("status", None)  # which is among the remarks
+        self.encoders |= dict.fromkeys(layout.series("value"), TidyEncoder())  # for the cells that are no numbers
         for roles in (layout.seats(), ("id_a", "id_b")):
             self.encoders |= {role: self.encoders[roles[0]] for role in roles if role in self.encoders}
 
@@ -51,10 +53,6 @@ class Rows:
 
     def __getitem__(self, name: str) -> Any:
         return self.columns[name] if name in self.columns else np.zeros(len(self), np.int8)
-
-    def sides(self) -> list[str]:
-        """The columns of players that are to be identified."""
-        return [side for side in "ab" if side in self.columns]
 
     def labels(self, role: str) -> list[Any]:
         return self.encoders[role].labels
@@ -81,9 +79,8 @@ class Rows:
         if is_dropped.any():
             self.columns = selected(self.columns, np.flatnonzero(~is_dropped))
 
-    def subset(self, is_kept: Bools, is_silent: bool = False) -> "Rows":
+    def subset(self, is_kept: Bools) -> "Rows":
         some = copy(self)
-        some.notes = SilentNotes() if is_silent else self.notes
         some.columns = dict(self.columns)
         some.drop(~is_kept)
         return some
@@ -100,3 +97,28 @@ class Rows:
         if is_bad.any():
             k = int(is_bad.argmax())
             raise self.error(k, Fault(self.layout.roles[role], text(self.labels(role)[self[role][k]]), reason))
+
+    def drop_repeated_header(self, roles: list[str]) -> None:
+        """Joined files repeat the header. A row with real scores is a game, and so may pandas' 0 and 1 be."""
+        headings = {role: text(self.layout.table.header[self.layout.roles[role]]) for role in roles}
+        first = headings[roles[0]]
+        if first and not first.isdecimal() and all(heading in self.labels(role) for role, heading in headings.items()):
+            is_header = np.logical_and.reduce([self[role] == self.labels(role).index(headings[role]) for role in roles])
+            self.drop(is_header & (self["fault"] > 0) if "score_a" in self.layout.roles else is_header)
+
+    def check_spills(self) -> None:
+        """A row with too many cells may have slipped. That would show in an outcome that only unused cells follow."""
+        if not self["spills"].any():
+            return
+        layout, width = self.layout, len(self.layout.table.header)
+        details = ["margin", *layout.date_roles()]
+        last = max([*(k for role, k in layout.roles.items() if role not in details), *layout.filters])
+        message = f"{self.place(int(self['spills'].argmax()))} has more cells than the header's {width}"
+        if last == width - 1 or last not in map(layout.roles.get, ("verdict", "score_a", "score_b")):
+            raise InputError(f"{message}; a cell that holds the separator needs quotes around it")
+        self.notes.warn(f"{message}, and those after its outcome are not used")
+
+    def check_faults(self) -> None:
+        if (faults := self["fault"]).any():
+            k = int((faults > 0).argmax())
+            raise self.error(k, list(self.faults)[faults[k] - 1])

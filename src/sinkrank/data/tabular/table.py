@@ -15,7 +15,7 @@ from sinkrank.data.names import Names
 from sinkrank.data.tabular.cells import NO_VALUE, is_number
 from sinkrank.data.tabular.headings import key
 from sinkrank.data.tabular.options import ColumnNumber, column_name, option
-from sinkrank.errors import InputError, listing
+from sinkrank.errors import InputError, counted, listing
 from sinkrank.results import Floats, Ints
 from sinkrank.spelling import text, texts
 
@@ -137,12 +137,10 @@ class Notes(list[str]):
         warnings.warn(message, stacklevel=2)
         self.append(message)
 
+    def count_of(self, n: int, noun: str, fate: str) -> None:
+        """Note how many things met this fate, if any did."""
+        if n:
+            self.append(f"{counted(n, noun)} {fate}")
+
     def __str__(self) -> str:
         return "; ".join(filter(None, self))
-
-
-class SilentNotes(Notes):
-    """For a second look at rows whose warnings have been given."""
-
-    def warn(self, message: str) -> None:
-        self.append(message)

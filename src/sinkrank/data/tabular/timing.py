@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data import _strings, dates
-from sinkrank.data.names import as_strings
+from sinkrank.data.names import Coded, as_strings
 from sinkrank.data.tabular.cells import NumberParser, TidyEncoder, arrow_floats
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import declined
-from sinkrank.data.tabular.summing import Columns
+from sinkrank.data.tabular.summing import Columns, row_groups
 from sinkrank.errors import InputError
 from sinkrank.results import Floats
 
@@ -35,9 +35,12 @@ class DateReader:
         self.has_calendar = self.has_numbers = False
         self.ambiguous_cell = ""
 
-    def read(self, column: Any, parser: NumberParser) -> Columns:
-        """The dates of a column that has a type of its own, or else the codes of its cells."""
+    def read(self, columns: list[Any], parser: NumberParser) -> Columns:
+        """The dates of a column that has a type of its own, or else the codes of its cells. Three are read as one."""
+        column = columns[0]
         try:
+            if len(columns) == 3:
+                column = _written_out(*columns)
             if (days := _typed_days(column)) is not None:
                 self.has_calendar |= not np.isnan(days).all()
                 return {"date": days}
@@ -50,7 +53,7 @@ class DateReader:
             else:
                 part = self._of_strings(strings)
         except InputError:  # a list among the cells
-            return {"date": np.full(len(column), np.nan)}
+            return {"date": np.full(len(columns[0]), np.nan)}
         self._learn(self.encoder.labels[len(self.readings) :])
         return part
 
@@ -134,6 +137,19 @@ class DateReader:
             is_timed = np.not_equal(part["date"], 0)
             part["date"] = np.where(is_timed, (values * _MICROS + part["date"]) / _MICROS, values)
         return part
+
+
+def _written_out(*year_month_day: Any) -> Coded:
+    """Cells such as ``3 feb 2024``, in which the name of the month leaves no doubt about the order."""
+    encoder = TidyEncoder()
+    parts = [encoder.encode(column, "dates") for column in year_month_day]
+    _, firsts, codes = np.unique(row_groups(parts)[0], return_index=True, return_inverse=True)
+    months = {f"{k:0{width}}": name for k, name in enumerate(dates.MONTHS, 1) for width in (1, 2)}
+    cells = []
+    for year, month, day in ([encoder.labels[part[k]] for part in parts] for k in firsts):
+        name = month if month[:1].isalpha() else months.get(month, f"month {month}")
+        cells.append(f"{day} {name} {year}" if year else "")
+    return Coded(codes, cells)
 
 
 def _typed_days(column: Any) -> Floats | None:

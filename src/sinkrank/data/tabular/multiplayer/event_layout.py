@@ -10,6 +10,18 @@ import numpy as np
 
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import WON_OR_LOST, is_number, place_of
+from sinkrank.data.tabular.headings import (
+    ENTRANTS,
+    EVENT,
+    HAS_WON,
+    LOWEST_WINS,
+    ORDINALS,
+    PLACE,
+    PLACES,
+    POINTS,
+    TEAMS,
+    WHO,
+)
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.options import COLUMNS, Options, option
 from sinkrank.data.tabular.table import NoLayoutError, Table
@@ -17,26 +29,11 @@ from sinkrank.errors import InputError
 from sinkrank.spelling import text
 
 EVENT_KEYWORDS = ("event", "player", "place", "score")
-_CARRIED = ("weight", "date", "context")
 _SHARED_KEYWORDS = (
-    *_CARRIED, "winner", "loser", "lower_wins", "unranked", "day_first", "verdicts", "decimal", "where", "rename",
-    "merge_names",
+    "weight", "date", "context", "winner", "loser", "lower_wins", "unranked", "day_first", "verdicts", "decimal",
+    "where", "rename", "merge_names",
 )  # fmt: skip
-
-_WHO = f"{headings.KIND}|driver|rider|runner|athlete|competitor|participant|entrant|horse|skier|golfer|user|contestant"
-_PLAYERS = (f"({_WHO})name|(full)?name", _WHO.replace("team|", "").replace("club|", ""), "team|club", f"({_WHO})id")
-_PLACE = "(final|finish(ing)?)?(place|position|pos|rank)|placing|placement|finish"
-_PLACES = ("positionorder", f"(?!rank)({_PLACE})|positiontext", "rank(ing)?")
-_SCORES = ("(final|total)?score", "points|pts|vp")
-_LOWEST_WINS = "(finish|total|chip)?time|strokes"
-_TEAMS = ("side", "team(id|name|no|number)?", "faction|alliance")
-_WON = "(is)?(win|won|winner)|victory|result|outcome|wl"
-_EVENT = (
-    "(race|play|event|game|match|heat|round|stage|contest|tournament|session|grandprix|gp|track|respondent|voter|judge"
-    "|ballot)(id|name|no|num|number)?|season|year"
-)
 _SEAT = re.compile(r"(.*?)(\d+|(?<=..)[a-h]$)(\D*)")
-_ORDINALS = ("winner|first|1st|gold", "second|2nd|silver", "third|3rd|bronze", "fourth|4th", "fifth|5th", "sixth|6th")
 
 
 @dataclass
@@ -45,20 +42,24 @@ class EventLayout(Layout):
 
     Without players the headings of the values name them, and without values the players are in order or tie behind
     the ``winner``. Each row is an event, unless there is just one column of players: then the rows that agree in the
-    ``keys`` form one for each column of values. Such a table may also have the roles ``team``, ``finish`` (a
-    status such as DNF), and ``won`` and ``points``, which only check the values.
+    ``events`` columns form one for each column of values. Such a table may also have the roles ``team``, ``finish`` (a
+    status such as DNF), and ``won`` and ``points``, which only check the values. Once found, the three lists are
+    the series ``player``, ``value`` and ``event``.
     """
 
     players: list[int] = field(default_factory=list)
     values: list[int] = field(default_factory=list)
-    keys: list[int] = field(default_factory=list)
+    events: list[int] = field(default_factory=list)
     are_scores: bool = False
 
     def unused(self) -> list[int]:
-        return [k for k in super().unused() if k not in (*self.players, *self.values, *self.keys)]
+        return [k for k in super().unused() if k not in (*self.players, *self.values, *self.events)]
+
+    def seats(self) -> list[str]:
+        return [*self.series("player"), *self.roles.keys() & {"winner"}]
 
     def holds_times(self) -> bool:
-        return self.are_scores and all(self.keys_of_header[k].endswith("time") for k in self.values)
+        return self.are_scores and all(self.keys[k].endswith("time") for k in self.values)
 
     def labels(self, positions: Sequence[int]) -> str:
         words = list(map(self.table.label, positions))
@@ -76,7 +77,7 @@ class EventLayout(Layout):
         elif len(self.players) > 1:
             meaning = f"each row ranks {players} by {values}, {order} first"
         else:
-            events = [f"each {self.labels(self.keys)}"] * bool(self.keys) + ["each column"] * (len(self.values) > 1)
+            events = [f"each {self.labels(self.events)}"] * bool(self.events) + ["each column"] * (len(self.values) > 1)
             meaning = f"{' and '.join(events) or 'one event'} ranks {players} by {values}, {order} first"
         return "; ".join([meaning, *self.notes({})])
 
@@ -91,18 +92,19 @@ def find_events(table: Table, options: Options, may_guess: bool) -> EventLayout 
     if not is_named and not (options.needs_outcome and {"a", "b", "result", "score_a", "separator"}.isdisjoint(given)):
         return None
     layout = EventLayout(table, replace(options, status=False))
-    layout.roles = {role: table.position(role, getattr(options, role)) for role in _CARRIED if role in given}
-    if "winner" in given:
-        layout.roles["winner"], *partners = table.positions("winner", options.winner)
-        if partners:
-            return None
-    layout.players, layout.keys, places, scores = (
-        table.positions(keyword, getattr(options, keyword)) if keyword in given else []
-        for keyword in ("player", "event", "place", "score")
+    others = [keyword for keyword in given if keyword not in (*EVENT_KEYWORDS, *_SHARED_KEYWORDS)]
+    layout.named = {keyword: found for keyword, found in layout.named.items() if keyword not in others}
+    winners, layout.players, layout.events, places, scores = (
+        layout.named.get(keyword, []) for keyword in ("winner", "player", "event", "place", "score")
     )
+    if len(winners) > 1:
+        return None
+    layout.roles |= dict(zip(["winner"], winners, strict=False))
     if places and scores:
         raise InputError(f"{option('place', 'score')} are two readings of the table; give only one")
     layout.values, layout.are_scores = places or scores, bool(scores)
+    for role in ("date", "weight", "context"):
+        layout.find(role)
     is_found = _find_losers(layout) or _find_seats(layout)
     if not (is_found or ((is_named or may_guess) and (_find_long(layout) or _find_wide(layout)))):
         if is_named:
@@ -111,19 +113,17 @@ def find_events(table: Table, options: Options, may_guess: bool) -> EventLayout 
                 f"each player, or several columns of places or scores for a row for each event"
             )
         return None
-    if others := [keyword for keyword in given if keyword not in (*EVENT_KEYWORDS, *_SHARED_KEYWORDS)]:
+    if others:
         raise InputError(f"this table holds rankings, to which {option(*others)} cannot be applied")
     if len(layout.players) > 1 and len(layout.values) not in (0, len(layout.players)):
         raise InputError(f"each of the players {layout.labels(layout.players)} needs one column of places or scores")
     if len(layout.players) == 1 and options.id_a is None:
         own = headings.key(table.header[layout.players[0]]).removesuffix("name")
-        layout.roles |= dict(zip(["id_a"], layout.headed(f"{re.escape(own) or f'({_WHO})'}id"), strict=False))
+        layout.roles |= dict(zip(["id_a"], layout.headed(f"{re.escape(own) or f'({WHO})'}id"), strict=False))
     if len(layout.players) == len(layout.values) == 1 and options.status is None:
         layout.roles |= dict(zip(["finish"], layout.headed("(finish|result)?status"), strict=False))
-    for role in ("date", "weight"):
-        if getattr(options, role) is None and role not in layout.roles:
-            layout.roles |= dict(zip([role], layout.headed(COLUMNS[role].headings or ""), strict=False))
-    layout.filters = {table.position("where", name): values for name, values in (options.where or {}).items()}
+    for name, positions in (("player", layout.players), ("value", layout.values), ("event", layout.events)):
+        layout.add_series(name, positions)
     return layout
 
 
@@ -137,8 +137,8 @@ def _find_losers(layout: EventLayout) -> bool:
     if layout.players or layout.values:
         return False
     winners = [layout.roles["winner"]] if "winner" in layout.roles else layout.headed(r"winner\d*(name|partner)?\d*")
-    losers = layout.headed(r"loser\d*(name)?\d*") if options.loser is None else table.positions("loser", options.loser)
-    keys = {layout.keys_of_header[k] for k in losers}
+    losers = layout.named.get("loser") or layout.headed(r"loser\d*(name)?\d*")
+    keys = {layout.keys[k] for k in losers}
     are_numbered = len(keys) == len(losers) and len({re.sub(r"\d", "", key) for key in keys}) == 1
     is_filled = sum(bool(table.sample(k)) or table.n_top >= 100 for k in losers) > 1
     if len(winners) != 1 or not is_filled or (options.loser is None and not are_numbered):
@@ -161,10 +161,10 @@ def _find_seats(layout: EventLayout) -> bool:
             ([k for _, k in sorted(s.items(), key=lambda seat: seat[0].zfill(9))] for s in found if len(s) > 2), []
         )
 
-    players = layout.players or columns(f"({_WHO}|p)?name", f"{_WHO}|p", f"({_WHO}|p)id")
+    players = layout.players or columns(f"({WHO}|p)?name", f"{WHO}|p", f"({WHO}|p)id")
     if not players and not layout.values:
         ordinals = [
-            some[0] for some in takewhile(bool, (layout.headed(f"({word})(place|choice)?") for word in _ORDINALS))
+            some[0] for some in takewhile(bool, (layout.headed(f"({word})(place|choice)?") for word in ORDINALS))
         ]
         players = columns("place|rank|choice|pref(erence)?") or ordinals + layout.headed(r"([7-9]|\d\d)(th|st|nd|rd)")
         if len(players) < 3 or any(table.holds_numbers(k) for k in players):
@@ -173,7 +173,7 @@ def _find_seats(layout: EventLayout) -> bool:
         return True
     if len(players) < 2:
         return False
-    places, scores = columns(f"({_WHO}|p)?({_PLACE})"), columns(f"({_WHO}|p)?({'|'.join(_SCORES)})")
+    places, scores = columns(f"({WHO}|p)?({PLACE})"), columns(f"({WHO}|p)?({'|'.join(POINTS)})")
     if not layout.values and "winner" not in layout.roles:
         if len(places or scores) == len(players):
             layout.values, layout.are_scores = places or scores, not places
@@ -190,35 +190,30 @@ def _find_seats(layout: EventLayout) -> bool:
 def _find_long(layout: EventLayout) -> bool:
     """A row for each player in each event."""
     options = layout.options
-    players = layout.players or _first_headed(layout, _PLAYERS)
-    places = [k for k in _first_headed(layout, _PLACES) if any(map(place_of, layout.table.sample(k)))]
-    teams = [k for k in _first_headed(layout, _TEAMS) if k not in (*players, *layout.keys)]
-    flags = [k for k in layout.headed(_WON) if _holds_flags(layout.table.sample(k))][:1]
-    scores = _first_headed(layout, (*_SCORES, _LOWEST_WINS))
+    players = layout.players or _first_headed(layout, ENTRANTS)
+    places = [k for k in _first_headed(layout, PLACES) if any(map(place_of, layout.table.sample(k)))]
+    teams = [k for k in _first_headed(layout, TEAMS) if k not in (*players, *layout.events)]
+    flags = [k for k in layout.headed(HAS_WON) if _holds_flags(layout.table.sample(k))][:1]
+    scores = _first_headed(layout, (*POINTS, LOWEST_WINS))
     values = layout.values or places or scores or (flags if teams else [])
     if len(players) != 1 or not values or (len(values) > 1 and not layout.players):
         return False
-    keys = layout.keys
+    keys = layout.events
     if options.event is None:
-        keys = [k for k in layout.headed(_EVENT) if k not in (*players, *values)]
-        dated = [layout.roles["date"]] if "date" in layout.roles else layout.headed(COLUMNS["date"].headings or "")[:1]
-        if {layout.keys_of_header[k] for k in keys} <= {"season", "year"}:  # those alone head the standings
-            keys = dated
-            if dated and options.date is None:
-                layout.roles["date"] = dated[0]
+        keys = [k for k in layout.headed(EVENT) if k not in (*players, *values)]
+        if {layout.keys[k] for k in keys} <= {"season", "year"}:  # those alone head the standings
+            keys = [layout.roles[role] for role in layout.date_roles()] or layout.headed(COLUMNS["date"].headings or "")
         if not keys and len(values) == 1:
             return False
-    if not layout.values:  # a guess, which the other columns must bear out
-        checks = {"won": flags if flags != values else [], "points": scores if places else []}
-        layout.roles |= {role: k for role, found in checks.items() for k in found}
-        who, what = (layout.keys_of_header[k] for k in (players[0], values[0]))
+    witnesses = {"won": flags, "points": scores if places or "place" in layout.named else [], "team": teams}
+    layout.roles |= {role: k for role, found in witnesses.items() for k in found if k not in values}
+    if not layout.values:
+        who, what = (layout.keys[k] for k in (players[0], values[0]))
         is_golf = who.startswith("golfer") and what.endswith("score")
-        if options.lower_wins is None and (is_golf or re.fullmatch(_LOWEST_WINS, what)):
+        if options.lower_wins is None and (is_golf or re.fullmatch(LOWEST_WINS, what)):
             layout.options = replace(options, lower_wins=True)
     layout.are_scores |= not (layout.values or places)
-    layout.players, layout.values, layout.keys = players, values, keys
-    if teams:
-        layout.roles["team"] = teams[0]
+    layout.players, layout.values, layout.events = players, values, keys
     return True
 
 
@@ -231,7 +226,7 @@ def _find_wide(layout: EventLayout) -> bool:
     table = layout.table
     if layout.values:
         return len(layout.values) > 1 and not layout.players
-    others = layout.headed(f"{_EVENT}|id|no|n|age|{COLUMNS['weight'].headings}|{'|'.join(_ORDINALS)}|")
+    others = layout.headed(f"{EVENT}|id|no|n|age|{COLUMNS['weight'].headings}|{'|'.join(ORDINALS)}|")
     top = {k: [place_of(text(cell)) for cell in table.top(k)] for k in layout.unused() if k not in others}
     top = {k: places for k, places in top.items() if any(places)}
     if len(top) < 2 or any(is_number(text(table.header[k])) for k in top):
@@ -240,10 +235,8 @@ def _find_wide(layout: EventLayout) -> bool:
     by_rows = (
         len(items) > 2 and not layout.players and _are_rankings(list(zip(*map(top.__getitem__, items), strict=True)))
     )
-    names = layout.players or _first_headed(layout, _PLAYERS[1:] if by_rows else _PLAYERS)
-    events = [
-        k for k, places in top.items() if _are_rankings([places]) and not re.fullmatch(_PLACE, layout.keys_of_header[k])
-    ]
+    names = layout.players or _first_headed(layout, ENTRANTS[1:] if by_rows else ENTRANTS)
+    events = [k for k, places in top.items() if _are_rankings([places]) and not re.fullmatch(PLACE, layout.keys[k])]
     if names and len(events) == len(top):
         layout.players, layout.values = names, events
     elif by_rows:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sinkrank.data.games import Games
 from sinkrank.data.names import Names
-from sinkrank.data.tabular.cells import BLANK, WON_OR_LOST, number
+from sinkrank.data.tabular.cells import BLANK, WON_OR_LOST, by_spelling, number
 from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
 from sinkrank.data.tabular.options import option
 from sinkrank.data.tabular.rows import Rows
@@ -32,10 +32,8 @@ def sides_of(rows: Rows, layout: EventLayout, entries: Entries) -> Ints | None:
     """
     if len(layout.players) != 1 or len(layout.values) != 1 or not len(entries.row):
         return None
-    if "won" in layout.roles:
-        _check_winners(rows, layout, entries)
-    if "points" in layout.roles:
-        _check_points(rows, layout, entries)
+    if layout.options.place is None and layout.options.score is None:  # a guess, which the others must bear out
+        _check_witnesses(rows, layout, entries)
     if "team" in layout.roles and (sides := _sides_by_team(rows, layout, entries)) is not None:
         rows.notes.append(f"the players of one {layout.label('team')} are partners")
         return sides
@@ -57,12 +55,12 @@ def games_of(entries: Entries, sides: Ints, events: Ints, players: Names, fields
     places[team] = entries.place
     a, b, partners = split_sides(seats.reshape(len(events), 2, -1), players, lambda *_: "a team")
     share = (places[::2] < places[1::2]) + 0.5 * (places[::2] == places[1::2])
-    weight = fields.pop("counts", np.ones(len(events)))
+    weight = fields.pop("counts")
     return Games(a, b, share, weight, partners=partners, has_sides=False, **fields)
 
 
 def _sides_by_team(rows: Rows, layout: EventLayout, entries: Entries) -> Ints | None:
-    label = rows["team"][entries.row]
+    label = by_spelling(rows.labels("team")).take(rows["team"][entries.row])
     label = np.where(label == BLANK, label.max() + 1 + entries.player, label)  # whoever has no team is alone
     team = np.unique(row_groups([entries.event, label])[0], return_inverse=True)[1]
     has_partner = (_sizes(team) > 1) & np.isfinite(entries.place)
@@ -95,30 +93,35 @@ def _sides_by_team(rows: Rows, layout: EventLayout, entries: Entries) -> Ints | 
     return np.asarray(team != _least(team, entries.event), np.int64)
 
 
-def _check_winners(rows: Rows, layout: EventLayout, entries: Entries) -> None:
-    """The flag shows if the lower score wins, or if a position is only a seat."""
-    has_won = np.array([WON_OR_LOST.get(cell.casefold()) == 1 for cell in rows.labels("won")])[rows["won"]]
-    is_bad = np.zeros(len(rows), bool)
-    is_bad[entries.row] = has_won[entries.row] & (entries.place > _least(entries.place, entries.event))
-    advice = (
-        f"choose the column that decides with {option('score')} or {option('place')}, or give {option('lower_wins')}"
-    )
-    rows.forbid(is_bad, "won", f"but another player is ahead in {layout.labels(layout.values)}; {advice}")
+def misfits(rows: Rows, entries: Entries) -> dict[str, tuple[Ints, int]]:
+    """For a flag of winners and for a column of points, the entries that go against the places, and how many agree.
+
+    A winner must be in front. Points must go with the places, either down or else up, as in sailing.
+    """
+    found: dict[str, tuple[Ints, int]] = {}
+    if "won" in rows.columns:
+        has_won = np.array([WON_OR_LOST.get(cell.casefold()) == 1 for cell in rows.labels("won")])[rows["won"]]
+        found["won"] = np.flatnonzero(has_won[entries.row] & (entries.place > _least(entries.place, entries.event))), 0
+    if "points" in rows.columns:
+        order = np.lexsort((entries.place, entries.event))
+        points = np.array(list(map(number, rows.labels("points"))), float)[rows["points"][entries.row[order]]]
+        event, place = entries.event[order], entries.place[order]
+        is_next = (event[1:] == event[:-1]) & (place[1:] > place[:-1]) & np.isfinite(place[1:])
+        steps = np.diff(points) * is_next
+        fewer, more = sorted((order[1:][steps > 0], order[1:][steps < 0]), key=len)
+        found["points"] = fewer, len(more)
+    return found
 
 
-def _check_points(rows: Rows, layout: EventLayout, entries: Entries) -> None:
-    """A seat, a lane or a place in the world's list is no result. Results go with the points, up or else down."""
-    order = np.lexsort((entries.place, entries.event))
-    points = np.array(list(map(number, rows.labels("points"))), float)[rows["points"][entries.row[order]]]
-    event, place = entries.event[order], entries.place[order]
-    is_next = (event[1:] == event[:-1]) & (place[1:] > place[:-1]) & np.isfinite(place[1:])
-    steps = np.diff(points)[is_next]
-    n_up, n_down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if 3 * min(n_up, n_down) > max(n_up, n_down):
-        raise InputError(
-            f"{layout.labels(layout.values)} and {layout.label('points')} put the players in different orders; choose "
-            f"the result with {option('place')} or {option('score')}"
-        )
+def _check_witnesses(rows: Rows, layout: EventLayout, entries: Entries) -> None:
+    """A seat, a lane or a place in the world's list is no result, and the lower score may be the one that wins."""
+    for role, (against, n_agreeing) in misfits(rows, entries).items():
+        if 3 * len(against) > n_agreeing:
+            raise InputError(
+                f"{rows.place(entries.row[against.min()])}: {layout.labels(layout.values)} and {layout.label(role)} "
+                f"put the players in different orders; choose the column that decides with {option('score')} or "
+                f"{option('place')}, or give {option('lower_wins')}"
+            )
 
 
 def _check_ties(rows: Rows, layout: EventLayout, entries: Entries) -> None:

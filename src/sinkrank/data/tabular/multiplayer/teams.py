@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -43,12 +44,26 @@ def other_seats(layout: Layout) -> list[int]:
     return seats
 
 
-def identify_sides(rows: Rows, names: list[Any]) -> Names:
-    """As ``players.identify``, but teams are taken apart, and the ``partners`` of ``Games`` become a column."""
-    layout, separator = rows.layout, rows.layout.options.separator
-    if not layout.has_teams():
-        _check_no_partners(everyone := players.identify(rows, names), rows.notes)
-        return everyone
+def identify_sides(rows: Rows, to_come: Rows, names: list[Any]) -> tuple[Names, Sequence[Any]]:
+    """Return the players of the games and the sides of the fixtures, and renumber ``a`` and ``b`` in both to match.
+
+    Both are identified together, so that they are spelt alike, but only the games decide which spelling is commonest.
+    """
+    if rows.layout.has_teams():
+        return _identify_teams(rows, to_come)
+    seats = [
+        players.Seats(some[side], some.columns.get(f"id_{side}"), repeats)
+        for some, repeats in ((rows, rows.columns.get("repeats")), (to_come, np.zeros(len(to_come))))
+        for side in "ab"
+    ]
+    everyone = players.identify(rows, names, seats, are_distinct=names is rows.labels("a"))
+    _check_no_partners(everyone, rows.notes)
+    return players.renumbered(everyone, [rows["a"], rows["b"]], are_distinct=True) if to_come else everyone, everyone
+
+
+def _identify_teams(rows: Rows, to_come: Rows) -> tuple[Names, Sequence[Any]]:
+    """Teams are taken apart, and the ``partners`` of ``Games`` become a column."""
+    layout, separator, n = rows.layout, rows.layout.options.separator, len(rows)
     members = TidyEncoder(layout.table.names_are_text)
     lists = [str(label).split(separator) if separator else [label] for label in rows.labels("a")]
     lists = list(map(_listed, rows.labels("a"))) if layout.has_lists else lists
@@ -57,19 +72,26 @@ def identify_sides(rows: Rows, names: list[Any]) -> Names:
     of_label = np.full((len(lists), max(sizes.max(), 1)), BLANK, np.int32)
     of_label[np.arange(of_label.shape[1]) < sizes[:, None]] = members.encode([n for some in lists for n in some], "a")
 
-    roles = [[side, *layout.partners(side)] for side in "ab"]
-    seats = np.full((len(rows), 2, max(map(len, roles)) * of_label.shape[1]), BLANK, np.int32)
+    roles = [[side, *layout.series(side)] for side in "ab"]
+    seats = np.full((n + len(to_come), 2, max(map(len, roles)) * of_label.shape[1]), BLANK, np.int32)
     errors = [code for code, label in enumerate(rows.labels("a")) if SPREADSHEET_ERROR.fullmatch(text(label))]
     for k, side in enumerate(roles):
-        codes = np.hstack([of_label[rows[role]] for role in side])
+        codes = np.hstack([of_label[np.append(rows[role], to_come[role])] for role in side])
         seats[:, k, : codes.shape[1]] = codes
-        rows.forbid(codes.max(axis=1) == BLANK, side[0], "but every side needs a player")
+        rows.forbid(codes[:n].max(axis=1) == BLANK, side[0], "but every side needs a player")
         for role in side:
             rows.forbid(rows.having(role, errors), role, "which is no name")
-    everyone, seats = players.identify_seats(rows, members.labels, seats)
+    everyone, seats = players.identify_filled(rows, members.labels, seats)
+    sides = [[everyone[code] for code in sorted(side) if code >= 0] for row in seats[n:].tolist() for side in row]
+    to_come.columns["a"], to_come.columns["b"] = np.arange(len(sides), dtype=np.int32).reshape(-1, 2).T
+    seats = seats[:n]
+    if sides:
+        codes = seats[seats >= 0]
+        everyone = players.renumbered(everyone, [codes], are_distinct=True)
+        seats[seats >= 0] = codes
     a, b, partners = split_sides(seats, everyone, lambda row, _: f"{rows.place(row)}: one side")
     rows.columns |= {"a": a, "b": b} if partners is None else {"a": a, "b": b, "partners": partners}
-    return everyone
+    return everyone, sides
 
 
 def _check_no_partners(names: Names, notes: Notes) -> None:
@@ -85,10 +107,14 @@ def _check_no_partners(names: Names, notes: Notes) -> None:
                 f"{name!r} and {'/'.join(first)!r} are the same partners. To rate each of them, give the mark between "
                 f"them with {option('separator')}; to rate the team, give it one name with {option('rename')}"
             )
-    partners = [member for team in seen if len(team) > 1 for member in team]
-    if all(len(team) > 1 for team in seen if any(team)) and len(set(partners)) < len(partners):
+    # Fixed pairs are rightly rated as one, and a slash is also found in the names of models and of merged clubs.
+    teams = [members for members in seen.values() if len(members) > 1]
+    partners = [member for team in teams for member in team]
+    if 2 * len(teams) > sum(map(any, seen)) and len(set(partners)) < len(partners):
+        example = next(name for name in lines.split("\n") if _BETWEEN_PARTNERS.search(name))
         notes.warn(
-            f"a team such as {names[0]!r} is rated as one player; to rate its members, give {option('separator')}"
+            f"a team such as {example!r} is rated as one player, though its members change partners; to rate each of "
+            f"them, give the mark between them with {option('separator')}"
         )
 
 

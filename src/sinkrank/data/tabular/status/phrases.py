@@ -39,6 +39,12 @@ _CODES = {
     "|a e t|et|extra time|ot|over time|so|shoot out|ap|p|pens?|penalties|ret(ired|d)?|def(ault(ed)?)?"
     "|disq(ualified)?|dq|t?ko|(check)?mate|resign(ed|ation)?|time out|out of time",
 }
+# In place of a result in a race: whoever did not finish is last, and whoever did not start took no part.
+DID_NOT_FINISH = re.compile(
+    r"dnf|dsq|dq|disq(ualified)?|r|ret(ired)?|nc|notclassified|didnotfinish|m?cut|mc|wd|otl|pu|f|ur"
+)
+DID_NOT_START = re.compile(r"dn[sqpc]|dnpq|didnot(start|qualify|play)|scr(atched)?|nr|abs(ent)?")
+SAYS_OVER = re.compile("ft|finished|completed|played|full ?time", re.IGNORECASE)
 _NO_SCORES = ("*", "p", "pp", "p-p", "a-a", "-:-", "vs")
 _FILLER = re.compile("game|match|status|won|win|by|and|played|was|due|to|rain|weather|double|home|away")
 _FORFEIT_MARKS = re.compile(r"(?!-.*-$)([+-]|[01]f) ?[-/:] ?([+-]|[01]f)")  # +/- and 1F-0F, in chess

@@ -2,27 +2,25 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from enum import Enum, IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import FLAGS, NO_VALUE, TidyEncoder, is_number, score_line, word
 from sinkrank.data.tabular.layout import Layout
-from sinkrank.data.tabular.status.phrases import Meaning, is_no_score, meaning_of, meaning_of_whole, words_of
+from sinkrank.data.tabular.status.phrases import SAYS_OVER, Meaning, is_no_score, meaning_of, meaning_of_whole, words_of
+from sinkrank.data.tabular.summing import Columns
 from sinkrank.data.tabular.table import CONTAINERS, Batch
-from sinkrank.errors import InputError, listing
+from sinkrank.errors import InputError
 from sinkrank.matrix.validation import EXACT_BELOW
 from sinkrank.results import Floats, Ints
 
 FEW_VALUES = 12
 
-_COURSE = re.compile("(win|victory|finish|end|result)(method|type|status|reason)|method|termination|finish|decision")
-_NOTES = re.compile("(game|match)?(notes?|comments?|remarks?|info|reason|state)|.*status.*")
 _FLAG_PREFIX = re.compile("^(is|was|has|game|match)")
-_IS_OVER = re.compile("played|finished|completed?|started|ended")
-_SAYS_OVER = re.compile("ft|finished|completed|played|full ?time", re.IGNORECASE)
 _SCORES = re.compile(r"\d\s*[-:\u2013]\s*\d")
 
 
@@ -42,20 +40,56 @@ class Subject(Enum):
 
 
 class Remark(NamedTuple):
-    position: int
     text: str
     meaning: Meaning
 
 
 class RemarkColumn:
-    """``tally`` counts the rows of each value, by whether they are at 0-0 or have real scores."""
+    """A column that may say that a game was not played, or that a winner and a loser drew.
+
+    Rows get a code under its ``name`` only for the remarks that change how they are read, so that the others can still
+    be summed; in the status, that is all of them. ``tally`` counts the rows of each value, by whether they are at 0-0.
+    """
 
     def __init__(self, layout: Layout, position: int, subject: Subject) -> None:
-        self.position, self.subject, self.given = position, subject, layout.options.shares()
-        self.flag = _FLAG_PREFIX.sub("", headings.key(layout.table.header[position]))
+        self.layout, self.position, self.subject, self.given = layout, position, subject, layout.options.shares()
+        self.name, self.label = f"remark_{position}", layout.table.label(position)
+        self.is_status = position == layout.roles.get("status")
+        self.flag = _FLAG_PREFIX.sub("", layout.keys[position])
         self.encoder = TidyEncoder()
+        self.known: dict[Remark, int] = {}  # numbered from 1
         self.codes = np.empty(0, np.int32)  # of the remark that each label makes
         self.tally: Counter[tuple[str, bool]] = Counter()
+
+    def read(self, cells: Any, score_kinds: Ints | None, repeats: Floats | None) -> Columns:
+        """The codes of the remarks in a batch, if there are any."""
+        codes, labels = self.encoder.encode(cells, self.label), self.encoder.labels
+        if not self.is_heeded():
+            return {}
+        if score_kinds is not None and self.has_few_values() and not self.is_status:
+            counts = np.bincount(len(ScoreKind) * codes + score_kinds, repeats, len(ScoreKind) * len(labels))
+            for cell, by_kind in zip(labels, counts.reshape(len(labels), -1).tolist(), strict=True):
+                n_scored, n_goalless = sum(by_kind[: ScoreKind.GOALLESS]), by_kind[ScoreKind.GOALLESS]
+                self.tally += {(cell, False): n_scored, (cell, True): n_goalless}
+        self.codes = np.append(self.codes, np.array(list(map(self._code, labels[len(self.codes) :])), np.int32))
+        return {self.name: self.codes.take(codes)} if self.known else {}
+
+    def numbered(self) -> list[tuple[int, Remark]]:
+        return list(enumerate(self.known, 1))
+
+    def unknown_endings(self) -> list[str]:
+        """The ways of ending that are not known, in which a draw could hide."""
+        is_method = self.subject == Subject.COURSE and self.has_few_values() and not self.is_status
+        return sorted(c for c in self.encoder.labels[1:] if is_method and self.remark(c).meaning == Meaning.UNKNOWN)
+
+    def _code(self, cell: str) -> int:
+        remark = self.remark(cell)
+        is_telling = {
+            Meaning.PLAYED: False,
+            Meaning.DRAWN: self.layout.may_hide_draws(),
+            Meaning.UNKNOWN: self.subject == Subject.SCORE and not self.layout.has_sides,
+        }.get(remark.meaning, True)
+        return self.known.setdefault(remark, len(self.known) + 1) if is_telling or self.is_status else 0
 
     def has_few_values(self) -> bool:
         return len(self.encoder.labels) <= 1 + FEW_VALUES
@@ -69,9 +103,9 @@ class RemarkColumn:
 
     def remark(self, cell: str) -> Remark:
         if self.subject != Subject.SCORE or not _SCORES.search(cell):
-            return Remark(self.position, cell, self._meaning(cell, has_score=False))
+            return Remark(cell, self._meaning(cell, has_score=False))
         words = " ".join(part for part in cell.split() if part.lower() != part.upper())
-        return Remark(self.position, words, self._meaning(words or cell, has_score=True))
+        return Remark(words, self._meaning(words or cell, has_score=True))
 
     def _meaning(self, cell: str, has_score: bool) -> Meaning:
         is_about_game = self.subject in (Subject.COURSE, Subject.SCORE)
@@ -84,7 +118,7 @@ class RemarkColumn:
         if cell.casefold() in NO_VALUE:
             return Meaning.SCHEDULED if self.subject == Subject.SCORE else Meaning.UNKNOWN
         is_set = FLAGS.get(cell.casefold())
-        if is_set is not None and _IS_OVER.fullmatch(self.flag):
+        if is_set is not None and headings.IS_OVER.fullmatch(self.flag):
             return Meaning.PLAYED if is_set else Meaning.UNFINISHED
         if is_set is not None and (flagged := meaning_of_whole(self.flag)) >= Meaning.SCHEDULED:
             return flagged if is_set else Meaning.PLAYED
@@ -95,16 +129,15 @@ class RemarkColumn:
 
 
 class Remarks:
-    """Finds the ``columns`` that may say that a game was not played, or that a winner and a loser drew, and reads them.
+    """Finds the ``columns`` of remarks, and reads them.
 
-    ``known`` numbers the remarks that were met. A column of any heading is among them if it has few values at the top,
-    unless a verdict decides the games: that is proof enough of a game, where a score of 0-0 or a bare winner is not.
+    A column of any heading is among them if it has few values at the top, unless a verdict decides the games: that is
+    proof enough of a game, where a score of 0-0 or a bare winner is not.
     """
 
     def __init__(self, layout: Layout) -> None:
         self.layout, roles = layout, layout.roles
         self.given = layout.options.shares()
-        self.known: dict[Remark | None, int] = {None: 0}
         cells = layout.table.sample(roles["verdict"]) if "verdict" in roles and "score_a" not in roles else []
         lines = [] if layout.has_kind("colour") else filter(None, map(score_line, set(cells)))
         self.has_score_lines = any(sum(line) != 1 for line in lines)  # 1-0 and ½-½ are shares
@@ -115,7 +148,8 @@ class Remarks:
                 self.columns.append(RemarkColumn(layout, roles["verdict"], Subject.OTHER))
             for position in layout.unused():
                 self._consider(position)
-        self.status = RemarkColumn(layout, roles["status"], Subject.COURSE) if "status" in roles else None
+        if "status" in roles:
+            self.columns.append(RemarkColumn(layout, roles["status"], Subject.COURSE))
 
     def is_no_score(self, cell: str) -> bool:
         """As the function, but the caller's ``verdicts`` come first. In chess, 0-0 is a double forfeit."""
@@ -125,56 +159,21 @@ class Remarks:
             return self.has_score_lines
         return is_no_score(cell) or (word(cell) == "0-0" and self.layout.has_kind("colour"))
 
-    def read(self, batch: Batch, score_kinds: Ints | None, repeats: Floats | None) -> Ints | None:
-        """The code of each row's weightiest remark, or ``None`` if no row has any."""
-        found = None
-        for column in filter(RemarkColumn.is_heeded, self.columns):
-            try:
-                codes = column.encoder.encode(batch.columns[column.position], "remarks")
-            except InputError:  # a list among the cells
-                continue
-            if not column.is_heeded():
-                continue
-            if score_kinds is not None and self.has_scores and column.has_few_values():
-                _count(column, codes, score_kinds, repeats)
-            new = [self._code(column, cell) for cell in column.encoder.labels[len(column.codes) :]]
-            column.codes = np.append(column.codes, np.array(new, np.int32))
-            if column.codes.any():
-                marks = column.codes.take(codes)
-                weights = np.array([remark.meaning if remark else -1 for remark in self.known], np.int8)
-                found = marks if found is None else np.where(weights.take(marks) > weights.take(found), marks, found)
+    def read(self, batch: Batch, score_kinds: Ints | None, repeats: Floats | None) -> Columns:
+        found: Columns = {}
+        for column in self.heeded():
+            with suppress(*[] if column.is_status else [InputError]):  # a list among the cells
+                found |= column.read(batch.columns[column.position], score_kinds if self.has_scores else None, repeats)
         return found
 
-    def heeded(self) -> dict[int, Remark]:
-        """The remarks by their codes, without those of the columns that turned out to have many values."""
-        positions = {column.position for column in self.columns if column.is_heeded()}
-        return {code: remark for remark, code in self.known.items() if remark and remark.position in positions}
-
-    def taken_for_wins(self) -> list[str]:
-        """Notes of the ways of ending that are not known, in which a draw could hide."""
-        notes = []
-        for column in self.columns:
-            cells = column.encoder.labels[1:] if column.subject == Subject.COURSE and column.has_few_values() else []
-            if unknown := sorted(cell for cell in cells if column.remark(cell).meaning == Meaning.UNKNOWN):
-                notes.append(
-                    f"{listing(unknown, FEW_VALUES)} in {self.layout.table.label(column.position)} taken for wins"
-                )
-        return notes
-
-    def _code(self, column: RemarkColumn, cell: str) -> int:
-        """Only the remarks that change how a row is read get a code."""
-        remark = column.remark(cell)
-        marks_draw = remark.meaning == Meaning.DRAWN and self.layout.may_hide_draws()
-        needs_explaining = (
-            remark.meaning == Meaning.UNKNOWN and column.subject == Subject.SCORE and not self.layout.has_sides
-        )
-        is_telling = remark.meaning >= Meaning.SCHEDULED or marks_draw or needs_explaining
-        return self.known.setdefault(remark, len(self.known)) if is_telling else 0
+    def heeded(self) -> list[RemarkColumn]:
+        """Without the columns that have turned out to have many values."""
+        return list(filter(RemarkColumn.is_heeded, self.columns))
 
     def _consider(self, position: int) -> None:
         """Read an unused column if it may hold remarks, or make it the status if it plainly is one."""
         layout, table = self.layout, self.layout.table
-        heading = headings.key(table.header[position])
+        heading = layout.keys[position]
         subject = self._subject_by_heading(heading)
         is_flag = _is_flag(heading)
         is_watched = self.has_scores or not layout.has_sides
@@ -186,7 +185,9 @@ class Remarks:
         values = set(cells)
         are_numbers = bool(values) and all(map(is_number, values))
         has_few = len(values) <= (2 if are_numbers else FEW_VALUES)
-        is_about_end = _IS_OVER.fullmatch(_FLAG_PREFIX.sub("", heading)) or any(map(_SAYS_OVER.fullmatch, values))
+        is_about_end = headings.IS_OVER.fullmatch(_FLAG_PREFIX.sub("", heading)) or any(
+            map(SAYS_OVER.fullmatch, values)
+        )
         if has_few and is_about_end and "status" not in layout.roles:
             layout.roles["status"] = position
             return
@@ -206,15 +207,15 @@ class Remarks:
         is_decided_by_scores = self.has_scores and self.layout.has_sides
         if not is_decided_by_scores and (headings.RESULT.fullmatch(heading) or headings.RARE_RESULT.fullmatch(heading)):
             return Subject.SCORE
-        if _COURSE.fullmatch(heading):
+        if headings.COURSE.fullmatch(heading):
             return Subject.COURSE
-        return Subject.NOTES if _NOTES.fullmatch(heading) else Subject.OTHER
+        return Subject.NOTES if headings.NOTES.fullmatch(heading) else Subject.OTHER
 
 
 def _is_flag(heading: str) -> bool:
     """Whether this heads a column such as ``played`` or ``is_forfeit``."""
     flag = _FLAG_PREFIX.sub("", heading)
-    return bool(_IS_OVER.fullmatch(flag)) or meaning_of_whole(flag) >= Meaning.SCHEDULED
+    return bool(headings.IS_OVER.fullmatch(flag)) or meaning_of_whole(flag) >= Meaning.SCHEDULED
 
 
 def kinds_of_scores(first: Floats, second: Floats) -> Ints:
@@ -228,10 +229,3 @@ def kinds_of_scores(first: Floats, second: Floats) -> Ints:
         kinds[(low < 0) & (low > -EXACT_BELOW) & is_level_or_nil] = ScoreKind.PLACEHOLDER
         kinds[np.isnan(first) & np.isnan(second)] = ScoreKind.MISSING
     return kinds
-
-
-def _count(column: RemarkColumn, codes: Ints, kinds: Ints, repeats: Floats | None) -> None:
-    cells = column.encoder.labels
-    counts = np.bincount(len(ScoreKind) * codes + kinds, repeats, len(ScoreKind) * len(cells)).reshape(len(cells), -1)
-    for cell, by_kind in zip(cells, counts.tolist(), strict=True):
-        column.tally += {(cell, False): sum(by_kind[: ScoreKind.GOALLESS]), (cell, True): by_kind[ScoreKind.GOALLESS]}

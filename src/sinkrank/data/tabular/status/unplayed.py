@@ -38,32 +38,34 @@ class Unplayed:
 
     def leave_out(self, odd_names: dict[int, str]) -> int:
         """Drop the rows that are no games, given the names that may be Bye or TBD. Returns how many had two players."""
-        rows, remarks = self.rows, self.remarks.heeded()
+        rows, columns = self.rows, self.remarks.heeded()
         for code, name in odd_names.items():
             if BYE.fullmatch(name):
                 self._bye(code)
             elif self.remarks.has_scores and meaning_of_whole(name) == Meaning.SCHEDULED:
                 self._add((rows["a"] == code) | (rows["b"] == code), Meaning.SCHEDULED, f"against {name!r}")
-        for code, remark in remarks.items():
-            self._heed(remark, "remark", code)
+        for column in columns:
+            if not column.is_status:
+                self._heed_all(column)
         if "score_a" in self.layout.roles:
             self._missing_scores()
         elif "verdict" in self.layout.roles:
             self._missing_verdicts()
         elif not self.layout.has_outcome():
             self._add(np.ones(len(rows), bool), Meaning.UNFINISHED, "without a result")
-        if self.remarks.status:
-            self._status(self.remarks.status)
-        self._check_understood(remarks)
+        for column in reversed(columns):  # the status first
+            if column.is_status:
+                self._status(column)
+            else:
+                self._check_understood(column)
         if self.remarks.has_scores and self.layout.options.status is not False:
             self._goalless_rows()
 
         if commonest := sorted(self.reasons.items(), key=lambda item: (-item[1], item[0])):
             reasons = [f"{count:,} {reason}" for reason, count in commonest[:_MOST_REASONS_LISTED]]
             rows.notes.append(f"unplayed: {', '.join(reasons)}{' and more' * (len(self.reasons) > len(reasons))}")
-        if self.n_strays:
-            rows.notes.append(f"{counted(self.n_strays, 'row')} with neither two players nor a result left out")
-        self.fixtures = rows.subset(self.is_fixture & (rows["is_void"] == 0), is_silent=True)
+        rows.notes.count_of(self.n_strays, "row", "with neither two players nor a result left out")
+        self.fixtures = rows.subset(self.is_fixture & (rows["is_void"] == 0))
         rows.drop(self.is_left_out)
         return self.reasons.total()
 
@@ -80,12 +82,14 @@ class Unplayed:
         self.reasons += {reason: self.rows.count(chosen[has_two_players])}
         self.n_strays += self.rows.count(chosen[~has_two_players])
 
-    def _heed(self, remark: Remark, column: str, code: int) -> None:
+    def _heed(self, remark: Remark, label: str, name: str, code: int) -> None:
         if remark.meaning >= Meaning.SCHEDULED:
             cell = repr(remark.text[:40]) if remark.text else "nothing"
-            self._add(
-                self.rows[column] == code, remark.meaning, f"with {cell} in {self.layout.table.label(remark.position)}"
-            )
+            self._add(self.rows[name] == code, remark.meaning, f"with {cell} in {label}")
+
+    def _heed_all(self, column: RemarkColumn) -> None:
+        for code, remark in column.numbered():
+            self._heed(remark, column.label, column.name, code)
 
     def _bye(self, code: int) -> None:
         """Bye is also a surname, but only a player can win."""
@@ -114,7 +118,7 @@ class Unplayed:
                 meaning = max(meaning_of(words_of(cell)), Meaning.UNFINISHED)
             else:
                 continue
-            self._heed(Remark(layout.roles["verdict"], cell, meaning), "verdict", code)
+            self._heed(Remark(cell, meaning), layout.label("verdict"), "verdict", code)
 
     def _missing_scores(self) -> None:
         rows, layout, kinds = self.rows, self.layout, self.rows["score_kind"]
@@ -148,32 +152,30 @@ class Unplayed:
 
     def _status(self, column: RemarkColumn) -> None:
         """A value that is not known marks fixtures if it has no real score. Otherwise it must be the usual one."""
-        rows, cells = self.rows, self.rows.labels("status")
-        remarks = {code: column.remark(cells[code]) for code in rows.used("status")}
-        for code, remark in remarks.items():
-            self._heed(remark, "status", code)
+        rows, remarks = self.rows, dict(column.numbered())
+        self._heed_all(column)
         is_proof = ~self.is_left_out & self.is_scored if self.is_scored.any() else ~self.is_left_out
-        counts = np.bincount(rows["status"], rows.repeats() * is_proof, len(cells))
+        counts = np.bincount(rows[column.name], rows.repeats() * is_proof, len(remarks) + 1)
         unknown = [code for code, remark in remarks.items() if remark.meaning == Meaning.UNKNOWN]
         for code in unknown:
             if counts.any() and not counts[code]:
-                self._heed(remarks[code]._replace(meaning=Meaning.SCHEDULED), "status", code)
-        if odd := [code for code in unknown if counts[code] and code not in (BLANK, counts.argmax())]:
-            values = f"{self.layout.label('status')} holds {listing([cells[code] for code in odd], 12)}"
-            if not any(remark.meaning == Meaning.PLAYED for remark in remarks.values()):  # it may be about other things
+                self._heed(remarks[code]._replace(meaning=Meaning.SCHEDULED), column.label, column.name, code)
+        if odd := [code for code in unknown if counts[code] and remarks[code].text and code != counts.argmax()]:
+            values = f"{column.label} holds {listing([remarks[code].text for code in odd], 12)}"
+            met = np.unique(rows[column.name]).tolist()
+            if all(remarks[code].meaning != Meaning.PLAYED for code in met):  # it may be about other things
                 rows.notes.warn(f"{values} on games that are counted. {_ASK}")
                 return
-            place = rows.place(int((rows.having("status", odd) & is_proof).argmax()))
+            place = rows.place(int((rows.having(column.name, odd) & is_proof).argmax()))
             raise InputError(f"{place}: {values}, which may mean that a game was not finished. {_ASK}")
 
-    def _check_understood(self, remarks: dict[int, Remark]) -> None:
+    def _check_understood(self, column: RemarkColumn) -> None:
         """The words beside the score of a winner and a loser must be known."""
-        unknown = [code for code, remark in remarks.items() if remark.meaning == Meaning.UNKNOWN]
-        if unknown and (is_bad := self.rows.having("remark", unknown) & ~self.is_left_out).any():
-            found = [remarks[code] for code in np.unique(self.rows["remark"][is_bad]).tolist()]
+        unknown = {code: remark.text for code, remark in column.numbered() if remark.meaning == Meaning.UNKNOWN}
+        if unknown and (is_bad := self.rows.having(column.name, unknown) & ~self.is_left_out).any():
+            words = listing([unknown[code] for code in np.unique(self.rows[column.name][is_bad]).tolist()], 12)
             raise InputError(
-                f"{self.rows.place(int(is_bad.argmax()))}: {self.layout.table.label(found[0].position)} has "
-                f"{listing([remark.text for remark in found], 12)} beside a score. {_ASK}"
+                f"{self.rows.place(int(is_bad.argmax()))}: {column.label} has {words} beside a score. {_ASK}"
             )
 
     def _goalless_rows(self) -> None:
@@ -199,7 +201,7 @@ class Unplayed:
                 continue
             rate_elsewhere = (n_goalless - n_rows + 0.5) / (n_goalless + n_scored - n_rows + 1)
             message = (
-                f"{self.layout.table.label(column.position)} has {listing(values)} only on {counted(n_rows, 'row')} at "
+                f"{column.label} has {listing(values)} only on {counted(n_rows, 'row')} at "
                 f"0-0; if that marks unplayed games, name the column with {option('status')}, and if they are draws, "
                 f"give {declined('status')}"
             )
