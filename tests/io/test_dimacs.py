@@ -34,7 +34,7 @@ def test_times_are_optional():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("4 3", "4 4", "promises 4 arcs, but the file holds 3"),
+        ("4 3", "4 4", "promises 4 entries, but the file holds 3"),
         ("a 2 1 7", "a 2 5 7", "line 7, column 3 is '5'"),
         ("7 5", "7", "line 7 has 4 cells"),
         ("7 5", "7 x", "line 7, column 5 is 'x'"),

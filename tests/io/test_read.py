@@ -154,7 +154,7 @@ def test_workbooks(tmp_path):
     save(Notes=pd.DataFrame({"about": ["our club"]}), May=FRAME.replace({"7": 7}))
     assert_is_the_sample(read(path))
     save(May=FRAME, June=FRAME.assign(home_score="two"))
-    with pytest.raises(InputError, match=r"'May' and 'June' each hold games.*--sheet"):
+    with pytest.raises(InputError, match=r"'May' and 'June' could each be meant.*--sheet"):
         read(path)
     assert_is_the_sample(read(path, sheet="May"))
     with pytest.raises(InputError, match="row 4: 'home_score' is 'two'"):
@@ -290,7 +290,7 @@ def test_a_crosstable_that_gives_each_score_once_or_mirrors_it(lower):
 
 @pytest.mark.parametrize("orient", ["list", "lines"])
 def test_long_json_may_change_its_habits_midway(monkeypatch, orient):
-    monkeypatch.setattr("sinkrank.io.games.json_values.RUN_BYTES", 1 << 16)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 16)
     plain = [{"winner": "x", "loser": "y", "log": [{"winner": "}"}]}] * 10_000
     odd = [{}, {"loser": {"name": "x"}, "winner": 7, 'a "note"': np.nan}]
 
@@ -452,7 +452,7 @@ def test_players_named_like_shares():
     ],
 )
 def test_long_flat_json(monkeypatch, joint, odd):
-    monkeypatch.setattr("sinkrank.io.games.json_values.RUN_BYTES", 1 << 15)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 15)
     plain = ['{"a": "2024-01-01", "b": "Jos\\u00e9", "result": 1, "note": "é"}'] * 10_000
 
     def saved(*records):

@@ -1,6 +1,7 @@
 """Long files take other routes than short ones, through Arrow. Every route must give the same result or message."""
 
 import io
+import json
 
 import numpy as np
 import pytest
@@ -188,3 +189,44 @@ def test_arrow_is_given_only_rows_that_it_splits_as_the_csv_module_does(monkeypa
 
 def test_an_unfinished_row_of_many_quoted_lines_is_scanned_once():
     assert _scan.scan_rows(b"a,b\n" + b'"c\nd",' * 500_000 + b'"e\n', ",", 9, False) == (4, True, False)
+
+
+@pytest.mark.parametrize("is_list", [False, True])
+@pytest.mark.parametrize(
+    "late",
+    [{"name": "q1"}, {"id": 3}, {"name": 7}, {"name": None}, {"name": {"en": "q1"}}, "q1", 7, 1.5, None, True, ["q1"]],
+)
+def test_a_late_json_field_of_another_type(both_ways, is_list, late):
+    records = [
+        {"winner": f"p{k % 7}", "loser": {"name": f"q{k % 5}", "id": k}, "log": [{"text": '\\"}]\\'}]}
+        for k in range(N_ROWS)
+    ]
+    records[500]["loser"] = late
+    both_ways(read, json.dumps(records, indent=1) if is_list else "\n".join(map(json.dumps, records)))
+
+
+def test_the_scan_finds_the_values_that_json_does():
+    values = [{"a": [1, {"b": "}"}]}, 'x\\" ]\\', -1.5e3, [], None, {"a": {"c": 2}}, {"b": 1}, {"a": 1, "b": 1}]
+    text = ",\n".join(map(json.dumps, values)).encode() + b"\n"
+    for cut in range(len(text) + 1):
+        data, spans = bytearray(text[:cut]), np.empty((20, 4), np.int64)
+        starts, ends, lines, keys = spans[: _scan.scan_values(data, spans)].T.tolist()
+        n_whole = text.count(b"\n", 0, cut + 1) - (cut == len(text) - 1)
+        assert [json.loads(data[start:end]) for start, end in zip(starts, ends, strict=True)] == values[:n_whole]
+        assert lines == list(range(n_whole))
+    assert keys[0] == keys[5]
+    assert len({keys[5], keys[6], keys[7]}) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "separator"),
+    [
+        ("A title, long\nand more, too\nwinner;loser\nLee, A;Bo\nBo;Lee, A\n", ";"),
+        ("winner,loser,tags\nAl,Bo,x;y\nRound 2\nBo,Al,x;z|w\nBo,Al,x;z|w\n", ","),
+        ('winner\tloser\tnote\nAl\tBo\t"a, b\nc, d\ne, f\ng, h"\n', "\t"),
+        ("1,5;2,5\n3,5;4,5\n", ";"),
+        ("alone\n", ","),
+    ],
+)
+def test_the_separator_is_the_mark_that_the_header_has_too(text, separator):
+    assert splitting.find_separator(io.StringIO(text)) == separator

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import random
@@ -10,7 +11,7 @@ from fuzz_formats import saved, try_matrix
 from scipy import sparse
 from shell import INPUTS
 
-from sinkrank import InputError, balance, max_balance, max_cycle_mean, read_matrix, spectral_radius
+from sinkrank import InputError, balance, max_balance, max_cycle_mean, read, read_matrix, spectral_radius
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 
@@ -213,8 +214,9 @@ ERRORS = [
     ("x y 1 2\nx z 1\nz x 2\ny x 3\n", "line 1 has 4 cells"),
     ("3 4 5\n0 0 1 0.5\n0 1 2 0.5\n", "line 1 has 3 cells"),
     ("% bip unweighted\n1 1\n1 2\n2 1\n", "two kinds of node"),
+    ("home,away,result\nx,y,A\ny,x,H\n", "holds no numbers; if it is a list of arcs"),
     ("# nothing\n", "no entries"),
-    (huge_npy(), "promises shape"),
+    (huge_npy(), "npy file is damaged, too large"),
     (saved(np.savez, np.eye(2), np.eye(2)), "holds 'arr_0' and 'arr_1'"),
     (sparse_archive(indices=[5]), "index 5 is outside"),
     (sparse_archive(shape=(1, 10**12)), "the limit is"),
@@ -293,3 +295,33 @@ def test_a_first_arc_that_touches_no_other_may_be_a_header():
     with pytest.warns(UserWarning, match="line 1 is taken for an arc.*'lender' or 'debtor'"):
         assert "if it is a header" in parse("lender,debtor\na,b\nb,c\n").reading
     assert "header" not in parse("a,b\nc,d\ne,f\n").reading
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "winner,loser,surface\na,b,clay\nb,c,grass\n",
+        "date,winner,loser,note\n2024-05-01,a,b,\n2024-05-02,b,c,2 sets down\n",
+        "to;kind;from\nb;road;a\nc;rail;b\n",
+    ],
+)
+def test_columns_of_text_beside_the_ends_are_no_weights(text):
+    found = parse(text)
+    assert (found.names, dense(found).tolist()) == (("a", "b", "c"), [[0, 1, 0], [0, 0, 1], [0, 0, 0]])
+    assert "not used" in found.reading
+    if "winner" in text:
+        assert read(io.BytesIO(text.encode())).matrix().toarray().tolist() == dense(found).tolist()
+
+
+@pytest.mark.parametrize("text", ["from,to,share\na,b,40%\n", "from,to,km\na,b,7 km\n", "from,to,weight\na,b,high\n"])
+def test_a_weight_that_is_no_number_is_not_taken_for_a_remark(text):
+    with pytest.raises(InputError, match="line 2, column 3"):
+        parse(text)
+
+
+@pytest.mark.parametrize("opener", [open, gzip.open, bz2.open])
+def test_an_array_from_any_file_object_which_stays_open(tmp_path, opener):
+    with opener(path := tmp_path / "matrix", "wb") as file:
+        file.write(saved(np.save, np.eye(40)))
+    with opener(path, "rb") as file:
+        assert (read_matrix(file).matrix.tolist(), file.closed) == (np.eye(40).tolist(), False)

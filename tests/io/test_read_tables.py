@@ -391,7 +391,6 @@ def test_an_endless_line_is_refused_once_it_passes_the_limit(monkeypatch, reader
 def test_games_keep_their_rows_and_their_order(tmp_path, monkeypatch, rng, form):
     polars = pytest.importorskip("polars")
     monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 16)
-    monkeypatch.setattr("sinkrank.io.games.json_values.RUN_BYTES", 1 << 16)
     monkeypatch.setattr("sinkrank.io.games.pgn.BATCH_BYTES", 1 << 16)
     monkeypatch.setattr("sinkrank.io.games.parquet._BATCH_ROWS", 1 << 12)
     monkeypatch.setattr("sinkrank.data.tabular.summing.FEWEST_ROWS_TO_SUM", 1 << 10)
@@ -441,10 +440,14 @@ def test_a_chunked_dictionary_with_an_unused_null():
     assert points(sr.Comparisons.from_frame(table)) == {"x": 1, "y": 1, "z": 0}
 
 
-def test_a_late_field_that_voids_games_is_not_passed_over():
-    lines = [json.dumps({"winner": "x", "loser": "y"})] * 20_000
+def test_a_late_field_that_voids_games_is_not_passed_over(monkeypatch):
+    lines = [json.dumps({"winner": "x", "loser": "y"})] * 2_000
+    lines = [*lines, json.dumps({"winner": "x", "loser": "y", "forfeit": True}), *lines]
+    games = parse(*lines)
+    assert (games.n_games, games.unplayed) == (4_000, 1)
+    monkeypatch.setattr(sources, "BLOCK_BYTES", 1 << 15)
     with pytest.raises(InputError, match="'forfeit' first appear"):
-        parse(*lines, json.dumps({"winner": "x", "loser": "y", "forfeit": True}), *lines)
+        parse(*lines)
 
 
 @pytest.mark.parametrize("function", [sr.read, sr.Comparisons.from_frame])

@@ -1,6 +1,6 @@
-"""Passes over delimited text that find where its rows end, and whether Arrow may split them."""
+"""Passes over text that find where its rows or JSON values end, and whether Arrow may split them."""
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memchr
 
 from sinkrank.matrix._native cimport check_signals, lowest_bit
@@ -12,6 +12,7 @@ cdef enum:
     LINE_FEED = 10
     RETURN = 13
     ZERO = 48
+    BACKSLASH = 92
     POLL_MASK = 0xFFFFF
 
 cdef struct Shape:
@@ -103,6 +104,53 @@ def scan_rows(const uint8_t[::1] lines, str separator, Py_ssize_t width, bint is
                         if line_end < at:
                             row_start, line_end = _line_start(text, at), _line_end(text, at, n)
     return row_start if is_inside or is_stray else n, is_tidy, is_stray
+
+
+cdef inline Py_ssize_t _string_end(const uint8_t* text, Py_ssize_t at, Py_ssize_t n) noexcept nogil:
+    """The quotation mark that closes the JSON string that opens at ``at``: the next without an odd run of escapes."""
+    cdef const uint8_t* found
+    cdef Py_ssize_t n_escapes = 1
+    while n_escapes & 1:
+        found = <const uint8_t*>memchr(text + at + 1, QUOTE, n - at - 1)
+        if not found:
+            return n
+        at, n_escapes = found - text, 0
+        while text[at - 1 - n_escapes] == BACKSLASH:
+            n_escapes += 1
+    return at
+
+
+def scan_values(bytearray data, int64_t[:, ::1] values):
+    """Find the whole JSON values in some text by their brackets, and blank the commas between them.
+
+    A row of ``values`` gets a value's start and end, the line feeds before it, and a hash of its own keys. A closing
+    bracket with no partner is a value too. Returns the number of values.
+    """
+    cdef uint8_t* text = data
+    cdef Py_ssize_t at = 0, start = -1, depth = 0, count = 0, line = 0, opened = 0, closed = 0, k, n = len(data)
+    cdef uint64_t keys = 0
+    cdef uint8_t byte
+    with nogil:
+        while at < n and count < values.shape[0]:
+            byte = text[at]
+            if start < 0 and byte == c",":
+                text[at] = SPACE
+            elif start < 0 and byte > SPACE:
+                start, keys, values[count, 2] = at, byte, line
+            line += byte == LINE_FEED
+            if byte == QUOTE:
+                opened, at = at, _string_end(text, at, n)
+                closed = at
+            elif byte == c":" and depth == 1:
+                for k in range(opened, closed):
+                    keys = keys * 0x100000001B3ULL + text[k]
+            depth += (byte | 32 == c"{") - (byte | 32 == c"}")  # square brackets differ in that bit alone
+            at += 1
+            # A number or a word ends only before a gap or a bracket.
+            if depth <= 0 <= start and at < n and (byte | 32 == c"}" or text[at] <= SPACE or text[at] in b",]"):
+                values[count, 0], values[count, 1], values[count, 3] = start, at, <int64_t>keys
+                start, depth, count = -1, 0, count + 1
+    return count
 
 
 def has_leading_zero(const uint8_t[::1] lines, str separator):

@@ -26,27 +26,24 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 class Source:
     """An open input. ``suffix`` is its extension in lower case, without a dot or ``.gz``; ``head`` its first bytes.
 
-    ``encoding`` is the caller's, or else is set when the first byte beyond ASCII is read. The other fields are the
-    keywords of ``read`` that concern only some formats.
+    ``size`` is the length of a plain file, and 0 for anything else. ``encoding`` is the caller's, or else is set when
+    the first byte beyond ASCII is read. The other fields are the keywords of ``read`` that concern only some formats.
     """
 
-    stream: IO[bytes]
+    stream: io.BufferedReader
     name: str
     suffix: str
     head: bytes
+    size: int
     encoding: str | None = None
     sheet: str | None = None
     header: bool | None = None
     quotes: bool | None = None
 
-    def size(self) -> int:
-        """The length of a plain file, and 0 for anything else."""
-        is_file = isinstance(getattr(self.stream, "raw", None), io.FileIO)
-        return os.fstat(self.stream.fileno()).st_size if is_file else 0
-
     def seekable_stream(self) -> IO[bytes]:
         """The stream itself or, for a pipe or a compressed file, a copy in memory."""
-        return self.stream if self.stream.seekable() else io.BytesIO(self.stream.read())
+        can_seek = self.stream.seekable() and not isinstance(self.stream.raw, gzip.GzipFile)
+        return self.stream if can_seek else io.BytesIO(self.stream.read())
 
     def with_encoding(self, reading: str) -> str:
         """Add the encoding to a note of how the source was read, unless it is UTF-8."""
@@ -68,15 +65,19 @@ def open_source(path: Readable, **keywords: Any) -> Iterator[Source]:
         elif isinstance(path, str | os.PathLike):
             stream, name = stack.enter_context(open(os.path.expanduser(path), "rb")), os.fspath(path)
         elif hasattr(path, "read") and not isinstance(path, io.TextIOBase):
-            stream, name = path, str(getattr(path, "name", "the input"))
+            stream = path if hasattr(path, "readinto") else io.BytesIO(path.read())
+            name = str(getattr(path, "name", "the input"))
         else:
             raise InputError(f"path must be a path, '-' or a file opened in binary mode, not {type(path).__name__}")
         with errors_named(name):
-            head, stream = _peek(stream, can_seek=stream.seekable())
+            head, buffered = _peek(stream, stack)
             if head.startswith(b"\x1f\x8b"):
-                head, stream = _peek(stack.enter_context(gzip.GzipFile(fileobj=stream)), can_seek=False)
+                stream = stack.enter_context(gzip.GzipFile(fileobj=buffered))
+                head, buffered = _peek(stream, stack)
+            is_file = isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
+            size = os.fstat(stream.fileno()).st_size if is_file else 0
             suffix = os.path.splitext(name.lower().removesuffix(".gz"))[1][1:]
-            yield Source(stream, name, suffix, head, **keywords)
+            yield Source(buffered, name, suffix, head, size, **keywords)
 
 
 @contextmanager
@@ -143,23 +144,8 @@ def _encoding(data: bytes, encoding: str | None) -> str:
         raise InputError(f"encoding={encoding!r} (--encoding) is unknown; try 'utf-8' or 'cp1250'") from None
 
 
-def _peek(stream: Any, can_seek: bool) -> tuple[bytes, Any]:
-    """Return the first bytes, and a stream that still has them."""
-    head = stream.read(_HEAD_BYTES)
-    if can_seek:
-        stream.seek(-len(head), os.SEEK_CUR)
-        return head, stream
-    return head, io.BufferedReader(_Rejoined(head, stream))
-
-
-class _Rejoined(io.RawIOBase):
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self.head, self.rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.head.read(len(buffer)) or self.rest.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+def _peek(stream: Any, stack: ExitStack) -> tuple[bytes, io.BufferedReader]:
+    """Return the first bytes, and a stream that still has them. It leaves the given one open."""
+    buffered = io.BufferedReader(stream, _HEAD_BYTES)
+    stack.callback(buffered.detach)
+    return buffered.peek(), buffered

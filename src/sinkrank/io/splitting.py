@@ -1,4 +1,4 @@
-"""Text into cells, for tables of games and matrices alike.
+"""Text into cells, for games, matrices and surveys alike.
 
 Arrow splits the blocks whose rows all have the expected cells. The ``csv`` module splits the rest, and everything if
 the text is short or Arrow is not installed. Both give the same cells.
@@ -10,7 +10,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from itertools import chain, count, islice
+from itertools import chain, count, groupby, islice
 from typing import Any, NamedTuple, TypeVar
 
 from sinkrank.errors import InputError
@@ -26,7 +26,8 @@ FEWEST_ARROW_BYTES = 1 << 14  # Python is done with fewer before Arrow could be 
 MOST_PLAIN_BYTES = 1 << 16
 _BYTES_PER_COLUMN = 1 << 13  # Arrow pays for each column of each block, so wide tables get large blocks
 _LONG_HEAD_BYTES = 1 << 19  # in which a few very long lines are enough
-_MOST_THREADS = 4
+_SEPARATORS = "\t;,|"  # in order of preference, since commas may be decimal marks and bars may list things
+_QUOTED = re.compile(rf'(?<![^\r\n {_SEPARATORS}])"[^"]*(""[^"]*)*"?')
 
 
 class Dialect(NamedTuple):
@@ -74,6 +75,25 @@ def lines_of(block: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(block), "utf-8", newline="")
 
 
+def all_lines(source: sources.Source) -> list[str]:
+    return [line for block in Text(source).after(0) for line in lines_of(block)]
+
+
+def find_separator(lines: Iterable[str]) -> str:
+    """The mark that is on the longest run of top lines, outside quotation marks; a comma if there is none.
+
+    A mark that is merely in every row's data is not in the header, so its run is one line shorter.
+    """
+    bare = _QUOTED.sub("_", "".join(islice(lines, 2 * TOP_ROWS))).splitlines()
+    filled = [line for line in bare if line.strip()]
+
+    def extent(mark: str) -> tuple[int, int]:
+        runs = [len(list(run)) for is_marked, run in groupby(mark in line for line in filled) if is_marked]
+        return max(runs, default=0), sum(runs)
+
+    return best if any(extent(best := max(_SEPARATORS, key=extent))) else ","
+
+
 def split_rows(lines: Iterable[str], dialect: Dialect, first: int = 1) -> Iterator[list[str]]:
     """The cells of each row. A quoted cell may span lines, and have spaces around it."""
     separator, csv, numbers = dialect.separator, _csv_for_long_cells(), count(first)
@@ -89,6 +109,20 @@ def split_rows(lines: Iterable[str], dialect: Dialect, first: int = 1) -> Iterat
         raise InputError(f"row {next(numbers)} cannot be split into cells ({error}); {dialect.advice}") from None
 
 
+def rows_with_lines(lines: Iterable[str], dialect: Dialect) -> Iterator[tuple[list[str], list[str]]]:
+    """The cells of each row, and the lines that it takes up."""
+    taken: list[str] = []
+
+    def recorded() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    for cells in split_rows(recorded(), dialect):
+        yield cells, taken
+        taken = []
+
+
 def split(
     blocks: Iterable[bytes], dialect: Dialect, first: int, width: int, types: Mapping[int, str]
 ) -> Iterator[Chunk]:
@@ -96,96 +130,72 @@ def split(
 
     A table has the columns that have ``types``, named by their positions, with a null for an empty cell.
     """
-    splitter = _Splitter(dialect, width, types)
-    for text, table in chain.from_iterable(_ahead(splitter.pieces, splitter.whole_rows(blocks))):
-        if isinstance(table, str):
-            raise InputError(f"row {first} has a quotation mark that {table}; {dialect.advice}")
-        if not text:
-            continue
+    fault = ""  # in the quotation marks of the row at which the reading stopped
+
+    def scanned(lines: bytes) -> tuple[int, bool, bool]:
+        if dialect.quotes is False:
+            return len(lines), True, False
+        return scan_rows(lines, dialect.separator, 0 if dialect.quotes else width, dialect.is_spaced)
+
+    def whole_rows() -> Iterator[tuple[bytes, bool]]:
+        """Cut the blocks again, so that none ends inside a quoted cell."""
+        nonlocal fault
+        parts, least = list[bytes](), min(width * _BYTES_PER_COLUMN, 1 << 24)
+        for block in chain(filter(None, blocks), [b""]):
+            parts.append(block)
+            if block and sum(map(len, parts)) < least:
+                continue
+            end, is_tidy, is_stray = scanned(lines := b"".join(filter(None, parts)))
+            if end:
+                yield lines[:end], is_tidy
+            parts = [rest := lines[end:]]
+            if is_stray or (rest and not block) or len(rest) > sources.MAX_LINE_BYTES:
+                is_open = f"is not closed within {len(rest):,} bytes"
+                fault = "would make one cell of the rows below it" if is_stray else is_open
+                return
+
+    def pieces(text: bytes, is_tidy: bool) -> list[tuple[bytes, Any]]:
+        """Each piece of the text with its table, or ``None``. Halving confines a few odd rows to short pieces."""
+        if is_tidy and suits_arrow(text) and (table := _arrow_table(text, dialect, width, types)) is not None:
+            return [(text, table)]
+        if len(text) > MOST_PLAIN_BYTES and (half := scanned(text[: text.rfind(b"\n", 0, len(text) // 2) + 1])[0]):
+            return [piece for part in (text[:half], text[half:]) for piece in pieces(part, scanned(part)[1])]
+        return [(text, None)]
+
+    for text, table in chain.from_iterable(ahead(lambda rows: pieces(*rows), whole_rows())):
         rows = list(split_rows(lines_of(text), dialect, first)) if table is None else []
         yield Chunk(first, text, table, rows)
         first += len(rows) if table is None else len(table)
+    if fault:
+        raise InputError(f"row {first} has a quotation mark that {fault}; {dialect.advice}")
 
 
-def has_arrow() -> bool:
+def suits_arrow(text: bytes | bytearray) -> bool:
+    """Whether the text is long enough for Arrow, and Arrow is installed."""
+    return len(text) > FEWEST_ARROW_BYTES and importlib.util.find_spec("pyarrow") is not None
+
+
+def _arrow_table(text: bytes, dialect: Dialect, width: int, types: Mapping[int, str]) -> Any:
+    import pyarrow.csv
+
+    is_quoted = dialect.quotes is not False and b'"' in text
+    names = list(map(str, range(width)))
+    reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1)
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=dialect.separator, quote_char=is_quoted and '"', ignore_empty_lines=False
+    )
+    converting = pyarrow.csv.ConvertOptions(
+        include_columns=list(map(str, types)),
+        column_types={str(position): name for position, name in types.items()},
+        null_values=[""],
+        strings_can_be_null=True,
+        decimal_point=dialect.decimal,
+        check_utf8=False,
+    )
     try:
-        import pyarrow  # noqa: F401
-    except ImportError:
-        return False
-    return True
-
-
-class _Rows(NamedTuple):
-    """Whole rows, and what is wrong with the quotation marks of the row after them, if anything."""
-
-    text: bytes
-    is_tidy: bool
-    fault: str = ""
-
-
-class _Splitter:
-    def __init__(self, dialect: Dialect, width: int, types: Mapping[int, str]) -> None:
-        self.dialect, self.width, self.types = dialect, width, types
-
-    def whole_rows(self, blocks: Iterable[bytes]) -> Iterator[_Rows]:
-        """Cut the blocks again, so that none ends inside a quoted cell."""
-        rest, least = b"", min(self.width * _BYTES_PER_COLUMN, 1 << 24)
-        for block in chain(filter(None, blocks), [b""]):
-            rest += block
-            if block and len(rest) < least:
-                continue
-            rows = self._leading_rows(rest)
-            rest = rest[len(rows.text) :]
-            if not rows.fault and rest and (not block or len(rest) > sources.MAX_LINE_BYTES):
-                rows = rows._replace(fault=f"is not closed within {len(rest):,} bytes")
-            yield rows
-            if rows.fault:
-                return
-
-    def _leading_rows(self, lines: bytes) -> _Rows:
-        separator, quotes, is_spaced, *_ = self.dialect
-        if quotes is False:
-            return _Rows(lines, True)
-        end, is_tidy, is_stray = scan_rows(lines, separator, 0 if quotes else self.width, is_spaced)
-        return _Rows(lines[:end], is_tidy, "would make one cell of the rows below it" if is_stray else "")
-
-    def pieces(self, rows: _Rows) -> list[tuple[bytes, Any]]:
-        """Each piece of the text with its table, or ``None``. Halving confines a few odd rows to short pieces."""
-        text, is_tidy, fault = rows
-        if fault:
-            return [*self.pieces(_Rows(text, is_tidy)), (b"", fault)]
-        if is_tidy and len(text) > FEWEST_ARROW_BYTES and has_arrow() and (table := self._table(text)) is not None:
-            return [(text, table)]
-        if len(text) > MOST_PLAIN_BYTES:
-            top = self._leading_rows(text[: text.rfind(b"\n", 0, len(text) // 2) + 1])
-            if top.text:
-                return self.pieces(top) + self.pieces(self._leading_rows(text[len(top.text) :]))
-        return [(text, None)]
-
-    def _table(self, text: bytes) -> Any:
-        import pyarrow.csv
-
-        is_quoted = self.dialect.quotes is not False and b'"' in text
-        names = list(map(str, range(self.width)))
-        reading = pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1)
-        parsing = pyarrow.csv.ParseOptions(
-            delimiter=self.dialect.separator,
-            quote_char=is_quoted and '"',
-            newlines_in_values=is_quoted,
-            ignore_empty_lines=False,
-        )
-        converting = pyarrow.csv.ConvertOptions(
-            include_columns=list(map(str, self.types)),
-            column_types={str(position): name for position, name in self.types.items()},
-            null_values=[""],
-            strings_can_be_null=True,
-            decimal_point=self.dialect.decimal,
-            check_utf8=False,
-        )
-        try:
-            return pyarrow.csv.read_csv(pyarrow.BufferReader(text), reading, parsing, converting)
-        except pyarrow.ArrowInvalid:
-            return None
+        return pyarrow.csv.read_csv(pyarrow.BufferReader(text), reading, parsing, converting)
+    except pyarrow.ArrowInvalid:
+        return None
 
 
 @cache
@@ -198,20 +208,20 @@ def _csv_for_long_cells() -> Any:
     return csv
 
 
-def _ahead(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+def ahead(function: Callable[[Item], Answer], items: Iterable[Item], most_threads: int = 4) -> Iterator[Answer]:
     """As ``map``, but other threads work on the next few items while the caller uses one answer.
 
     The items are drawn on the caller's thread, so that Ctrl-C can end a wait for input.
     """
-    items, n_threads = iter(items), min(machine.get_threads(), _MOST_THREADS)
-    first = list(islice(items, 3))
-    if len(first) < 3 or n_threads == 1:
+    items, n_threads = iter(items), min(machine.get_threads(), most_threads)
+    first = list(islice(items, 2))
+    if len(first) < 2 or n_threads == 1:
         yield from map(function, chain(first, items))
         return
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(n_threads) as pool:
-        pending = deque(pool.submit(function, first.pop(0)) for _ in range(3))
+        pending = deque(pool.submit(function, first.pop(0)) for _ in range(2))
         for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > n_threads + 1:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sinkrank.io.splitting import ahead
 from sinkrank.matrix import get_threads
 
 AT_ONCE = 1 << 17  # entries, so that Ctrl-C lands, and wide types are narrowed while they are in the cache
@@ -50,16 +51,7 @@ def _inflate_into(column: NDArray[Any], dataset: Any) -> bool:
         part[:] = _unshuffled(planes, stored_type, column.dtype)[: len(part)]
         return True
 
-    starts = range(0, len(column), step)
-    if size < WORTH_A_THREAD or len(starts) < 2 or get_threads() == 1:
-        return all(map(fill, starts))
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(get_threads())
-    try:
-        return all(pool.map(fill, starts))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return all(ahead(fill, range(0, len(column), step), 1 if size < WORTH_A_THREAD else get_threads()))
 
 
 def _unshuffled(planes: NDArray[np.uint8], stored_type: np.dtype[Any], dtype: np.dtype[Any]) -> NDArray[Any]:

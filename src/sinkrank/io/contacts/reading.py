@@ -10,7 +10,7 @@ from sinkrank.io.contacts.cool import SIGNATURE, Address, read_cool
 from sinkrank.io.matrices.entries import MatrixFile, check_shape
 from sinkrank.io.matrices.reading import load_matrix
 from sinkrank.io.sources import errors_named, open_source
-from sinkrank.io.splitting import Text, lines_of
+from sinkrank.io.splitting import all_lines
 from sinkrank.matrix import Sparse, validation
 from sinkrank.scaling.contacts.contact_map import Bins, ContactMap
 
@@ -38,7 +38,7 @@ def read_contacts(
             raise InputError(f"{path} is a cooler file, so it takes neither --bins nor --input-format")
         with errors_named(address.path):
             return read_cool(address)
-    found = _load(path, format)
+    found = load_matrix(path, format, 0.0, False, None, is_square=True)
     bins, first = _read_bed(bed) if bed else (None, 0)
     with errors_named(os.fspath(path)):
         if resolution is not None:
@@ -47,16 +47,6 @@ def read_contacts(
             )
         contacts = ContactMap.from_matrix(_by_bin_number(found, first, bins))._replace(reading=found.reading)
         return contacts if bins is None else contacts.on(bins)
-
-
-def _load(path: str | os.PathLike[str], format: str | None) -> MatrixFile:
-    """A narrow table that might be a dense matrix is a list of pixels here, since a map is square."""
-    try:
-        return load_matrix(path, format, 0.0, False, None)
-    except InputError as error:
-        if "a dense matrix or an edge list" not in str(error) or not os.path.isfile(path):
-            raise
-    return load_matrix(path, "edges", 0.0, False, None)
 
 
 def _by_bin_number(found: MatrixFile, first: int, bins: Bins | None) -> Any:
@@ -81,9 +71,8 @@ def _by_bin_number(found: MatrixFile, first: int, bins: Bins | None) -> Any:
 def _read_bed(path: str) -> tuple[Bins, int]:
     """The bins, and the number of the first: 0, unless a fourth column counts them, as HiC-Pro's does from 1."""
     with open_source(path) as source:
-        lines = enumerate((line for block in Text(source).after(0) for line in lines_of(block)), 1)
         rows = []
-        for number, line in lines:
+        for number, line in enumerate(all_lines(source), 1):
             cells = line.strip().split(",") if len(line.split()) == 1 else line.split()
             if len(cells) >= 3 and cells[1].isdecimal() and cells[2].isdecimal() and line[0] != "#":
                 rows.append(cells)

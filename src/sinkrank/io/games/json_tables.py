@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -15,107 +15,104 @@ from sinkrank.data.tabular.reading import layout_or_label, read_table
 from sinkrank.data.tabular.table import TOP_ROWS, Batch, ParsedTable, Table
 from sinkrank.errors import InputError, listing
 from sinkrank.io.games import grids
-from sinkrank.io.games.json_values import Run, Values
+from sinkrank.io.games.json_values import Run, runs
 from sinkrank.io.games.parquet import arrow_cells
 from sinkrank.io.sources import Source, utf8_blocks
+from sinkrank.io.splitting import ahead
 
 _ARROW_TYPES: dict[str, set[type]] = {"string": {str}, "bool": {bool}, "int64": {int}, "double": {int, float}}
 
 
 def read_json(source: Source, options: Options, summed: bool) -> ParsedTable:
-    values = Values(utf8_blocks(source))
-    first = values.plain()  # whose fields make the header
-    place = "record {}".format if values.is_list else "line {}".format
-    if len(first.records) == 1 and not values.is_list and (inner := _unwrapped(first.records[0])) is not None:
-        first, place = Run(np.arange(1, len(inner) + 1), inner), "record {}".format
-    if all(isinstance(record, list) for record in first.records):
-        table, meaning = _table_of_lists(first, values, options, source.header)
-    else:
-        records = _Records(first, values, place)
-        table = records.table(records.header)
-        records.layout = meaning = layout_or_label(table, options)
-    return read_table(table, meaning, options, summed)
+    later = runs(utf8_blocks(source))
+    first = next(later, None) or _held([])
+    if len(first.numbers) == 1 and first.noun == "line" and (inner := _unwrapped(first.value(0))) is not None:
+        first = _held(inner)
+    if all(isinstance(first.value(k), list) for k in first.examples):
+        return read_table(*_table_of_lists(first, later, options, source.header), options, summed)
+    return read_table(*_table_of_objects(first, later, options), options, summed)
 
 
-def _table_of_lists(first: Run, values: Values, options: Options, header: bool | None) -> tuple[Table, Layout | int]:
+def _held(records: list[Any]) -> Run:
+    return Run("record", np.arange(1, len(records) + 1), records.__getitem__, range(len(records)))
+
+
+def _table_of_lists(
+    first: Run, later: Iterator[Run], options: Options, header: bool | None
+) -> tuple[Table, Layout | int]:
     """Each record is a row of cells, and one of the first is the header."""
 
-    def rows(run: Run) -> Iterator[list[Any]]:
-        while run.records:
-            for number, record in zip(run.numbers, run.records, strict=True):
-                if not isinstance(record, list):
-                    raise InputError(f"record {number} is {record!r:.40}, but the records before it are lists")
-                yield _cells(record)
-            run = values.plain()
-
     def read(n_above: int, _: int, positions: list[int]) -> Iterator[Batch]:
-        return grids.batches(rows(Run(first.numbers[n_above:], first.records[n_above:])), n_above + 1, positions)
+        rows = chain.from_iterable(_checked(run, list).values() for run in chain([first], later))
+        return grids.batches(map(_cells, islice(rows, n_above, None)), n_above + 1, positions)
 
-    top = list(map(_cells, first.records[: 2 * TOP_ROWS]))
+    top = list(map(_cells, first.values(2 * TOP_ROWS)))
     return grids.find_table(top, read, options, header, place="record {}".format, may_spill=True)
 
 
-class _Records:
-    """Each record is an object, whose fields are its columns."""
+def _table_of_objects(first: Run, later: Iterator[Run], options: Options) -> tuple[Table, Layout | int]:
+    """Each record is an object, whose fields are its columns. Those of the first run make the header."""
+    header, top = _keys(first), first.values(TOP_ROWS)
+    known = dict.fromkeys(header)
 
-    def __init__(self, first: Run, values: Values, place: Any) -> None:
-        self.first, self.values, self.place = first, values, place
-        self.header = self._keys(first)
-        self.known = list(self.header)
-        self.layout: Layout | int = 0
+    def table(keys: list[str]) -> Table:
+        column = cache(lambda position: _cells([record.get(keys[position]) for record in top]))
+        return Table(keys, column, len(top), read, f"{first.noun} {{}}".format)
 
-    def table(self, header: list[str]) -> Table:
-        records = self.first.records[:TOP_ROWS]
-        top = cache(lambda position: _cells([record.get(header[position]) for record in records]))
-        return Table(header, top, len(records), self._batches, self.place)
+    def read(positions: list[int]) -> Iterator[Batch]:
+        used = [header[position] for position in positions]
+        types = _arrow_types(top, used)
+        for run, quick in ahead(lambda run: (run, run.table(types)), chain([first], later)):
+            if run is not first and (new := [key for key in _keys(run) if key not in known]):
+                known.update(dict.fromkeys(new))
+                if not isinstance(meaning, Layout) or _last_read(table(list(known)), meaning) >= len(header):
+                    raise InputError(
+                        f"{listing(new)} first appear after {run.noun} {run.numbers[0] - 1} and would change how the "
+                        "file is read; give the first record every field"
+                    )
+            if quick is None:
+                records = run.values()
+                columns = [_cells([record.get(key) for record in records]) for key in used]
+                types.update(_arrow_types(records, used))
+            else:
+                columns = [arrow_cells(column.chunk(0)) for column in quick]
+            yield Batch(dict(zip(positions, columns, strict=True)), run.numbers)
 
-    def _batches(self, positions: list[int]) -> Iterator[Batch]:
-        run, used = self.first, {position: self.header[position] for position in positions}
-        while run.records:
-            self._admit(self._keys(run), run)
-            yield Batch(
-                {k: _cells([record.get(key) for record in run.records]) for k, key in used.items()}, run.numbers
-            )
-            types = _arrow_types(run.records[-TOP_ROWS:], list(used.values()))
-            while types and (quick := self.values.table(types)):
-                self._admit(quick.records.column_names, quick)
-                yield Batch(
-                    {k: arrow_cells(quick.records[key].combine_chunks()) for k, key in used.items()}, quick.numbers
-                )
-            run = self.values.plain()
-
-    def _keys(self, run: Run) -> list[str]:
-        if set(map(type, run.records)) - {dict}:
-            k = next(k for k, record in enumerate(run.records) if not isinstance(record, dict))
-            raise InputError(
-                f"{self.place(run.numbers[k])} is {run.records[k]!r:.40}, but a game must be an object with fields"
-            )
-        return list(dict.fromkeys(chain.from_iterable(run.records)))
-
-    def _admit(self, keys: list[str], run: Run) -> None:
-        """A field that appears late must be one that would not have been read."""
-        if new := [key for key in keys if key not in self.known]:
-            self.known += new
-            if isinstance(self.layout, Layout):
-                wider = Gatherer(find_layout(self.table(self.known), self.layout.options))
-                remarks = [column.position for column in wider.rows.remarks.columns if column.is_named()]
-                read = {*wider.roles.values(), *wider.siblings, *remarks}
-                if max(read) < len(self.header):
-                    return
-            raise InputError(
-                f"{listing(new)} first appear after {self.place(run.numbers[0] - 1)} and would change how the "
-                "file is read; give the first record every field"
-            )
+    whole = table(header)
+    meaning = layout_or_label(whole, options)
+    return whole, meaning
 
 
-def _arrow_types(records: list[Any], keys: list[str]) -> dict[str, str] | None:
-    """The type of each of these fields, if it keeps to one, and no inner object is keyed by ids or names."""
-    inner = {key for record in records for value in record.values() if isinstance(value, dict) for key in value}
-    types = {}
-    for key in keys:
-        found = {type(record.get(key)) for record in records} - {type(None)}
-        types[key] = next((name for name, kinds in _ARROW_TYPES.items() if found <= kinds), "")
-    return types if all(types.values()) and len(inner) < TOP_ROWS else None  # Arrow would make a column of each key
+def _last_read(table: Table, layout: Layout) -> int:
+    """The last column that would be read in a wider table."""
+    wider = Gatherer(find_layout(table, layout.options))
+    remarks = [column.position for column in wider.rows.remarks.columns if column.is_named()]
+    return max(*wider.roles.values(), *wider.siblings, *remarks)
+
+
+def _checked(run: Run, kind: type) -> Run:
+    for k in run.examples:
+        if not isinstance(record := run.value(k), kind):
+            rule = "a game must be an object with fields" if kind is dict else "the records before it are lists"
+            raise InputError(f"{run.noun} {run.numbers[k]} is {record!r:.40}, but {rule}")
+    return run
+
+
+def _keys(run: Run) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(map(run.value, _checked(run, dict).examples))))
+
+
+def _arrow_types(records: list[Any], keys: list[str]) -> dict[str, Any]:
+    """The type of each of these fields, as ``Run.table`` takes them, or ``None`` if it does not keep to one."""
+
+    def type_of(values: list[Any]) -> Any:
+        found = set(map(type, values)) - {type(None)}
+        if found == {dict}:
+            inner = type_of([value.get("name", []) for value in values if value is not None])
+            return [inner] if type(inner) is str else None
+        return next((name for name, kinds in _ARROW_TYPES.items() if found <= kinds), None)
+
+    return {key: type_of([record.get(key) for record in records]) for key in keys}
 
 
 def _cells(values: list[Any]) -> list[Any]:

@@ -28,7 +28,7 @@ class Format(NamedTuple):
     read: Callable[[Source, Options, bool], ParsedTable | Comparisons]
     suffixes: tuple[str, ...]
     keywords: tuple[str, ...] = ()
-    signature: bytes | None = None
+    signature: bytes = rb"(?!)"
 
 
 _BOM = rb"(\xef\xbb\xbf)?"
@@ -44,7 +44,7 @@ FORMATS = {
     "parquet": Format(read_parquet, ("parquet", "pq"), (), rb"PAR1"),
     "xlsx": Format(read_workbook, ("xlsx", "xlsm", "xlsb", "xls", "ods"), ("header", "sheet"), _WORKBOOK_START),
     "pgn": Format(read_pgn, ("pgn",), (), _PGN_START),
-    "preflib": Format(lambda source, options, _: read_preflib(source, options), KINDS, (), _PREFLIB_START),
+    "preflib": Format(read_preflib, KINDS, (), _PREFLIB_START),
 }
 
 
@@ -163,9 +163,7 @@ def _read(
 def format_of(source: Source) -> str:
     """Go by the extension, then by the first bytes; anything else is taken for delimited text."""
     by_suffix = (name for name, format in FORMATS.items() if source.suffix in format.suffixes)
-    by_start = (
-        name for name, format in FORMATS.items() if format.signature and re.match(format.signature, source.head)
-    )
+    by_start = (name for name, format in FORMATS.items() if re.match(format.signature, source.head))
     return next(by_suffix, None) or next(by_start, "csv")
 
 

@@ -1,7 +1,7 @@
-"""Games in spreadsheets."""
+"""Games in spreadsheets, and the choice of a workbook's sheet."""
 
-from functools import partial
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from sinkrank.data.tabular.multiplayer.event_layout import EventLayout
 from sinkrank.data.tabular.options import Options, option
@@ -12,43 +12,57 @@ from sinkrank.extras import require
 from sinkrank.io.games import grids
 from sinkrank.io.sources import Source
 
+T = TypeVar("T")
+
 
 def read_workbook(source: Source, options: Options, summed: bool) -> ParsedTable:
-    """Read the sheet that was asked for, or else the only one that holds games."""
-    sheets, names = read_sheets(source)
+    """Beside a sheet of games, a sheet of places is more likely the standings than a list of races."""
 
-    def read(rows: list[list[Any]], n_above: int, _: int, positions: list[int]) -> Any:
-        return grids.batches(rows[n_above:], n_above + 1, positions)
+    def find_table(rows: list[list[Any]]) -> Any:
+        def read(n_above: int, _: int, positions: list[int]) -> Any:
+            return grids.batches(rows[n_above:], n_above + 1, positions)
 
-    tables, failures = {}, []
-    for name, rows in sorted(sheets.items(), key=lambda sheet: -len(sheet[1])):
-        try:
-            tables[name] = grids.find_table(rows[: 2 * TOP_ROWS], partial(read, rows), options, source.header)
-        except NoLayoutError as error:
-            failures.append(error)
-    # Beside the games, a sheet of places is more likely the standings than a list of races.
-    tables = {name: found for name, found in tables.items() if not isinstance(found[1], EventLayout)} or tables
-    if len(tables) > 1:
-        raise InputError(f"the sheets {listing(list(tables))} each hold games; choose one with {option('sheet')}")
-    if not tables:
-        raise failures[0] if failures else InputError("the workbook has no sheets")
-    ((name, (table, meaning)),) = tables.items()
+        return grids.find_table(rows[: 2 * TOP_ROWS], read, options, source.header)
+
+    (table, meaning), name = one_sheet(
+        source, find_table, NoLayoutError, option("sheet"), lambda found: not isinstance(found[1], EventLayout)
+    )
     found = read_table(table, meaning, options, summed)
-    return found._replace(reading=f"sheet {name!r}; {found.reading}") if len(names) > 1 else found
+    return found if name is None else found._replace(reading=f"sheet {name!r}; {found.reading}")
 
 
-def read_sheets(source: Source) -> tuple[dict[str, list[list[Any]]], list[str]]:
-    """The rows of the sheet that was asked for, or else of each; and the names of all."""
+def one_sheet(
+    source: Source,
+    read: Callable[[list[list[Any]]], T],
+    refusal: type[InputError],
+    flag: str,
+    is_likely: Callable[[T], bool] = lambda _: True,
+) -> tuple[T, str | None]:
+    """What ``read`` makes of the rows of a sheet, and the sheet's name if the workbook has others.
+
+    It is the sheet that was asked for with ``flag``, or else the only one that meets with no ``refusal``, or else the
+    only likely one of those.
+    """
     calamine = require("python_calamine", "files", "reading a spreadsheet")
+    found, faults = {}, []
     try:
         book = calamine.CalamineWorkbook.from_filelike(source.seekable_stream())
         names = book.sheet_names
-        if source.sheet is not None and source.sheet not in names:
-            raise InputError(f"{option('sheet')} names {source.sheet!r}, but the sheets are {listing(names)}")
-        sheets = {name: _rows(book, name, calamine.CellError) for name in names if source.sheet in (None, name)}
+        if source.sheet not in (None, *names):
+            raise InputError(f"{flag} names {source.sheet!r}, but the sheets are {listing(names)}")
+        for name in (wanted := names if source.sheet is None else [source.sheet]):
+            try:
+                found[name] = read(_rows(book, name, calamine.CellError))
+            except refusal as error:
+                faults.append(f"in sheet {name!r}, {error}" if len(wanted) > 1 else str(error))
     except calamine.CalamineError as error:
         raise InputError(f"this is not a sound spreadsheet ({error})") from None
-    return sheets, names
+    if not found:
+        raise InputError("; ".join(faults) or "the workbook has no sheets")
+    name, *others = [name for name in found if is_likely(found[name])] or found
+    if others:
+        raise InputError(f"the sheets {listing([name, *others])} could each be meant; choose one with {flag}")
+    return found[name], name if len(names) > 1 else None
 
 
 def _rows(book: Any, name: str, error_type: Any) -> list[list[Any]]:

@@ -2,70 +2,80 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sinkrank.data.names import LabelEncoder, encode, in_order
 from sinkrank.errors import InputError, counted
 from sinkrank.io._scan import has_leading_zero, squeezed
+from sinkrank.io.matrices.entries import check_shape
 from sinkrank.io.splitting import Chunk, Dialect, lines_of, split, split_rows
 from sinkrank.results import Floats, Ints
 from sinkrank.spelling import SPREADSHEET_ERROR, texts
 
 COMMENT = re.compile(rf"\s*(?!{SPREADSHEET_ERROR.pattern})[#%]")
 WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
+_INDEX = re.compile(r"\+?[0-9]{1,18}")
 GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")  # 1.200, where a comma is the decimal mark
 
 
 class Columns(NamedTuple):
     """Which of a line's ``width`` cells hold ``numbers``, and which hold ``names``; the others are passed over.
 
-    Names that are ``whole`` are kept as integers while they are spelt so, and ``indices`` must be. ``may_be_empty``
-    lets a number be missing, and ``may_be_longer`` lets a line have any cells after those in use.
+    Names that are ``whole`` are kept as integers while they are spelt so. ``may_be_empty`` lets a number be missing,
+    and ``may_be_longer`` lets a line have any cells after those in use.
     """
 
     width: int
     names: Sequence[int]
     numbers: Sequence[int]
     whole: bool = False
-    indices: bool = False
     may_be_empty: bool = False
     may_be_longer: bool = False
 
 
 class Cells(NamedTuple):
-    """Each row's line; each column of names, in parts; and the numbers, with NaN for an empty cell."""
+    """Each row's line; the parts of each column of names, by its position; and the numbers, NaN for an empty cell."""
 
     lines: Ints
-    names: list[list[Any]]
+    names: dict[int, list[Any]]
     numbers: Floats
 
-    def integers(self, k: int) -> Ints | None:
-        """Column k of the names, if all are integers."""
-        is_whole = all(isinstance(part, np.ndarray) for part in self.names[k])
-        return np.concatenate([np.empty(0, np.int64), *self.names[k]]) if is_whole else None
+    def labels(self) -> tuple[Sequence[Any], list[Ints]]:
+        """The sorted names, which are numbers if all are whole, and each column's places among them."""
+        if all(isinstance(part, np.ndarray) for parts in self.names.values() for part in parts):
+            return encode({str(k): np.concatenate(parts) for k, parts in self.names.items()})
+        codes = {"": -1}
+        encoder = LabelEncoder(
+            lambda new: np.array([codes.setdefault(n, len(codes) - 1) for n in texts(new)], np.int32)
+        )
+        columns = [np.concatenate([encoder.encode(part, "names") for part in parts]) for parts in self.names.values()]
+        for k, column in zip(self.names, columns, strict=True):
+            if column.min() < 0:
+                raise bad_cell(self.lines[column.argmin()], k, "", "a name")
+        return in_order(list(codes)[1:], columns), columns
 
-    def texts(self, k: int, column: int) -> list[str]:
-        """Column k of the names, which is this ``column`` of the file."""
-        names = texts([name for part in self.names[k] for name in (part if type(part) is list else part.to_pylist())])
-        if "" in names:
-            raise bad_cell(self.lines[names.index("")], column, "", "a name")
-        return names
+    def greatest(self) -> int:
+        """The greatest name, if they are indices."""
+        return max(int(_integers(part).max(initial=0)) for part in chain(*self.names.values()))
 
-    def positions(self, k: int, first: int, count: int, column: int | None = None) -> Ints:
-        """Column k of the indices, from 0, where the file numbers ``count`` things from ``first``.
-
-        It is that ``column`` of the file, if not also its column k.
-        """
-        values = self.integers(k)
-        assert values is not None
-        if values.min(initial=first) < first or values.max(initial=first - 1) >= first + count:
-            row = ((values < first) | (values >= first + count)).argmax()
-            rule = f"a whole number from {first} to {first + count - 1}"
-            raise bad_cell(self.lines[row], k if column is None else column, str(values[row]), rule)
-        values -= first
-        return values
+    def indices(self, first: int, shape: Sequence[int], promised: int) -> list[Ints]:
+        """The names as positions from 0, where a header promised entries in a shape that is numbered from ``first``."""
+        if promised != len(self.lines):
+            raise InputError(f"the header promises {promised:,} entries, but the file holds {len(self.lines):,}")
+        check_shape(shape, promised)
+        found = []
+        for (k, parts), count in zip(self.names.items(), shape, strict=False):
+            values = np.concatenate(list(map(_integers, parts)))
+            values -= first
+            if len(values) and (values.min() < 0 or values.max() >= count):
+                row = int(((values < 0) | (values >= count)).argmax())
+                cell = str(next(islice(chain(*parts), row, None)))
+                raise bad_cell(self.lines[row], k, cell, f"a whole number from {first} to {first + count - 1}")
+            found.append(values)
+        return found
 
 
 def read_cells(blocks: Iterable[bytes], dialect: Dialect, first_line: int, columns: Columns) -> Cells:
@@ -74,13 +84,12 @@ def read_cells(blocks: Iterable[bytes], dialect: Dialect, first_line: int, colum
         blocks = map(squeezed, filter(None, blocks))
     types = dict.fromkeys(columns.names, "uint64" if columns.whole else "string")
     types |= dict.fromkeys(columns.numbers, "double")
-    parts = [Cells(np.empty(0, int), [[] for _ in columns.names], np.empty((0, len(columns.numbers))))]
-    for chunk in split(blocks, dialect, first_line, columns.width, types):
-        parts.append(_quick(chunk, dialect, columns) or _plain(chunk, dialect, columns))
+    chunks = split(blocks, dialect, first_line, columns.width, types)
+    parts = [_quick(chunk, dialect, columns) or _plain(chunk, dialect, columns) for chunk in chunks]
+    parts = parts or [_plain(Chunk(first_line, b"", None, []), dialect, columns)]
     lines = np.concatenate([part.lines for part in parts])
-    names = [[piece for part in parts for piece in part.names[k]] for k in range(len(columns.names))]
     numbers = np.concatenate([part.numbers for part in parts], out=np.empty((len(lines), len(columns.numbers))))
-    return Cells(lines, names, numbers)
+    return Cells(lines, {k: [part.names[k][0] for part in parts] for k in columns.names}, numbers)
 
 
 def parsed(cells: Sequence[str], dtype: Any = float) -> Any:
@@ -120,7 +129,8 @@ def _quick(chunk: Chunk, dialect: Dialect, columns: Columns) -> Cells | None:
         are_empty = columns.may_be_empty and (~is_finite).sum() == sum(column.null_count for column in batch.columns)
         if not (are_empty and is_finite.any(axis=1).all()):
             return None
-    return Cells(np.arange(chunk.first, chunk.first + len(table)), [[column] for column in names], numbers)
+    lines = np.arange(chunk.first, chunk.first + len(table))
+    return Cells(lines, {k: [column] for k, column in zip(columns.names, names, strict=True)}, numbers)
 
 
 def _plain(chunk: Chunk, dialect: Dialect, columns: Columns) -> Cells:
@@ -142,21 +152,20 @@ def _plain(chunk: Chunk, dialect: Dialect, columns: Columns) -> Cells:
         for line, row in zip(lines, rows, strict=True):
             if len(row) < least or (any(row[columns.width :]) and not columns.may_be_longer):
                 raise InputError(f"line {line} has {counted(len(row), 'cell')}, but it must have {columns.width}")
-    names = [[_names([row[k].strip() for row in rows], lines, k, columns)] for k in columns.names]
+    names = {k: [_names([row[k].strip() for row in rows], columns.whole)] for k in columns.names}
     numbers = _numbers([row[k].strip() for row in rows for k in columns.numbers], lines, dialect, columns)
     return Cells(lines, names, numbers.reshape(len(rows), len(columns.numbers)))
 
 
-def _names(cells: list[str], lines: Ints, column: int, columns: Columns) -> Any:
-    is_whole = columns.indices or (columns.whole and all(map(WHOLE.fullmatch, cells)))
-    if is_whole and (integers := parsed(cells, np.int64)) is not None:
-        return integers
-    if columns.indices:
-        k = next(k for k, cell in enumerate(cells) if parsed([cell], np.int64) is None)
-        raise bad_cell(lines[k], column, cells[k], "a whole number")
-    if "" in cells:
-        raise bad_cell(lines[cells.index("")], column, "", "a name")
-    return cells
+def _names(cells: list[str], may_be_whole: bool) -> Any:
+    return np.array(cells, np.int64) if may_be_whole and all(map(WHOLE.fullmatch, cells)) else cells
+
+
+def _integers(cells: Ints | list[str]) -> Ints:
+    """Indices in any spelling, such as 007, with -1 for a cell that is none."""
+    if isinstance(cells, np.ndarray):
+        return cells
+    return np.array([int(cell) if _INDEX.fullmatch(cell) else -1 for cell in cells], np.int64)
 
 
 def _numbers(cells: list[str], lines: Ints, dialect: Dialect, columns: Columns) -> Floats:

@@ -8,19 +8,15 @@ import re
 
 from sinkrank.errors import InputError, counted
 from sinkrank.io.matrices.cells import Columns, read_cells
-from sinkrank.io.matrices.entries import MatrixFile, assembled, check_shape
+from sinkrank.io.matrices.entries import MatrixFile, assembled
 from sinkrank.io.sources import Source
 from sinkrank.io.splitting import Dialect, Text
 from sinkrank.matrix.edges import among
 
+# A problem line and then an arc, with comments before either.
+DIMACS_START = rb"(?i)(\s*+[c#%][^\r\n]*)*+\s*p\s+\S+\s+\d+\s+\d+(\s*+[c#%][^\r\n]*)*+\s+a\s"
 _PROBLEM = re.compile(r"p (\S+) ([0-9]{1,18}) ([0-9]{1,18})", re.IGNORECASE)
 _COMMENT = re.compile(rb"^[ \t]*c", re.IGNORECASE | re.MULTILINE)
-
-
-def is_dimacs(start: bytes) -> bool:
-    """Whether the first two lines that are not comments are a problem line and an arc."""
-    lines = [line for line in map(bytes.split, start.lower().splitlines()) if line and line[0][:1] not in b"c#%"]
-    return len(lines) > 1 and lines[1][0] == b"a" and bool(_PROBLEM.fullmatch(b" ".join(lines[0]).decode("latin-1")))
 
 
 def read_dimacs(source: Source, absent: float) -> MatrixFile:
@@ -33,13 +29,10 @@ def read_dimacs(source: Source, absent: float) -> MatrixFile:
     n, promised, width = int(problem[2]), int(problem[3]), len(first_arc)
     if problem[1].lower() in ("max", "min", "asn") or width not in (4, 5) or first_arc[0] not in ("a", "A"):
         raise InputError("a DIMACS graph must have only lines of 'a from to weight', with or without a time")
-    columns = Columns(width, [1, 2], range(3, width), whole=True, indices=True)
+    columns = Columns(width, [1, 2], range(3, width), whole=True)
     blocks = (_COMMENT.sub(b"#", block) if b"c" in block or b"C" in block else block for block in text.after(number))
     arcs = read_cells(blocks, Dialect(" "), number + 1, columns)
-    if promised != len(arcs.lines):
-        raise InputError(f"line {number} promises {counted(promised, 'arc')}, but the file holds {len(arcs.lines):,}")
-    check_shape((n, n), promised)
-    tails, heads = arcs.positions(0, 1, n, column=1), arcs.positions(1, 1, n, column=2)
+    tails, heads = arcs.indices(1, (n, n), promised)
     edges = among(range(1, n + 1), tails, heads, *arcs.numbers.T)
     values = "weights and times" if width == 5 else "weights"
     reading = f"a DIMACS graph of {counted(n, 'node')} and {counted(promised, 'arc')}, with {values}"

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.names import LabelEncoder, encode, in_order
 from sinkrank.errors import InputError, counted
-from sinkrank.io.matrices.cells import Cells, Columns, parsed
-from sinkrank.io.matrices.entries import MatrixFile, assembled, check_shape
+from sinkrank.io.matrices.cells import Columns, parsed
+from sinkrank.io.matrices.entries import MatrixFile, assembled
 from sinkrank.io.matrices.top import Top, are_whole, are_words
 from sinkrank.matrix import validation
 from sinkrank.matrix.edges import among
 from sinkrank.results import Ints
-from sinkrank.spelling import lookalikes, texts, worded_groups
+from sinkrank.spelling import lookalikes, worded_groups
 
 _HEADINGS = tuple(
     re.compile(rf"({words})[ _]?(node)?[ _]?(id)?", re.IGNORECASE)
@@ -31,17 +30,29 @@ _ROLE = re.compile(  # headings that do not say which way an arc runs, so it run
     "[ _.]?(id|name|team|node|[12ab])?",
     re.IGNORECASE,
 )
+_SIDE = re.compile("home|away|first|second|player|team", re.IGNORECASE)  # beside which a word may be a result
+# A cell that may be meant for a weight, even if it cannot be read as one: 2.5, $3, 40%, 7 km, #REF!
+_AMOUNT = re.compile(r"\W{0,2}\d[\d.,']*(e[-+]?\d+)?( ?[^\d\s]{1,3})?|-?inf|#.*", re.IGNORECASE)
 _TIME_HEADING = re.compile("time|transit([ _]?time)?|duration|tokens", re.IGNORECASE)
 
 
-def headed_columns(header: Sequence[str]) -> list[int] | None:
-    """Where a header puts from, to and the weight, if it is the header of an edge list."""
-    tails, heads, weights = ([k for k, cell in enumerate(header) if word.fullmatch(cell)] for word in _HEADINGS)
-    if len(tails) != 1 or len(heads) != 1:
+def headed_columns(top: Top) -> list[int] | None:
+    """Where the first row puts from, to and any weight, if it is the header of an edge list."""
+    header = top.rows[0]
+    words = [(k, cell) for k, cell in enumerate(header) if cell[:1].isalpha()]
+    tails, heads, weights = ([k for k, cell in words if heading.fullmatch(cell)] for heading in _HEADINGS)
+    is_directed = len(tails) == len(heads) == 1
+    ends = tails + heads if is_directed else [k for k, cell in words if _ROLE.fullmatch(cell)]
+    if len(ends) != 2:
         return None
-    others = [k for k, cell in enumerate(header) if cell and k not in tails + heads]
-    weights = others if len(others) <= 1 else weights
-    return tails + heads + weights if len(weights) == min(len(others), 1) else None
+    others = [k for k, cell in enumerate(header) if cell and k not in ends]
+    is_unweighted = not weights and not any(_AMOUNT.fullmatch(cell) for k in others for cell in top.column(k, 1))
+    if not is_directed:  # such headings may as well be nodes, or stand above a table of numbers
+        nodes = top.column(ends[0], 1) + top.column(ends[1], 1)
+        are_names = (not nodes or parsed(nodes) is None) and {header[k] for k in ends}.isdisjoint(nodes)
+        return ends if is_unweighted and are_names and not (others and _SIDE.match(header[ends[0]])) else None
+    weights = [] if is_unweighted else others if len(others) == 1 else weights
+    return ends + weights if is_unweighted or len(weights) == 1 else None
 
 
 def read_edge_list(top: Top, is_sure: bool = True) -> MatrixFile:
@@ -51,21 +62,24 @@ def read_edge_list(top: Top, is_sure: bool = True) -> MatrixFile:
         raise InputError("an edge list has from, to and perhaps a weight on each line, but this has one cell")
     if len(top.rows) == has_header:
         raise InputError("the file holds a header but no entries")
-    positions = (has_header and headed_columns(top.rows[0])) or list(range(min(width, 3)))
+    positions = (has_header and headed_columns(top)) or list(range(min(width, 3)))
     if has_header and len(positions) == 3:
         positions += _time_column(top, positions)
     has_actions = top.is_numbered and all(are_words(row[3:]) for row in top.rows if any(row[3:]))
     if top.is_numbered and width > 3 and not has_actions:
         raise InputError(f"line {top.lines[-1]} has {width} numbers, but a chain's lines are from, to and weight")
     are_numbers = top.is_numbered or all(are_whole(top.column(k, has_header)) for k in positions[:2])
-    columns = Columns(top.width, positions[:2], positions[2:], whole=are_numbers, indices=top.is_numbered)
-    cells = top.read(columns._replace(may_be_longer=has_actions or width > 3), has_header)
+    columns = Columns(top.width, positions[:2], positions[2:], are_numbers, may_be_longer=has_actions or width > 3)
+    cells = top.read(columns, has_header)
     values = cells.numbers[:, 0] if columns.numbers else np.ones(len(cells.lines))
     times = cells.numbers[:, 1] if len(positions) > 3 else None
-    if top.counts and top.counts[1] != len(values):
-        raise InputError(f"the first line promises {top.counts[1]:,} entries, but the file holds {len(values):,}")
 
-    nodes, (tails, heads) = _positions(cells, top.counts) if top.is_numbered else _nodes(cells)
+    nodes: Sequence[Any]
+    if top.is_numbered:
+        n, promised = top.counts or (cells.greatest() + 1, len(values))
+        nodes, (tails, heads) = range(n), cells.indices(0, (n, n), promised)
+    else:
+        nodes, (tails, heads) = cells.labels()
     if not is_sure and isinstance(nodes[0], int) and (has_header or not _is_graph(nodes, tails, heads)):
         raise ambiguity(len(values), width)
     matrix = assembled(tails, heads, values, (len(nodes), len(nodes)))
@@ -93,11 +107,8 @@ def read_edge_list(top: Top, is_sure: bool = True) -> MatrixFile:
 def _time_column(top: Top, used: list[int]) -> list[int]:
     """The one column, if any, that is headed as the time that an arc takes and has numbers below."""
     headed = [k for k, cell in enumerate(top.rows[0]) if _TIME_HEADING.fullmatch(cell) and k not in used]
-    return (
-        headed
-        if len(headed) == 1 and parsed([cell.replace(",", ".") for cell in top.column(headed[0], 1)]) is not None
-        else []
-    )
+    cells = [cell.replace(",", ".") for k in headed for cell in top.column(k, 1)]
+    return headed if len(headed) == 1 and parsed(cells) is not None else []
 
 
 def _has_header(top: Top) -> bool:
@@ -105,10 +116,8 @@ def _has_header(top: Top) -> bool:
     first = top.rows[0]
     if len(first) != top.width:
         return False
-    if headed_columns(first) or (are_words(first[2:3]) and not are_words(top.column(2, 1))):
+    if headed_columns(top) or (are_words(first[2:3]) and not are_words(top.column(2, 1))):
         return True
-    if top.filled_width == 2 and all(map(_ROLE.fullmatch, first[:2])):
-        return set(first[:2]).isdisjoint(top.column(0, 1) + top.column(1, 1))
     return are_words(first[:2]) and len(top.rows) > 1 and are_whole(top.column(0, 1) + top.column(1, 1))
 
 
@@ -118,27 +127,6 @@ def _is_first_arc_apart(tails: Ints, heads: Ints) -> bool:
     if degrees[tails[0]] + degrees[heads[0]] > 2:
         return False
     return bool(2 * np.count_nonzero(degrees[tails] + degrees[heads] == 2) < len(tails))
-
-
-def _positions(cells: Cells, counts: Sequence[int]) -> tuple[Sequence[Any], list[Ints]]:
-    ends = [cells.positions(k, 0, counts[0] if counts else 10**18) for k in (0, 1)]
-    n = counts[0] if counts else int(max(column.max() for column in ends)) + 1
-    check_shape((n, n), len(cells.lines))
-    return range(n), ends
-
-
-def _nodes(cells: Cells) -> tuple[Sequence[Any], list[Ints]]:
-    """The sorted nodes, which are numbers if all are whole, and each line's two places among them."""
-    tails, heads = cells.integers(0), cells.integers(1)
-    if tails is not None and heads is not None:
-        return encode({"from": tails, "to": heads})
-    codes: dict[str, int] = {}
-    encoder = LabelEncoder(lambda new: np.array([codes.setdefault(name, len(codes)) for name in texts(new)], np.int32))
-    ends = [np.concatenate([encoder.encode(part, "nodes") for part in parts]) for parts in cells.names]
-    if "" in codes:
-        row = ((ends[0] == codes[""]) | (ends[1] == codes[""])).argmax()
-        raise InputError(f"line {cells.lines[row]} has a blank where it must name a node")
-    return in_order(list(codes), ends), ends
 
 
 def _is_graph(nodes: Sequence[int], tails: Ints, heads: Ints) -> bool:

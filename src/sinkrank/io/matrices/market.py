@@ -7,7 +7,7 @@ import numpy as np
 
 from sinkrank.errors import InputError
 from sinkrank.io.matrices.cells import Columns, read_cells
-from sinkrank.io.matrices.entries import MatrixFile, assembled, check_shape, size_of
+from sinkrank.io.matrices.entries import MatrixFile, assembled, size_of
 from sinkrank.io.sources import Source
 from sinkrank.io.splitting import Dialect, Text
 from sinkrank.results import Floats, Ints
@@ -39,14 +39,12 @@ def read_market(source: Source, absent: float) -> MatrixFile:
     is_skew = symmetry == "skew-symmetric"
     promised = stated[0] if is_sparse else m * n if symmetry == "general" else n * (n + 1) // 2 - is_skew * n
     width = 2 * is_sparse + (field != "pattern" or not is_sparse)
-    columns = Columns(width, range(2 * is_sparse), range(2 * is_sparse, width), whole=is_sparse, indices=is_sparse)
+    columns = Columns(width, range(2 * is_sparse), range(2 * is_sparse, width), whole=is_sparse)
     cells = read_cells(text.after(size_line), Dialect(" "), size_line + 1, columns)
-    if promised != len(cells.lines):
-        raise InputError(f"the header promises {promised:,} entries, but the file holds {len(cells.lines):,}")
-    check_shape((m, n), promised)
+    indices = cells.indices(1, (m, n), promised)
     values = cells.numbers.ravel() if columns.numbers else np.ones(promised)
     if is_sparse:
-        rows, cols = cells.positions(0, 1, m), cells.positions(1, 1, n)
+        rows, cols = indices
         if symmetry != "general":
             rows, cols, values = _both_halves(rows, cols, values, is_skew, cells.lines)
         matrix: Any = assembled(rows, cols, values, (m, n))

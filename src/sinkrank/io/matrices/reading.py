@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,23 +10,26 @@ import numpy as np
 
 from sinkrank.errors import InputError, check_choice
 from sinkrank.io.matrices.arrays import read_npy, read_npz
-from sinkrank.io.matrices.dimacs import is_dimacs, read_dimacs
+from sinkrank.io.matrices.dimacs import DIMACS_START, read_dimacs
+from sinkrank.io.matrices.edge_lists import read_edge_list
 from sinkrank.io.matrices.entries import MatrixFile, assembled, public_form
 from sinkrank.io.matrices.market import read_market
-from sinkrank.io.matrices.text import read_dense, read_edges, read_plain
+from sinkrank.io.matrices.text import read_dense, read_plain
+from sinkrank.io.matrices.top import Top
 from sinkrank.io.sources import Readable, Source, open_source
 from sinkrank.matrix import Sparse, validation
 from sinkrank.matrix.edges import EdgeList, among
 from sinkrank.results import Ints
 
-MATRIX_FORMATS = {
+MATRIX_FORMATS: dict[str, Callable[[Source, float], MatrixFile]] = {
     "mtx": read_market,
     "npy": read_npy,
     "npz": read_npz,
-    "dense": read_dense,
-    "edges": read_edges,
+    "dense": lambda source, absent: read_dense(Top(source), absent),
+    "edges": lambda source, _: read_edge_list(Top(source)),
     "dimacs": read_dimacs,
 }
+_SIGNATURES = {"npy": rb"\x93NUMPY", "npz": rb"PK\x03\x04", "mtx": rb"(?i)%+ *MatrixMarket", "dimacs": DIMACS_START}
 
 
 def read_matrix(
@@ -87,10 +91,12 @@ def load_matrix(
     encoding: str | None,
     *,
     may_repeat: bool = False,
+    is_square: bool = False,
 ) -> MatrixFile:
     """As ``read_matrix``, but a sparse matrix stays a ``Sparse``, which spares a command the import of SciPy.
 
-    A list of weighted arcs ``may_repeat`` a position, if the caller takes its ``edges``.
+    A list of weighted arcs ``may_repeat`` a position, if the caller takes its ``edges``. A caller that knows
+    that the matrix ``is_square`` is not asked whether a narrow table is dense.
     """
     if format is not None:
         check_choice("format", format, MATRIX_FORMATS)
@@ -99,29 +105,13 @@ def load_matrix(
     with open_source(source, encoding=encoding) as opened:
         format = format or _format_of(opened)
         _check_konect_kind(opened, symmetric)
-        found = (MATRIX_FORMATS[format] if format else read_plain)(opened, absent)
+        found = MATRIX_FORMATS[format](opened, absent) if format else read_plain(opened, absent, is_square)
         found = replace(found, reading=opened.with_encoding(found.reading))
-        if absent != 0 and not (may_repeat and found.edges is not None):
-            _refuse_repeats(found)
-        if not symmetric:
-            return found
-        matrix, edges = _mirrored(found, absent), found.edges and _both_ways(found.edges)
-        return replace(found, matrix=matrix, edges=edges, reading=f"{found.reading}; mirrored")
-
-
-def _refuse_repeats(found: MatrixFile) -> None:
-    if validation.is_scipy(found.matrix):  # as it is only where it stores a position twice
-        n_repeats = found.matrix.nnz - validation.unchecked(found.matrix).size
-        raise InputError(f"{n_repeats:,} of the entries repeat a position, but logs and weights do not add up")
-
-
-def _both_ways(edges: EdgeList) -> EdgeList:
-    """Add the reverse of each arc that has none."""
-    n, tails, heads = edges.shape[0], edges.tails.astype(np.int64), edges.heads.astype(np.int64)
-    alone = np.flatnonzero(~np.isin(heads * n + tails, tails * n + heads))
-    weights = np.append(edges.weights, edges.weights[alone])
-    times = None if edges.times is None else np.append(edges.times, edges.times[alone])
-    return among(edges.labels, np.append(tails, heads[alone]), np.append(heads, tails[alone]), weights, times)
+        # A reader gives a SciPy matrix only where it stores a position twice.
+        if absent != 0 and validation.is_scipy(found.matrix) and not (may_repeat and found.edges is not None):
+            n_repeats = found.matrix.nnz - validation.unchecked(found.matrix).size
+            raise InputError(f"{n_repeats:,} of the entries repeat a position, but logs and weights do not add up")
+        return _mirrored(found, absent) if symmetric else found
 
 
 def _check_konect_kind(source: Source, symmetric: bool) -> None:
@@ -135,24 +125,22 @@ def _check_konect_kind(source: Source, symmetric: bool) -> None:
 def _format_of(source: Source) -> str | None:
     """The format that the first bytes or the extension announce, if any."""
     start = source.head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff \r\n")  # in UTF-8 or UTF-16
-    for format, signature in (("npy", rb"\x93NUMPY"), ("npz", rb"PK\x03\x04"), ("mtx", rb"(?i)%+ *MatrixMarket")):
-        if re.match(signature, start):
-            return format
-    if is_dimacs(start):
-        return "dimacs"
-    return source.suffix if source.suffix in ("npy", "npz", "mtx") else None
+    by_start = (format for format, signature in _SIGNATURES.items() if re.match(signature, start))
+    return next(by_start, source.suffix if source.suffix in _SIGNATURES else None)
 
 
-def _mirrored(found: MatrixFile, absent: float) -> Any:
+def _mirrored(found: MatrixFile, absent: float) -> MatrixFile:
     """Fill each absent entry from its mirror image. An entry given on both sides must be the same on both."""
-    matrix = found.matrix
-    if matrix.shape[0] != matrix.shape[1]:
+    matrix, edges, n = found.matrix, found.edges, found.matrix.shape[0]
+    if matrix.shape != (n, n):
         raise InputError(f"symmetric=True (--symmetric) needs a square matrix, but its shape is {matrix.shape}")
     if isinstance(matrix, np.ndarray):
         full: Any = np.where(matrix == absent, matrix.T, matrix)
         clashes: Ints = np.argwhere((full != full.T) & ~np.isnan(full))
     else:
-        full, clashes = _mirrored_sparse(matrix, absent)
+        rows = np.arange(n).repeat(np.diff(matrix.indptr))
+        arcs, clashes = _both_ways(among(range(n), rows, matrix.indices, matrix.data) if edges is None else edges)
+        full, edges = assembled(arcs.tails, arcs.heads, arcs.weights, (n, n)), None if edges is None else arcs
     if len(clashes):
         i, j = sorted(clashes[0].tolist())
         entries = public_form(matrix)
@@ -161,16 +149,15 @@ def _mirrored(found: MatrixFile, absent: float) -> Any:
             f"entry ({x!r}, {y!r}) is {entries[i, j]} but ({y!r}, {x!r}) is {entries[j, i]}; "
             "list each pair once, or leave out symmetric=True (--symmetric)"
         )
-    return full
+    return replace(found, matrix=full, edges=edges, reading=f"{found.reading}; mirrored")
 
 
-def _mirrored_sparse(matrix: Any, absent: float) -> tuple[Any, Ints]:
-    """The full matrix, which keeps any repeats, and the positions that differ from their mirror images."""
-    n, is_present = matrix.shape[0], matrix.data != absent
-    rows = np.arange(n, dtype=np.int64).repeat(np.diff(matrix.indptr))[is_present]
-    cols, values = matrix.indices[is_present].astype(np.int64), matrix.data[is_present]
-    is_alone = ~np.isin(cols * n + rows, rows * n + cols)
-    paired = Sparse.from_triples(rows[~is_alone], cols[~is_alone], values[~is_alone], (n, n))
+def _both_ways(arcs: EdgeList) -> tuple[EdgeList, Ints]:
+    """Add the reverse of each arc that has none, and find the positions that differ from their mirror images."""
+    n, tails, heads = arcs.shape[0], arcs.tails.astype(np.int64), arcs.heads.astype(np.int64)
+    is_alone = ~np.isin(heads * n + tails, tails * n + heads)
+    paired = Sparse.from_triples(tails[~is_alone], heads[~is_alone], arcs.weights[~is_alone], (n, n))
     differs = (paired.data != paired.transposed().data) & ~np.isnan(paired.data)
-    triples = np.append(rows, cols[is_alone]), np.append(cols, rows[is_alone]), np.append(values, values[is_alone])
-    return assembled(*triples, (n, n)), np.column_stack([paired.entry_rows(), paired.indices])[differs]
+    values = [np.append(column, column[is_alone]) for column in (arcs.weights, arcs.times) if column is not None]
+    both = among(arcs.labels, np.append(tails, heads[is_alone]), np.append(heads, tails[is_alone]), *values)
+    return both, np.column_stack([paired.entry_rows(), paired.indices])[differs]

@@ -23,17 +23,20 @@ _REMARKS_HEADING = re.compile("(note|remark|comment)s?", re.IGNORECASE)
 _REMARK = re.compile(r"(?!(na|n/a|nan|null|none)$)[^\W\d].*", re.IGNORECASE)
 
 
-def read_plain(source: Source, absent: float) -> MatrixFile:
-    """Read a dense table or an edge list, whichever the top of the file shows it to be."""
+def read_plain(source: Source, absent: float, is_square: bool = False) -> MatrixFile:
+    """Read a dense table or an edge list, whichever the top of the file shows it to be.
+
+    If the matrix ``is_square``, a narrow table of whole numbers can only be a list.
+    """
     top = Top(source)
     first, width = top.rows[0], top.filled_width
-    headed = headed_columns(first)
+    headed = headed_columns(top)
     if top.counts or (headed and len(first[headed[0]]) > 1):  # single letters may as well be nodes
         return read_edge_list(top)
     has_header = are_words(first[1:width]) and len(top.rows) > 1
     has_corner = not first[0] or len(first) != top.width or (width > 2 and has_header and _repeats_row_names(top))
     if width < 2 or has_corner:
-        return _dense(top, absent)
+        return read_dense(top, absent)
 
     tails, heads = top.column(0, has_header), top.column(1, has_header)
     are_numbers = all(map(str.isdigit, tails + heads))
@@ -41,23 +44,15 @@ def read_plain(source: Source, absent: float) -> MatrixFile:
     if (is_announced and are_numbers) or (top.is_numbered and width <= 3):
         return read_edge_list(top)
     if width > 3 or (width == 3 and are_words(top.column(2, has_header))):
-        return _dense(top, absent)
+        return read_dense(top, absent)
     if any(are_words([cell]) for cell in heads):
         return read_edge_list(top)
     if not all(map(str.isdigit, heads)) or not (are_numbers or are_words(tails[:1])):
-        return _dense(top, absent)
-    if not are_numbers or len(tails) == width:
+        return read_dense(top, absent)
+    if not is_square and (not are_numbers or len(tails) == width):
         raise ambiguity(len(tails), width)
     has_fractions = width == 3 and not has_header and not all(map(str.isdigit, top.column(2)))
-    return read_edge_list(top, is_sure=has_fractions)
-
-
-def read_dense(source: Source, absent: float) -> MatrixFile:
-    return _dense(Top(source), absent)
-
-
-def read_edges(source: Source, absent: float) -> MatrixFile:
-    return read_edge_list(Top(source))
+    return read_edge_list(top, is_sure=is_square or has_fractions)
 
 
 def _repeats_row_names(top: Top) -> bool:
@@ -66,7 +61,7 @@ def _repeats_row_names(top: Top) -> bool:
     return len(below) == len(set(below)) >= min(len(names), 5) > 0 and set(below) <= set(names)
 
 
-def _dense(top: Top, absent: float) -> MatrixFile:
+def read_dense(top: Top, absent: float) -> MatrixFile:
     header = _header(top)
     worded = _worded_columns(top, header)
     # The names are in the column of words that repeats the headings, or else in the first that tells the rows apart.
@@ -75,10 +70,11 @@ def _dense(top: Top, absent: float) -> MatrixFile:
     label = sorted(distinct, key=lambda k: not set(below[k]) <= set(header))[:1]
     numbers = [k for k in range(top.width) if k not in worded]
     if not numbers:
-        raise InputError("the file holds no numbers")
+        raise InputError("the file holds no numbers; if it is a list of arcs, head two of its columns from and to")
     cells = top.read(Columns(top.width, label, numbers, may_be_empty=True), bool(header))
     matrix, notes = cells.numbers, list(top.notes)
-    row_names = cells.texts(0, label[0]) if label else []
+    names, places = cells.labels() if label else ((), [])
+    row_names = [names[k] for column in places for k in column.tolist()]
     col_names = [header[k] for k in numbers] if header else []
     if unused := [header[k] if header else k + 1 for k in worded if k not in label]:
         notes.append(f"{named('column', unused)} not used")

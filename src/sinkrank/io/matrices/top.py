@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain, islice, takewhile
+from itertools import takewhile
 
 from sinkrank.errors import InputError, counted
 from sinkrank.io.matrices.cells import COMMENT, GROUPED, WHOLE, Cells, Columns, parsed, read_cells
 from sinkrank.io.sources import Source
-from sinkrank.io.splitting import TOP_ROWS, Dialect, Text, split_rows
+from sinkrank.io.splitting import TOP_ROWS, Dialect, Text, find_separator, split_rows
 from sinkrank.spelling import SPREADSHEET_ERROR
 
-_SEPARATORS = "\t;,|"
 _CHAIN_KINDS = ("dtmc", "ctmc")  # the first line of a transition file from the Storm model checker
 _NUMBERED_SUFFIXES = ("tra", "matrix")  # states and genomic bins exist whether or not a line mentions them
 _WITH_POINT = re.compile(r"[0-9]*\.[0-9]+")
@@ -98,12 +97,12 @@ def _first_lines(text: Text) -> tuple[dict[int, str], list[str]]:
 
 
 def _dialect(lines: dict[int, str]) -> Dialect:
-    """Go by the last two lines, which are below any title, or else by most. Between semicolons, commas are decimal."""
-    last = [re.sub(r'"[^"]*"', "", line) for line in islice(reversed(lines.values()), 2)]
-    usual = (
-        mark for mark in _SEPARATORS if 2 * sum(mark in line for line in lines.values() if '"' not in line) > len(lines)
-    )
-    separator = next(chain((mark for mark in _SEPARATORS if all(mark in line for line in last)), usual), " ")
+    """Spaces separate cells unless a mark is on the last two lines or on most. With semicolons, commas are decimal."""
+    separator = find_separator(lines.values())
+    bare = [re.sub(r'"[^"]*"', "", line) for line in lines.values()]
+    last = bare[:-3:-1]
+    if not all(separator in line for line in last) and 2 * sum(separator in line for line in bare) <= len(bare):
+        separator = " "
     spaced = [[cell.strip() for cell in line.split("\t") if " " in cell.strip()] for line in last]
     if separator == "\t" and all(spaced) and parsed(" ".join(last).split()) is not None:
         if all(_SPACED_THOUSANDS.fullmatch(cell) for cells in spaced for cell in cells):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -32,7 +31,6 @@ class Respondents(NamedTuple):
     """
 
     sheet: Sheet
-    separator: str
     decimal: str
     header: list[str]
     header_row: int
@@ -44,7 +42,7 @@ class Respondents(NamedTuple):
 
     def cells(self) -> list[tuple[str, ...]]:
         """Each column of the header, for every respondent."""
-        below = islice(self.sheet.rows(self.separator), self.header_row, None)
+        below = islice(self.sheet.rows(), self.header_row, None)
         rows = [cells + [""] * (len(self.header) - len(cells)) for cells, _ in below if _is_filled(cells)]
         return list(zip(*rows, strict=False))[: len(self.header)]
 
@@ -55,18 +53,19 @@ class Respondents(NamedTuple):
         """
         numerals = (repr(value).replace(".", self.decimal) for value in values.tolist())
         added = dict(zip([self.header_row, *self.rows], chain([_inert(heading)], numerals), strict=True))
-        inert = lru_cache(1 << 16)(_inert)
+        inert, separator = lru_cache(1 << 16)(_inert), self.sheet.separator
         # To a spreadsheet, a quotation mark after a space opens nothing, so it would find other cells in the row.
-        late_quote = re.compile(f'(^|{re.escape(self.separator)}) +"')
-        for row, (cells, line) in enumerate(self.sheet.rows(self.separator), 1):
+        late_quote = re.compile(f'(^|{re.escape(separator)}) +"')
+        for row, (cells, lines) in enumerate(self.sheet.rows(), 1):
+            line = "".join(lines)
             body = line.rstrip("\r\n")
             end = line[len(body) :]
             if (safe := list(map(inert, cells))) != cells or late_quote.search(body):
-                body = line_of(safe, self.separator)
+                body = line_of(safe, separator)
             if (cell := added.get(row)) is not None:
-                if self.separator in cell or '"' in cell:
-                    cell = line_of([cell], self.separator)
-                body += self.separator * (1 + self.width - len(cells)) + cell
+                if separator in cell or '"' in cell:
+                    cell = line_of([cell], separator)
+                body += separator * (1 + self.width - len(cells)) + cell
             yield body + end
 
 
@@ -85,14 +84,14 @@ def read_respondents(
 
 
 def _read(wanted: Targets, weights: str | None, decimal: str | None, sheet: Sheet) -> Respondents:
-    margins = wanted.margins
-    separator, header_row, header = _find_header(sheet, list(margins))
+    margins, separator = wanted.margins, sheet.separator
+    header_row, header = _find_header(sheet, list(margins))
     variables = {variable: _positions(variable, header) for variable in margins}
     base_at = None if weights is None else _position(weights, header)
     positions = [*chain(*variables.values()), *([] if base_at is None else [base_at])]
     columns: dict[int, list[str]] = {position: [] for position in positions}
     rows, width, sample = [], len(header), list[str]()
-    for row, (cells, _) in enumerate(islice(sheet.rows(separator), header_row, None), header_row + 1):
+    for row, (cells, _) in enumerate(islice(sheet.rows(), header_row, None), header_row + 1):
         if not _is_filled(cells):
             continue
         if _is_filled(cells[len(header) :]):
@@ -108,30 +107,26 @@ def _read(wanted: Targets, weights: str | None, decimal: str | None, sheet: Shee
     decimals = [cell for cell in texts(sample) if _DECIMAL.fullmatch(cell)]
     base = None
     if base_at is not None:
-        parser = number_parser(texts(coded[base_at].names), separator, decimal if len(sheet.separators) > 1 else None)
+        parser = number_parser(texts(coded[base_at].names), separator, decimal if sheet.is_text else None)
         base = parsed(parser, coded[base_at], rows, "the base weight")
     shown = number_parser(decimals, separator, None).mark or wanted.decimal
     mark = decimal or (shown if shown and separator != "," else ".")
     answers, targets = _matched(margins, variables, texts(header), coded)
-    return Respondents(sheet, separator, mark, header, header_row, width, rows, answers, targets, base)
+    return Respondents(sheet, mark, header, header_row, width, rows, answers, targets, base)
 
 
 def _is_filled(cells: list[str]) -> bool:
     return bool("".join(cells).strip())
 
 
-def _find_header(sheet: Sheet, variables: list[str]) -> tuple[str, int, list[str]]:
-    """The first of the top rows that names the most variables, under any separator, and of those the widest."""
+def _find_header(sheet: Sheet, variables: list[str]) -> tuple[int, list[str]]:
+    """The first of the top rows that names the most variables, and of those the widest, with its number."""
     wanted = {key(name) for variable in variables for name in (variable, *variable.split(JOINT))}
-    candidates = []
-    for separator in sheet.separators:
-        with suppress(InputError):  # below the header, a fault will be met again
-            for row, (cells, _) in enumerate(islice(sheet.rows(separator), TOP_ROWS), 1):
-                score = len(wanted.intersection(map(key, texts(cells)))), sum(map(bool, cells))
-                candidates.append((score, separator, row, cells))
-    if not candidates:
+    top = [cells for cells, _ in islice(sheet.rows(), TOP_ROWS)]
+    if not top:
         raise InputError("the file has no header")
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+    header = max(top, key=lambda cells: (len(wanted.intersection(map(key, texts(cells)))), sum(map(bool, cells))))
+    return top.index(header) + 1, header
 
 
 def _positions(variable: str, header: list[str]) -> list[int]:

@@ -6,61 +6,72 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sinkrank.data.names import Coded
 from sinkrank.data.tabular.cells import AMBIGUOUS, NumberParser
-from sinkrank.errors import InputError, listing
+from sinkrank.errors import InputError
+from sinkrank.io.games.parquet import using_arrow
+from sinkrank.io.games.reading import FORMATS
+from sinkrank.io.games.workbooks import one_sheet
 from sinkrank.io.sources import Source
-from sinkrank.io.splitting import Dialect, Text, lines_of, split_rows
-from sinkrank.io.surveys.binary import binary_tables
+from sinkrank.io.splitting import Dialect, all_lines, find_separator, rows_with_lines
 from sinkrank.results import Floats
+from sinkrank.spelling import text
 
-SEPARATORS = ",;\t|"
 _QUOTING = "close or delete it"
+_SPSS_START = b"$FL2"
 
 T = TypeVar("T")
 
 
 class Sheet(NamedTuple):
-    """The ``lines`` of a file, and what is needed to write them in the same way."""
+    """The ``lines`` of a file, and what is needed to write them in the same way.
+
+    A workbook or a Parquet file is held as CSV, so the decimal mark of its numbers is not the user's to give.
+    """
 
     lines: list[str]
-    encoding: str
-    separators: str = SEPARATORS  # those that it may have
+    separator: str = ","
+    encoding: str = "utf-8"
+    is_text: bool = False
 
-    def rows(self, separator: str) -> Iterator[tuple[list[str], str]]:
-        """Each row's cells, and its text with the line end."""
-        taken: list[str] = []
-
-        def recorded() -> Iterator[str]:
-            for line in self.lines:
-                taken.append(line)
-                yield line
-
-        for cells in split_rows(recorded(), Dialect(separator, advice=_QUOTING)):
-            yield cells, "".join(taken)
-            taken.clear()
+    def rows(self) -> Iterator[tuple[list[str], list[str]]]:
+        """Each row's cells, and its lines."""
+        return rows_with_lines(self.lines, Dialect(self.separator, advice=_QUOTING))
 
 
 def read_sheet(source: Source, read: Callable[[Sheet], T], flag: str) -> T:
     """What ``read`` makes of a file, or of the only sheet of a workbook that it accepts. ``flag`` chooses a sheet."""
-    if (tables := binary_tables(source)) is None:
-        lines = [line for block in Text(source).after(0) for line in lines_of(block)]
-        has_mark = source.head.startswith(codecs.BOM_UTF8)  # by which Excel knows UTF-8
-        return read(Sheet(lines, "utf-8-sig" if has_mark else (source.encoding or "utf-8").removesuffix("-sig")))
-    found, failures = {}, {}
-    for name, rows in tables.items():
-        try:
-            found[name] = read(Sheet([f"{line_of(cells, ',')}\n" for cells in rows], "utf-8", ","))
-        except InputError as error:
-            failures[name] = error
-    if len(found) > 1:
-        raise InputError(f"the sheets {listing(list(found))} could each be meant; choose one with {flag}")
-    if not found:
-        faults = [f"in sheet {name!r}, " * (len(failures) > 1) + str(error) for name, error in failures.items()]
-        raise InputError("; ".join(faults) or "the workbook has no sheets")
-    return found.popitem()[1]
+    if re.match(FORMATS["xlsx"].signature, source.head):
+        return one_sheet(source, lambda rows: read(_as_csv(rows)), InputError, flag)[0]
+    if source.sheet is not None:
+        raise InputError(f"the sheet {source.sheet!r} was asked for, but this is not a workbook")
+    if source.head.startswith(_SPSS_START):
+        raise InputError("this is an SPSS file; save it as CSV, or load it in Python and call sinkrank.rake")
+    if re.match(FORMATS["parquet"].signature, source.head):
+        return read(_as_csv(_parquet_rows(source)))
+    lines = all_lines(source)
+    has_mark = source.head.startswith(codecs.BOM_UTF8)  # by which Excel knows UTF-8
+    encoding = "utf-8-sig" if has_mark else (source.encoding or "utf-8").removesuffix("-sig")
+    return read(Sheet(lines, find_separator(lines), encoding, is_text=True))
+
+
+def _as_csv(rows: Iterable[Sequence[Any]]) -> Sheet:
+    return Sheet([line_of([cell if type(cell) is str else text(cell) for cell in row], ",") + "\n" for row in rows])
+
+
+def _parquet_rows(source: Source) -> Iterator[Sequence[Any]]:
+    def cells(column: Any) -> Any:
+        if column.type in ("float", "double"):  # Arrow spells a float32 with the digits that it has, and no more
+            return [None if cell == "nan" else cell for cell in column.cast("string").to_pylist()]
+        return column.to_pylist()
+
+    with using_arrow("pyarrow.parquet") as parquet:
+        file = parquet.ParquetFile(source.seekable_stream())
+        yield file.schema_arrow.names
+        for batch in file.iter_batches(use_threads=False):
+            yield from zip(*map(cells, batch.columns), strict=True)
 
 
 def line_of(cells: Sequence[str], separator: str) -> str:

@@ -48,22 +48,10 @@ def read_targets(path: str, encoding: str | None, decimal: str | None, sheet: st
 def _read(decimal: str | None, sheet: Sheet) -> Targets:
     if "".join(sheet.lines).lstrip().startswith("{"):
         return _targets(_json_entries("".join(sheet.lines)), "", ",", decimal)
-    separator, rows = _best_split(sheet)
-    return _targets(*_entries(rows), separator, decimal if len(sheet.separators) > 1 else None)
-
-
-def _best_split(sheet: Sheet) -> tuple[str, list[list[str]]]:
-    """The separator that gives the most rows of data. Commas come last, for they may be decimal marks."""
-    splits, failures = {}, []
-    for separator in sheet.separators[::-1]:
-        try:
-            splits[separator] = [texts(cells) for cells, _ in sheet.rows(separator)]
-        except InputError as error:
-            failures.append(error)
-    best = max(splits.items(), key=lambda split: sum(map(_is_data, split[1])), default=("", []))
-    if not any(map(_is_data, best[1])):
-        raise failures[-1] if failures else InputError(f"no targets were found; {_FORM}")
-    return best
+    rows = [texts(cells) for cells, _ in sheet.rows()]
+    if not any(map(_is_data, rows)):
+        raise InputError(f"no targets were found; {_FORM}")
+    return _targets(*_entries(rows), sheet.separator, decimal if sheet.is_text else None)
 
 
 def _is_data(cells: list[str]) -> bool:
