@@ -11,10 +11,9 @@ from typing import Any
 
 from sinkrank.cli.arguments import Arguments, Parser, as_mapping, given, number
 from sinkrank.cli.messages import Progress, explained
-from sinkrank.data.ballots import UNRANKED
 from sinkrank.data.comparisons import Comparisons
 from sinkrank.data.fixtures import Fixtures
-from sinkrank.data.tabular.options import COLUMNS, MEANINGS, SWITCHES, column_name, flag
+from sinkrank.data.tabular.options import CHOICES, COLUMNS, MEANINGS, SWITCHES, column_name, flag
 from sinkrank.data.tabular.players import warn_of_lookalikes
 from sinkrank.data.tabular.table import Notes
 from sinkrank.errors import InputError, counted
@@ -34,15 +33,14 @@ def add_reading(parser: Parser, formats: Sequence[str] = tuple(FORMATS)) -> None
     parser._negative_number_matcher = re.compile(r"-\.?\d|-\W*=")
     forms: dict[str, dict[str, Any]] = {name: {"metavar": "COLUMN", "type": column_name} for name in COLUMNS}
     forms |= {name: {"action": "store_const", "const": True} for name in SWITCHES}
+    forms |= {name: {"choices": choices} for name, choices in CHOICES.items()}
     forms |= {
         "neutral": {"metavar": "COLUMN[=VALUE]", "type": _column_with_value},
         "covariates": {"metavar": "COLUMN", "type": column_name, "action": "extend", "nargs": "+"},
         "day_first": {"action": "either"},
         "separator": {"metavar": "MARK"},
-        "unranked": {"choices": UNRANKED},
-        "rule": {"choices": ("result", "points")},
         "verdicts": {"metavar": "CELL=SHARE|skip", "type": _verdict, "action": "extend", "nargs": "+"},
-        "decimal": {"metavar": "MARK", "choices": (".", ",")},
+        "decimal": forms["decimal"] | {"metavar": "MARK"},
         "where": {"metavar": "COLUMN=VALUE", "type": _condition, "action": "extend", "nargs": "+"},
         "rename": {"metavar": "FILE", "help": "a table of two columns: a name, and the name to give it"},
     }

@@ -26,6 +26,7 @@ WON_OR_LOST = {
     **dict.fromkeys(("1", "w", "win", "won", "true", "yes"), 1.0),
     **dict.fromkeys(("0", "l", "loss", "lose", "lost", "false", "no"), 0.0),
 }
+DRAW = re.compile(r"drawn?|drew|tied?|equal|1/2-1/2|0\.5-0\.5|(tie)?both(bad|good)")
 NUMBER, NO_GAME, AMBIGUOUS, WORD = range(4)  # the kinds of cell in a column of numbers; a blank is the number NaN
 
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)

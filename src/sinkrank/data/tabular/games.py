@@ -39,7 +39,7 @@ def read_games(
     # Sums keep only the span of the dates, and to parse a long column just for that can double the time.
     skips_dates = may_sum and layout.table.is_long and layout.options.date is None
     unread = [layout.roles.pop(role) for role in layout.date_roles() if skips_dates]
-    rows = gatherer.gather(grouped(gatherer) if grouped else layout.table.read(gatherer.positions()))
+    rows = gatherer.gather(grouped(gatherer) if grouped else None)
     n_rows = len(rows) if len(unread) == 1 and not layout.filters else None
     odd_cells = _odd(rows.labels("a"))
     _drop_decoration(rows, odd_cells)

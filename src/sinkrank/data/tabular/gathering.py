@@ -88,7 +88,9 @@ class Gatherer:
         spill = [len(self.table.header)] * self.table.may_spill
         return sorted({*self.roles.values(), *self.selections, *self.siblings, *remarks, *spill})
 
-    def gather(self, batches: Iterable[Batch]) -> Rows:
+    def gather(self, batches: Iterable[Batch] | None = None) -> Rows:
+        """Read the table, unless an engine has grouped it into other batches."""
+        batches = self.table.read(self.positions()) if batches is None else batches
         parts = self.rows.dates.settled(map(self._read, batches))
         if self.layout.is_summed:
             parts = map(_with_span, parts)

@@ -70,6 +70,11 @@ class Layout:
     def series(self, name: str) -> list[str]:
         return [role for role in self.roles if role.startswith(f"{name}_")]
 
+    def take(self, role: str, candidates: Sequence[int]) -> None:
+        """Give a role the first of these columns, if there is one."""
+        if candidates:
+            self.roles[role] = candidates[0]
+
     def add_series(self, name: str, positions: Sequence[int]) -> None:
         self.roles |= {f"{name}_{k}": position for k, position in enumerate(positions)}
 
@@ -88,9 +93,8 @@ class Layout:
                 found = [self.only(found, f"give the {role}", role)]
         if len(found) not in (0, 1, 3):
             raise InputError(f"{option(role)} is one column, or three: the year, the month and the day")
-        if found:
-            self.roles[role] = found[0]
-            self.add_series(role, found[1:])
+        self.take(role, found)
+        self.add_series(role, found[1:])
 
     def _year_month_day(self) -> list[int]:
         days = [
@@ -297,9 +301,8 @@ class _Finder:
         for role, column in COLUMNS.items():
             if column.note and (role in self.named or not is_out_of_place.get(role)):
                 layout.find(role, weights if role == "weight" else None)
-        venues = self._unused(headings.VENUE)
-        if venues and layout.has_sides and options.neutral is None and "neutral" not in self.roles:
-            self.roles["venue"] = venues[0]
+        if layout.has_sides and options.neutral is None and "neutral" not in self.roles:
+            layout.take("venue", self._unused(headings.VENUE))
         if layout.has_teams() and "id_a" in self.named:
             raise InputError(f"{option('id_a', 'id_b')} are for games of two; give the ids as the teams' players")
         if "id_a" in self.named:
@@ -402,8 +405,7 @@ class _Finder:
             scores += self._scores(headings.SETS)
         if scores or wins:
             self._use_scores(self.layout.only(scores + wins + (verdicts if wins else []), "give the outcome"))
-            if verdicts and not layout.counts_wins:
-                self.roles["verdict"] = verdicts[0]
+            layout.take("verdict", [] if layout.counts_wins else verdicts)
         elif verdicts := verdicts or self._unused("score|ft") or self._unused(headings.RARE_RESULT):
             self.roles["verdict"] = self.layout.only(verdicts, "give the outcome")
         elif self.options.needs_outcome:

@@ -4,7 +4,7 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
@@ -41,8 +41,8 @@ _DATE = (
 _LABELS, _NUMBERS = Column("label", may_be_list=True), Column("number", may_be_list=True)
 
 
-def _option(meaning: str, column: Column | None = None) -> Any:
-    return field(default=None, metadata={"meaning": meaning, "column": column})
+def _option(meaning: str, column: Column | None = None, choices: Sequence[str] = ()) -> Any:
+    return field(default=None, metadata={"meaning": meaning, "column": column, "choices": choices})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,9 @@ class Options:
     player: Any = _option("the player in a race; or several, best first unless they have places or scores", _LABELS)
     place: Any = _option("each player's place; or, with no players, a column of ranks for each item", _NUMBERS)
     score: Any = _option("as for the place, but the highest is best", _NUMBERS)
-    unranked: str | None = _option("those left off a ballot: tied 'last', 'unseen', or by default 'auto'")
+    unranked: str | None = _option(
+        "those left off a ballot: tied 'last', 'unseen', or by default 'auto'", choices=UNRANKED
+    )
     id_a: Any = _option("the first player's id, which tells namesakes apart", Column("label", headings=""))
     id_b: Any = _option("the second player's id", Column("label", headings=""))
     draws: Any = _option(
@@ -99,22 +101,20 @@ class Options:
         "a label such as a surface, a map or a category", Column("label", "is the context", is_carried=True)
     )
     covariates: Any = _option("columns of numbers that may favour the first player")
-    rule: str | None = _option("'result' if the higher score wins the game, or 'points' if each point is a win")
+    rule: str | None = _option(
+        "'result' if the higher score wins the game, or 'points' if each point is a win", choices=("result", "points")
+    )
     verdicts: Mapping[Any, float | None] | None = _option("the first player's share for unusual cells, or no game")
-    decimal: str | None = _option("the decimal mark, '.' or ','")
+    decimal: str | None = _option("the decimal mark, '.' or ','", choices=(".", ","))
     where: Mapping[Any, Any] | None = _option("read only the rows that have these values in these columns")
     rename: Mapping[Any, Any] | Callable[[Any], Any] | None = _option("new names for players, which may merge them")
     merge_names: bool | None = _option("merge the names that differ only in case, spacing or a ranking in brackets")
 
     def __post_init__(self) -> None:
-        if self.rule is not None:
-            check_choice("rule", self.rule, ("result", "points"))
-        if self.unranked is not None:
-            check_choice("unranked", self.unranked, UNRANKED)
+        for name in CHOICES.keys() & self.given():
+            check_choice(name, getattr(self, name), CHOICES[name])
         if not (self.separator is None or (isinstance(self.separator, str) and self.separator)):
             raise InputError(f"separator must be the text between two names, such as '/', not {self.separator!r}")
-        if self.decimal is not None:
-            check_choice("decimal", self.decimal, (".", ","))
         for name in SWITCHES:
             if not isinstance(getattr(self, name), bool | None):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}")
@@ -147,6 +147,7 @@ class FixtureOptions(Options):
 
 
 MEANINGS: dict[str, str] = {item.name: item.metadata["meaning"] for item in fields(Options)}
+CHOICES = {item.name: item.metadata["choices"] for item in fields(Options) if item.metadata["choices"]}
 SWITCHES = [item.name for item in fields(Options) if item.type == bool | None]
 COLUMNS: dict[str, Column] = {item.name: item.metadata["column"] for item in fields(Options) if item.metadata["column"]}
 

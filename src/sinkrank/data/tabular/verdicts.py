@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sinkrank.data.tabular import headings
-from sinkrank.data.tabular.cells import NO_VALUE, WON_OR_LOST, number, score_line, word
+from sinkrank.data.tabular.cells import DRAW, NO_VALUE, WON_OR_LOST, number, score_line, word
 from sinkrank.data.tabular.headings import Sides
 from sinkrank.data.tabular.options import option
 from sinkrank.data.tabular.rows import WON, Fault, Rows
@@ -23,7 +23,6 @@ from sinkrank.spelling import as_lines, folded, texts
 
 Vocabulary = Callable[[str], float | None]  # from a ``word`` to a's share
 
-_DRAW = re.compile(r"drawn?|drew|tied?|equal|1/2-1/2|0\.5-0\.5|(tie)?both(bad|good)")
 _SHORT_DRAW = re.compile(r"[dtx=]|both|neither|same|1/2|0\.5")
 _INITIALS = {"venue": ("|h", "|a"), "colour": ("|w", "|b")}
 _SIDE_NOUN = f"({headings.KIND}|p|wins?|won|response|better)?"
@@ -164,7 +163,7 @@ class _Verdicts:
         cell, given = word(self.cells[code]), self.rows.remarks.given
         if cell in given:
             return given[cell]
-        return 0.5 if _DRAW.fullmatch(cell) or _SHORT_DRAW.fullmatch(cell) else vocabulary(cell)
+        return 0.5 if DRAW.fullmatch(cell) or _SHORT_DRAW.fullmatch(cell) else vocabulary(cell)
 
     def _covers(self, vocabulary: Vocabulary) -> bool:
         return all(self._share(vocabulary, code) is not None for code in self.used)
@@ -203,7 +202,7 @@ class _Verdicts:
             np.copyto(found, is_a, where=is_decided & np.isnan(found))
             # A player called D who won a game of two others is a slip of the pen, not a draw.
             is_name |= named >= 0
-            others = [code for code in self.used if not is_name[code] or _DRAW.fullmatch(self.cells[code].casefold())]
+            others = [code for code in self.used if not is_name[code] or DRAW.fullmatch(self.cells[code].casefold())]
             with_draws = np.where(np.isnan(found), self._table(lambda _: None, others).take(self.codes), found)
             if not np.isnan(with_draws).any():
                 break

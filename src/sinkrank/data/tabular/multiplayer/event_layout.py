@@ -8,7 +8,6 @@ from itertools import takewhile
 
 import numpy as np
 
-from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import WON_OR_LOST, is_number, place_of
 from sinkrank.data.tabular.headings import (
     ENTRANTS,
@@ -99,7 +98,7 @@ def find_events(table: Table, options: Options, may_guess: bool) -> EventLayout 
     )
     if len(winners) > 1:
         return None
-    layout.roles |= dict(zip(["winner"], winners, strict=False))
+    layout.take("winner", winners)
     if places and scores:
         raise InputError(f"{option('place', 'score')} are two readings of the table; give only one")
     layout.values, layout.are_scores = places or scores, bool(scores)
@@ -118,10 +117,10 @@ def find_events(table: Table, options: Options, may_guess: bool) -> EventLayout 
     if len(layout.players) > 1 and len(layout.values) not in (0, len(layout.players)):
         raise InputError(f"each of the players {layout.labels(layout.players)} needs one column of places or scores")
     if len(layout.players) == 1 and options.id_a is None:
-        own = headings.key(table.header[layout.players[0]]).removesuffix("name")
-        layout.roles |= dict(zip(["id_a"], layout.headed(f"{re.escape(own) or f'({WHO})'}id"), strict=False))
+        own = layout.keys[layout.players[0]].removesuffix("name")
+        layout.take("id_a", layout.headed(f"{re.escape(own) or f'({WHO})'}id"))
     if len(layout.players) == len(layout.values) == 1 and options.status is None:
-        layout.roles |= dict(zip(["finish"], layout.headed("(finish|result)?status"), strict=False))
+        layout.take("finish", layout.headed("(finish|result)?status"))
     for name, positions in (("player", layout.players), ("value", layout.values), ("event", layout.events)):
         layout.add_series(name, positions)
     return layout
@@ -152,7 +151,7 @@ def _find_seats(layout: EventLayout) -> bool:
     table, is_named = layout.table, bool(layout.players)
     series: dict[str, dict[str, int]] = defaultdict(dict)  # the columns of each noun, by their number or letter
     for k in layout.unused():
-        if seat := _SEAT.fullmatch(headings.key(table.header[k])):
+        if seat := _SEAT.fullmatch(layout.keys[k]):
             series[seat[1] + seat[3]][seat[2]] = k
 
     def columns(*nouns: str) -> list[int]:
@@ -205,9 +204,10 @@ def _find_long(layout: EventLayout) -> bool:
             keys = [layout.roles[role] for role in layout.date_roles()] or layout.headed(COLUMNS["date"].headings or "")
         if not keys and len(values) == 1:
             return False
-    witnesses = {"won": flags, "points": scores if places or "place" in layout.named else [], "team": teams}
-    layout.roles |= {role: k for role, found in witnesses.items() for k in found if k not in values}
-    if not layout.values:
+    layout.take("team", teams)
+    if not layout.values:  # a guess, which the other columns must bear out
+        layout.take("won", flags if flags != values else [])
+        layout.take("points", scores if places else [])
         who, what = (layout.keys[k] for k in (players[0], values[0]))
         is_golf = who.startswith("golfer") and what.endswith("score")
         if options.lower_wins is None and (is_golf or re.fullmatch(LOWEST_WINS, what)):

@@ -129,8 +129,7 @@ def _is_unranked_last(layout: Layout, sizes: Ints) -> bool:
 
 def _gathered(layout: EventLayout) -> Rows:
     """The rows, without those that are blank, comments, repeats of the header, or not wanted."""
-    gatherer = Gatherer(layout)
-    rows = gatherer.gather(layout.table.read(gatherer.positions()))
+    rows = Gatherer(layout).gather()
     labelled = layout.series("player") or layout.series("value")
     rows.drop_repeated_header(labelled[:1])
     has_numbers = [~np.isnan(rows[f"number_{role}"]) for role in layout.series("value")]
@@ -159,7 +158,7 @@ def _behind_winner(rows: Rows, names: list[Any], seats: Ints) -> tuple[Floats, I
     spellings = np.unique(folded(names), return_inverse=True)[1]
     is_winner = seats == rows["winner"][:, None]
     is_winner |= (spellings[seats] == spellings[rows["winner"]][:, None]) & ~is_winner.any(axis=1)[:, None]
-    is_draw = rows.having("winner", [k for k, name in enumerate(names) if text(name).lower() in ("draw", "tie")])
+    is_draw = rows.having("winner", [k for k, name in enumerate(names) if cells.DRAW.fullmatch(text(name).lower())])
     is_open = rows["winner"] == BLANK
     rows.forbid(~(is_winner.any(axis=1) | is_draw | is_open), "winner", "who is not a player of that row")
     return 1.0 - is_winner, np.broadcast_to(np.where(is_open, EMPTY, PLACED)[:, None], seats.shape)

@@ -32,8 +32,7 @@ def sides_of(rows: Rows, layout: EventLayout, entries: Entries) -> Ints | None:
     """
     if len(layout.players) != 1 or len(layout.values) != 1 or not len(entries.row):
         return None
-    if layout.options.place is None and layout.options.score is None:  # a guess, which the others must bear out
-        _check_witnesses(rows, layout, entries)
+    _check_witnesses(rows, layout, entries)
     if "team" in layout.roles and (sides := _sides_by_team(rows, layout, entries)) is not None:
         rows.notes.append(f"the players of one {layout.label('team')} are partners")
         return sides

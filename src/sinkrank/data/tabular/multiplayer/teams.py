@@ -47,13 +47,13 @@ def other_seats(layout: Layout) -> list[int]:
 def identify_sides(rows: Rows, to_come: Rows, names: list[Any]) -> tuple[Names, Sequence[Any]]:
     """Return the players of the games and the sides of the fixtures, and renumber ``a`` and ``b`` in both to match.
 
-    Both are identified together, so that they are spelt alike, but only the games decide which spelling is commonest.
+    Both are identified together, so that they are spelt alike, but the games decide which spelling is commonest.
     """
     if rows.layout.has_teams():
         return _identify_teams(rows, to_come)
     seats = [
         players.Seats(some[side], some.columns.get(f"id_{side}"), repeats)
-        for some, repeats in ((rows, rows.columns.get("repeats")), (to_come, np.zeros(len(to_come))))
+        for some, repeats in ((rows, rows.columns.get("repeats")), (to_come, np.full(len(to_come), 1e-9)))
         for side in "ab"
     ]
     everyone = players.identify(rows, names, seats, are_distinct=names is rows.labels("a"))
