@@ -17,6 +17,8 @@ from sinkrank.errors import InputError
 from sinkrank.spelling import text
 
 _KNOWN, _WORDS, _CONTENT, _NUMBERS = range(4)  # how likely a noun is to be that of the players, the likeliest first
+_TOGETHER = (("a", "b"), ("score_a", "score_b"), ("id_a", "id_b"))
+_APART = (("a", "loser"), ("result", "winner"), ("result", "loser"), ("result", "score_a"), ("place", "score"))
 _OUTCOME_OPTIONS = f"{option('result')}, {option('winner')}, or {option('score_a', 'score_b')}"
 
 
@@ -60,6 +62,12 @@ class Layout:
                 with suppress(*[] if options.needs_outcome or keyword in ("a", "b") else [NoLayoutError]):
                     is_list = COLUMNS[keyword].may_be_list
                     self.named[keyword] = table.positions(keyword, name) if is_list else [table.position(keyword, name)]
+        for first, second in _TOGETHER:
+            if (first in self.named) != (second in self.named):
+                raise InputError(f"{option(first, second)} go together; give both or neither")
+        for first, second in _APART:
+            if first in self.named and second in self.named:
+                raise InputError(f"{option(first, second)} are two readings of the table; give only one")
 
     def label(self, role: str) -> str:
         return self.table.label(self.roles[role])
@@ -216,16 +224,13 @@ class Layout:
 def find_layout(table: Table, options: Options) -> Layout:
     """Give each role its column, or raise ``NoLayoutError`` if the players or the outcome have none."""
     finder = _Finder(table, options)
-    finder.check_named()
     finder.find_players()
     finder.find_partners()
     finder.find_outcome()
     finder.find_others()
     for roles in (finder.layout.seats(), finder.layout.series("score")):
         if len({finder.roles[role] for role in roles}) < len(roles):
-            raise InputError(
-                "the sides and players of a game need different columns, but the same one was given for two"
-            )
+            raise InputError("the players and scores of a game need different columns, but the same one came twice")
     return finder.layout
 
 
@@ -237,14 +242,6 @@ class _Finder:
         self.pairs = list(headings.pairs(self.keys))
         if options.covariates is not None and options.covariates is not False and options.needs_outcome:
             self.layout.add_series("covariate", table.positions("covariates", options.covariates))
-
-    def check_named(self) -> None:
-        for first, second in (("a", "b"), ("score_a", "score_b"), ("id_a", "id_b")):
-            if (first in self.named) != (second in self.named):
-                raise InputError(f"{option(first, second)} go together; give both or neither")
-        for first, second in (("a", "loser"), ("result", "winner"), ("result", "loser"), ("result", "score_a")):
-            if first in self.named and second in self.named:
-                raise InputError(f"{option(first, second)} are two readings of the table; give only one")
 
     def find_players(self) -> None:
         named, layout = self.named, self.layout
@@ -318,20 +315,13 @@ class _Finder:
 
     def find_partners(self) -> None:
         """The columns that differ from a side's only in a number that both sides share, or in a suffix."""
-        layout, options = self.layout, self.options
-        own = {side: re.split(r"(\d+)", layout.key(side)) for side in "ab"}
-        keywords = ("a", "b") if layout.has_sides else ("winner", "loser")
-        named = [layout.named.get(keyword, [])[1:] for keyword in keywords]
-        found = list(named)
-        for k, (side, other) in enumerate(
-            [("a", "b"), ("b", "a")] if options.a is None and options.loser is None else []
-        ):
-            shared = [n % 2 and own[other][n : n + 1] == [part] for n, part in enumerate(own[side])]
-            stem = "".join(
-                r"\d+" if is_shared else re.escape(p) for p, is_shared in zip(own[side], shared, strict=True)
-            )
-            if stem and not named[k]:
-                found[k] = layout.siblings(side, rf"{stem}((?<!\d)\d+|partner|teammate)?")
+        layout, found = self.layout, []
+        named = [layout.named.get(word, [])[1:] for word in (("a", "b") if layout.has_sides else ("winner", "loser"))]
+        parts = [re.split(r"(\d+)", layout.key(side)) for side in "ab"]
+        for side, given, own, other in zip("ab", named, parts, parts[::-1], strict=True):
+            stem = "".join(r"\d+" if k % 2 and other[k : k + 1] == [p] else re.escape(p) for k, p in enumerate(own))
+            is_sought = stem and not given and self.options.a is None and self.options.loser is None
+            found.append(layout.siblings(side, rf"{stem}((?<!\d)\d+|partner|teammate)?") if is_sought else given)
         if all(found) or any(named):
             layout.add_series("a", found[0])
             layout.add_series("b", found[1])

@@ -99,8 +99,6 @@ def find_events(table: Table, options: Options, may_guess: bool) -> EventLayout 
     if len(winners) > 1:
         return None
     layout.take("winner", winners)
-    if places and scores:
-        raise InputError(f"{option('place', 'score')} are two readings of the table; give only one")
     layout.values, layout.are_scores = places or scores, bool(scores)
     for role in ("date", "weight", "context"):
         layout.find(role)
