@@ -145,6 +145,16 @@ def test_tied_sparse_costs_get_exact_duals(rng, family):
         check_assignment(part, assignment(part), tolerance=0)
 
 
+def test_large_sparse_squares_whose_bids_are_packed(rng):
+    C = SPARSE["twenty-nearest"](rng, 36_000)
+    check_assignment(C, assignment(C))
+    C.data = np.where(rng.random(C.nnz) < 0.01, 1e9, np.ceil(1e4 * C.data))  # whole, and some far out of reach
+    check_assignment(C, assignment(C), tolerance=0)
+    C.data[C.indices == 7] = INF
+    with pytest.raises(NoSolutionError):
+        assignment(C)
+
+
 def test_unit_differences_break_ties_between_huge_costs(rng):
     coarse, fine = DENSE["pixels"](rng, 500), rng.integers(2, size=(500, 500))
     best, modest = assignment(2.0**42 * coarse + fine), 1000 * coarse + fine
