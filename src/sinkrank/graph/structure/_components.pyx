@@ -12,7 +12,7 @@ Processing Letters 116, 2016.
 
 from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from sinkrank.graph._adjacency cimport POLL_MASK, Lists, borrow, borrow_zeros, has, insert, lists_of, words_for
 from sinkrank.matrix._arrays cimport INT32, int32s, new_array
@@ -23,8 +23,16 @@ cdef enum:
     BACKWARD_PASSES = 12
     WORD_POLL_MASK = 63
     SAMPLES = 32
+    SHORT_ROW = 16
     UNSEEN = 0
     CORE = 1
+
+
+cdef struct Graph:  # node i has arcs to indices[begins[i]:ends[i]]
+    Py_ssize_t n, n_arcs
+    const int64_t* begins
+    const int64_t* ends
+    const int32_t* indices
 
 
 cdef struct Frame:
@@ -37,7 +45,7 @@ cdef struct Frame:
 cdef struct Search:
     # Pearce's economy: one number a node. It is UNSEEN, or a rank counting up from 1 while the node is open,
     # or a label counting down from n once its component is closed. Every label exceeds every rank.
-    Lists graph
+    Graph graph
     int32_t* state
     Frame* path
     int32_t* waiting  # nodes that are finished but still open
@@ -47,7 +55,7 @@ cdef struct Search:
     size_t steps
 
 
-cdef Py_ssize_t _long_path(Lists graph, uint64_t* seen, Frame* path) except -1 nogil:
+cdef Py_ssize_t _long_path(Graph graph, uint64_t* seen, Frame* path) except -1 nogil:
     """Search depth first through a small share of the nodes, and return the length of the path that is left."""
     cdef Py_ssize_t depth = 0, root = 0, k
     cdef int32_t node
@@ -61,34 +69,71 @@ cdef Py_ssize_t _long_path(Lists graph, uint64_t* seen, Frame* path) except -1 n
             node = root
         else:
             node = path[depth - 1].node
-            k = graph.indptr[node] + path[depth - 1].n_untried - 1
-            while k >= graph.indptr[node] and has(seen, graph.indices[k]):
+            k = graph.begins[node] + path[depth - 1].n_untried - 1
+            while k >= graph.begins[node] and has(seen, graph.indices[k]):
                 k -= 1
-            if k < graph.indptr[node]:
+            if k < graph.begins[node]:
                 depth -= 1
                 continue
-            path[depth - 1].n_untried = k - graph.indptr[node]
+            path[depth - 1].n_untried = k - graph.begins[node]
             node = graph.indices[k]
         insert(seen, node)
         path[depth].node = node
-        path[depth].n_untried = graph.indptr[node + 1] - graph.indptr[node]
+        path[depth].n_untried = graph.ends[node] - graph.begins[node]
         depth += 1
     return depth
 
 
-cdef bint _returns_to(Lists graph, const Frame* path, Py_ssize_t length, const uint64_t* core) noexcept nogil:
+cdef bint _returns_to(Graph graph, const Frame* path, Py_ssize_t length, const uint64_t* core) noexcept nogil:
     """Whether any node of the path has an arc into the core."""
-    cdef Py_ssize_t step, k
+    cdef Py_ssize_t step
     for step in range(length):
-        for k in range(graph.indptr[path[step].node], graph.indptr[path[step].node + 1]):
-            if has(core, graph.indices[k]):
-                return True
+        if _leads_into(graph, path[step].node, core):
+            return True
     return False
 
 
-cdef int _reach_forward(Lists graph, uint64_t* reached, uint64_t* expanded) except -1 nogil:
+cdef bint _is_everything(const uint64_t* members, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t word
+    for word in range(n // 64):
+        if ~members[word]:
+            return False
+    return n % 64 == 0 or members[n // 64] == (<uint64_t>1 << n % 64) - 1
+
+
+cdef inline void _insert_all(uint64_t* members, const int32_t* nodes, Py_ssize_t count) noexcept nogil:
+    """Take from each quarter in turn, since neighbours in a row often share a word and would wait for each other."""
+    cdef Py_ssize_t k, part, quarter = count >> 2
+    for k in range(quarter):
+        for part in range(4):
+            insert(members, nodes[part * quarter + k])
+    for k in range(4 * quarter, count):
+        insert(members, nodes[k])
+
+
+cdef inline void _expand(Graph graph, Py_ssize_t first, uint64_t nodes, uint64_t* reached) noexcept nogil:
+    """Add the targets of the arcs from some of the 64 nodes that start at ``first``.
+
+    The end of a loop over a short row cannot be predicted. So such rows are first laid end to end, by copies of one
+    fixed length, and a single loop reads them all.
+    """
+    cdef int32_t targets[64 * SHORT_ROW]
+    cdef Py_ssize_t node, begin, end, n_targets = 0
+    while nodes:
+        node = first + lowest_bit(nodes)
+        nodes &= nodes - 1
+        begin, end = graph.begins[node], graph.ends[node]
+        if end - begin <= SHORT_ROW and begin + SHORT_ROW <= graph.n_arcs:
+            memcpy(targets + n_targets, graph.indices + begin, SHORT_ROW * sizeof(int32_t))
+            n_targets += end - begin
+        else:
+            _insert_all(reached, graph.indices + begin, end - begin)
+    _insert_all(reached, targets, n_targets)
+
+
+cdef int _reach_forward(Graph graph, uint64_t* reached, uint64_t* expanded) except -1 nogil:
     """Add the targets of the arcs from reached nodes, each of which is expanded once."""
-    cdef Py_ssize_t lap, step, word, node, k, n_words = words_for(graph.n)
+    cdef Py_ssize_t lap, step, word, n_words = words_for(graph.n)
     cdef uint64_t pending
     cdef bint has_grown
     for lap in range(FORWARD_PASSES):
@@ -98,14 +143,13 @@ cdef int _reach_forward(Lists graph, uint64_t* reached, uint64_t* expanded) exce
             pending = reached[word] & ~expanded[word]
             if pending and step & WORD_POLL_MASK == WORD_POLL_MASK:
                 check_signals()
+                if _is_everything(reached, graph.n):  # so the other arcs can add nothing
+                    memcpy(expanded, reached, n_words * sizeof(uint64_t))
+                    return 0
             while pending:
                 has_grown = True
                 expanded[word] |= pending
-                while pending:
-                    node = 64 * word + lowest_bit(pending)
-                    pending &= pending - 1
-                    for k in range(graph.indptr[node], graph.indptr[node + 1]):
-                        insert(reached, graph.indices[k])
+                _expand(graph, 64 * word, pending, reached)
                 pending = reached[word] & ~expanded[word]
         if not has_grown:
             break
@@ -123,14 +167,32 @@ cdef inline uint64_t _reversed_bits(uint64_t bits) noexcept nogil:
     return bits
 
 
-cdef int _reach_backward(Lists graph, const uint64_t* candidates, uint64_t* core, Py_ssize_t size) except -1 nogil:
+cdef inline uint64_t _ends_lead_into(Graph graph, Py_ssize_t node, const uint64_t* core) noexcept nogil:
+    """Whether the first two or the last two arcs of a node lead into the core. No branch depends on the answer."""
+    cdef Py_ssize_t first = graph.begins[node], last = graph.ends[node] - 1, step = first < last
+    if last < first:
+        return False
+    return (has(core, graph.indices[first]) | has(core, graph.indices[first + step])
+            | has(core, graph.indices[last - step]) | has(core, graph.indices[last]))
+
+
+cdef inline uint64_t _leads_into(Graph graph, Py_ssize_t node, const uint64_t* core) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(graph.begins[node], graph.ends[node]):
+        if has(core, graph.indices[k]):
+            return True
+    return False
+
+
+cdef int _reach_backward(Graph graph, const uint64_t* candidates, uint64_t* core, Py_ssize_t size) except -1 nogil:
     """Add candidates with an arc into the core, while each pass doubles it or takes an eighth of the rest.
 
     Where most nodes lead only to later ones the passes run backwards, so that one of them can follow a long path.
+    They read only the ends of each row for as long as that pays.
     """
-    cdef Py_ssize_t step, word, node, k, n_tested, n_added, n_words = words_for(graph.n)
-    cdef bint is_descending = _arcs_mostly_rise(graph, 0)
-    cdef uint64_t pending
+    cdef Py_ssize_t step, word, node, n_tested, n_added, n_words = words_for(graph.n)
+    cdef bint is_descending = _arcs_mostly_rise(graph, 0), reads_all = False
+    cdef uint64_t pending, joins
     for _ in range(BACKWARD_PASSES):
         n_tested = n_added = 0
         for step in range(n_words):
@@ -143,25 +205,26 @@ cdef int _reach_backward(Lists graph, const uint64_t* candidates, uint64_t* core
                 node = 64 * word + (lowest_bit(pending) ^ 63 * is_descending)
                 pending &= pending - 1
                 n_tested += 1
-                for k in range(graph.indptr[node], graph.indptr[node + 1]):
-                    if has(core, graph.indices[k]):
-                        insert(core, node)
-                        n_added += 1
-                        break
+                joins = _leads_into(graph, node, core) if reads_all else _ends_lead_into(graph, node, core)
+                core[word] |= joins << (node & 63)
+                n_added += joins
         if n_added < size and 8 * n_added <= n_tested:
-            break
+            if reads_all or not n_tested:
+                break
+            reads_all = True
         size += n_added
     return 0
 
 
 cdef int _explore(Search* search, int32_t node) except -1 nogil:
     """Tarjan's search from an unseen node. Nodes that reach the core are left waiting."""
-    cdef const int64_t* indptr = search.graph.indptr
+    cdef const int64_t* begins = search.graph.begins
+    cdef const int64_t* ends = search.graph.ends
     cdef const int32_t* indices = search.graph.indices
     cdef int32_t* state = search.state
     cdef int32_t* waiting = search.waiting
     cdef Frame* top = search.path
-    cdef Py_ssize_t k = indptr[node], end = indptr[node + 1], ahead, n_waiting = search.n_waiting
+    cdef Py_ssize_t k = begins[node], end = ends[node], ahead, n_waiting = search.n_waiting
     cdef int32_t rank = search.next_rank, low = rank, next_rank = rank + 1, other
     cdef size_t steps = search.steps
     state[node] = rank
@@ -178,7 +241,7 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
             top.n_untried = end - k
             top += 1
             node = other
-            k, end = indptr[node], indptr[node + 1]
+            k, end = begins[node], ends[node]
             rank = low = next_rank
             state[node] = rank
             next_rank += 1
@@ -187,7 +250,7 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
                 check_signals()
             for ahead in range(k, min(end, k + 8)):
                 prefetch(state + indices[ahead])
-                prefetch(indptr + indices[ahead])
+                prefetch(begins + indices[ahead])
         if low == rank:
             while n_waiting and state[waiting[n_waiting - 1]] >= rank:
                 n_waiting -= 1
@@ -210,19 +273,11 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
         node = top.node
         rank = top.rank
         low = min(top.low, low)
-        end = indptr[node + 1] if top.n_untried else 0
+        end = ends[node] if top.n_untried else 0
         k = end - top.n_untried
 
 
-cdef bint _is_everything(const uint64_t* members, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t word
-    for word in range(n // 64):
-        if ~members[word]:
-            return False
-    return n % 64 == 0 or members[n // 64] == (<uint64_t>1 << n % 64) - 1
-
-
-cdef int _find_core(Lists graph, Frame* path, uint64_t* core, uint64_t* reached, uint64_t* spare) except -1 nogil:
+cdef int _find_core(Graph graph, Frame* path, uint64_t* core, uint64_t* reached, uint64_t* spare) except -1 nogil:
     """Fill empty sets with a core and with nodes that it reaches, its neighbours among them. Say if there is one."""
     cdef Py_ssize_t k, length = _long_path(graph, spare, path), n_leading = length - length // 4
     # The pivot is the last of the leading nodes. They all reach it, which gives the backward passes a head start.
@@ -263,20 +318,20 @@ cdef int _close_core(Search* search, const uint64_t* core, const uint64_t* reach
     return 0
 
 
-cdef bint _arcs_mostly_rise(Lists graph, double quantile) noexcept nogil:
+cdef bint _arcs_mostly_rise(Graph graph, double quantile) noexcept nogil:
     """Whether, in a sample of nodes, the arc that lies so far along the row tends to lead to a later node."""
     cdef Py_ssize_t sample, node, k, balance = 0
     for sample in range(SAMPLES):
         node = graph.n * sample // SAMPLES
-        if graph.indptr[node] < graph.indptr[node + 1]:
-            k = graph.indptr[node] + <Py_ssize_t>(quantile * (graph.indptr[node + 1] - graph.indptr[node]))
+        if graph.begins[node] < graph.ends[node]:
+            k = graph.begins[node] + <Py_ssize_t>(quantile * (graph.ends[node] - graph.begins[node]))
             balance += 1 if graph.indices[k] > node else -1
     return balance > 0
 
 
 cdef inline bint _leads_to_unseen(const Search* search, Py_ssize_t node) noexcept nogil:
     cdef Py_ssize_t k
-    for k in range(search.graph.indptr[node], search.graph.indptr[node + 1]):
+    for k in range(search.graph.begins[node], search.graph.ends[node]):
         if search.state[search.graph.indices[k]] == UNSEEN and search.graph.indices[k] != node:
             return True
     return False
@@ -300,9 +355,26 @@ cdef int _close_rest(Search* search) except -1 nogil:
     return 0
 
 
-def strong_labels(indptr, indices):
-    """Return the number of strong components, and labels that no arc lowers."""
-    cdef Py_ssize_t n = len(indptr) - 1, n_words = words_for(n), node
+cdef Graph _graph_of(indptr, indices, row_of, list memory) except *:
+    cdef Lists rows = lists_of(indptr, indices)
+    if row_of is None:
+        return Graph(rows.n, rows.indptr[rows.n], rows.indptr, rows.indptr + 1, rows.indices)
+    cdef const int32_t[::1] chosen = row_of
+    cdef Py_ssize_t node, n = chosen.shape[0]
+    cdef int64_t* begins = <int64_t*>borrow(memory, 2 * n, sizeof(int64_t))
+    with nogil:
+        for node in range(n):
+            begins[node] = rows.indptr[max(chosen[node], 0)]
+            begins[n + node] = rows.indptr[chosen[node] + 1]
+    return Graph(n, rows.indptr[rows.n], begins, begins + n, rows.indices)
+
+
+def strong_labels(indptr, indices, row_of=None):
+    """Return the number of strong components, and labels that no arc lowers.
+
+    With ``row_of``, node j has the arcs of row ``row_of[j]``, or none if that is -1.
+    """
+    cdef Py_ssize_t n = len(indptr) - 1 if row_of is None else len(row_of), n_words = words_for(n), node
     labels = new_array(n, INT32)
     if n == 0:
         return 0, labels
@@ -313,7 +385,7 @@ def strong_labels(indptr, indices):
     cdef int32_t first_label = n
     cdef bint has_core
     cdef Search search
-    search.graph = lists_of(indptr, indices)
+    search.graph = _graph_of(indptr, indices, row_of, memory)
     search.state = state
     search.path = <Frame*>borrow(memory, n, sizeof(Frame))
     search.waiting = <int32_t*>borrow(memory, n, sizeof(int32_t))

@@ -15,6 +15,8 @@ from sinkrank.matrix import Matrix, Sparse, validation
 from sinkrank.results import Bools, Ints
 
 Words = NDArray[np.uint64]
+CACHED_ROWS = 30_000
+LONG_ROW = 32  # entries
 
 
 class Lists:
@@ -38,9 +40,9 @@ class Lists:
 
     def strong_labels(self, row_of: Ints | None = None) -> tuple[int, Ints]:
         """Label the graph on the columns in which ``j`` has the arcs of row ``row_of[j]``, or none if that is -1."""
-        if row_of is None:
-            return _components.strong_labels(self.indptr, self.indices)
-        return _components.strong_labels(*_lists.gather(self.indptr, self.indices, row_of))
+        if row_of is not None and self._is_worth_gathering(row_of):
+            return _components.strong_labels(*_lists.gather(self.indptr, self.indices, row_of))
+        return _components.strong_labels(self.indptr, self.indices, row_of)
 
     def match(self) -> tuple[Ints, bool]:
         """The column of each row in a maximum matching, or -1, and whether every row has one."""
@@ -67,6 +69,13 @@ class Lists:
         """The entries whose row and column have the same label."""
         chosen = np.flatnonzero(~self._crosses(row_labels, col_labels))
         return Lists(chosen.searchsorted(self.indptr).astype(np.int64), self.indices[chosen], self.shape[1])
+
+    def _is_worth_gathering(self, chosen: Ints) -> bool:
+        """Whether passes over these rows would mostly wait on memory: they are many, short, and out of order."""
+        if len(chosen) < CACHED_ROWS or len(self.indices) > LONG_ROW * len(chosen):
+            return False
+        stride = len(chosen) // 64
+        return bool((abs(chosen[1::stride][:64] - chosen[::stride][:64]) > 1024).sum() > 16)
 
     def _crosses(self, row_labels: Ints, col_labels: Ints) -> Bools:
         return np.not_equal(row_labels.repeat(np.diff(self.indptr)), col_labels.take(self.indices))
