@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from datasets import load_matrix
 from scipy import sparse
+from scipy.sparse import csgraph
 from weighted_graphs import count_components, from_arcs
 
 from sinkrank.errors import InputError, NotUniqueError
@@ -193,6 +194,25 @@ def test_hopcroft_and_karp_finish_what_pushes_leave(rng, shape, n_rounds):
         check_matching(A, proved := max_matching(A))
         assert A[matched, mates[matched]].all()
         assert len(set(mates[matched])) == len(matched) == proved.size
+
+
+@pytest.mark.parametrize("offsets", [[0, 1], [0, 1, 5], [-1, 1]])
+@pytest.mark.parametrize("n_cols", [4990, 5000, 5010])
+def test_forced_pairs_in_any_order(rng, offsets, n_cols):
+    band = sparse.csr_array(sparse.diags([1.0] * len(offsets), offsets, shape=(5000, n_cols)))
+    A = band[rng.permutation(5000)][:, rng.permutation(n_cols)]
+    check_matching(A, max_matching(A))
+
+
+@pytest.mark.parametrize(("n", "degree"), [(40_000, 3), (40_000, 14), (9000, 60)])
+@pytest.mark.parametrize("n_dead_ends", [0, 5])
+def test_blocks_of_short_and_long_rows_in_any_order(rng, n, degree, n_dead_ends):
+    tails = rng.integers(n_dead_ends, n, degree * n)
+    arcs = sparse.csr_array((np.ones(degree * n), (tails, rng.integers(n, size=degree * n))), shape=(n, n))
+    A = sparse.csr_array(arcs + sparse.eye(n))
+    count = csgraph.connected_components(A, connection="strong")[0]
+    check_components(A, strong_components(A), count)
+    assert dulmage_mendelsohn(A).count == dulmage_mendelsohn(A[rng.permutation(n)]).count == count
 
 
 @pytest.mark.parametrize("offsets", [[1, 70], [-1, -70], [0, 1, 70]])

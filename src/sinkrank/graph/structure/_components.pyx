@@ -93,11 +93,12 @@ cdef bint _returns_to(Graph graph, const Frame* path, Py_ssize_t length, const u
     return False
 
 
-cdef bint _is_everything(const uint64_t* members, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t word
-    for word in range(n // 64):
-        if ~members[word]:
+cdef bint _is_everything(const uint64_t* members, Py_ssize_t n, Py_ssize_t* n_full) noexcept nogil:
+    """``n_full`` counts the leading words that are known to be full, so that asking again costs little."""
+    while n_full[0] < n // 64:
+        if ~members[n_full[0]]:
             return False
+        n_full[0] += 1
     return n % 64 == 0 or members[n // 64] == (<uint64_t>1 << n % 64) - 1
 
 
@@ -133,7 +134,7 @@ cdef inline void _expand(Graph graph, Py_ssize_t first, uint64_t nodes, uint64_t
 
 cdef int _reach_forward(Graph graph, uint64_t* reached, uint64_t* expanded) except -1 nogil:
     """Add the targets of the arcs from reached nodes, each of which is expanded once."""
-    cdef Py_ssize_t lap, step, word, n_words = words_for(graph.n)
+    cdef Py_ssize_t lap, step, word, n_full = 0, n_words = words_for(graph.n)
     cdef uint64_t pending
     cdef bint has_grown
     for lap in range(FORWARD_PASSES):
@@ -143,7 +144,7 @@ cdef int _reach_forward(Graph graph, uint64_t* reached, uint64_t* expanded) exce
             pending = reached[word] & ~expanded[word]
             if pending and step & WORD_POLL_MASK == WORD_POLL_MASK:
                 check_signals()
-                if _is_everything(reached, graph.n):  # so the other arcs can add nothing
+                if _is_everything(reached, graph.n, &n_full):  # so the other arcs can add nothing
                     memcpy(expanded, reached, n_words * sizeof(uint64_t))
                     return 0
             while pending:
@@ -374,7 +375,7 @@ def strong_labels(indptr, indices, row_of=None):
 
     With ``row_of``, node j has the arcs of row ``row_of[j]``, or none if that is -1.
     """
-    cdef Py_ssize_t n = len(indptr) - 1 if row_of is None else len(row_of), n_words = words_for(n), node
+    cdef Py_ssize_t n = len(indptr) - 1 if row_of is None else len(row_of), n_words = words_for(n), n_full = 0, node
     labels = new_array(n, INT32)
     if n == 0:
         return 0, labels
@@ -396,7 +397,7 @@ def strong_labels(indptr, indices, row_of=None):
     with nogil:
         memset(state, UNSEEN, n * sizeof(int32_t))
         has_core = _find_core(search.graph, search.path, core, reached, reached + n_words)
-        if not (has_core and _is_everything(core, n)):
+        if not (has_core and _is_everything(core, n, &n_full)):
             if has_core:
                 _close_core(&search, core, reached)
             _close_rest(&search)

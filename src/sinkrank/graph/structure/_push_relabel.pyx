@@ -8,7 +8,7 @@ An unmatched row takes its column of least label, evicting the holder (a double 
 more than its second least. A row whose columns are all UNREACHABLE is on no augmenting path, now or later, and is
 dropped. When the pushes stall, a breadth-first search from the free columns makes every label exact (global
 relabelling). A few rounds of this are the rule. After many, each search is followed by a maximal set of disjoint
-shortest paths instead, which bounds the time by O(E sqrt(n)).
+shortest paths instead, which bounds the time by O(E sqrt(n)). At the first stall, forced pairs are made outright.
 
 Sources: Kaya, Langguth, Manne and Ucar, Push-relabel based algorithms for the maximum transversal problem, 2013;
 Hopcroft and Karp, An n^(5/2) algorithm for maximum matchings in bipartite graphs, 1973.
@@ -16,7 +16,7 @@ Hopcroft and Karp, An n^(5/2) algorithm for maximum matchings in bipartite graph
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, lists_of
+from sinkrank.graph._adjacency cimport NONE, POLL_MASK, Lists, borrow, borrow_zeros, lists_of
 from sinkrank.matrix._native cimport check_signals, prefetch
 
 from sinkrank.graph.structure._lists import transpose
@@ -29,6 +29,11 @@ cdef enum:
 cdef struct Active:  # the unmatched rows that have not been dropped
     int32_t* rows
     Py_ssize_t count
+
+
+cdef struct Tally:  # of the rows that a column has left
+    int32_t count
+    int32_t rows  # their exclusive or, which names the last one
 
 
 cdef struct Phase:
@@ -99,6 +104,53 @@ cdef void _restore_row_mates(Matching* matching) noexcept nogil:
     for col in range(matching.n_cols):
         if matching.col_mates[col] != NONE:
             matching.row_mates[matching.col_mates[col]] = col
+
+
+cdef int _match_pendants(Matching* matching, Tally* tallies, int32_t* queue) except -1 nogil:
+    """Give each column that has one row to that row, strike the row out, and repeat. No step shrinks the matching.
+
+    This is Karp and Sipser's rule. It settles a path or a triangle in one pass, whatever its order.
+    """
+    cdef Lists rows = matching.rows
+    cdef Py_ssize_t row, col, k, head = 0, tail = 0
+    cdef Tally* tally
+    for row in range(rows.n):
+        if row & POLL_MASK == POLL_MASK:
+            check_signals()
+        for k in range(rows.indptr[row], rows.indptr[row + 1]):
+            tallies[rows.indices[k]].count += 1
+            tallies[rows.indices[k]].rows ^= row
+    for col in range(matching.n_cols):
+        queue[tail] = col
+        tail += tallies[col].count == 1
+    while head < tail:  # a count falls to 1 only once, so no column is queued twice
+        if head & POLL_MASK == POLL_MASK:
+            check_signals()
+        col = queue[head]
+        head += 1
+        if not tallies[col].count:
+            continue
+        row = tallies[col].rows
+        if matching.row_mates[row] != NONE:
+            matching.col_mates[matching.row_mates[row]] = NONE
+        # Any other holder of this column has been struck out, and gave it up then.
+        matching.row_mates[row] = col
+        matching.col_mates[col] = row
+        for k in range(rows.indptr[row], rows.indptr[row + 1]):
+            tally = tallies + rows.indices[k]
+            tally.count -= 1
+            tally.rows ^= row
+            queue[tail] = rows.indices[k]
+            tail += tally.count == 1
+    return 0
+
+
+cdef void _activate_unmatched(const Matching* matching, Active* active) noexcept nogil:
+    cdef Py_ssize_t row
+    active.count = 0
+    for row in range(matching.rows.n):
+        active.rows[active.count] = row
+        active.count += matching.row_mates[row] == NONE
 
 
 cdef int64_t _relabel_globally(Matching* matching, Lists cols, int32_t* queue) except -1 nogil:
@@ -205,7 +257,7 @@ cdef int _hopcroft_karp(Matching* matching, Active* active, Lists cols, int32_t*
 cdef int push_relabel(Matching* matching, indptr, indices, Py_ssize_t n_rounds) except -1:
     """Make a matching maximum, given valid labels. After ``n_rounds`` of pushes, use Hopcroft and Karp's phases."""
     cdef list memory = []
-    cdef Py_ssize_t row, n_rows = matching.rows.n, n_cols = matching.n_cols
+    cdef Py_ssize_t n_rows = matching.rows.n, n_cols = matching.n_cols
     cdef Active active = Active(<int32_t*>borrow(memory, n_rows, sizeof(int32_t)), 0)
     cdef int32_t* queue = <int32_t*>borrow(memory, n_cols, sizeof(int32_t))
     cdef Phase phase
@@ -213,11 +265,15 @@ cdef int push_relabel(Matching* matching, indptr, indices, Py_ssize_t n_rounds) 
     # Pushes may stall for a share of what relabelling costs, which at first includes a transpose.
     cdef int64_t patience = PUSH_WORK * n_rows + matching.rows.indptr[n_rows] if n_rounds else 0
     with nogil:
-        for row in range(n_rows):
-            active.rows[active.count] = row
-            active.count += matching.row_mates[row] == NONE
+        _activate_unmatched(matching, &active)
         _push_until_stalled(matching, &active, patience)
         _restore_row_mates(matching)
+    cdef Tally* tallies
+    if active.count and n_rounds:
+        tallies = <Tally*>borrow_zeros(memory, n_cols, sizeof(Tally))
+        with nogil:
+            _match_pendants(matching, tallies, queue)
+            _activate_unmatched(matching, &active)
     if not active.count:
         return 0
     col_indptr, col_indices = transpose(indptr, indices, n_cols)
