@@ -52,6 +52,12 @@ def with_scores(n):
     return games(n).drop("winner").with_columns(**goals, status=pl.lit("FT"), cup=rng.random(n) < 0.1)
 
 
+def with_objects(n):
+    """A feed, whose sides are objects and whose records carry lists that are not read."""
+    sides = {side: pl.struct(name=side, id="id") for side in USED[:2]}
+    return games(n).with_columns(**sides, turns=pl.concat_list(pl.struct(text=pl.lit("some words " * 9))))
+
+
 def square(n):
     A = np.random.default_rng(0).random((int(n**0.5),) * 2)
     return A / A.sum(axis=1, keepdims=True)
@@ -126,6 +132,10 @@ def to_games(table):
     else:
         shares = (table["winner"] == "a").to_numpy() + 0.5 * (table["winner"] == "tie").to_numpy()
     return numbered(table, "model_a", "model_b"), shares
+
+
+def objects_to_games(table):
+    return to_games(table.with_columns(pl.col(side).struct["name"].alias(side) for side in USED[:2]))
 
 
 def to_results(table):
@@ -206,6 +216,7 @@ RESULTS = {  # name: writer, what a peer does after parsing, parsers
     "crowd.csv": (lambda path, n: games(n, n // 10).write_csv(path), to_games, *CSV),
     "games.csv.gz": (as_text(partial(gzip.compress, compresslevel=1)), to_games, *CSV),
     "games.json": (lambda path, n: games(n).write_json(path), to_games, pl.read_json),
+    "nested.json": (lambda path, n: with_objects(n).write_json(path), objects_to_games, pl.read_json),
     "games.jsonl": (lambda path, n: games(n).write_ndjson(path), to_games, *LINES),
     "games.parquet": (lambda path, n: games(n).write_parquet(path), to_games, *PARQUET),
     "games.xlsx": (spreadsheet, to_games, partial(pd.read_excel, engine="calamine")),

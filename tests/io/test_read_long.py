@@ -225,6 +225,7 @@ def test_the_scan_finds_the_values_that_json_does():
         ("winner,loser,tags\nAl,Bo,x;y\nRound 2\nBo,Al,x;z|w\nBo,Al,x;z|w\n", ","),
         ('winner\tloser\tnote\nAl\tBo\t"a, b\nc, d\ne, f\ng, h"\n', "\t"),
         ("1,5;2,5\n3,5;4,5\n", ";"),
+        ("winner,\tloser\t\nAl,\t\tBo\t\n", ","),
         ("alone\n", ","),
     ],
 )

@@ -277,6 +277,7 @@ def test_parallel_arcs_add_up_in_a_matrix_but_not_in_a_cycle(symmetric):
 @pytest.mark.parametrize("header", ["winner,loser", "Loser,Winner", "player1,player2", "citing_id,cited_id"])
 def test_usual_headings_above_two_columns_of_names_are_no_arc(header):
     found = parse(f"{header}\na,b\nb,c\n")
+    assert "arcs run from {!r} to {!r}".format(*header.split(",")) in found.reading
     assert found.names == ("a", "b", "c")
     assert dense(found).tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]
 

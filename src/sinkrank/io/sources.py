@@ -92,12 +92,12 @@ def errors_named(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from None
 
 
-def utf8_blocks(source: Source) -> Iterator[bytes]:
+def utf8_blocks(source: Source, block_bytes: int | None = None) -> Iterator[bytes]:
     """The source as UTF-8, a block at a time. A block may end in the middle of a line or of a character.
 
     What is UTF-8 already passes as it is, and is checked where it is decoded.
     """
-    blocks = iter(lambda: source.stream.read(BLOCK_BYTES), b"")
+    blocks = iter(lambda: source.stream.read(block_bytes or BLOCK_BYTES), b"")
     for block in blocks:
         if source.encoding is None and block.isascii() and b"\0" not in block:
             yield block

@@ -25,9 +25,10 @@ TOP_ROWS = 100  # from which the layout of a table is found
 FEWEST_ARROW_BYTES = 1 << 14  # Python is done with fewer before Arrow could be imported
 MOST_PLAIN_BYTES = 1 << 16
 _BYTES_PER_COLUMN = 1 << 13  # Arrow pays for each column of each block, so wide tables get large blocks
-_LONG_HEAD_BYTES = 1 << 19  # in which a few very long lines are enough
+_LONG_HEAD_BYTES = 1 << 18  # in which a few very long lines are enough
 _SEPARATORS = "\t;,|"  # in order of preference, since commas may be decimal marks and bars may list things
-_QUOTED = re.compile(rf'(?<![^\r\n {_SEPARATORS}])"[^"]*(""[^"]*)*"?')
+_PADDING = re.compile(r"\t(?<=[,;|]\t)\t*")  # tabs that only line up the cells
+_QUOTED = re.compile(rf'"(?<![^\r\n {_SEPARATORS}]")[^"]*(""[^"]*)*"?')  # from the start of a cell
 
 
 class Dialect(NamedTuple):
@@ -53,10 +54,14 @@ class Chunk(NamedTuple):
 
 
 class Text:
-    """A source as whole lines. Those of its ``head`` can be looked at before it is split."""
+    """A source as whole lines. Those of its ``head`` can be looked at before it is split.
 
-    def __init__(self, source: sources.Source) -> None:
-        self._blocks, self.head = sources.whole_lines(sources.utf8_blocks(source)), b""
+    Numbers cost little for each block, so they are read in short blocks, which stay in the cache.
+    """
+
+    def __init__(self, source: sources.Source, has_numbers: bool = False) -> None:
+        blocks = sources.utf8_blocks(source, sources.BLOCK_BYTES // 4 if has_numbers else None)
+        self._blocks, self.head = sources.whole_lines(blocks), b""
         for block in self._blocks:
             self.head += block
             if self.head.count(b"\n") >= (2 * TOP_ROWS if len(self.head) < _LONG_HEAD_BYTES else 4):
@@ -85,7 +90,7 @@ def find_separator(lines: Iterable[str]) -> str:
     A mark that is merely in every row's data is not in the header, so its run is one line shorter.
     """
     bare = _QUOTED.sub("_", "".join(islice(lines, 2 * TOP_ROWS))).splitlines()
-    filled = [line for line in bare if line.strip()]
+    filled = [_PADDING.sub("", line.strip()) for line in bare if line.strip()]
 
     def extent(mark: str) -> tuple[int, int]:
         runs = [len(list(run)) for is_marked, run in groupby(mark in line for line in filled) if is_marked]

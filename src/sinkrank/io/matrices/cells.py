@@ -37,11 +37,14 @@ class Columns(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """Each row's line; the parts of each column of names, by its position; and the numbers, NaN for an empty cell."""
+    """The rows' ``lines`` and each column of ``names``, by its position, in parts; ``numbers``, NaN where empty."""
 
-    lines: Ints
+    lines: list[Iterable[int]]
     names: dict[int, list[Any]]
     numbers: Floats
+
+    def line(self, row: Any) -> int:
+        return next(islice(chain(*self.lines), int(row), None))
 
     def labels(self) -> tuple[Sequence[Any], list[Ints]]:
         """The sorted names, which are numbers if all are whole, and each column's places among them."""
@@ -54,7 +57,7 @@ class Cells(NamedTuple):
         columns = [np.concatenate([encoder.encode(part, "names") for part in parts]) for parts in self.names.values()]
         for k, column in zip(self.names, columns, strict=True):
             if column.min() < 0:
-                raise bad_cell(self.lines[column.argmin()], k, "", "a name")
+                raise bad_cell(self.line(column.argmin()), k, "", "a name")
         return in_order(list(codes)[1:], columns), columns
 
     def greatest(self) -> int:
@@ -63,18 +66,18 @@ class Cells(NamedTuple):
 
     def indices(self, first: int, shape: Sequence[int], promised: int) -> list[Ints]:
         """The names as positions from 0, where a header promised entries in a shape that is numbered from ``first``."""
-        if promised != len(self.lines):
-            raise InputError(f"the header promises {promised:,} entries, but the file holds {len(self.lines):,}")
+        if promised != len(self.numbers):
+            raise InputError(f"the header promises {promised:,} entries, but the file holds {len(self.numbers):,}")
         check_shape(shape, promised)
-        found = []
+        found: list[Ints] = []
         for (k, parts), count in zip(self.names.items(), shape, strict=False):
-            values = np.concatenate(list(map(_integers, parts)))
-            values -= first
-            if len(values) and (values.min() < 0 or values.max() >= count):
-                row = int(((values < 0) | (values >= count)).argmax())
+            values, last = list(map(_integers, parts)), first + count - 1
+            if any(part.min() < first or part.max() > last for part in values if len(part)):
+                row = next(row for row, value in enumerate(chain(*values)) if not first <= value <= last)
                 cell = str(next(islice(chain(*parts), row, None)))
-                raise bad_cell(self.lines[row], k, cell, f"a whole number from {first} to {first + count - 1}")
-            found.append(values)
+                raise bad_cell(self.line(row), k, cell, f"a whole number from {first} to {last}")
+            found.append(np.concatenate(values, dtype=np.int32))
+            found[-1] -= first
         return found
 
 
@@ -87,9 +90,10 @@ def read_cells(blocks: Iterable[bytes], dialect: Dialect, first_line: int, colum
     chunks = split(blocks, dialect, first_line, columns.width, types)
     parts = [_quick(chunk, dialect, columns) or _plain(chunk, dialect, columns) for chunk in chunks]
     parts = parts or [_plain(Chunk(first_line, b"", None, []), dialect, columns)]
-    lines = np.concatenate([part.lines for part in parts])
-    numbers = np.concatenate([part.numbers for part in parts], out=np.empty((len(lines), len(columns.numbers))))
-    return Cells(lines, {k: [part.names[k][0] for part in parts] for k in columns.names}, numbers)
+    numbers = np.empty((sum(len(part.numbers) for part in parts), len(columns.numbers)))
+    np.concatenate([part.numbers for part in parts], out=numbers)
+    names = {k: [part.names[k][0] for part in parts] for k in columns.names}
+    return Cells([part.lines[0] for part in parts], names, numbers)
 
 
 def parsed(cells: Sequence[str], dtype: Any = float) -> Any:
@@ -129,8 +133,8 @@ def _quick(chunk: Chunk, dialect: Dialect, columns: Columns) -> Cells | None:
         are_empty = columns.may_be_empty and (~is_finite).sum() == sum(column.null_count for column in batch.columns)
         if not (are_empty and is_finite.any(axis=1).all()):
             return None
-    lines = np.arange(chunk.first, chunk.first + len(table))
-    return Cells(lines, {k: [column] for k, column in zip(columns.names, names, strict=True)}, numbers)
+    lines = range(chunk.first, chunk.first + len(table))
+    return Cells([lines], {k: [column] for k, column in zip(columns.names, names, strict=True)}, numbers)
 
 
 def _plain(chunk: Chunk, dialect: Dialect, columns: Columns) -> Cells:
@@ -154,7 +158,7 @@ def _plain(chunk: Chunk, dialect: Dialect, columns: Columns) -> Cells:
                 raise InputError(f"line {line} has {counted(len(row), 'cell')}, but it must have {columns.width}")
     names = {k: [_names([row[k].strip() for row in rows], columns.whole)] for k in columns.names}
     numbers = _numbers([row[k].strip() for row in rows for k in columns.numbers], lines, dialect, columns)
-    return Cells(lines, names, numbers.reshape(len(rows), len(columns.numbers)))
+    return Cells([lines], names, numbers.reshape(len(rows), len(columns.numbers)))
 
 
 def _names(cells: list[str], may_be_whole: bool) -> Any:

@@ -20,7 +20,7 @@ _COMMENT = re.compile(rb"^[ \t]*c", re.IGNORECASE | re.MULTILINE)
 
 
 def read_dimacs(source: Source, absent: float) -> MatrixFile:
-    text = Text(source)
+    text = Text(source, has_numbers=True)
     filled = ((number, line.split()) for number, line in enumerate(text.lines(), 1) if line.strip())
     lines = ((number, cells) for number, cells in filled if cells[0][0] not in "cC#%")
     (number, cells), (_, first_arc) = next(lines, (1, [])), next(lines, (0, []))

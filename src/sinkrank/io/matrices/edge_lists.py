@@ -32,7 +32,7 @@ _ROLE = re.compile(  # headings that do not say which way an arc runs, so it run
 )
 _SIDE = re.compile("home|away|first|second|player|team", re.IGNORECASE)  # beside which a word may be a result
 # A cell that may be meant for a weight, even if it cannot be read as one: 2.5, $3, 40%, 7 km, #REF!
-_AMOUNT = re.compile(r"\W{0,2}\d[\d.,']*(e[-+]?\d+)?( ?[^\d\s]{1,3})?|-?inf|#.*", re.IGNORECASE)
+_AMOUNT = re.compile(r"\W{0,2}\d[\d.,'\s]*(e[-+]?\d+)?( ?[^\d\s]{1,3})?|-?inf|#.*", re.IGNORECASE)
 _TIME_HEADING = re.compile("time|transit([ _]?time)?|duration|tokens", re.IGNORECASE)
 
 
@@ -71,7 +71,7 @@ def read_edge_list(top: Top, is_sure: bool = True) -> MatrixFile:
     are_numbers = top.is_numbered or all(are_whole(top.column(k, has_header)) for k in positions[:2])
     columns = Columns(top.width, positions[:2], positions[2:], are_numbers, may_be_longer=has_actions or width > 3)
     cells = top.read(columns, has_header)
-    values = cells.numbers[:, 0] if columns.numbers else np.ones(len(cells.lines))
+    values = cells.numbers[:, 0] if columns.numbers else np.ones(len(cells.numbers))
     times = cells.numbers[:, 1] if len(positions) > 3 else None
 
     nodes: Sequence[Any]
@@ -87,6 +87,8 @@ def read_edge_list(top: Top, is_sure: bool = True) -> MatrixFile:
     n_arcs = validation.unchecked(matrix).size
     size = f"{counted(len(nodes), 'node')} and {counted(n_arcs, 'arc')}"
     notes = [f"an edge list ({', '.join(roles)}) of {size}", *top.notes]
+    if has_header and not _HEADINGS[0].fullmatch(roles[0]):
+        notes.append(f"arcs run from {roles[0]!r} to {roles[1]!r}")
     if width > len(positions):
         notes.append(f"{counted(width - len(positions), 'more column')} not used")
     if n_arcs < len(values):
@@ -96,7 +98,7 @@ def read_edge_list(top: Top, is_sure: bool = True) -> MatrixFile:
         warnings.warn(notes[-1], stacklevel=2)
     if not has_header and width == 2 and isinstance(nodes[0], str) and _is_first_arc_apart(tails, heads):
         notes.append(
-            f"line {cells.lines[0]} is taken for an arc, though no other line names {nodes[tails[0]]!r} or "
+            f"line {cells.line(0)} is taken for an arc, though no other line names {nodes[tails[0]]!r} or "
             f"{nodes[heads[0]]!r}; if it is a header, change it to from and to"
         )
         warnings.warn(notes[-1], stacklevel=2)

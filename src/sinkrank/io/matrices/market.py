@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError
-from sinkrank.io.matrices.cells import Columns, read_cells
+from sinkrank.io.matrices.cells import Cells, Columns, read_cells
 from sinkrank.io.matrices.entries import MatrixFile, assembled, size_of
 from sinkrank.io.sources import Source
 from sinkrank.io.splitting import Dialect, Text
+from sinkrank.matrix.validation import MAX_SIDE
 from sinkrank.results import Floats, Ints
 
 _BANNER = re.compile(
@@ -20,7 +21,7 @@ _BANNER = re.compile(
 
 def read_market(source: Source, absent: float) -> MatrixFile:
     """Read the coordinate or the array layout. The stored half of a symmetric matrix is mirrored."""
-    text = Text(source)
+    text = Text(source, has_numbers=True)
     lines = ((number, " ".join(line.split())) for number, line in enumerate(text.lines(), 1) if line.strip())
     _, first = next(lines, (0, ""))
     if not (banner := _BANNER.fullmatch(first.lower())):
@@ -46,7 +47,7 @@ def read_market(source: Source, absent: float) -> MatrixFile:
     if is_sparse:
         rows, cols = indices
         if symmetry != "general":
-            rows, cols, values = _both_halves(rows, cols, values, is_skew, cells.lines)
+            rows, cols, values = _both_halves(rows, cols, values, is_skew, cells)
         matrix: Any = assembled(rows, cols, values, (m, n))
     elif symmetry == "general":
         matrix = values.reshape(n, m).T.copy()
@@ -57,11 +58,11 @@ def read_market(source: Source, absent: float) -> MatrixFile:
     return MatrixFile(matrix, None, f"Matrix Market ({layout}, {field}, {symmetry}), {size_of(matrix)}")
 
 
-def _both_halves(rows: Ints, cols: Ints, values: Floats, is_skew: bool, lines: Ints) -> tuple[Ints, Ints, Floats]:
-    above, below = rows < cols, rows > cols
-    if above.any() and (twice := above & np.isin(cols << 32 | rows, (rows << 32 | cols)[below])).any():
+def _both_halves(rows: Ints, cols: Ints, values: Floats, is_skew: bool, cells: Cells) -> tuple[Ints, Ints, Floats]:
+    above, below, side = rows < cols, rows > cols, np.array([MAX_SIDE], np.int64)
+    if above.any() and (twice := above & np.isin(side * cols + rows, (side * rows + cols)[below])).any():
         raise InputError(
-            f"line {lines[twice.argmax()]} mirrors another entry, but a symmetric file must list each pair once"
+            f"line {cells.line(twice.argmax())} mirrors another entry, but a symmetric file must list each pair once"
         )
     off = above | below
     mirrored = -values[off] if is_skew else values[off]

@@ -24,7 +24,7 @@ class Top:
     """
 
     def __init__(self, source: Source) -> None:
-        self.text = Text(source)
+        self.text = Text(source, has_numbers=True)
         lines, self.comments = _first_lines(self.text)
         self.dialect = _dialect(lines)
         self.lines, self.rows = list(lines), [self._cells(line, number) for number, line in lines.items()]
