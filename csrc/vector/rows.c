@@ -59,6 +59,38 @@ static void dot_and_add(sr_row_groups *groups) {
     else dot_and_add_in(groups, 0);
 }
 
+INLINE void band_as(sr_band *band, int is_float32, int count, int adds) {
+    const sr_band b = *band;
+    vec numbers[4][SR_BAND];
+    for (int v = 0; v < count; v++)
+        for (int r = 0; r < SR_BAND; r++) numbers[v][r] = v_set(adds ? b.numbers[v][r] : 0);
+    ALONG(b.n,
+        vec entries[SR_BAND];
+        for (int r = 0; r < SR_BAND; r++) {
+            entries[r] = v_held(load_row(b.rows[r], is_float32, j, width, 0));
+            sr_prefetch((const void *)((uintptr_t)b.rows[r] + j * (is_float32 ? 4 : 8) + b.ahead));
+        }
+        for (int v = 0; v < count; v++) {
+            vec x = v_held(load_row(b.vectors + v * b.stride, 0, j, width, 0));
+            for (int r = 0; r < SR_BAND; r++)
+                if (adds) x = v_fma(entries[r], numbers[v][r], x);
+                else numbers[v][r] = v_fma(entries[r], x, numbers[v][r]);
+            if (adds) store_row(b.vectors + v * b.stride, j, width, x);
+        }
+    );
+    for (int v = 0; v < count && !adds; v++)
+        for (int r = 0; r < SR_BAND; r++) band->numbers[v][r] = v_sum(numbers[v][r]);
+}
+
+INLINE void band_in(sr_band *band, int is_float32, int adds) {
+    if (band->count == 4) band_as(band, is_float32, 4, adds);
+    else if (band->count == 2) band_as(band, is_float32, 2, adds);
+    else band_as(band, is_float32, 1, adds);
+}
+
+static void dot_band(sr_band *band) { band->is_float32 ? band_in(band, 1, 0) : band_in(band, 0, 0); }
+static void add_band(sr_band *band) { band->is_float32 ? band_in(band, 1, 1) : band_in(band, 0, 1); }
+
 static double dot(const double *x, const double *y, ptrdiff_t n) {
     vec sums[4] = {v_set(0), v_set(0), v_set(0), v_set(0)};
     for (; n >= 4 * LANES; n -= 4 * LANES, x += 4 * LANES, y += 4 * LANES)
@@ -222,7 +254,8 @@ static void add_product(double *c, ptrdiff_t c_stride, const double *a, ptrdiff_
 }
 
 const sr_rows SR_TABLE(sr_rows) = {
-    dot_and_add, dot, add_multiple, extremes, ratio_extremes, difference_extremes, divide, exp_row, log_row, add_product,
+    dot_and_add, dot_band, add_band, dot, add_multiple, extremes, ratio_extremes, difference_extremes, divide,
+    exp_row, log_row, add_product,
 };
 
 SR_END_TARGET

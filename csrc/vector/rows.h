@@ -23,8 +23,26 @@ typedef struct {
     double *y;
 } sr_row_groups;
 
+#define SR_BAND 4
+
+/* A few rows of a dense matrix, which are read once for several vectors. */
+typedef struct {
+    ptrdiff_t n;
+    int is_float32;
+    const void *rows[SR_BAND];
+    ptrdiff_t ahead; /* bytes from each row to the one that will take its place, which is prefetched */
+    int count;       /* of the vectors: 1, 2 or 4 */
+    double *vectors;
+    ptrdiff_t stride; /* from one vector to the next */
+    double numbers[4][SR_BAND];
+} sr_band;
+
 typedef struct {
     void (*dot_and_add)(sr_row_groups *groups);
+    /* numbers[v][r] = rows[r] . vector v */
+    void (*dot_band)(sr_band *band);
+    /* vector v += sum of numbers[v][r] * rows[r] */
+    void (*add_band)(sr_band *band);
     double (*dot)(const double *x, const double *y, ptrdiff_t n);
     /* y += a * x */
     void (*add_multiple)(double *y, double a, const double *x, ptrdiff_t n);

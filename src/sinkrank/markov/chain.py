@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import InputError
-from sinkrank.markov._off_diagonal import dense_products, sparse_sums
+from sinkrank.linalg.iteration._triangles import DenseSteps
+from sinkrank.markov._off_diagonal import sparse_sums
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.results import Floats
@@ -18,14 +19,15 @@ class Chain:
     """A square matrix, of which only the entries off the diagonal count. Making one takes one pass and no copy.
 
     Those entries decide the answer, and only they are known to full relative accuracy. ``least`` is the least that is
-    stored, and ``outflows`` are their row sums. For a dense matrix the same pass gives their ``column_sums``.
+    stored, and ``outflows`` are their row sums. A dense matrix takes the first of its ``dense_steps`` in that pass.
     """
 
     def __init__(self, matrix: Matrix) -> None:
         self.matrix, self.n = matrix, matrix.shape[0]
         if isinstance(matrix, Dense):
-            ones, self.diagonal = np.ones(self.n), matrix.diagonal()
-            self.outflows, self.column_sums, self.least = dense_products(matrix.array, ones, ones)
+            self.dense_steps, self.diagonal = DenseSteps(matrix.array, True, is_chain=True), matrix.diagonal()
+            self.dense_steps.step()
+            self.outflows, self.least = self.dense_steps.row_sums, self.dense_steps.least
         else:
             self.outflows, self.diagonal, self.least = sparse_sums(matrix)
 

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError
+from sinkrank.linalg.iteration._sweeps import RestartSweeps
 from sinkrank.linalg.options import check_tol, plain_step_limit
 from sinkrank.markov._off_diagonal import sparse_sums
-from sinkrank.markov._sweeps import RestartSweeps
 from sinkrank.markov.states import state_weights
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
@@ -28,6 +28,7 @@ from sinkrank.underflow import allow_underflow
 
 UNIT = 2.0**-53  # the relative error of one rounding
 OWN_ROUNDINGS = 12  # of each flow in a sweep, besides those of a long sum
+RUN = 32  # terms of a sparse sum that are added plainly
 FINAL_ROUNDINGS = 40  # in the total of the flows and the division by it
 MAX_STALLED = 50  # sweeps in a row that bring no better bound
 
@@ -98,7 +99,7 @@ def pagerank(A: Any, damping: float = 0.85, personalization: Any = None, *, tol:
 
     Notes
     -----
-    Each Gauss-Seidel sweep reads the arcs once, and nothing is copied from a CSR matrix of float64. A graph that mixes
+    Each Gauss-Seidel sweep reads a transposed copy of the arcs once. A graph that mixes
     well takes one or two sweeps for each digit. Any other takes up to about ``2.3 / (1 - damping)`` for each.
 
     References
@@ -131,16 +132,16 @@ def solve_pagerank(
 ) -> PageRank:
     """As ``pagerank``, for a square matrix whose entries are yet to be checked, and options that have been."""
     n = matrix.shape[0]
-    # A plain sum of n terms may be rounded n times. Where that would use up much of tol, sums are compensated.
-    roundings: float = OWN_ROUNDINGS + n * (2 if isinstance(matrix, Dense) else 1)
-    if is_compensated := 4 * _bound(0, roundings, damping) > tol:
-        matrix, roundings = matrix.to_sparse(), OWN_ROUNDINGS + 2 * n * n * UNIT
-    matrix, sums = _with_row_sums(matrix)
+    # A dense sum of n terms may be rounded n times. A sparse one is taken in runs, which are added with compensation.
+    # Whichever would use up much of tol gives way to the next: sparse for dense, and single terms for runs.
+    roundings: float = OWN_ROUNDINGS + 2 * n
+    matrix, sums = _with_row_sums(matrix if 4 * _bound(0, roundings, damping) <= tol else matrix.to_sparse())
     scales = np.divide(damping, sums, out=sums, where=sums > 0)
     if isinstance(matrix, Dense):
         sweeps: _DenseSteps | RestartSweeps = _DenseSteps(matrix, scales, restart)
     else:
-        sweeps = RestartSweeps(matrix, scales, restart, is_compensated)
+        run = RUN if 4 * _bound(0, OWN_ROUNDINGS + RUN, damping) <= tol else 1
+        sweeps, roundings = RestartSweeps(matrix, scales, restart, run), OWN_ROUNDINGS + run - 1 + 2 * n * n * UNIT
 
     restarting, best, last_gain = 1.0, np.inf, 0
     for steps in range(1, plain_step_limit(matrix.size) + 1):

@@ -1,6 +1,7 @@
 from libc.math cimport exp, log
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from sinkrank.matrix._arranging cimport SparseRows
 
 cdef enum:
     FILLED = 4  # rows that are made at once
@@ -41,11 +42,7 @@ cdef struct Sweep:
     const double* row_base
     const double* u_base
     # For a sparse one:
-    const int64_t* indptr
-    const int32_t* indices
-    const double* data
-    const int32_t* order
-    const uint32_t* words  # the entries and their columns, if they have been packed
+    SparseRows sparse
 
 
 cdef inline void finish_row(const Sweep* job, Py_ssize_t i, double dot) noexcept nogil:

@@ -14,6 +14,7 @@ cdef extern from "team.h" nogil:
 cdef extern from "vector/rows.h" nogil:
     enum:
         GROUP "SR_GROUP"
+        BAND "SR_BAND"
 
     ctypedef struct RowGroups "sr_row_groups":
         ptrdiff_t n
@@ -28,8 +29,20 @@ cdef extern from "vector/rows.h" nogil:
         double weights[8]
         double* y
 
+    ctypedef struct Band "sr_band":
+        ptrdiff_t n
+        bint is_float32
+        const void* rows[4]
+        ptrdiff_t ahead
+        int count
+        double* vectors
+        ptrdiff_t stride
+        double numbers[4][4]
+
     ctypedef struct Rows "sr_rows":
         void (*dot_and_add)(RowGroups* groups) noexcept nogil
+        void (*dot_band)(Band* band) noexcept nogil
+        void (*add_band)(Band* band) noexcept nogil
         double (*dot)(const double* x, const double* y, ptrdiff_t n) noexcept nogil
         void (*add_multiple)(double* y, double a, const double* x, ptrdiff_t n) noexcept nogil
         void (*extremes)(const double* x, ptrdiff_t n, double* out) noexcept nogil

@@ -1,5 +1,6 @@
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int64_t
 
+from sinkrank.matrix._arranging cimport Arranged, SparseRows
 from sinkrank.matrix._dense cimport DenseRows, Sweep
 
 cdef enum:
@@ -27,18 +28,15 @@ cdef class Operator:
     cdef double constant, diagonal, power
     cdef DenseRows rows
     cdef bint is_dense, is_backwards, has_failed
-    cdef const int64_t* indptr
-    cdef const int32_t* indices
-    cdef const double* data
-    cdef Split by_rows, by_copies
+    cdef SparseRows sparse
+    cdef Arranged arranged, transposed  # None until ``prepare_for_many_passes`` makes them
+    cdef Split by_rows, by_copies, by_cols
     cdef int width
     cdef double* copies
     cdef double few_copies[FEW]
-    cdef const int32_t* order
-    cdef const uint32_t* words
-    cdef object arrays
+    cdef list arrays  # the matrix, and then any scratch space
 
-    cdef int prepare_for_many_passes(self) except -1
+    cdef int prepare_for_many_passes(self, bint uses_transpose) except -1
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
                     double* col_out) noexcept nogil
     cdef int aim(self, double allowed, double passes_left) except -1 nogil

@@ -6,24 +6,21 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from sinkrank.matrix._arranging cimport Arrangement, are_small_counts, arrange_chunk, has_uneven_rows
+from sinkrank.matrix._arranging cimport (
+    RUN, by_columns, by_rows, first_row_from, gather, has_short_rows, row_at, rows_as_stored)
 from sinkrank.matrix._arrays cimport elements
 from sinkrank.matrix._dense cimport dense_chunk, finish_row
-from sinkrank.matrix._native cimport chunk_start, parallel, prefetch, rows, threads_for
+from sinkrank.matrix._native cimport chunk_start, parallel, rows, threads_for
 
 cdef enum:
-    RUN = 256  # long sums are taken in runs, which keeps their rounding error near that of short ones
-    MANY = 200_000  # entries that overflow the second cache
-    UNCACHED = 8_000_000  # and dense ones that overflow the last
-
-cdef double HALVES[256]  # quicker to look up than to convert
-HALVES[:] = [count / 2.0 for count in range(256)]
+    PLAIN_TERMS = 1024  # long sums are taken in runs, which keeps their rounding error near that of short ones
+    UNCACHED = 8_000_000  # dense entries that overflow the last cache
 
 
 cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_ssize_t n_entries,
                      Py_ssize_t output_size, double nanoseconds) noexcept nogil:
     """Make 2**k chunks with equal numbers of entries, so few that their copies of the output stay cheap."""
-    cdef Py_ssize_t chunk, low = 0, high, middle
+    cdef Py_ssize_t chunk
     split.nanoseconds, split.n_chunks = nanoseconds, 1 if nanoseconds < 40e3 else 2
     while split.n_chunks < MAX_CHUNKS and 100e3 * split.n_chunks <= nanoseconds:
         if (32 if split.n_chunks < 16 else 512) * split.n_chunks * output_size > n_entries:
@@ -31,16 +28,9 @@ cdef void split_rows(Split* split, const int64_t* indptr, Py_ssize_t n_rows, Py_
         split.n_chunks *= 2
     for chunk in range(split.n_chunks):
         if indptr == NULL:
-            low = chunk_start(n_rows, chunk, split.n_chunks)
+            split.bounds[chunk] = chunk_start(n_rows, chunk, split.n_chunks)
         else:
-            high = n_rows
-            while low < high:
-                middle = (low + high) // 2
-                if indptr[middle] < chunk_start(n_entries, chunk, split.n_chunks):
-                    low = middle + 1
-                else:
-                    high = middle
-        split.bounds[chunk] = low
+            split.bounds[chunk] = first_row_from(indptr, n_rows, chunk_start(n_entries, chunk, split.n_chunks))
     split.bounds[split.n_chunks] = n_rows
 
 
@@ -89,7 +79,7 @@ cdef double total(const double* x, Py_ssize_t n) noexcept nogil:
     cdef double result = 0
     cdef Py_ssize_t k, lane, run
     while n >= 4:
-        run = min(n, <Py_ssize_t>RUN * 4) & ~3
+        run = min(n, <Py_ssize_t>PLAIN_TERMS) & ~3
         memset(parts, 0, sizeof(parts))
         for k in range(0, run, 4):
             for lane in range(4):
@@ -101,101 +91,33 @@ cdef double total(const double* x, Py_ssize_t n) noexcept nogil:
     return result
 
 
-cdef inline Py_ssize_t _column(const Sweep* job, int64_t k, bint is_packed) noexcept nogil:
-    return job.words[k] >> 8 if is_packed else job.indices[k]
+cdef inline void _gather_rows(const Sweep* job, Py_ssize_t chunk, bint is_packed) noexcept nogil:
+    cdef Py_ssize_t place
+    for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
+        finish_row(job, row_at(&job.sparse, place), gather(&job.sparse, place, job.x, 1, False, is_packed, RUN).first)
 
 
-cdef inline double _entry(const Sweep* job, int64_t k, bint is_packed) noexcept nogil:
-    return HALVES[job.words[k] & 255] if is_packed else job.data[k]
-
-
-cdef inline double _pair(const Sweep* job, int64_t k, const double* x, bint is_packed) noexcept nogil:
-    cdef double first = _entry(job, k, is_packed) * x[_column(job, k, is_packed)]
-    return first + _entry(job, k + 1, is_packed) * x[_column(job, k + 1, is_packed)]
-
-
-cdef inline double _run_dot(const Sweep* job, int64_t k, int64_t end, const double* x, Py_ssize_t stride,
-                            bint is_packed) noexcept nogil:
-    cdef double even = 0, odd = 0
-    while k + 8 <= end and stride == 1:
-        if not is_packed:
-            prefetch(<void*>(<size_t>(job.data + k) + 2048))
-            prefetch(<void*>(<size_t>(job.indices + k) + 1024))
-        even += _pair(job, k, x, is_packed) + _pair(job, k + 2, x, is_packed)
-        odd += _pair(job, k + 4, x, is_packed) + _pair(job, k + 6, x, is_packed)
-        k += 8
-    while k + 2 <= end:
-        even += _entry(job, k, is_packed) * x[stride * _column(job, k, is_packed)]
-        odd += _entry(job, k + 1, is_packed) * x[stride * _column(job, k + 1, is_packed)]
-        k += 2
-    if k < end:
-        even += _entry(job, k, is_packed) * x[stride * _column(job, k, is_packed)]
-    return even + odd
-
-
-cdef inline double _row_dot(const Sweep* job, int64_t k, int64_t end, const double* x, Py_ssize_t stride,
-                            bint is_packed) noexcept nogil:
-    cdef double dot = 0
-    while end - k > RUN:
-        dot += _run_dot(job, k, k + RUN, x, stride, is_packed)
-        k += RUN
-    return dot + _run_dot(job, k, end, x, stride, is_packed)
-
-
-cdef inline void _add_row(const Sweep* job, int64_t first, int64_t end, double weight, double* sums, Py_ssize_t stride,
-                          bint is_packed) noexcept nogil:
-    cdef int64_t k
-    for k in range(first, end):
-        sums[stride * _column(job, k, is_packed)] += weight * _entry(job, k, is_packed)
-
-
-cdef inline Py_ssize_t _row_at(const Sweep* job, Py_ssize_t place, Py_ssize_t end) noexcept nogil:
-    """Rows that are taken out of order must be asked for ahead of time."""
-    cdef int64_t k, line
-    if job.order == NULL:
-        return place
-    k = job.indptr[job.order[min(place + 6, end - 1)]]
-    for line in range(3):
-        prefetch(<void*>(<size_t>(job.data + k) + 64 * line))
-    for line in range(2):
-        prefetch(<void*>(<size_t>(job.indices + k) + 64 * line))
-    return job.order[place]
-
-
-cdef void _sparse_chunk(void* context, ptrdiff_t turn) noexcept nogil:
-    """Reads each row once, for both products."""
+cdef void _gather_chunk(void* context, ptrdiff_t turn) noexcept nogil:
     cdef Sweep job = (<Sweep*>context)[0]
-    cdef Py_ssize_t i, place, chunk = turn ^ job.order_mask, end = job.bounds[chunk + 1]
-    if job.col_out == NULL:
-        for place in range(job.bounds[chunk], end):
-            i = _row_at(&job, place, end)
-            finish_row(&job, i, _row_dot(&job, job.indptr[i], job.indptr[i + 1], job.x, 1, False))
-        return
+    if job.sparse.data == NULL:
+        _gather_rows(&job, turn ^ job.order_mask, True)
+    else:
+        _gather_rows(&job, turn ^ job.order_mask, False)
+
+
+cdef void _scatter_chunk(void* context, ptrdiff_t turn) noexcept nogil:
+    """Reads each stored row once, for both products."""
+    cdef Sweep job = (<Sweep*>context)[0]
+    cdef Py_ssize_t i, chunk = turn ^ job.order_mask
     cdef double* records = open_records(job.copies, chunk, job.x, job.n_cols, 2)
-    for place in range(job.bounds[chunk], end):
-        i = _row_at(&job, place, end)
+    cdef double weight
+    cdef int64_t k
+    for i in range(job.bounds[chunk], job.bounds[chunk + 1]):
         if job.x != NULL:
-            finish_row(&job, i, _row_dot(&job, job.indptr[i], job.indptr[i + 1], records, 2, False))
-        _add_row(&job, job.indptr[i], job.indptr[i + 1], job.u[i], records + 1, 2, False)
-
-
-cdef void _packed_chunk(void* context, ptrdiff_t turn) noexcept nogil:
-    """Packed rows are cheap to read twice, and then only one vector at a time need be in the cache."""
-    cdef Sweep job = (<Sweep*>context)[0]
-    cdef Py_ssize_t i, place, chunk = turn ^ job.order_mask, first = job.bounds[chunk]
-    cdef int64_t begin, end = job.indptr[first]
-    for place in range(first, job.bounds[chunk + 1] if job.x != NULL else 0):
-        i = job.order[place]
-        begin, end = end, end + job.indptr[i + 1] - job.indptr[i]
-        finish_row(&job, i, _row_dot(&job, begin, end, job.x, 1, True))
-    if job.col_out == NULL:
-        return
-    cdef double* sums = open_records(job.copies, chunk, NULL, job.n_cols, 1)
-    end = job.indptr[first]
-    for place in range(first, job.bounds[chunk + 1]):
-        i = job.order[place]
-        begin, end = end, end + job.indptr[i + 1] - job.indptr[i]
-        _add_row(&job, begin, end, job.u[i], sums, 1, True)
+            finish_row(&job, i, gather(&job.sparse, i, records, 2, False, False, RUN).first)
+        weight = job.u[i]
+        for k in range(job.sparse.starts[i], job.sparse.starts[i + 1]):
+            records[2 * <Py_ssize_t>job.sparse.indices[k] + 1] += weight * job.sparse.data[k]
 
 
 cdef class Operator:
@@ -206,13 +128,10 @@ cdef class Operator:
     """
 
     def __init__(self, matrix, double constant=0, double diagonal=0):
-        cdef const int64_t[::1] indptr
-        cdef const int32_t[::1] indices
-        cdef const double[::1] data
         cdef double[::1] copies
         cdef double nanoseconds
         self.n_rows, self.n_cols = matrix.shape
-        self.constant, self.diagonal, self.smallest, self.arrays = constant, diagonal, INFINITY, matrix
+        self.constant, self.diagonal, self.smallest, self.arrays = constant, diagonal, INFINITY, [matrix]
         self.power, self.is_dense = 1, not hasattr(matrix, "indptr")
         if self.is_dense:
             self.n_entries, array = self.n_rows * self.n_cols, getattr(matrix, "array", None)
@@ -221,38 +140,29 @@ cdef class Operator:
                 self.rows.stride, self.rows.is_float32 = self.n_cols * array.itemsize, array.itemsize == sizeof(float)
             nanoseconds = (0.15 if array is not None else 0.3) * self.n_entries
         else:
-            indptr, indices, data = matrix.indptr, matrix.indices, matrix.data
-            self.n_entries, self.indptr = indices.shape[0], &indptr[0]
-            if self.n_entries:
-                self.indices, self.data = &indices[0], &data[0]
+            self.sparse, self.n_entries = rows_as_stored(matrix), matrix.size
             nanoseconds = 0.7 * self.n_entries + 3.0 * self.n_rows
-        split_rows(&self.by_rows, self.indptr, self.n_rows, self.n_entries, 0, nanoseconds)
-        split_rows(&self.by_copies, self.indptr, self.n_rows, self.n_entries, self.n_cols, nanoseconds)
+        split_rows(&self.by_rows, self.sparse.starts, self.n_rows, self.n_entries, 0, nanoseconds)
+        split_rows(&self.by_copies, self.sparse.starts, self.n_rows, self.n_entries, self.n_cols, nanoseconds)
         self.width = 1 if self.is_dense else 2
         cdef Py_ssize_t size = self.by_copies.n_chunks * self.n_cols * self.width
         self.copies = self.few_copies
         if size > FEW:
             copies = np.empty(size)
-            self.copies, self.arrays = &copies[0], (matrix, copies)
+            self.copies = &copies[0]
+            self.arrays.append(copies)
 
-    cdef int prepare_for_many_passes(self) except -1:
-        """Arrange a sparse matrix as ``_arranging`` describes."""
-        if self.is_dense or self.order != NULL:
+    cdef int prepare_for_many_passes(self, bint uses_transpose) except -1:
+        """Arrange a sparse matrix as ``_arranging`` describes. Long rows are better read once for both products."""
+        cdef double nanoseconds = self.by_rows.nanoseconds
+        if self.is_dense or (uses_transpose and not has_short_rows(&self.sparse)):
             return 0
-        cdef bint may_pack = self.n_entries >= MANY and self.n_cols <= 1 << 24 and are_small_counts(self.data, RUN)
-        if not (may_pack or has_uneven_rows(self.indptr, self.n_rows)):
-            return 0
-        cdef int32_t[::1] order = np.empty(self.n_rows, np.int32)
-        cdef uint32_t[::1] words = np.empty(self.n_entries if may_pack else 0, np.uint32)
-        cdef Arrangement job = Arrangement(self.indptr, self.indices, self.data, &self.by_rows.bounds[0], NULL, NULL, 0)
-        job.order = &order[0]
-        if may_pack:
-            job.words = &words[0]
-        with nogil:
-            parallel(arrange_chunk, &job, self.by_rows.n_chunks, 3.0 * self.n_rows + words.shape[0])
-        self.order, self.arrays = job.order, (self.arrays, order)
-        if may_pack and not job.has_misfit:
-            self.words, self.width, self.arrays = job.words, 1, (self.arrays, words)
+        if self.arranged is None:
+            self.arranged = by_rows(self.arrays[0])
+            split_rows(&self.by_rows, self.arranged.rows.starts, self.n_rows, self.n_entries, 0, nanoseconds)
+        if uses_transpose and self.transposed is None:
+            self.transposed = by_columns(self.arrays[0], False, self.n_rows)
+            split_rows(&self.by_cols, self.transposed.rows.starts, self.n_cols, self.n_entries, 0, nanoseconds)
         return 0
 
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
@@ -261,8 +171,14 @@ cdef class Operator:
 
         Each of the three is skipped if its ``x``, ``targets`` or ``col_out`` is NULL.
         """
-        cdef Sweep job = self.job_for(x, row_out, targets, u, col_out)
-        self.run(&job, &self.rows)
+        cdef Sweep job = self.job_for(x, row_out, targets, u, col_out if self.transposed is None else NULL)
+        if x != NULL or self.transposed is None:
+            self.run(&job, &self.rows)
+        if col_out != NULL and self.transposed is not None:
+            job = self.job_for(NULL, col_out, NULL, NULL, NULL)
+            job.x, job.sparse, job.bounds = u, self.transposed.rows, &self.by_cols.bounds[0]
+            job.offset = self.constant * total(u, self.n_rows) if self.constant != 0 else 0
+            parallel(_gather_chunk, &job, self.by_cols.n_chunks, self.by_cols.nanoseconds)
 
     cdef int aim(self, double allowed, double passes_left) except -1 nogil:
         """Let the next sweep have this relative error, which it then reports as ``error``. This class has none."""
@@ -279,8 +195,7 @@ cdef class Operator:
         job.offset = self.constant * total(x, self.n_cols) if self.constant != 0 and x != NULL else 0
         job.diagonal, job.power, job.n_cols, job.copies = self.diagonal, self.power, self.n_cols, self.copies
         job.is_uncached, job.checks = self.n_entries > UNCACHED, self.smallest == INFINITY
-        job.indptr, job.indices, job.data = self.indptr, self.indices, self.data
-        job.order, job.words = self.order, self.words
+        job.sparse = self.arranged.rows if self.arranged is not None and col_out == NULL else self.sparse
         return job
 
     cdef void run(self, Sweep* job, DenseRows* dense) noexcept nogil:
@@ -302,10 +217,8 @@ cdef class Operator:
                 self.smallest = min(self.smallest, smallest[chunk]) if job.checks else self.smallest
             if dense.stored != NULL:
                 dense.fill = NULL
-        elif self.words != NULL:
-            parallel(_packed_chunk, job, split.n_chunks, split.nanoseconds)
         else:
-            parallel(_sparse_chunk, job, split.n_chunks, split.nanoseconds)
+            parallel(_gather_chunk if job.col_out == NULL else _scatter_chunk, job, split.n_chunks, split.nanoseconds)
         if job.col_out != NULL:
             addition = Addition(self.copies + self.width - 1, job.col_out, self.n_cols, split.n_chunks, self.width,
                                 self.constant * total(job.u, self.n_rows) if self.constant != 0 else 0, self.diagonal,

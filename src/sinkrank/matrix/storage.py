@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sinkrank.matrix import _assemble, _entries
+from sinkrank.matrix import _arranging, _assemble, _entries
 from sinkrank.results import Bools, Floats, Ints, restore_aligned
 
 
@@ -117,7 +117,7 @@ class Sparse:
         return csr_array((self.data, self.indices, indptr), shape=self.shape, copy=True)
 
     def transposed(self) -> "Sparse":
-        return Sparse.from_triples(self.indices, self.entry_rows(), self.data, (self.shape[1], self.shape[0]))
+        return Sparse(*_arranging.transpose(self), self.shape[0])
 
     def take(self, rows: Ints, cols: Ints) -> "Sparse":
         """The submatrix on the given rows, in any order, and the given increasing columns."""

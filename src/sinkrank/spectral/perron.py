@@ -94,8 +94,9 @@ def perron(
     if matrix.shape[0] == 0:
         raise InputError("A is empty, so it has no eigenvalue")
     problem, goal = PerronProblem(matrix, is_left, log), Goal(tol, VECTOR_SLACK * tol, step_limit(max_iter))
-    if not problem.is_positive():
-        if not log and isinstance(matrix, Dense):
+    least = problem.least_entry() if isinstance(matrix, Dense) else 0
+    if not least > 0:
+        if not (log or least == 0):
             validation.nonnegative(matrix, keep_float32=True, original=A)
         if (components := components_of(matrix)).count > 1:
             return replace(_of_reducible(matrix, components, is_left, log, method, goal), labels=labels)

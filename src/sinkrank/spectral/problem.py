@@ -11,7 +11,9 @@ from sinkrank.graph.structure.properties import is_primitive
 from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._iteration import Iteration
 from sinkrank.linalg.iteration._maps import PowerMap
-from sinkrank.linalg.iteration.probing import PROVEN_GAP, run_probed
+from sinkrank.linalg.iteration._sweeps import PowerSteps
+from sinkrank.linalg.iteration._triangles import DenseSteps
+from sinkrank.linalg.iteration.probing import run_probed
 from sinkrank.linalg.memory import require_memory
 from sinkrank.linalg.options import MARGIN, MAX_FILLED, Goal, plain_step_limit
 from sinkrank.linalg.wide import WideVector
@@ -19,16 +21,14 @@ from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names
 from sinkrank.matrix.logs import exponential, shifted
-from sinkrank.matrix.operators import FEWEST_MIXED, for_iteration
+from sinkrank.matrix.operators import for_iteration
 from sinkrank.results import Floats, Labelled, result
 from sinkrank.spectral.noda import PerronSearch
 from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
-from sinkrank.spectral.steps import DenseSteps, SparseSteps
 
 MAX_SQUARED = 5000
-FEWEST_PAIRED = 20_000  # entries
-PAIRED_PATIENCE = 80  # steps, beyond which Anderson mixing pays
-DENSE_PATIENCE = 10  # further steps
+FEWEST_PROBED = 20_000  # entries
+PLAIN_PATIENCE = 80  # further steps, beyond which Anderson mixing pays
 FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
 FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much as a pass
 
@@ -87,12 +87,23 @@ class PerronProblem:
     def _iteration(self) -> Iteration:
         return Iteration(PowerMap(self._operator, self._is_left))
 
-    def is_positive(self) -> bool:
-        """Whether the matrix is dense with positive finite entries, which the first step shows at no extra cost."""
+    @cached_property
+    def _plain(self) -> DenseSteps | PowerSteps | None:
+        """Plain steps with the probe in the same passes, which suit a large matrix whose root stands out."""
+        if self._is_log or self._constant or self._matrix.size < FEWEST_PROBED:
+            return None
         if isinstance(self._matrix, Sparse):
-            return False
+            return PowerSteps(self._operator)
+        steps = DenseSteps(self._matrix.array, self._is_left)
+        steps.step()
+        return steps
+
+    def least_entry(self) -> float:
+        """Of a dense matrix, whose first step shows it at no extra cost; NaN if some entry may not be finite."""
+        if isinstance(steps := self._plain, DenseSteps):
+            return steps.least if steps.row_sums.max() < np.inf else math.nan
         self._iteration.run(0, 1)
-        return self._operator.smallest > 0 and self._iteration.residual < np.inf
+        return self._operator.smallest if self._iteration.residual < np.inf else math.nan
 
     def solve(self, method: str, goal: Goal) -> Perron:
         n = self._matrix.shape[0]
@@ -100,12 +111,13 @@ class PerronProblem:
             return self._single_entry()
         if method in ("squaring", "smith"):
             return self._by_search(method, goal)
-        if method == "auto" and (found := self._by_paired_steps(goal) or self._by_dense_steps(goal)):
+        if method == "auto" and (found := self._by_plain_steps(goal)):
             return self._result(found, goal.tol)
         is_large = n**3 > 3000 * self._matrix.size + FREE_FLOPS  # or else an elimination costs only a few passes
         patience: float = 100 if is_large else min(40 + n, 300)
         if method == "power":
-            is_lazy = not self.is_positive() and not is_primitive(self._pattern())
+            is_positive = isinstance(self._matrix, Dense) and self.least_entry() > 0
+            is_lazy = not is_positive and not is_primitive(self._pattern())
             self._iteration, patience = Iteration(PowerMap(self._operator, self._is_left, is_lazy), None, False), np.inf
             if goal.max_steps == np.inf:
                 goal = goal._replace(max_steps=plain_step_limit(self._matrix.size))
@@ -121,40 +133,17 @@ class PerronProblem:
                 return self._by_search(method, goal)
         return _finished(estimate and self._result(estimate, goal.tol), has_converged, method)
 
-    def _by_paired_steps(self, goal: Goal) -> Estimate | None:
-        """Plain steps with the probe in the same passes, which suits a large sparse matrix whose root stands out."""
-        has_room = goal.max_steps > 4 * PAIRED_PATIENCE
-        if not (self._is_exact and self._matrix.size >= FEWEST_PAIRED and has_room) or goal.accuracy is None:
+    def _by_plain_steps(self, goal: Goal) -> Estimate | None:
+        """The last image, whose ratios lie within the bounds that the vector before it gave."""
+        if goal.accuracy is None or goal.max_steps <= 4 * PLAIN_PATIENCE or (steps := self._plain) is None:
             return None
-        steps = SparseSteps(self._arcs, self._operator)
-        limits = goal.accuracy, PAIRED_PATIENCE, MARGIN * goal.tol
-        self._steps, has_converged = run_probed(steps, self._matrix.shape[0], *limits)
+        has_converged = run_probed(steps, goal.accuracy, PLAIN_PATIENCE, MARGIN * goal.tol)
+        self._steps, x = steps.steps, steps.vector
         if has_converged:
-            return steps.estimate()
-        self._iteration = Iteration(PowerMap(self._operator, False), steps.paired.vector)
-        return None
-
-    def _by_dense_steps(self, goal: Goal) -> Estimate | None:
-        """The same for a large dense matrix, if each step gains a digit. Slower ones gain more by mixing."""
-        is_large = isinstance(self._matrix, Dense) and self._matrix.size >= FEWEST_MIXED and not self._constant
-        if not is_large or goal.max_steps <= 4 * DENSE_PATIENCE or goal.accuracy is None:
-            return None
-        first = self._iteration
-        first.run(0, 1)
-        before = first.residual
-        # Where the least entry is not tiny beside the mean, Doeblin's bound proves the rate with no probe at all.
-        if not self._operator.smallest * self._matrix.shape[0] < PROVEN_GAP * first.side_report[1]:
-            return None
-        first.run(MARGIN * goal.tol, 2)
-        if not first.residual < min(before, 1) / 10:
-            return None
-        steps = DenseSteps(self._operator, self._is_left, first.next_point)
-        with np.errstate(all="ignore"):
-            count, has_converged = run_probed(steps, len(steps.x), goal.accuracy, DENSE_PATIENCE, MARGIN * goal.tol)
-        self._steps = first.steps + count
-        if has_converged:
-            return steps.estimate()
-        self._iteration = Iteration(PowerMap(self._operator, self._is_left), steps.x)
+            return Estimate(x, steps.low, steps.high)
+        start = x / x.max() if 0 < 1e-250 * x.max() < x.min() else None
+        self._iteration = Iteration(PowerMap(self._operator, self._is_left), start)
+        del self._plain
         return None
 
     def _from_peak(self, estimate: Estimate, goal: Goal) -> Estimate | None:

@@ -10,6 +10,7 @@ import math
 from typing import Protocol
 
 from sinkrank.matrix._native import HeldThreads
+from sinkrank.results import Floats
 
 HIDDEN = 1e-4  # the chance that a given slow mode gets too little of the noise to be seen
 PROVEN_GAP = 1e-3  # a proof of a wider spectral gap asks for fewer steps than a probe takes
@@ -22,44 +23,47 @@ WINDOW = 4  # the fewest steps over which that rate is measured
 class Stepper(Protocol):
     """Holds a positive vector and a probe, which starts as noise from -1 to 1 relative to it."""
 
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def vector(self) -> Floats: ...
+
     def step(self) -> tuple[float, float]:
         """Return the relative spread of the changes in the vector, and the spread of the probe."""
 
     def end_probe(self) -> None:
-        """Later steps need not carry the probe, and must add up long sums with care."""
+        """Later steps need not carry the probe."""
 
 
-def run_probed(stepper: Stepper, n: int, accuracy: float, patience: float, tol: float = math.inf) -> tuple[int, bool]:
+def run_probed(stepper: Stepper, accuracy: float, patience: float, tol: float = math.inf) -> bool:
     """Step until each entry has the relative ``accuracy``, up to a common factor, and the change is at most ``tol``.
 
-    Returns the steps taken and whether that was reached. Gives up when the recent rate would need more than
+    Returns whether that was reached. Gives up when the recent rate would need more than
     ``patience`` further steps, and after three times that many in all.
     """
     with HeldThreads():
-        return _run(stepper, n, accuracy, patience, tol)
+        return _run(stepper, len(stepper.vector), accuracy, patience, tol)
 
 
-def _run(stepper: Stepper, n: int, accuracy: float, patience: float, tol: float) -> tuple[int, bool]:
+def _run(stepper: Stepper, n: int, accuracy: float, patience: float, tol: float) -> bool:
     slowest, first_judged = None, WARM_UP  # the share of itself that any mode can keep, once the probe has shown that
     change = math.inf
     excesses: list[float] = []  # how many times too large the probe was after each step, and then the error
     while True:
         previous, (change, spread) = change, stepper.step()
-        steps, excess = len(excesses) + 1, spread * math.sqrt(n) / HIDDEN
+        steps, excess = stepper.steps, spread * math.sqrt(n) / HIDDEN
         if slowest is None and excess <= 1:
             slowest, first_judged = HIDDEN ** (1 / steps), steps + WINDOW + 1
             stepper.end_probe()
-            # Where a plain sum of n terms could be too far off, two steps replace all the sums that were plain.
-            first_trusted = steps + 2 * (n * ROUNDING / 4 > accuracy)
         if slowest is not None:
             rate = max(slowest, min(change / previous, 0.99)) if change > 10 * ROUNDING and previous else slowest
             excess = max((SAFETY * max(change, ROUNDING) * rate / (1 - rate) + ROUNDING) / accuracy, change / tol)
-            excess = excess if steps >= first_trusted else max(excess, 2)
         if not 1 < excess < math.inf:
-            return steps, excess <= 1 and change < math.inf
+            return excess <= 1 and change < math.inf
         excesses.append(excess)
         if steps >= first_judged:
             window = WINDOW + (steps - first_judged) // 3
             gain = math.log(excesses[-1 - window] / excess) / window
             if math.log(excess) >= gain * patience or steps >= 3 * patience:
-                return steps, False
+                return False

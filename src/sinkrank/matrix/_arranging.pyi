@@ -1,0 +1,4 @@
+from sinkrank.matrix.storage import Sparse
+from sinkrank.results import Floats, Ints
+
+def transpose(matrix: Sparse) -> tuple[Ints, Ints, Floats]: ...
