@@ -314,3 +314,31 @@ def test_a_stray_entry_does_not_get_a_triangle_trimmed():
     for A in triangle, sparse.csr_array(triangle):
         with pytest.raises(sr.InputError, match="mirror it first"):
             sr.balance(A, min_entries=10)
+
+
+def nearly_symmetric(rng, form):
+    half = rng.random((700, 700)) * (rng.random((700, 700)) < (1 if form == "dense" else 0.1))
+    return half + half.T + np.eye(700), np.array if form != "sparse" else sparse.csr_array
+
+
+@pytest.mark.parametrize("form", ["dense", "with zeros", "sparse"])
+@pytest.mark.parametrize("place", [(3, 690), (690, 3)])
+@pytest.mark.parametrize("tol", [1e-3, 1e-12])
+def test_one_entry_that_spoils_the_symmetry_is_not_missed(rng, form, place, tol):
+    A, stored = nearly_symmetric(rng, form)
+    found = sr.balance(stored(A), tol=tol)
+    np.testing.assert_array_equal(found.row, found.col)
+    A[place] += 50
+    found = sr.balance(stored(A), tol=tol)
+    scaled = found.row[:, None] * A * found.col
+    assert max(abs(scaled.sum(axis=axis) - 1).max() for axis in (0, 1)) <= min(tol, found.residual + 1e-14)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_iter": 2}, {"converge": "factors"}, {"method": "sinkhorn"}])
+@pytest.mark.parametrize("entry", [-1e-9, np.nan, np.inf])
+@pytest.mark.parametrize("places", [[(3, 690)], [(690, 3)], [(3, 690), (690, 3)]])
+def test_a_bad_entry_is_found_in_either_triangle(rng, options, entry, places):
+    A, _ = nearly_symmetric(rng, "dense")
+    A[tuple(np.transpose(places))] = entry
+    with pytest.raises(sr.InputError, match=rf"A\[{places[0][0]}, {places[0][1]}\]"):
+        sr.balance(A, **options)

@@ -60,3 +60,4 @@ cdef inline double softened(double log_target, double product, double power) noe
 
 
 cdef void dense_chunk(void* context, ptrdiff_t turn) noexcept nogil
+cdef void triangle_chunk(void* context, ptrdiff_t chunk) noexcept nogil

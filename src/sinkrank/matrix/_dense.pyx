@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from sinkrank.matrix._native cimport GROUP, RowGroups, rows, singles
+from sinkrank.matrix._native cimport BAND, GROUP, Band, RowGroups, rows, singles
 
 cdef enum:
     TRIPS_PER_RUN = 16  # after which the sums down the columns leave single precision
@@ -74,3 +74,25 @@ cdef double _pass(const Sweep* job, Py_ssize_t first, Py_ssize_t end, double* co
     if job.is_rough and columns != NULL:
         singles().drain(<float*>room, job.n_cols, columns)
     return groups.smallest if job.checks else 0
+
+
+cdef void triangle_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    """Add to the chunk's copy of A x, reading only the lower triangle of a stored matrix that is symmetric."""
+    cdef Sweep job = (<Sweep*>context)[0]
+    cdef Py_ssize_t r, count, i = job.bounds[chunk], end = job.bounds[chunk + 1]
+    cdef double* products = <double*>memset(job.copies + chunk * job.n_cols, 0, job.n_cols * sizeof(double))
+    cdef Band band
+    band.is_float32, band.ahead, band.count, band.stride = job.rows.is_float32, BAND * job.rows.stride, 1, 0
+    while i < end:
+        count = min(end - i, <Py_ssize_t>BAND)
+        for r in range(BAND):
+            band.rows[r] = job.rows.stored + (i + min(r, count - 1)) * job.rows.stride
+        band.n, band.vectors = i + count, <double*>job.x
+        rows().dot_band(&band)
+        for r in range(count):
+            products[i + r] += band.numbers[0][r]
+        for r in range(BAND):
+            band.numbers[0][r] = job.x[i + r] if r < count else 0
+        band.n, band.vectors = i, products  # the mirror image of all but the square on the diagonal
+        rows().add_band(&band)
+        i += count

@@ -4,15 +4,16 @@ import numpy as np
 
 from libc.math cimport INFINITY, NAN
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from sinkrank.matrix._arranging cimport first_row_from
 from sinkrank.matrix._arrays cimport FLOAT64, INT32, INT64, chunks_for, doubles, elements, int32s, new_array
-from sinkrank.matrix._native cimport chunk_start, parallel, rows, scramble, singles
+from sinkrank.matrix._native cimport chunk_start, parallel, rows, singles
 
 cdef enum:
     CHUNKS = 16
     TILE = 32
+    SAMPLES = 256
 
 ctypedef fused real:
     float
@@ -192,62 +193,13 @@ def is_dense_symmetric(const real[:, ::1] dense):
     return not differs
 
 
-cdef struct Mirroring:
-    const int64_t* indptr
-    const int32_t* indices
-    const double* data
-    const uint64_t* keys  # a random one for each node
-    Py_ssize_t n
-    uint64_t surplus[CHUNKS]  # of the hashes of the entries above the diagonal over those below
-
-
-cdef inline uint64_t _hash(const Mirroring* job, int64_t i, int64_t k) noexcept nogil:
-    """The same for an entry and its mirror."""
-    cdef double entry = job.data[k] + 0.0  # a log of -0.0 is 0.0
-    cdef uint64_t bits
-    memcpy(&bits, &entry, sizeof(bits))
-    return scramble((job.keys[i] + job.keys[job.indices[k]]) ^ bits)
-
-
-cdef void _hash_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Mirroring job = (<Mirroring*>context)[0]
-    cdef uint64_t surplus = 0
-    cdef int64_t i, k, end
-    for i in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
-        k, end = job.indptr[i], job.indptr[i + 1]
-        while k < end and job.indices[k] < i:
-            surplus -= _hash(&job, i, k)
-            k += 1
-        k += k < end and job.indices[k] == i
-        for k in range(k, end):
-            surplus += _hash(&job, i, k)
-    (<Mirroring*>context).surplus[chunk] = surplus
-
-
-def is_sparse_symmetric(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data):
-    """Compare the triangles by 64-bit checksums, in one streaming pass. Looking up every mirror is far slower.
-
-    A few mirrors are looked up first, which settles most matrices that are not symmetric.
-    """
-    cdef Py_ssize_t i, j, k, chunk, mirror, n = indptr.shape[0] - 1
-    cdef uint64_t surplus = 0
-    cdef Mirroring job
-    if indices.shape[0] == 0:
-        return True
-    job.indptr, job.indices, job.data, job.n = &indptr[0], &indices[0], &data[0], n
-    for chunk in range(CHUNKS):
-        i = chunk_start(n, chunk, CHUNKS)
-        for k in range(indptr[i], min(indptr[i] + 4, indptr[i + 1])):
-            j = indices[k]
-            mirror = _search(job.indices, indptr[j], indptr[j + 1], i)
-            if mirror == indptr[j + 1] or indices[mirror] != i or data[mirror] != data[k]:
-                return False
-    cdef uint64_t[::1] keys = np.empty(n, np.uint64)
-    job.keys = &keys[0]
-    with nogil:
-        for i in range(n):
-            keys[i] = scramble(i)
-        parallel(_hash_chunk, &job, CHUNKS, 1.5 * indices.shape[0])
-    for chunk in range(CHUNKS):
-        surplus += job.surplus[chunk]
-    return surplus == 0
+def has_sampled_mirrors(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data):
+    """Whether some entries, from all over a square matrix, each have an equal one across the diagonal."""
+    cdef Py_ssize_t i, j, k, sample, mirror, size = indices.shape[0], count = min(size, <Py_ssize_t>SAMPLES)
+    for sample in range(count):
+        k = chunk_start(size, sample, count)
+        i, j = first_row_from(&indptr[0], indptr.shape[0] - 1, k + 1) - 1, indices[k]
+        mirror = _search(&indices[0], indptr[j], indptr[j + 1], i)
+        if mirror == indptr[j + 1] or indices[mirror] != i or data[mirror] != data[k]:
+            return False
+    return True

@@ -39,6 +39,7 @@ cdef class Operator:
     cdef int prepare_for_many_passes(self, bint uses_transpose) except -1
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
                     double* col_out) noexcept nogil
+    cdef void symmetric_product(self, const double* x, double* out) noexcept nogil
     cdef int aim(self, double allowed, double passes_left) except -1 nogil
     cdef Sweep job_for(self, const double* x, double* row_out, const double* targets, double* u,
                        double* col_out) noexcept nogil

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
 from sinkrank.matrix._arranging cimport (
     RUN, by_columns, by_rows, first_row_from, gather, has_short_rows, row_at, rows_as_stored)
 from sinkrank.matrix._arrays cimport elements
-from sinkrank.matrix._dense cimport dense_chunk, finish_row
+from sinkrank.matrix._dense cimport dense_chunk, finish_row, triangle_chunk
 from sinkrank.matrix._native cimport chunk_start, parallel, rows, threads_for
 
 cdef enum:
@@ -179,6 +179,20 @@ cdef class Operator:
             job.x, job.sparse, job.bounds = u, self.transposed.rows, &self.by_cols.bounds[0]
             job.offset = self.constant * total(u, self.n_rows) if self.constant != 0 else 0
             parallel(_gather_chunk, &job, self.by_cols.n_chunks, self.by_cols.nanoseconds)
+
+    cdef void symmetric_product(self, const double* x, double* out) noexcept nogil:
+        """Set ``out = A x``, for a matrix that is taken to be symmetric. It may not be read whole, or checked."""
+        cdef Split split = self.by_copies
+        cdef Py_ssize_t chunk
+        if self.rows.stored == NULL or self.rows.fill != NULL or split.n_chunks == 1 or self.constant or self.diagonal:
+            self.sweep(x, out, NULL, NULL, NULL)
+            return
+        for chunk in range(split.n_chunks):  # with equal parts of the triangle
+            split.bounds[chunk] = <Py_ssize_t>(self.n_rows * sqrt(<double>chunk / split.n_chunks))
+        cdef Sweep job = self.job_for(x, NULL, NULL, NULL, NULL)
+        job.rows, job.bounds, self.error = self.rows, &split.bounds[0], 0
+        parallel(triangle_chunk, &job, split.n_chunks, split.nanoseconds)
+        add_records(&split, self.copies, self.n_cols, 1, out)
 
     cdef int aim(self, double allowed, double passes_left) except -1 nogil:
         """Let the next sweep have this relative error, which it then reports as ``error``. This class has none."""

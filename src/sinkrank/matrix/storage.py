@@ -47,6 +47,11 @@ class Dense:
         np.fill_diagonal(array, self.absent)
         return Dense(array, self.absent)
 
+    def seems_symmetric(self) -> bool:
+        """Judged by a few rows."""
+        m, n = self.shape
+        return m == n and all(np.array_equal(self.array[i], self.array[:, i]) for i in range(0, n, n // 4 + 1))
+
     def is_symmetric(self) -> bool:
         return self.shape[0] == self.shape[1] and _entries.is_dense_symmetric(self.array)
 
@@ -146,8 +151,14 @@ class Sparse:
         off_diagonal = self.entry_rows() != self.indices
         return self if off_diagonal.all() else self.where(off_diagonal)
 
+    def seems_symmetric(self) -> bool:
+        """Judged by a sample of the entries."""
+        return self.shape[0] == self.shape[1] and _entries.has_sampled_mirrors(self.indptr, self.indices, self.data)
+
     def is_symmetric(self) -> bool:
-        return self.shape[0] == self.shape[1] and _entries.is_sparse_symmetric(self.indptr, self.indices, self.data)
+        if not self.seems_symmetric():
+            return False
+        return all(map(np.array_equal, (self.indptr, self.indices, self.data), _arranging.transpose(self)))
 
     def diagonal_blocks(self, labels: Ints) -> Iterator[tuple[Ints, "Sparse"]]:
         """Yield the nodes with each label 0, 1, ... and the square block on them. No entry may join two labels."""

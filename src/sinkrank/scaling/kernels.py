@@ -10,7 +10,7 @@ from sinkrank.results import Floats, max_by
 from sinkrank.scaling.scores import Table
 
 NARROW = 45  # logs that span no more than this are all within the range of float32, once the greatest is 0
-SAMPLED_ROWS = 4
+FEWEST_SAMPLED = 66_000  # entries
 
 
 class Kernel:
@@ -33,22 +33,18 @@ class Kernel:
         return LogKernel(logarithm(Dense(filled)))
 
     def is_positive(self, used: Operator) -> bool:
-        """Whether no entry is absent, given an operator that has made a pass."""
+        """Whether no entry is absent, given an operator that may have read them all."""
         if isinstance(self.matrix, Dense):
-            return used.smallest > 0
+            return (used.smallest if used.smallest < np.inf else validation.extremes(self.matrix)[0]) > 0
         return self.constant > 0 or self.matrix.size == self.shape[0] * self.shape[1]
 
     def seems_symmetric(self) -> bool:
-        """Judged by a few rows of a dense matrix, since to compare them all takes longer than several steps."""
-        matrix, (m, n) = self.matrix, self.shape
-        if not isinstance(matrix, Dense) or n <= 64 * SAMPLED_ROWS or m != n:
-            return matrix.is_symmetric()
-        rows = range(0, n, n // SAMPLED_ROWS)
-        return all(np.array_equal(matrix.array[row], matrix.array[:, row]) for row in rows)
+        """A large matrix is judged by a sample, since to compare all its entries takes as long as several steps."""
+        return self.matrix.is_symmetric() if self.is_judged_in_full else self.matrix.seems_symmetric()
 
     @property
     def is_judged_in_full(self) -> bool:
-        return not isinstance(self.matrix, Dense) or self.shape[0] <= 64 * SAMPLED_ROWS
+        return self.matrix.size < FEWEST_SAMPLED
 
 
 class LogKernel(Kernel):

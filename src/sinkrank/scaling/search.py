@@ -69,7 +69,8 @@ class Scaling:
         has_converged = self.iteration.run(
             MARGIN * tol, 1 if method == "smith" else max_steps - self._earlier_steps, FIRST_LOOK
         )
-        if self.iteration.residual == np.inf and not self._kernel.is_log:
+        is_unread = isinstance(self._matrix, Dense) and self._operator.smallest == np.inf
+        if (is_unread or self.iteration.residual == np.inf) and not self._kernel.is_log:
             validation.nonnegative(self._matrix, keep_float32=True)
         if not has_converged and self.steps < max_steps and not self._confirm_symmetry():
             self._earlier_steps = self.steps

@@ -6,6 +6,7 @@ cdef class Map:
     cdef readonly Py_ssize_t n
     cdef Py_ssize_t report_size
     cdef double entries
+    cdef double goal  # a residual above this need not be exact
     cdef Operator matrix  # if a step is a pass over one
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil

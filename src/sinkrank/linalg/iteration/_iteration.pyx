@@ -131,7 +131,7 @@ cdef class Iteration:
     cdef bint run_until(self, double tol, double max_steps, double patience) except -1 nogil:
         cdef double best = self.residual, best_before = INFINITY, first = self.steps, before = first
         cdef double checkpoint = first + max(2, patience / 8)
-        self.goal = tol
+        self.goal = self.map.goal = tol
         while not self.residual <= tol:
             if self.is_lost():
                 return False

@@ -185,40 +185,62 @@ cdef class SymmetricMap(SinkhornMap):
 
     A full step, to sums / (A x), multiplies each mode of the error by minus its eigenvalue in the scaled matrix. That
     is quickest where all but the first are small, so an ``is_bold`` map begins with those. A half step, in logs, turns
-    an eigenvalue k into (1 - k) / 2. Unless the matrix ``is_sure`` to be symmetric, the column sums are measured too.
+    an eigenvalue k into (1 - k) / 2.
+
+    Steps take the symmetry on trust, and may read half the entries. So a residual that meets the goal comes from a
+    pass that checks them all and, unless the matrix ``is_sure`` to be symmetric, measures the column sums too.
     """
 
-    cdef bint is_bold, is_sure
-    cdef double last_residual
+    cdef bint is_bold, is_sure, is_in_full
+    cdef double last_residual, last_rate
 
     def __init__(self, Operator matrix, tuple sums, bint is_bold, bint is_sure):
-        super().__init__(matrix, sums, not is_sure)
-        self.is_bold, self.is_sure, self.last_residual = is_bold, is_sure, INFINITY
+        super().__init__(matrix, sums, False)
+        self.is_bold, self.is_sure, self.last_residual, self.last_rate = is_bold, is_sure, INFINITY, 1
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
+        cdef Py_ssize_t j
+        cdef double ratios[2]
+        cdef bint is_checked = self.is_sure and not (self.matrix.is_dense and self.matrix.smallest == INFINITY)
+        self.is_in_full |= not is_checked and self.last_residual * self.last_rate < self.goal / 2
+        cdef double residual = self.measure(x, image, ratios)
+        if residual + self.matrix.error <= self.goal and not (is_checked or self.is_in_full):
+            self.is_in_full = True
+            residual = self.measure(x, image, ratios)
+        if not residual < INFINITY:
+            return INFINITY
+        cdef double root = sqrt(ratios[0] / 2 + ratios[1] / 2)
+        self.is_bold &= residual < 0.15 * self.last_residual and residual < 0.9
+        self.last_rate = residual / self.last_residual if self.last_residual < INFINITY else 1
+        self.last_residual = residual
+        for j in range(self.n):
+            report[j] = x[j] / root
+        for j in range(self.n):
+            image[j] = image[j] * root if self.is_bold else x[j] * sqrt(image[j] / x[j])
+        return residual + self.matrix.error
+
+    cdef double measure(self, const double* x, double* image, double* extremes) noexcept nogil:
+        """Take a full step. Find the least and greatest sum over its target, and return the residual once centred."""
         cdef Columns job
-        cdef Py_ssize_t j, n = self.n
-        cdef double ratios[4]  # the least and greatest sum over its target, for the rows and then the columns
+        cdef Py_ssize_t n = self.n
+        cdef double ratios[4]  # for the rows and then the columns
+        cdef bint has_columns = self.is_in_full and not self.is_sure
         job.m, job.n, job.col_sums, job.image = n, n, self.col_sums, image
         job.row_factors = job.col_factors = x
         job.row_products = image
-        self.matrix.sweep(x, image, NULL, <double*>x, NULL if self.is_sure else self.products)
+        if self.is_in_full:
+            self.matrix.sweep(x, image, NULL, <double*>x, self.products if has_columns else NULL)
+        else:
+            self.matrix.symmetric_product(x, image)
         if self.matrix.smallest < 0 or _finish_step(&job) == INFINITY:
             return INFINITY
         ratios[0] = ratios[2] = job.ranges[<int>SUM_RATIOS][0][0]
         ratios[1] = ratios[3] = job.ranges[<int>SUM_RATIOS][0][1]
-        if not self.is_sure:
+        if has_columns:
             rows().divide(self.col_sums, self.products, n, self.products)
             rows().ratio_extremes(x, self.products, n, ratios + 2)
-        rows().extremes(ratios, 4, ratios)
-        cdef double middle = ratios[0] / 2 + ratios[1] / 2, residual = ratios[1] / middle - 1, root = sqrt(middle)
-        self.is_bold &= residual < 0.15 * self.last_residual and residual < 0.9
-        self.last_residual = residual
-        for j in range(n):
-            report[j] = x[j] / root
-        for j in range(n):
-            image[j] = image[j] * root if self.is_bold else x[j] * sqrt(image[j] / x[j])
-        return residual + self.matrix.error if residual < INFINITY else INFINITY
+        rows().extremes(ratios, 4, extremes)
+        return extremes[1] / (extremes[0] / 2 + extremes[1] / 2) - 1
 
     cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
         return 0

@@ -1,0 +1,96 @@
+"""The steppers behind stationary vectors, Perron vectors and PageRank, against the steps written out in NumPy."""
+
+import numpy as np
+import pytest
+from families import band, web
+from scipy import sparse
+
+from sinkrank.linalg._vectors import white_noise
+from sinkrank.linalg.iteration._sweeps import ChainSweeps, PowerSteps
+from sinkrank.linalg.iteration._triangles import DenseSteps
+from sinkrank.matrix import validation
+from sinkrank.matrix._operator import Operator
+
+
+def assert_steps_follow(stepper, product, x, rtol=1e-12):
+    """The vector is right up to a factor and so are both spreads, before the probe ends and after."""
+    probe = x * white_noise(len(x))
+    for step in range(6):
+        if step == 3:
+            stepper.end_probe()
+        change, spread = stepper.step()
+        ratios, x, probe = product(x) / x, product(x), product(probe)
+        np.testing.assert_allclose(stepper.vector / stepper.vector.sum(), x / x.sum(), rtol=rtol)
+        assert change == pytest.approx(ratios.max() / ratios.min() - 1, rel=1e-6, abs=1e-13)
+        assert step >= 3 or spread == pytest.approx(np.ptp(probe / x), rel=1e-6)
+    return ratios
+
+
+@pytest.mark.parametrize("n", [2, 7, 150, 563, 1203])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("is_left", [False, True])
+def test_half_passes_take_whole_power_steps(rng, simd, n, dtype, is_left):
+    A = rng.lognormal(0, 2, (n, n)).astype(dtype)
+    wide = (A.T if is_left else A).astype(float)
+    stepper = DenseSteps(A, is_left)
+    ratios = assert_steps_follow(stepper, lambda x: wide @ x, np.ones(n))
+    assert (stepper.low, stepper.high) == pytest.approx((ratios.min(), ratios.max()), rel=1e-12)
+    assert stepper.least == A.min()
+    np.testing.assert_allclose(stepper.row_sums, A.sum(axis=1, dtype=float), rtol=1e-13)
+
+
+@pytest.mark.parametrize("n", [3, 6, 563, 2501])
+def test_a_dense_chain_never_reads_its_diagonal(rng, simd, n):
+    rates = rng.lognormal(0, 2, (n, n))
+    np.fill_diagonal(rates, 0)
+    outflows, given = rates.sum(axis=1), rates.copy()
+    np.fill_diagonal(given, np.nan)
+    stepper = DenseSteps(given, True, is_chain=True)
+    assert_steps_follow(stepper, lambda x: x @ rates / outflows, np.ones(n))
+    assert stepper.least == np.nanmin(given)
+    np.testing.assert_allclose(stepper.row_sums, outflows, rtol=1e-13)
+
+
+@pytest.mark.parametrize("is_left", [False, True])
+def test_the_first_step_sees_a_negative_entry_anywhere(rng, is_left):
+    A = rng.random((811, 811))
+    for i, j in [(0, 0), (0, 810), (810, 0), (810, 810), *rng.integers(811, size=(20, 2))]:
+        A[i, j] = -1e-9
+        stepper = DenseSteps(A, is_left)
+        assert stepper.step() == (np.inf, np.inf)
+        assert stepper.least == -1e-9
+        A[i, j] = 1
+
+
+@pytest.mark.parametrize("n", [300, 40_000])
+@pytest.mark.parametrize("unit", [1, 0.3], ids=["counts", "reals"])
+def test_sparse_power_steps(rng, n, unit):
+    A = web(rng, n) * unit
+    assert_steps_follow(PowerSteps(Operator(validation.nonnegative(A))), lambda x: A @ x, np.ones(n))
+
+
+def test_one_lane_is_gauss_seidel(rng):
+    from scipy.sparse.linalg import spsolve_triangular
+
+    A = sparse.csr_array(band(rng, 200, 5) + sparse.eye(200))
+    inflows = (A - sparse.diags(A.diagonal())).T.tocsr()
+    outflows = inflows.sum(axis=0)
+    order = np.argsort(np.diff(A.T.tocsr().indptr), kind="stable")  # short rows go first
+    inflows = inflows[order][:, order]
+    earlier = sparse.csr_array(sparse.diags(outflows[order]) - sparse.tril(inflows))
+
+    def sweep(x):
+        return spsolve_triangular(earlier, sparse.triu(inflows) @ x[order])[order.argsort()]
+
+    assert_steps_follow(ChainSweeps(validation.nonnegative(A), 1 / outflows), sweep, 1 / outflows)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 70_000), (70_000, 3), (9000, 9000), (300, 200_000)])
+@pytest.mark.parametrize("count", [0, 50, 300_000])
+def test_transposing_sorts_each_row_and_keeps_every_entry(rng, shape, count):
+    places = (np.array(shape) * rng.random((count, 2)) ** 3).astype(int).T  # with hubs, and runs of empty rows
+    A = sparse.csr_array((rng.integers(1, 9, count) / 2, places), shape=shape)
+    found, expected = validation.nonnegative(A).transposed(), A.T.tocsr()
+    assert found.shape == shape[::-1]
+    for name in "indptr", "indices", "data":
+        np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
