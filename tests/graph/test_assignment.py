@@ -14,7 +14,8 @@ from scipy.sparse import coo_array, csr_array, issparse
 from scipy.sparse.csgraph import structural_rank
 
 from sinkrank.errors import InputError, NoSolutionError
-from sinkrank.graph.assignment.linear_sum import assignment, hungarian_scaling
+from sinkrank.graph.assignment import _assignment
+from sinkrank.graph.assignment.linear_sum import Assignment, assignment, hungarian_scaling
 from sinkrank.matrix import machine, validation
 from sinkrank.reference import assignment as reference
 
@@ -145,14 +146,14 @@ def test_tied_sparse_costs_get_exact_duals(rng, family):
         check_assignment(part, assignment(part), tolerance=0)
 
 
-def test_large_sparse_squares_whose_bids_are_packed(rng):
-    C = SPARSE["twenty-nearest"](rng, 36_000)
-    check_assignment(C, assignment(C))
-    C.data = np.where(rng.random(C.nnz) < 0.01, 1e9, np.ceil(1e4 * C.data))  # whole, and some far out of reach
-    check_assignment(C, assignment(C), tolerance=0)
-    C.data[C.indices == 7] = INF
-    with pytest.raises(NoSolutionError):
-        assignment(C)
+@pytest.mark.parametrize("family", ["twenty-nearest", "web", "grid-few-costs", "forced-path", "scattered"])
+def test_bids_on_a_packed_copy(rng, family):
+    C = csr_array(SPARSE[family](rng, 5000))
+    whole = np.where(rng.random(C.nnz) < 0.01, 1e9, np.ceil(1e4 * C.data))  # some are far out of reach
+    for costs, options in (C.data, {}), (1e-300 * C.data, {}), (whole, {"tolerance": 0}):
+        C.data = costs
+        best = Assignment(*_assignment.sparse(validation.weights(C, "C", INF), False, False, most_unpacked=0))
+        check_assignment(C, best, **options)
 
 
 def test_unit_differences_break_ties_between_huge_costs(rng):

@@ -10,7 +10,7 @@ import numpy as np
 
 from libc.math cimport NAN, isfinite
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 from sinkrank.graph._adjacency cimport borrow
@@ -38,6 +38,7 @@ cdef enum:
     ALONE = -1  # the length of the stack, for a matrix that is in none
     MOST_WIDENED = 65536  # entries; for more, the way through validation costs as little
     ALIGNMENT = 64
+    CACHED_ENTRIES = 4000000  # of a sparse matrix; with fewer, a packed copy is no quicker to bid on
 
 cdef double EXACT_BELOW = validation.EXACT_BELOW
 
@@ -240,7 +241,7 @@ def dense(costs, bint maximize, limit=None):
     return None if copy is not None and ws.largest >= EXACT_BELOW else fields
 
 
-def sparse(costs, bint maximize, bint is_transposed, limit=None):
+def sparse(costs, bint maximize, bint is_transposed, limit=None, Py_ssize_t most_unpacked=CACHED_ENTRIES):
     """Solve a ``Sparse`` of finite costs with no more rows than columns, and answer for it or for its transpose."""
     cdef Workspace ws
     cdef Problem problem
@@ -252,6 +253,8 @@ def sparse(costs, bint maximize, bint is_transposed, limit=None):
     ws.end = ws.begin + 1
     ws.columns = int32s(costs.indices)
     ws.entries = doubles(costs.data)
+    cdef Py_ssize_t size = len(costs.data) + costs.shape[0]
+    ws.n_packed = size if costs.shape[0] == costs.shape[1] and most_unpacked < size < INT32_MAX else 0
     return _solve_alone(&ws, &problem, False)
 
 

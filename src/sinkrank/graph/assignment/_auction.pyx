@@ -149,7 +149,7 @@ cdef int _complete_phase(Workspace* ws, Auction* auction) except -1 nogil:
     cdef double level = INFINITY
     cdef int64_t n_bids = BIDS_PER_COLUMN * <int64_t>ws.n_cols
     # Packing costs about a bid for each row, so a phase must first show that it is long.
-    if ws.packed and _bid(ws, auction, ws.n_cols // 2) > auction.n_carried:
+    if ws.packed and _bid(ws, auction, ws.n_cols) > auction.n_carried:
         n_bids = bid_on_packed_rows(ws, auction.epsilon, n_bids, auction.n_carried)
     _bid(ws, auction, n_bids)
     # The columns of the dummy rows are set free, and no dual is left above theirs.

@@ -9,7 +9,7 @@ Computing 38, 1987.
 
 from libc.float cimport DBL_EPSILON, DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from sinkrank.graph._heap cimport HeapItem
 from sinkrank.graph.assignment._candidates cimport list_all_candidates
@@ -26,7 +26,6 @@ from sinkrank.matrix._native cimport check_signals
 
 cdef enum:
     FEW_FREE_ROWS = 30  # an auction costs about as much as this many searches that cover the whole graph
-    CACHED_ENTRIES = 750000  # so many stay in the cache, where a packed copy is no quicker to bid on
 
 
 cdef inline void* _take(char* memory, size_t* used, size_t n_bytes) noexcept nogil:
@@ -55,8 +54,7 @@ cdef size_t lay_out(Workspace* ws, char* memory, bint is_dense) noexcept nogil:
         ws.place = <int32_t*>_take(memory, &used, 4 * n)
         ws.tree = <TreeNode*>_take(memory, &used, sizeof(TreeNode) * n)
         ws.stage = <uint8_t*>_take(memory, &used, n)
-    cdef size_t n_packed = ws.end[m - 1] + m if not is_dense and 0 < ws.n_rows == ws.n_cols and ws.end else 0
-    ws.packed = _take(memory, &used, 8 * (n_packed + 64)) if CACHED_ENTRIES < n_packed < INT32_MAX else NULL
+    ws.packed = _take(memory, &used, 8 * (ws.n_packed + 64)) if not is_dense and ws.n_packed else NULL
     if has_candidates:
         ws.begin = <int64_t*>_take(memory, &used, 8 * m)
         ws.end = <int64_t*>_take(memory, &used, 8 * m)

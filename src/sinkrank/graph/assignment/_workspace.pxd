@@ -93,7 +93,8 @@ cdef struct Workspace:
     int32_t* place  # where each node is in the heap, or NONE
     uint8_t* stage  # of each node, in the search or the refinement that is under way
     TreeNode* tree
-    void* packed  # room for a large sparse square to be copied, 8 bytes for each entry and each row; or NULL
+    Py_ssize_t n_packed  # sparse only: the entries and rows of a square that an auction may copy, or else 0
+    void* packed  # room for that copy, or NULL
     int32_t* found  # dense only: room for each chunk of rows to list columns
     double* chunk_duals  # dense only: room for each chunk of rows to reduce the columns
     bint reads_whole_rows  # or else lists
