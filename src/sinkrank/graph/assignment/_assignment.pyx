@@ -38,6 +38,8 @@ cdef enum:
     ALONE = -1  # the length of the stack, for a matrix that is in none
     MOST_WIDENED = 65536  # entries; for more, the way through validation costs as little
     ALIGNMENT = 64
+    SAMPLED_ROWS = 32
+    NARROW_BAND = 256  # columns
     CACHED_ENTRIES = 4000000  # of a sparse matrix; with fewer, a packed copy is no quicker to bid on
 
 cdef double EXACT_BELOW = validation.EXACT_BELOW
@@ -241,6 +243,18 @@ def dense(costs, bint maximize, limit=None):
     return None if copy is not None and ws.largest >= EXACT_BELOW else fields
 
 
+cdef Py_ssize_t _packed_size(const Workspace* ws, Py_ssize_t n, Py_ssize_t most_unpacked) noexcept:
+    """The entries and rows of a sparse square, or 0 if its bids stay in the cache: it is small, or a narrow band."""
+    cdef Py_ssize_t sample, i, span = 0, size = ws.begin[n] + n
+    if not most_unpacked < size < INT32_MAX:
+        return 0
+    for sample in range(SAMPLED_ROWS):
+        i = n * sample // SAMPLED_ROWS
+        if ws.begin[i] < ws.end[i]:
+            span = max(span, ws.columns[ws.end[i] - 1] - ws.columns[ws.begin[i]])
+    return size if span >= min(most_unpacked, <Py_ssize_t>NARROW_BAND) else 0
+
+
 def sparse(costs, bint maximize, bint is_transposed, limit=None, Py_ssize_t most_unpacked=CACHED_ENTRIES):
     """Solve a ``Sparse`` of finite costs with no more rows than columns, and answer for it or for its transpose."""
     cdef Workspace ws
@@ -253,8 +267,7 @@ def sparse(costs, bint maximize, bint is_transposed, limit=None, Py_ssize_t most
     ws.end = ws.begin + 1
     ws.columns = int32s(costs.indices)
     ws.entries = doubles(costs.data)
-    cdef Py_ssize_t size = len(costs.data) + costs.shape[0]
-    ws.n_packed = size if costs.shape[0] == costs.shape[1] and most_unpacked < size < INT32_MAX else 0
+    ws.n_packed = _packed_size(&ws, costs.shape[0], most_unpacked) if costs.shape[0] == costs.shape[1] else 0
     return _solve_alone(&ws, &problem, False)
 
 
