@@ -42,6 +42,7 @@ def wins(games):
         ("| home | away | result |\n|:--|---|--:|\n| Ann | Bo | 1-1 |\n| Bo | Cy | 1-0 |\n", 0),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.winner. has the worse")
 def test_a_draw_and_a_win(text, unplayed):
     games = parse(text)
     assert (games.players, wins(games), games.unplayed) == (("Ann", "Bo", "Cy"), DRAW_THEN_WIN, unplayed)
@@ -110,7 +111,7 @@ def test_half_a_point_belongs_to_the_number_before_it():
 
 
 def test_a_log_of_opponents_has_no_home_side():
-    log = "team,opponent,venue,GF,GA\nAnn,Bo,Away,1,0\nBo,Cy,Home,2,0\nCy,Ann,Away,1,0\nBo,Ann,Home,1,1\n"
+    log = "team,opponent,venue,GF,GA\nAnn,Bo,Oval,1,0\nBo,Cy,Home,2,0\nCy,Ann,Park,1,0\nBo,Ann,Home,1,1\n"
     with pytest.raises(InputError, match="who was at home"):
         rate(parse(log), advantage=True)
     assert parse(log, a="team", b="opponent").games.has_sides

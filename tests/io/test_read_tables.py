@@ -242,7 +242,7 @@ def test_a_venue_says_who_was_at_home():
     [
         ({"lang": "english"}, 2),
         ({"lang": ["English", "French"], "year": 2031}, 2),
-        ({3: lambda year: year > "2030"}, 2),
+        ({3: lambda year: year > 2030}, 2),
     ],
 )
 def test_where_chooses_rows(where, n_games, either_route):

@@ -55,7 +55,7 @@ def dated_heading(ratings: "DatedRatings", points_per_log_odds: float) -> list[s
     so_far = ratings.comparisons.without_absent_players() if (ratings.groups < 0).any() else ratings.comparisons
     notes = [f"{ratings.model.title} ratings{when}: {so_far.summary()}"]
     if games.date is None:
-        notes.append("The games have no dates, so the order of the rows is taken for time")
+        notes.append("The games have no dates, so the order of the rows is taken for time; --date names their column")
     elif len(games) > 1 and games.date.min() == games.date.max() == ratings.time:
         notes.append("The games all have one date, so they count as simultaneous")
     if len(unseen := np.flatnonzero((ratings.groups >= 0) & np.isnan(ratings.last_times))):

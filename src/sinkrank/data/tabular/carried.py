@@ -10,7 +10,7 @@ from sinkrank.data import dates
 from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
 from sinkrank.data.games import Games, optional_labels
 from sinkrank.data.names import Coded
-from sinkrank.data.tabular import players
+from sinkrank.data.tabular import logs, players
 from sinkrank.data.tabular.cells import BLANK, FLAGS, NO_VALUE, score_line
 from sinkrank.data.tabular.gathering import Selection
 from sinkrank.data.tabular.options import COLUMNS, declined, option
@@ -29,7 +29,8 @@ def games_of_rows(rows: Rows, must_sum: bool = False) -> tuple[Games, Span]:
 
     ``must_sum`` is for an engine's groups, which tell more rows apart than the games need.
     """
-    layout, has_sides = rows.layout, rows.layout.has_sides and not rows.layout.is_own_log()
+    layout = rows.layout
+    has_sides = layout.has_sides and (not layout.is_own_log() or bool(logs.grounds(rows)))
     carried = [role for role, column in COLUMNS.items() if column.is_carried] + ["partners"]
     covariates = layout.series("covariate")
     fields: dict[str, Any] = {"has_sides": has_sides}
@@ -133,7 +134,7 @@ def flags(rows: Rows, role: str) -> Bools:
     """A flag is set by a word for true, by the column's own heading or its keyword, or by the caller's value."""
     layout, cells = rows.layout, rows.labels(role)
     if role == "neutral" and layout.neutral_values is not None:
-        selection = Selection(layout.neutral_values, layout.label(role))
+        selection = Selection(layout.neutral_values, layout, layout.roles[role])
         is_set = selection.holds(cells)
         selection.check_all_met()
         return rows.having(role, np.flatnonzero(is_set))
@@ -154,13 +155,11 @@ def flags(rows: Rows, role: str) -> Bools:
 
 def _use_venue(rows: Rows, covariates: list[str]) -> bool:
     """Mark neutral ground, and put b first where a was away. Returns whether the column told of either."""
-    layout, columns, words = rows.layout, rows.columns, [cell.casefold() for cell in rows.labels("venue")]
-    if "h" in words and set(words) <= {"h", "a", "n", ""}:  # initials count only in a column of H, A and N
-        words = [{"n": "neutral", "a": "away"}.get(word, word) for word in words]
+    layout, columns, words = rows.layout, rows.columns, logs.venues(rows)
     if neutral := [code for code, word in enumerate(words) if re.search(r"\bneutral\b", word)]:
         columns["neutral"] = rows.having("venue", neutral)
         rows.notes.append(f"{layout.label('venue')} marks neutral ground")
-    away = [code for code, word in enumerate(words) if word in ("away", "@")]
+    away = [code for code, word in enumerate(words) if word == "away"]
     if away and not (layout.has_kind("venue") or layout.has_kind("colour")):
         turned = {"a": rows["b"], "b": rows["a"], "share": 1 - rows["share"]}
         turned |= {name: -rows[name] for name in (*covariates, "margin") if name in columns}
@@ -169,4 +168,4 @@ def _use_venue(rows: Rows, covariates: list[str]) -> bool:
         if "partners" in columns:
             columns["partners"][is_away] = columns["partners"][is_away, ::-1]
         rows.notes.append(f"{layout.label('venue')} says who was at home")
-    return bool(neutral or away)
+    return bool(neutral or away) or "home" in words

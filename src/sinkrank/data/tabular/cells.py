@@ -54,6 +54,13 @@ def is_number(cell: str) -> bool:
     return number(cell, ".") is not None or number(cell, ",") is not None
 
 
+def typed(cell: str, decimal: str) -> Any:
+    """The number or the truth value that a cell spells, nothing for a missing one, or else the cell."""
+    if (value := number(cell, decimal)) is not None:
+        return int(cell) if re.fullmatch(r"[+-]?\d{1,30}", cell) else value
+    return "" if cell.casefold() in NO_VALUE else {"true": True, "false": False}.get(cell.casefold(), cell)
+
+
 @lru_cache(maxsize=1 << 12)
 def word(cell: str) -> str:
     """A verdict without its case and spacing, with one spelling for each number."""

@@ -43,7 +43,7 @@ def read_frame(native: Any, options: Options, summed: bool) -> ParsedTable:
         return [Batch(columns, np.arange(len(whole)))]
 
     place = "row {} (counting from 0)".format
-    table = Table([""] * len(index) + header, top_cells, len(top), read, place, names_are_text=False)
+    table = Table([""] * len(index) + header, top_cells, len(top), read, place, names_are_text=False, has_types=True)
     meaning = layout_or_label(table, options)
     wants_details = any(name is not None and name is not False for name in (options.date, options.margin))
     if type(meaning) is not Layout or wants_details or not (is_lazy and summed):

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from sinkrank.data.tabular import carried, players, verdicts
+from sinkrank.data.tabular import carried, logs, players, verdicts
 from sinkrank.data.tabular.cells import BLANK
 from sinkrank.data.tabular.gathering import Gatherer
 from sinkrank.data.tabular.layout import Layout
 from sinkrank.data.tabular.multiplayer import teams
-from sinkrank.data.tabular.options import option
-from sinkrank.data.tabular.rows import Rows
+from sinkrank.data.tabular.options import declined, option
+from sinkrank.data.tabular.rows import DRAWN, Rows
 from sinkrank.data.tabular.status.phrases import BYE_WORDS, Meaning
 from sinkrank.data.tabular.status.remarks import ScoreKind
 from sinkrank.data.tabular.status.unplayed import Unplayed
-from sinkrank.data.tabular.summing import selected, summed
+from sinkrank.data.tabular.summing import selected
 from sinkrank.data.tabular.table import Batch, Notes, ParsedTable
-from sinkrank.errors import InputError, listing
+from sinkrank.errors import InputError, counted, listing
 from sinkrank.spelling import SPREADSHEET_ERROR, as_lines, text
 
 _UNDERLINE = re.compile(r"-{3,}|={3,}|:-+:?|-+:")
@@ -56,7 +56,7 @@ def read_games(
     all_players, sides_to_come = teams.identify_sides(rows, to_come, names)
     fixtures = carried.fixtures_of_rows(to_come, sides_to_come)
     if layout.is_own_log() and not layout.has_teams():
-        _each_game_once(rows)
+        logs.keep_each_game_once(rows, all_players)
     games, span = carried.games_of_rows(rows, must_sum=grouped is not None)
     if unread:
         ends = layout.table.span(unread[0]) if n_rows == len(rows) else None
@@ -125,6 +125,7 @@ def _decide(rows: Rows) -> str:
     shares, meaning = verdicts.shares(rows)
     if "verdict" in layout.roles and "score_a" in layout.roles:
         meaning = verdicts.check_against_scores(rows)
+    _check_winners_lead(rows)
     if "draws" in layout.roles:
         shares[carried.flags(rows, "draws")] = 0.5
     for column in rows.remarks.heeded() if layout.may_hide_draws() else ():
@@ -139,22 +140,17 @@ def _decide(rows: Rows) -> str:
     return meaning
 
 
-def _each_game_once(rows: Rows) -> None:
-    """Where both players of a game keep a log, both may list it. Then all such games must be there twice."""
-    is_shared = np.isin(rows["b"], rows["a"])
-    shared = rows.subset(is_shared)
-    a, b, weight = shared["a"], shared["b"], shared["total_weight"]
-    lead = np.sign(b - a) * np.round(2 * shared["share"] - 1, 9)
-    turned = {"a": np.minimum(a, b), "b": np.maximum(a, b), "lead": lead, "row": shared["row"]}
-    pairs = summed(turned | {"total_ours": weight * (a < b), "total_theirs": weight * (a > b)})
-    ours, theirs = pairs["total_ours"], pairs["total_theirs"]
-    if not (is_twice := (ours > 0) & (theirs > 0)).any():
+def _check_winners_lead(rows: Rows) -> None:
+    """A winner may trail now and then, as on points in tennis, or always, as in golf. Anything between is suspect."""
+    if not (trails := rows["trails"] > 0).any():
         return
-    if (is_uneven := ~np.isclose(ours, theirs, rtol=1e-9, atol=0)).any():
-        twice, once = (rows.layout.table.place(pairs["row"][found.argmax()]) for found in (is_twice, is_uneven))
-        raise InputError(
-            f"some games seem to be listed for both sides ({twice}), but others are not ({once}); if each row is "
-            f"a game of its own, give {option('a', 'b')}, and otherwise list every game once"
-        )
-    rows.notes.warn(f"a game that is listed for both sides counts once; to count each row, give {option('a', 'b')}")
-    rows.drop(is_shared & (rows["a"] > rows["b"]))
+    layout, n_trailing = rows.layout, rows.count(trails)
+    message = (
+        f"{layout.label('a')} has the worse of {layout.label('score_a')} and {layout.label('score_b')} in "
+        f"{counted(n_trailing, 'row')} ({rows.place(int(trails.argmax()))}); if the scores decide, give "
+        f"{option('a', 'b', 'score_a', 'score_b')}, and to ignore them, {declined('draws')}"
+    )
+    n_leading = rows.count(~trails & (rows["outcome"] != DRAWN) & (rows["score_kind"] < ScoreKind.GOALLESS))
+    if 0 < n_leading < 3 * n_trailing:
+        raise InputError(message)
+    rows.notes.warn(message)

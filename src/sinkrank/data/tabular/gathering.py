@@ -29,19 +29,30 @@ _GRADE = re.compile(r"0?[.,](?!50*$)\d+.*")
 class Selection:
     """A value, a collection of values or a function, as a test of a column. Values match as text, in any case."""
 
-    def __init__(self, wanted: Any, label: str, as_text: bool = True) -> None:
-        self.label = label
+    def __init__(self, wanted: Any, layout: Layout, position: int) -> None:
+        table = layout.table
+        self.label = table.label(position)
         values = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes) else [wanted]
         self.values = {} if callable(wanted) else {text(value).casefold(): value for value in values}
         self.seen: dict[str, Any] = {}
 
-        def is_wanted(cell: Any) -> bool:
-            if callable(wanted):
-                return cell != "" and bool(wanted(cell))
-            self.seen.setdefault(text(cell).casefold(), cell)
-            return text(cell).casefold() in self.values
+        # A function gets what a frame would hold: numbers or truth values, if the column has only those at the top.
+        sample = [cell for cell in table.sample(position) if cell.casefold() not in cells.NO_VALUE]
+        mark = layout.options.decimal or ("," if table.commas_likely and "," in "".join(sample) else ".")
+        is_text = table.has_types and any(isinstance(cell, str) for cell in table.top(position))
+        is_text = is_text or any(isinstance(cells.typed(cell, mark), str) for cell in sample)
 
-        self._test = for_each_cell(is_wanted, as_text)
+        def is_wanted(cell: Any) -> bool:
+            if not callable(wanted):
+                self.seen.setdefault(text(cell).casefold(), cell)
+                return text(cell).casefold() in self.values
+            value = cell if is_text or not isinstance(cell, str) else cells.typed(cell, mark)
+            try:
+                return value != "" and bool(wanted(value))
+            except (TypeError, AttributeError) as error:
+                raise InputError(f"the function for {self.label} fails on {value!r}: {error}") from error
+
+        self._test = for_each_cell(is_wanted, table.names_are_text and not (callable(wanted) and table.has_types))
 
     def holds(self, column: Any) -> Bools:
         return self._test(column, self.label).astype(bool)
@@ -68,10 +79,7 @@ class Gatherer:
             self.roles.pop("margin", None)
         self.siblings = teams.other_seats(layout)
         self.rows = Rows(layout)
-        self.selections = {
-            position: Selection(wanted, self.table.label(position), self.table.names_are_text)
-            for position, wanted in layout.filters.items()
-        }
+        self.selections = {k: Selection(wanted, layout, k) for k, wanted in layout.filters.items()}
         self.n_unwanted = 0
         numeric = [self.roles[role] for role in layout.holding("number", "amount")]
         verdicts = self.table.sample(self.roles["verdict"]) if self._may_be_graded() else []
@@ -178,6 +186,8 @@ class Gatherer:
             part["outcome"] = (first > second) * np.int8(WON) + is_level
         elif layout.may_hide_draws():
             part["outcome"] = np.int8(WON) - is_level
+        if layout.scores_mark_draws:
+            part["trails"] = first < second
         if not layout.counts_wins and is_level.any():
             reason = "but level scores of 2^53 or more may differ in digits that float64 drops; give results instead"
             self._mark(is_level & (abs(first) >= EXACT_BELOW), positions[0], reason)

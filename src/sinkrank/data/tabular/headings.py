@@ -62,6 +62,7 @@ CONTENT = re.compile(r"(output|response|answer|completion|text|summary|conversat
 WINNER = re.compile("winner|winnername|winningteam|winnerid|preferred|preference|choice|vote")
 RESULT = re.compile("results?|outcome|verdict|ftr|res|fulltimeresult")
 RARE_RESULT = re.compile("(final|fulltime|ft)?score|ft|(game|match|final)(result|outcome)|wl")
+OWN_RESULT = "result|outcome|wins?|won|winner|victory"  # beside the name of one side
 VENUE = re.compile("(game|match)?(venue|location|loc|site|ground|field)(type)?|homeaway|ha|han")
 MAYBE_WEIGHT = re.compile("weights?|sampleweight|n|games|times|votes|wins")
 YEAR, MONTH, DAY = "year|yyyy|yr|jahr", "month|mm|mo|monat", "day|dayofmonth|dd|date|tag"
@@ -92,6 +93,18 @@ _NOT_IN_KEY = re.compile(r"[^\w%+]|_")
 def key(heading: Any) -> str:
     """A heading without its case, spacing and punctuation."""
     return _NOT_IN_KEY.sub("", text(heading).casefold())
+
+
+def words(heading: Any) -> list[str]:
+    """The words and numbers of a heading, in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text(heading)).casefold())
+
+
+def results_of(player: Any, side: str) -> str:
+    """A pattern for the keys of one side's own result, as ``away_team_won`` or ``bot2_wins`` beside ``bot2_name``."""
+    nouns = "|".join([KIND, "p|side", *(word for word in words(player) if word.isalpha())])
+    owner = f"({nouns})?({side or '(?!)'})({nouns})?|{re.escape(key(player)) or '(?!)'}"
+    return f"(is|has|did)?(({owner})(is|has)?({OWN_RESULT})|({OWN_RESULT})({owner}))"
 
 
 def pairs(keys: Sequence[str], all_sides: Sequence[Sides] = SIDES) -> Iterator[Pair]:

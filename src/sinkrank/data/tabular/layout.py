@@ -8,10 +8,10 @@ from functools import cached_property
 from os.path import commonprefix
 from typing import Any
 
-from sinkrank.data.tabular import headings
+from sinkrank.data.tabular import clues, headings
 from sinkrank.data.tabular.cells import is_number
 from sinkrank.data.tabular.headings import Pair, Sides, key
-from sinkrank.data.tabular.options import COLUMNS, Options, declined, option
+from sinkrank.data.tabular.options import COLUMNS, OUTCOME_OPTIONS, Options, declined, option
 from sinkrank.data.tabular.table import NoLayoutError, Table
 from sinkrank.errors import InputError
 from sinkrank.spelling import text
@@ -19,7 +19,6 @@ from sinkrank.spelling import text
 _KNOWN, _WORDS, _CONTENT, _NUMBERS = range(4)  # how likely a noun is to be that of the players, the likeliest first
 _TOGETHER = (("a", "b"), ("score_a", "score_b"), ("id_a", "id_b"))
 _APART = (("a", "loser"), ("result", "winner"), ("result", "loser"), ("result", "score_a"), ("place", "score"))
-_OUTCOME_OPTIONS = f"{option('result')}, {option('winner')}, or {option('score_a', 'score_b')}"
 
 
 @dataclass
@@ -97,12 +96,21 @@ class Layout:
                 found = [k for k in found if self.keys[k] == role][:1] or found[:1]
             if role == "date" and (parts := self._year_month_day()) and set(found) <= set(parts):
                 found = parts
+            elif role == "date" and not found:
+                found = self._lone_date()
             elif found:
                 found = [self.only(found, f"give the {role}", role)]
         if len(found) not in (0, 1, 3):
             raise InputError(f"{option(role)} is one column, or three: the year, the month and the day")
         self.take(role, found)
         self.add_series(role, found[1:])
+
+    def _lone_date(self) -> list[int]:
+        """The only column of dates that mentions one, apart from those that belong to a player."""
+        sided = {k for pair in headings.pairs(self.keys) for k in pair[:2]}
+        found = [k for k in self.headed("(?!.*(birth|born|update)).*date.*") if k not in sided]
+        found = list(filter(self.table.holds_dates, found))
+        return found if len(found) == 1 else []
 
     def _year_month_day(self) -> list[int]:
         days = [
@@ -121,7 +129,7 @@ class Layout:
             return readings[0]
         groups = [reading if isinstance(reading, tuple) else (reading,) for reading in readings]
         words = [" and ".join(map(self.table.label, group)) for group in groups]
-        remedy = option(*keywords) if keywords else _OUTCOME_OPTIONS
+        remedy = option(*keywords) if keywords else OUTCOME_OPTIONS
         if len(set(words)) < len(words):
             repeated = max(words, key=words.count)
             raise InputError(f"the header repeats {repeated}, in whole or part; give positions with {remedy}")
@@ -137,10 +145,12 @@ class Layout:
 
     def results_of(self, side: str) -> str:
         """A pattern for the headings of one side's own result, such as ``away_win``."""
-        if not (self.sides and self.sides.first):
-            return "(?!)"
-        own = self.sides.first if (side == "a") != self.swapped else self.sides.second
-        return "({0})({1})|({1})({0})".format(own, "result|wins?|won")
+        alike = [s for s in headings.SIDES if s == self.sides or (s.kind != "order" and self.has_kind(s.kind))]
+        own = [s.first if (side == "a") != self.swapped else s.second for s in alike if s.tier < 3 or s == self.sides]
+        return headings.results_of(self.table.header[self.roles[side]], "|".join(filter(None, own)))
+
+    def is_result_of(self, side: str) -> bool:
+        return bool(re.fullmatch(self.results_of(side), self.key("verdict")))
 
     def may_hide_draws(self) -> bool:
         """Whether a remark or a level score can turn a win into a draw. A column of draws has the last word."""
@@ -329,11 +339,7 @@ class _Finder:
     def _likeliest_players(self) -> Pair:
         ranked = [(rank, pair) for pair in self.pairs + self._own_logs() if (rank := self._rank(pair))]
         if not ranked:
-            raise NoLayoutError(
-                f"found no two columns of players among {self.table.listing()}; name them with "
-                f"{option('winner', 'loser')}, or with {option('a', 'b')} and one of {_OUTCOME_OPTIONS}. For races "
-                f"give {option('event', 'player', 'place')}, and for a survey list its columns of ranks as the place"
-            )
+            raise NoLayoutError(clues.why_no_players(self.table))
         best = min(rank for rank, _ in ranked)
         found = [pair for rank, pair in ranked if rank == best]
         with_names = {pair.sides for pair in found if headings.NAME.fullmatch(pair.noun)}
@@ -361,7 +367,8 @@ class _Finder:
         is_letter = sides.tier == 3 and not sides.first.isdecimal()
         if (sides.kind == "winner" and "result" in self.named) or (is_letter and not noun):
             return None
-        if headings.NAME.fullmatch(noun) or headings.PLAYER.fullmatch(noun) or headings.ID.fullmatch(noun):
+        is_known = headings.NAME.fullmatch(noun) or headings.PLAYER.fullmatch(noun) or headings.ID.fullmatch(noun)
+        if is_known and not clues.may_be_scores(self.table, pair):
             return _KNOWN, sides.tier, bool(headings.ID.fullmatch(noun))
         if re.fullmatch("opp(onent)?|partner|teammate", noun) and self._unused(
             f"({headings.KIND})(name)?|name|partner"
@@ -369,6 +376,8 @@ class _Finder:
             return None  # both are on one side, with or against whoever keeps the log
         cells = self.table.sample(pair.first) + self.table.sample(pair.second)
         if headings.SCORE.fullmatch(noun) or headings.WINS.fullmatch(noun) or is_letter or not cells:
+            return None
+        if sides.kind != "log" and clues.has_other_opponents(self.table, pair):
             return None
         if 2 * sum(map(is_number, cells)) < len(cells):
             return _CONTENT if headings.CONTENT.fullmatch(noun) else _WORDS, sides.tier, False
@@ -388,8 +397,9 @@ class _Finder:
     def _guess_outcome(self) -> None:
         layout = self.layout
         scores, wins = self._scores(headings.SCORE), self._scores(headings.WINS)
-        pattern = f"{headings.RESULT.pattern}|{headings.WINNER.pattern}|{layout.results_of('a')}"
-        verdicts = self._unused(pattern) or self._unused(layout.results_of("b"))
+        verdicts = self._unused(f"{headings.RESULT.pattern}|{headings.WINNER.pattern}")
+        verdicts = clues.without_manners(self.table, verdicts, self.roles["a"], self.roles["b"])
+        verdicts = verdicts or self._unused(layout.results_of("a")) or self._unused(layout.results_of("b"))
         verdicts = [k for k in verdicts if not any(k in pair for pair in wins)]
         if scores and not verdicts:  # the side with more points can lose on sets
             scores += self._scores(headings.SETS)
@@ -401,7 +411,7 @@ class _Finder:
         elif self.options.needs_outcome:
             raise NoLayoutError(
                 f"found the players in {layout.label('a')} and {layout.label('b')}, but no outcome among "
-                f"{self.table.listing()}; name it with {_OUTCOME_OPTIONS}, or use {option('winner', 'loser')}"
+                f"{self.table.listing()}; name it with {OUTCOME_OPTIONS}, or use {option('winner', 'loser')}"
             )
 
     def _own_pairs(self, noun: re.Pattern[str]) -> list[tuple[int, int]]:

@@ -187,3 +187,6 @@ def option(*keywords: str) -> str:
 def declined(keyword: str) -> str:
     """Word the way to turn down what would be found without being named."""
     return f"{keyword}=False ({flag(f'no_{keyword}')})"
+
+
+OUTCOME_OPTIONS = f"{option('result')}, {option('winner')}, or {option('score_a', 'score_b')}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sinkrank.data.ballots import Ballots
-from sinkrank.data.dates import Dates
+from sinkrank.data.dates import Dates, of_numbers, readings
 from sinkrank.data.fixtures import NO_FIXTURES, Fixtures
 from sinkrank.data.games import Games
 from sinkrank.data.names import Names
@@ -46,7 +46,8 @@ class Table(NamedTuple):
     ``top`` gives a column's cells in the first ``n_top`` rows, which are all the rows if fewer than ``TOP_ROWS``.
     ``place`` words a row's number. A file's names are text, and a frame's keep their type. Rows of text ``may_spill``
     past the header; the first such cell can then be read as one more column. If the table ``is_long``, a column is
-    worth leaving unread; the ``span`` of one that holds dates may be known all the same.
+    worth leaving unread; the ``span`` of one that holds dates may be known all the same. In one that ``has_types``,
+    text is meant as text even if it spells a number.
     """
 
     header: Sequence[Any]
@@ -58,6 +59,7 @@ class Table(NamedTuple):
     commas_likely: bool = False
     may_spill: bool = False
     is_long: bool = False
+    has_types: bool = False
     span: Callable[[int], Dates | None] = lambda _: None
 
     def sample(self, position: int) -> list[str]:
@@ -83,6 +85,13 @@ class Table(NamedTuple):
         """Whether most filled cells at the top are numbers, or ``None`` if there are none."""
         cells = [cell for cell in self.sample(position) if cell.casefold() not in NO_VALUE]
         return 2 * sum(map(is_number, cells)) > len(cells) if cells else None
+
+    def holds_dates(self, position: int) -> bool:
+        """Whether most filled cells at the top are days of the calendar."""
+        found = readings(self.sample(position))
+        if 2 * np.isfinite(found[:, :2]).any(axis=1).sum() > len(found):
+            return True
+        return len(found) > 0 and bool(np.isfinite(found[:, 2]).all()) and of_numbers(found[:, 2]).is_calendar
 
     def position(self, keyword: str, name: Any) -> int:
         """The column that was given for a keyword. A heading comes before a position."""

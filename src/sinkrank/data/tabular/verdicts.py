@@ -15,7 +15,7 @@ from sinkrank.data.tabular import headings
 from sinkrank.data.tabular.cells import DRAW, NO_VALUE, WON_OR_LOST, number, score_line, word
 from sinkrank.data.tabular.headings import Sides
 from sinkrank.data.tabular.options import option
-from sinkrank.data.tabular.rows import WON, Fault, Rows
+from sinkrank.data.tabular.rows import DRAWN, WON, Fault, Rows
 from sinkrank.data.tabular.status.remarks import ScoreKind
 from sinkrank.errors import InputError, listing
 from sinkrank.results import Floats
@@ -27,6 +27,7 @@ _SHORT_DRAW = re.compile(r"[dtx=]|both|neither|same|1/2|0\.5")
 _INITIALS = {"venue": ("|h", "|a"), "colour": ("|w", "|b")}
 _SIDE_NOUN = f"({headings.KIND}|p|wins?|won|response|better)?"
 _SHARE, _NAME = "is the first player's share", "names the winner"
+_OTHERS_SHARE = "is the second player's share"
 _CLOCK = re.compile(r"(1\d|2[0-3]):(15|30|45)")
 _FEW_CODES = 8
 
@@ -38,7 +39,9 @@ def shares(rows: Rows) -> tuple[Floats, str]:
     if "verdict" not in rows.columns:
         return np.ones(len(rows)), ""
     found, meaning = _Verdicts(rows).shares()
-    return np.where(rows["grade"] > 0, rows["grade"], found) if "grade" in rows.columns else found, meaning
+    if "grade" in rows.columns:
+        found = np.where(rows["grade"] > 0, 1 - rows["grade"] if meaning == _OTHERS_SHARE else rows["grade"], found)
+    return found, meaning
 
 
 def check_against_scores(rows: Rows) -> str:
@@ -51,8 +54,13 @@ def check_against_scores(rows: Rows) -> str:
         found, _ = _Verdicts(rows).shares()
     except InputError:
         return "is not used"
+    is_missing = rows["score_kind"] == ScoreKind.MISSING
+    differs = (found != rows["outcome"] / WON) | is_missing
+    for side, loss in (("a", 0), ("b", 1)):
+        if layout.is_result_of(side):  # nor has a side won a draw or a fixture
+            differs &= ~((found == loss) & (is_missing | (rows["outcome"] == DRAWN)))
     rows.forbid(
-        (found != rows["outcome"] / WON) | (rows["score_kind"] == ScoreKind.MISSING),
+        differs,
         "verdict",
         f"but {layout.label('score_a')} and {layout.label('score_b')} do not say so; "
         f"choose between them with {option('result')} or {option('score_a', 'score_b')}",
@@ -95,6 +103,8 @@ class _Verdicts:
             )
         if meaning == _SHARE and self.options.result is None:
             self._check_point_of_view()
+        elif meaning.startswith(_SHARE) and not self.options.verdicts and not self.layout.is_result_of("a"):
+            self._check_owner()
         return found, meaning
 
     def _check_no_clocks(self) -> None:
@@ -110,6 +120,20 @@ class _Verdicts:
             advice = f"say with {option('verdicts')} that it is None (skip), or give the share if it is a score"
             self.rows.forbid(
                 self.rows.having("verdict", clocks), "verdict", f"which looks like a time of day; {advice}"
+            )
+
+    def _check_owner(self) -> None:
+        """``squad2_won`` may be the second side's result, and ``set2_won`` the first's."""
+        layout = self.layout
+        words = headings.words(layout.table.header[layout.roles["verdict"]])
+        usual = [(sides.first, sides.second) for sides in headings.SIDES if sides.tier == 0]
+        mentioned = [any(re.fullmatch(sides[k], each) for sides in usual for each in words) for k in (0, 1)]
+        has_lines = any(score_line(self.cells[code]) for code in self.used[:64])
+        if mentioned[not layout.swapped] and not mentioned[layout.swapped] and not has_lines:
+            raise InputError(
+                f"{layout.label('verdict')} may be the result of {layout.label('b')}; give the share of "
+                f"{layout.label('a')} for each of its values with {option('verdicts')}, or head it 'result' if it "
+                f"holds that share"
             )
 
     def _check_point_of_view(self) -> None:
@@ -132,15 +156,16 @@ class _Verdicts:
         layout, sides = self.layout, self.layout.sides
         words = {word(self.cells[code]) for code in self.used[:64]}
         found: dict[str, Vocabulary] = {}
-        if re.fullmatch(layout.results_of("b"), layout.key("verdict")):
-            return {"is the second player's share": _share_of_other}
+        if layout.is_result_of("b"):
+            return {_OTHERS_SHARE: _share_of_other}
         # A score follows the order of the columns, except that chess always puts White's first.
         is_reversed = layout.swapped if layout.has_kind("colour") else layout.roles["b"] < layout.roles["a"]
         order = f", with the score of {layout.label('b')} first" if is_reversed and any(map(score_line, words)) else ""
         if self.options.lower_wins and "score_a" not in layout.roles:
             is_reversed, order = not is_reversed, f"{order}, and the lower score wins"
         found[_SHARE + order] = partial(_share, is_reversed=is_reversed)
-        if layout.swapped and self.options.result is None:  # a bare share may be either player's
+        if layout.swapped and self.options.result is None and not layout.is_result_of("a"):
+            # A bare share may be either player's.
             found[_SHARE + order] = lambda cell: _share(cell, is_reversed) if score_line(cell) else None
         elif "-1" in words and not self.is_winner:
             found[f"{_SHARE}, as 1, 0 or -1"] = {"1": 1.0, "0": 0.5, "-1": 0.0}.get

@@ -57,7 +57,7 @@ def _table_of_objects(first: Run, later: Iterator[Run], options: Options) -> tup
 
     def table(keys: list[str]) -> Table:
         column = cache(lambda position: _cells([record.get(keys[position]) for record in top]))
-        return Table(keys, column, len(top), read, f"{first.noun} {{}}".format)
+        return Table(keys, column, len(top), read, f"{first.noun} {{}}".format, has_types=True)
 
     def read(positions: list[int]) -> Iterator[Batch]:
         used = [header[position] for position in positions]

@@ -131,7 +131,6 @@ def _read(schema: Any, files: list[Any], scan: Scan, options: Options, summed: b
 
     if len(set(header)) < len(header):
         raise InputError(f"the header repeats {max(header, key=header.count)!r}")
-    table = Table(
-        header, top, min(n_rows, TOP_ROWS), read, is_long=n_rows > LONG_ROWS, span=lambda k: _span(files, header[k])
-    )
+    table = Table(header, top, min(n_rows, TOP_ROWS), read, is_long=n_rows > LONG_ROWS, has_types=True)
+    table = table._replace(span=lambda k: _span(files, header[k]))
     return read_table(table, layout_or_label(table, options), options, summed)

@@ -33,6 +33,7 @@ _WHITE, _BLACK, _RESULT, _TERMINATION = range(4)
 
 _RESULTS = {"1-0": "1-0", "0-1": "0-1", "*": "*", "?": "*", "": "*"}
 _RESULTS |= dict.fromkeys(("1/2-1/2", "1/2", "½-½", "0.5-0.5"), "1/2-1/2")
+_FORFEIT = "forfeit"  # stands in for the result of a game that a tag or a comment says was not played
 _ESCAPE = re.compile(r'\\([\\"])')
 
 
@@ -52,7 +53,7 @@ def read_pgn(source: Source, options: Options, summed: bool) -> ParsedTable:
     table = Table(tags, lambda _: [], 0, games.batches, "the game at line {}".format)
     layout = find_layout(table, replace(options, a="White", b="Black", result="Result", status=False))
     found = read_games(layout, summed, title="PGN, White against Black")
-    notes = Notes([found.reading])
+    notes = Notes([found.reading.replace(f"with {_FORFEIT!r} in 'Result'", "forfeited without moves")])
     if absent := [tag for tag in (options.context, options.date) if tag and str(tag) not in games.seen]:
         raise InputError(f"no game has the tag {absent[0]!r}; the names of tags are case-sensitive")
     if options.cluster == PAIR:
@@ -171,7 +172,7 @@ class _Games:
         for k in np.sort(firsts).tolist():
             result = self._result(self.texts[tag[k]], _pgn.ENDINGS[ending[k]], line[k])
             is_forfeit = result != "*" and any(is_no_score(self.texts[code]) for code in remarks[:, k])
-            cells[kind[k]] = "forfeit" if is_forfeit else result
+            cells[kind[k]] = _FORFEIT if is_forfeit else result
         is_win = np.array([cell in ("1-0", "0-1") for cell in cells], bool)[kind]
         self.has_moves |= bool(has_moves.any())
         self.n_bare_wins += int(np.count_nonzero(is_win & ~has_moves))
