@@ -14,8 +14,7 @@ from scipy.sparse import coo_array, csr_array, issparse
 from scipy.sparse.csgraph import structural_rank
 
 from sinkrank.errors import InputError, NoSolutionError
-from sinkrank.graph.assignment import _assignment
-from sinkrank.graph.assignment.linear_sum import Assignment, assignment, hungarian_scaling
+from sinkrank.graph.assignment.linear_sum import assignment, hungarian_scaling
 from sinkrank.matrix import machine, validation
 from sinkrank.reference import assignment as reference
 
@@ -144,16 +143,6 @@ def test_tied_sparse_costs_get_exact_duals(rng, family):
     C = SPARSE[family](rng, 20_000)
     for part in C, C[:-3]:
         check_assignment(part, assignment(part), tolerance=0)
-
-
-@pytest.mark.parametrize("family", ["twenty-nearest", "web", "grid-few-costs", "forced-path", "scattered"])
-def test_bids_on_a_packed_copy(rng, family):
-    C = csr_array(SPARSE[family](rng, 5000))
-    whole = np.where(rng.random(C.nnz) < 0.01, 1e9, np.ceil(1e4 * C.data))  # some are far out of reach
-    for costs, options in (C.data, {}), (1e-300 * C.data, {}), (whole, {"tolerance": 0}):
-        C.data = costs
-        best = Assignment(*_assignment.sparse(validation.weights(C, "C", INF), False, False, most_unpacked=0))
-        check_assignment(C, best, **options)
 
 
 def test_unit_differences_break_ties_between_huge_costs(rng):

@@ -10,7 +10,7 @@ import numpy as np
 
 from libc.math cimport NAN, isfinite
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 from sinkrank.graph._adjacency cimport borrow
@@ -38,9 +38,6 @@ cdef enum:
     ALONE = -1  # the length of the stack, for a matrix that is in none
     MOST_WIDENED = 65536  # entries; for more, the way through validation costs as little
     ALIGNMENT = 64
-    SAMPLED_ROWS = 32
-    NARROW_BAND = 256  # columns
-    CACHED_ENTRIES = 4000000  # of a sparse matrix; with fewer, a packed copy is no quicker to bid on
 
 cdef double EXACT_BELOW = validation.EXACT_BELOW
 
@@ -243,19 +240,7 @@ def dense(costs, bint maximize, limit=None):
     return None if copy is not None and ws.largest >= EXACT_BELOW else fields
 
 
-cdef Py_ssize_t _packed_size(const Workspace* ws, Py_ssize_t n, Py_ssize_t most_unpacked) noexcept:
-    """The entries and rows of a sparse square, or 0 if its bids stay in the cache: it is small, or a narrow band."""
-    cdef Py_ssize_t sample, i, span = 0, size = ws.begin[n] + n
-    if not most_unpacked < size < INT32_MAX:
-        return 0
-    for sample in range(SAMPLED_ROWS):
-        i = n * sample // SAMPLED_ROWS
-        if ws.begin[i] < ws.end[i]:
-            span = max(span, ws.columns[ws.end[i] - 1] - ws.columns[ws.begin[i]])
-    return size if span >= min(most_unpacked, <Py_ssize_t>NARROW_BAND) else 0
-
-
-def sparse(costs, bint maximize, bint is_transposed, limit=None, Py_ssize_t most_unpacked=CACHED_ENTRIES):
+def sparse(costs, bint maximize, bint is_transposed, limit=None):
     """Solve a ``Sparse`` of finite costs with no more rows than columns, and answer for it or for its transpose."""
     cdef Workspace ws
     cdef Problem problem
@@ -267,7 +252,6 @@ def sparse(costs, bint maximize, bint is_transposed, limit=None, Py_ssize_t most
     ws.end = ws.begin + 1
     ws.columns = int32s(costs.indices)
     ws.entries = doubles(costs.data)
-    ws.n_packed = _packed_size(&ws, costs.shape[0], most_unpacked) if costs.shape[0] == costs.shape[1] else 0
     return _solve_alone(&ws, &problem, False)
 
 

@@ -5,7 +5,7 @@ or by epsilon if that is more. So each assigned row stays within epsilon of tigh
 candidate lists may be a little stale). Nothing here bears on correctness: ``_scaling`` makes the duals exact.
 
 With k rows free, about one bid in n / k finds a free column, and with few to make, each waits on memory. So on a
-sparse square a phase leaves its last few rows to the next, and a long one on a large square works on a packed copy.
+sparse square a phase leaves its last few rows to the next.
 
 Source: Bertsekas, Network Optimization: Continuous and Discrete Models, 1998.
 """
@@ -16,10 +16,9 @@ from libc.stdint cimport int64_t
 
 from sinkrank.graph._heap cimport sift_down, sift_up
 from sinkrank.graph.assignment._candidates cimport Choice, best_listed, list_candidates, listing_work, room_for_chunk
-from sinkrank.graph.assignment._packed_bids cimport bid_on_packed_rows
 from sinkrank.graph.assignment._paths cimport augment_all, use_lists
 from sinkrank.graph.assignment._workspace cimport (
-    CHUNKS, DUMMY, MAX_BID, NONE, SOLVED, assign, listed_cost, pass_work, poll, prefetch_list, release,
+    CHUNKS, DUMMY, NONE, SOLVED, assign, listed_cost, pass_work, poll, prefetch_list, release,
 )
 from sinkrank.matrix._native cimport chunk_start, parallel, prefetch
 
@@ -30,6 +29,7 @@ cdef enum:
     CARRIED_ROWS = 4  # each may cost a search of the whole graph in the end
     FEW_BIDDERS = 24  # too few for their progress to say anything about epsilon
     BIDS_PER_COLUMN = 30  # in a phase; searches assign the rows that are left after so many
+    MAX_BID = 64  # times epsilon, lest a row whose second choice is forbidden or huge swamp the digits of a dual
 
 
 cdef struct Bid:
@@ -147,11 +147,7 @@ cdef int _complete_phase(Workspace* ws, Auction* auction) except -1 nogil:
     """
     cdef Py_ssize_t j
     cdef double level = INFINITY
-    cdef int64_t n_bids = BIDS_PER_COLUMN * <int64_t>ws.n_cols
-    # Packing costs about a bid for each row, so a phase must first show that it is long.
-    if ws.packed and _bid(ws, auction, ws.n_cols) > auction.n_carried:
-        n_bids = bid_on_packed_rows(ws, auction.epsilon, n_bids, auction.n_carried)
-    _bid(ws, auction, n_bids)
+    _bid(ws, auction, BIDS_PER_COLUMN * <int64_t>ws.n_cols)
     # The columns of the dummy rows are set free, and no dual is left above theirs.
     for j in range(ws.n_cols):
         if ws.row_of[j] == DUMMY:

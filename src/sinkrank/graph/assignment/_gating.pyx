@@ -70,7 +70,6 @@ cdef void _copy_solution(const Workspace* solved, Workspace* ws) noexcept nogil:
 cdef size_t _prepare(Workspace* inner, const Workspace* ws, Py_ssize_t m, Py_ssize_t n, bint is_dense) noexcept nogil:
     """Describe the workspace of a reduced problem, and return how many bytes its arrays need."""
     inner.n_rows, inner.n_cols, inner.vector, inner.dense, inner.largest = m, n, ws.vector, NULL, 0
-    inner.n_packed = 0
     return lay_out(inner, NULL, is_dense)
 
 

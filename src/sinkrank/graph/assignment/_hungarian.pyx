@@ -54,7 +54,6 @@ cdef size_t lay_out(Workspace* ws, char* memory, bint is_dense) noexcept nogil:
         ws.place = <int32_t*>_take(memory, &used, 4 * n)
         ws.tree = <TreeNode*>_take(memory, &used, sizeof(TreeNode) * n)
         ws.stage = <uint8_t*>_take(memory, &used, n)
-    ws.packed = _take(memory, &used, 8 * (ws.n_packed + 64)) if not is_dense and ws.n_packed else NULL
     if has_candidates:
         ws.begin = <int64_t*>_take(memory, &used, 8 * m)
         ws.end = <int64_t*>_take(memory, &used, 8 * m)

@@ -42,7 +42,6 @@ cdef enum:
     NONE = -1  # the partner of a free row or column
     DUMMY = -2  # the partner of a column that is held by one of the rows of zeros that would make the matrix square
     MAX_CANDIDATES = 16  # the most columns listed for a row of a dense matrix
-    MAX_BID = 64  # times epsilon, lest a row whose second choice is forbidden or huge swamp the digits of a dual
     CHUNKS = 8
     FEW_ROWS = 256  # up to here a dense matrix has no candidate lists: searching whole rows is as fast
     WORK_BETWEEN_POLLS = 1000000
@@ -93,8 +92,6 @@ cdef struct Workspace:
     int32_t* place  # where each node is in the heap, or NONE
     uint8_t* stage  # of each node, in the search or the refinement that is under way
     TreeNode* tree
-    Py_ssize_t n_packed  # sparse only: the entries and rows of a square that an auction may copy, or else 0
-    void* packed  # room for that copy, or NULL
     int32_t* found  # dense only: room for each chunk of rows to list columns
     double* chunk_duals  # dense only: room for each chunk of rows to reduce the columns
     bint reads_whole_rows  # or else lists

@@ -52,7 +52,7 @@ class Regression(Model):
         if self.advantage and (data.ballots or not data.games.has_sides):
             raise InputError(
                 "advantage=True needs games that say who was at home or first; matrices, ballots, lists of winners and "
-                "losers, and logs of a team and its opponents do not"
+                "losers, and logs of opponents with no venue do not"
             )
         # A side with more players gains from a shift in everybody's level, so then the levels have a true zero.
         return replace(self, normalise=unchanged) if len(data.games.uneven_rows()) else self
