@@ -31,7 +31,11 @@ typedef struct {
     long long first, claimed, finished, offered, is_closing, n_seated;
     long long taken; /* a bit for each chunk, if there are few enough */
     int n_holds, n_members, n_threads;
+    int n_cpus; /* as counted during this hold, or 0 */
     thread members[SR_MAX_THREADS];
+#ifdef __linux__
+    cpu_set_t allowed;
+#endif
 } team;
 
 static THREAD_LOCAL team own_team;
@@ -81,7 +85,7 @@ static void join(thread member) {
 static void wait_a_little(int n_waits) { n_waits < 20000 ? (void)SwitchToThread() : Sleep(1); }
 static long long milliseconds(void) { return (long long)GetTickCount64(); }
 
-int sr_available_cpus(void) {
+static int count_cpus(void) {
     DWORD_PTR allowed, all;
     int count = 0;
     if (GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all))
@@ -89,12 +93,34 @@ int sr_available_cpus(void) {
     return count ? count : (int)GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
 }
 #else
+#if defined(__linux__) && defined(__GLIBC__)
+/* Linux often queues a new thread behind its busy creator for a millisecond or more, beside an idle processor. So it
+ * starts on any other, and is then set free. */
+static void *enter(void *shared) {
+    team *own = shared;
+    pthread_setaffinity_np(pthread_self(), sizeof own->allowed, &own->allowed);
+    return work(own), NULL;
+}
+static int start(thread *out, team *shared) {
+    pthread_attr_t options;
+    if (!shared->n_members && sched_getaffinity(0, sizeof shared->allowed, &shared->allowed)) CPU_ZERO(&shared->allowed);
+    if (pthread_attr_init(&options)) return 0;
+    cpu_set_t others = shared->allowed;
+    int here = sched_getcpu();
+    if (here >= 0) CPU_CLR(here, &others);
+    if (CPU_COUNT(&others)) pthread_attr_setaffinity_np(&options, sizeof others, &others);
+    int has_started = pthread_create(out, &options, enter, shared) == 0;
+    pthread_attr_destroy(&options);
+    return has_started || pthread_create(out, NULL, enter, shared) == 0; /* a sandbox may forbid the choice */
+}
+#else
 static void *enter(void *shared) { return work(shared), NULL; }
 static int start(thread *out, team *shared) { return pthread_create(out, NULL, enter, shared) == 0; }
+#endif
 static void join(thread member) { pthread_join(member, NULL); }
 static void wait_a_little(int n_waits) {
     const struct timespec nap = {0, 50000};
-    if (n_waits < 5000) sched_yield();
+    if (n_waits < 2000) sched_yield();
     else nanosleep(&nap, NULL);
 }
 static long long milliseconds(void) {
@@ -107,7 +133,7 @@ static long long milliseconds(void) {
     return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
-int sr_available_cpus(void) {
+static int count_cpus(void) {
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
@@ -143,7 +169,15 @@ void sr_run_team(sr_task task, void *context, ptrdiff_t n_chunks, int n_threads)
     for (int n_waits = 0; load(&own->finished) < own->offered;) wait_a_little(n_waits++);
 }
 
-void sr_hold_team(void) { own_team.n_holds++; }
+/* Asking the system takes as long as a short job. */
+int sr_available_cpus(void) {
+    if (!own_team.n_holds || !own_team.n_cpus) own_team.n_cpus = count_cpus();
+    return own_team.n_cpus;
+}
+
+void sr_hold_team(void) {
+    if (own_team.n_holds++ == 0) own_team.n_cpus = 0;
+}
 
 void sr_release_team(void) {
     if (--own_team.n_holds == 0 && own_team.n_members) {

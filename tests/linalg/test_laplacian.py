@@ -5,7 +5,7 @@ from scipy import sparse
 
 from sinkrank.linalg.laplacian.solver import Laplacian
 from sinkrank.matrix import validation
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.reference.elimination import solve_laplacian
 
 

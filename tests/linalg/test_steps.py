@@ -9,20 +9,20 @@ from sinkrank.linalg._vectors import white_noise
 from sinkrank.linalg.iteration._sweeps import ChainSweeps, PowerSteps
 from sinkrank.linalg.iteration._triangles import DenseSteps
 from sinkrank.matrix import validation
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 
 
 def assert_steps_follow(stepper, product, x, rtol=1e-12):
-    """The vector is right up to a factor and so are both spreads, before the probe ends and after."""
+    """The vector is right up to a factor and so is each report, before the probe ends and after."""
     probe = x * white_noise(len(x))
     for step in range(6):
         if step == 3:
             stepper.end_probe()
-        change, spread = stepper.step()
+        change, size = stepper.step()
         ratios, x, probe = product(x) / x, product(x), product(probe)
         np.testing.assert_allclose(stepper.vector / stepper.vector.sum(), x / x.sum(), rtol=rtol)
         assert change == pytest.approx(ratios.max() / ratios.min() - 1, rel=1e-6, abs=1e-13)
-        assert step >= 3 or spread == pytest.approx(np.ptp(probe / x), rel=1e-6)
+        assert step >= 3 or size == pytest.approx(np.std(probe / x) * len(x) ** 0.5, rel=1e-6)
     return ratios
 
 
@@ -94,3 +94,17 @@ def test_transposing_sorts_each_row_and_keeps_every_entry(rng, shape, count):
     assert found.shape == shape[::-1]
     for name in "indptr", "indices", "data":
         np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
+
+
+@pytest.mark.parametrize("unit", [1, 0.3], ids=["counts", "reals"])
+def test_blocks_that_are_swept_side_by_side_reach_the_equilibrium(rng, unit):
+    """Half the arcs are short, so that they cross between the blocks of a phase and must hear the shadow."""
+    n = 70_000
+    rates = sparse.csr_array(web(rng, n) + band(rng, n, 3000)) * unit
+    outflows = rates.sum(axis=1) - rates.diagonal()
+    stepper = ChainSweeps(validation.nonnegative(rates), 1 / outflows)
+    for step in range(90):
+        stepper.step()
+        if step == 40:
+            stepper.end_probe()
+    np.testing.assert_allclose(stepper.vector @ rates, stepper.vector * rates.sum(axis=1), rtol=1e-12)

@@ -234,3 +234,13 @@ def test_a_rare_ending_keeps_its_digits():
     P = sparse.lil_array(birth_and_death([0] + [0.001] * 199, [0.5] * 199 + [0]))
     found = sr.stationary(P, start=1)
     assert found.log_vector[-1] == pytest.approx(np.log(499) - 200 * np.log(500), abs=1e-11)
+
+
+@pytest.mark.parametrize("coupling", [1, 1e-9, 0], ids=["steps", "elimination", "classes"])
+def test_float32_gives_the_answer_for_the_same_numbers_in_float64(rng, coupling):
+    P = rng.random((600, 600))
+    P[:250, 250:] *= coupling
+    P[250:, :250] *= coupling
+    P = (P / P.sum(axis=1, keepdims=True)).astype(np.float32)
+    rates = P.astype(float) - np.diag(P.sum(axis=1, dtype=float))
+    np.testing.assert_allclose(sr.stationary(P, start=0).vector, sr.stationary(rates, start=0).vector, rtol=1e-11)

@@ -5,7 +5,7 @@ from scipy import sparse
 from sinkrank.errors import InputError
 from sinkrank.linalg.iteration._maps import SinkhornMap
 from sinkrank.matrix import Sparse, validation
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"])

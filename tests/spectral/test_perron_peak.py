@@ -11,7 +11,7 @@ from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.linalg.iteration._krylov import PolynomialFilter
 from sinkrank.linalg.iteration.arnoldi import Arnoldi
 from sinkrank.matrix import validation
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 
 FAMILIES = {
     "band": lambda rng: band(rng, 3000, 40),

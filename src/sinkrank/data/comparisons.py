@@ -17,7 +17,7 @@ from sinkrank.data.games import NO_GAMES, Games
 from sinkrank.data.names import Names, merge, used_codes
 from sinkrank.errors import InputError, counted
 from sinkrank.matrix import Sparse
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats, Ints, result, sum_by
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from libc.stdint cimport int32_t
 
 from sinkrank.matrix._native cimport rows, signed_noise
-from sinkrank.matrix._operator cimport total
+from sinkrank.matrix.products._operator cimport total
 
 
 def dot(const double[::1] x, const double[::1] y):

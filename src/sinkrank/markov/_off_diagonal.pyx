@@ -7,7 +7,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t
 
 from sinkrank.matrix._native cimport parallel, two_sum
-from sinkrank.matrix._operator cimport MAX_CHUNKS, Split, split_rows
+from sinkrank.matrix.products._operator cimport MAX_CHUNKS, Split, split_rows
 
 
 cdef struct RowSums:

@@ -9,7 +9,7 @@ from sinkrank.errors import InputError
 from sinkrank.linalg.iteration._triangles import DenseSteps
 from sinkrank.markov._off_diagonal import sparse_sums
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
 SUM_TOLERANCE = 1e-6  # allows for a file with seven digits
@@ -33,7 +33,7 @@ class Chain:
 
     @cached_property
     def rates(self) -> Matrix:
-        """The matrix without its diagonal."""
+        """The matrix without its diagonal, in float64."""
         return self.matrix.without_diagonal()
 
     @cached_property
@@ -44,7 +44,7 @@ class Chain:
 
 def checked_chain(P: Any) -> Chain:
     """Admit transition probabilities, whose rows sum to 1, or rates, whose rows sum to 0."""
-    matrix = validation.unchecked(P, "P", square=True)
+    matrix = validation.unchecked(P, "P", square=True, keep_float32=True)
     if matrix.shape[0] == 0:
         raise InputError("P has no states")
     chain = Chain(matrix)

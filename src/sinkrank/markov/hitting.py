@@ -14,8 +14,8 @@ from sinkrank.markov import _hitting, hitting_system
 from sinkrank.markov.chain import checked_chain
 from sinkrank.markov.states import state_mask
 from sinkrank.matrix import Dense, Matrix
-from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names, by_nodes
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Bools, Floats, Ints, Labelled, result
 from sinkrank.underflow import allow_underflow
 

@@ -14,7 +14,7 @@ import numpy as np
 from sinkrank.linalg._vectors import dot, white_noise
 from sinkrank.markov import _hitting
 from sinkrank.matrix import Sparse
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
 REDUCTION = 1e-8  # the most that is asked of one correction

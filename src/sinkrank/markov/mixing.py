@@ -11,7 +11,7 @@ from sinkrank.linalg.iteration._sweeps import ChainSweeps
 from sinkrank.linalg.iteration.probing import run_probed
 from sinkrank.markov.chain import Chain
 from sinkrank.matrix import Dense, Sparse
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
 DENSE_PATIENCE = 50  # further steps; mixing needs a copy without the diagonal

@@ -21,8 +21,9 @@ from sinkrank.linalg.options import check_tol, plain_step_limit
 from sinkrank.markov._off_diagonal import sparse_sums
 from sinkrank.markov.states import state_weights
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
-from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names, by_nodes, series_labels
+from sinkrank.matrix.machine import holding_threads
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats, Labelled, max_by, result
 from sinkrank.underflow import allow_underflow
 
@@ -127,6 +128,7 @@ def pagerank(A: Any, damping: float = 0.85, personalization: Any = None, *, tol:
     return solve_pagerank(matrix, float(damping), _restart(personalization, matrix.shape[0], labels), tol, labels)
 
 
+@holding_threads
 def solve_pagerank(
     matrix: Matrix, damping: float, restart: Floats, tol: float, labels: Names | None = None
 ) -> PageRank:

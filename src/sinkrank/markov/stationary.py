@@ -15,6 +15,7 @@ from sinkrank.markov.long_run import class_chances
 from sinkrank.markov.states import start_distribution
 from sinkrank.matrix import Dense
 from sinkrank.matrix.labels import Names, by_nodes
+from sinkrank.matrix.machine import holding_threads
 from sinkrank.results import Floats, Ints, Labelled, result
 from sinkrank.underflow import allow_underflow
 
@@ -68,6 +69,8 @@ class Stationary(Labelled, probability="vector"):
         return self._on_states.log()
 
     def _spread(self, values: Floats, elsewhere: float) -> Floats:
+        if len(values) == self._n_states:
+            return values
         # Built on demand, so that many classes do not cost states times classes in memory.
         full = np.full(self._n_states, elsewhere, np.float64)
         full[self.states] = values
@@ -75,6 +78,7 @@ class Stationary(Labelled, probability="vector"):
 
 
 @allow_underflow
+@holding_threads
 def stationary(P: Any, *, start: Any = None, tol: float = 1e-12) -> Stationary:
     """Return the long-run distribution of a Markov chain, for which ``vector @ P == vector``.
 
@@ -144,6 +148,7 @@ def stationary(P: Any, *, start: Any = None, tol: float = 1e-12) -> Stationary:
 
 
 @allow_underflow
+@holding_threads
 def stationary_classes(P: Any, *, tol: float = 1e-12) -> list[Stationary]:
     """Return the stationary distribution of each closed class of a Markov chain.
 

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from sinkrank.matrix._arranging cimport first_row_from
+from sinkrank.matrix.products._arranging cimport first_row_from
 from sinkrank.matrix._arrays cimport FLOAT64, INT32, INT64, chunks_for, doubles, elements, int32s, new_array
 from sinkrank.matrix._native cimport chunk_start, parallel, rows, singles
 

@@ -2,10 +2,12 @@
 
 import math
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from numbers import Integral
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
@@ -15,6 +17,20 @@ from sinkrank.matrix import _native
 MAX_THREADS = 64
 BLAS_BYTES = 2**27 + 2**20  # OpenBLAS maps from 32 to 128 MB, as it was built
 SIMD_LEVELS = ("baseline", "avx2", "avx512")[: _native.best_target() + 1]
+
+_Arguments = ParamSpec("_Arguments")
+_Value = TypeVar("_Value")
+
+
+def holding_threads(function: Callable[_Arguments, _Value]) -> Callable[_Arguments, _Value]:
+    """For a call that makes many short passes. To start and end a thread for each would add 0.1 ms to each."""
+
+    @wraps(function)
+    def holding(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Value:
+        with _native.HeldThreads():
+            return function(*arguments, **options)
+
+    return holding
 
 
 def set_threads(count: int | None) -> None:

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sinkrank.matrix import _arranging, _assemble, _entries
+from sinkrank.matrix import _assemble, _entries
+from sinkrank.matrix.products import _arranging
 from sinkrank.results import Bools, Floats, Ints, restore_aligned
 
 
@@ -43,7 +44,7 @@ class Dense:
         return self.array.diagonal().astype(np.float64)
 
     def without_diagonal(self) -> "Dense":
-        array = self.array.copy()
+        array = self.array.astype(np.float64)
         np.fill_diagonal(array, self.absent)
         return Dense(array, self.absent)
 

@@ -14,6 +14,7 @@ from sinkrank.data.groups import connected_groups, league_groups
 from sinkrank.data.names import Names
 from sinkrank.data.records import Record, record_of
 from sinkrank.errors import InputError, counted
+from sinkrank.matrix.machine import holding_threads
 from sinkrank.ratings.inference.dispersion import has_draws
 from sinkrank.ratings.inference.intervals import Intervals, errors_of_effects, intervals_of, quick_intervals
 from sinkrank.ratings.inference.pairing import suggested_pairs
@@ -433,6 +434,7 @@ class Ratings(Publishable):
         return dict(zip(self.parameters, errors_of_effects(self).tolist(), strict=True))
 
 
+@holding_threads
 def fitted(
     model: Model,
     data: Comparisons,

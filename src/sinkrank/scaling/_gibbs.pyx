@@ -13,8 +13,8 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from sinkrank.matrix._arrays cimport elements
-from sinkrank.matrix._dense cimport FILLED, DenseRows
-from sinkrank.matrix._mixed cimport Mixed, padded
+from sinkrank.matrix.products._dense cimport FILLED, DenseRows
+from sinkrank.matrix.products._mixed cimport Mixed, padded
 from sinkrank.matrix._native cimport PANEL, chunk_start, parallel, rows, singles
 
 cdef enum:

@@ -22,6 +22,7 @@ from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix.edges import shaped
 from sinkrank.matrix.labels import Labels, Names, in_order_of, labels_of, matching_order
 from sinkrank.matrix.logs import exponential, logarithm, shifted
+from sinkrank.matrix.machine import holding_threads
 from sinkrank.results import Floats, Ints, Labelled, result
 from sinkrank.scaling.factors import Factors, on_grid
 from sinkrank.scaling.kernels import Kernel, LogKernel
@@ -223,6 +224,7 @@ def _balance_any(
     return _balance(A, row_sums, col_sums, settings, log, limit, fewest, start)
 
 
+@holding_threads
 def _balance(
     A: Any, row_sums: Any, col_sums: Any, settings: Settings, log: bool, limit: bool, fewest: int, start: Any
 ) -> Balance:

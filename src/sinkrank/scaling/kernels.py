@@ -3,9 +3,9 @@
 import numpy as np
 
 from sinkrank.matrix import Dense, Matrix, validation
-from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.logs import exponential, logarithm, shifted
-from sinkrank.matrix.operators import for_iteration
+from sinkrank.matrix.products._operator import Operator
+from sinkrank.matrix.products.choice import for_iteration
 from sinkrank.results import Floats, max_by
 from sinkrank.scaling.scores import Table
 

@@ -11,7 +11,7 @@ from sinkrank.linalg.iteration._iteration import Iteration
 from sinkrank.linalg.iteration._maps import SinkhornMap, SymmetricMap
 from sinkrank.linalg.options import MARGIN, MAX_FILLED
 from sinkrank.matrix import Dense, validation
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 from sinkrank.scaling.entropic import Entropic
 from sinkrank.scaling.factors import Factors, on_grid

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sinkrank.errors import SinkrankError
 from sinkrank.linalg.iteration._maps import SinkhornMap
 from sinkrank.matrix import Dense
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats, Ints
 from sinkrank.scaling import _stacks
 

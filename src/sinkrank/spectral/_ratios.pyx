@@ -8,7 +8,7 @@ from libc.stdint cimport INT64_MIN, int32_t, int64_t
 from libc.string cimport memcpy
 
 from sinkrank.matrix._native cimport parallel, two_sum
-from sinkrank.matrix._operator cimport Split, split_rows
+from sinkrank.matrix.products._operator cimport Split, split_rows
 
 
 cdef struct Ratios:

@@ -17,8 +17,8 @@ from sinkrank.linalg.iteration._iteration import FunctionMap, Iteration
 from sinkrank.linalg.options import Goal
 from sinkrank.linalg.wide import WideVector
 from sinkrank.matrix import Sparse
-from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.machine import reserve_blas_memory
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 from sinkrank.spectral._ratios import scaled_ratios
 from sinkrank.spectral.peak import FEWEST, Estimate, PeakSearch

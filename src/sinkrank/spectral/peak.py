@@ -15,7 +15,7 @@ from sinkrank.linalg.iteration.arnoldi import Arnoldi
 from sinkrank.linalg.options import MARGIN, Goal
 from sinkrank.linalg.wide import WideVector
 from sinkrank.matrix import Sparse
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats, Ints
 
 BRIEF, MIDDLING, LONG = 500, 4000, 20_000  # patience, in passes

@@ -10,6 +10,7 @@ from sinkrank.graph.structure.components import Components, components_of
 from sinkrank.linalg.options import Goal, check_tol, step_limit
 from sinkrank.matrix import Dense, Matrix, validation
 from sinkrank.matrix.labels import by_nodes
+from sinkrank.matrix.machine import holding_threads
 from sinkrank.spectral.problem import Perron, PerronProblem
 from sinkrank.spectral.reducible import ROOT_ALONE, eigenvector_support, leading_components
 
@@ -17,6 +18,7 @@ METHODS = ("auto", "power", "squaring", "smith")
 VECTOR_SLACK = 100  # the entries of the vector are accurate to this many times tol
 
 
+@holding_threads
 def perron(
     A: Any,
     *,
@@ -104,6 +106,7 @@ def perron(
     return found if labels is None else replace(found, labels=labels)
 
 
+@holding_threads
 def spectral_radius(A: Any) -> float:
     """Return the largest modulus of an eigenvalue of any square nonnegative matrix, to 1e-12 relatively.
 

@@ -18,17 +18,17 @@ from sinkrank.linalg.memory import require_memory
 from sinkrank.linalg.options import MARGIN, MAX_FILLED, Goal, plain_step_limit
 from sinkrank.linalg.wide import WideVector
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
-from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.labels import Names
 from sinkrank.matrix.logs import exponential, shifted
-from sinkrank.matrix.operators import for_iteration
+from sinkrank.matrix.products._operator import Operator
+from sinkrank.matrix.products.choice import for_iteration
 from sinkrank.results import Floats, Labelled, result
 from sinkrank.spectral.noda import PerronSearch
 from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, PeakSearch
 
 MAX_SQUARED = 5000
 FEWEST_PROBED = 20_000  # entries
-PLAIN_PATIENCE = 80  # further steps, beyond which Anderson mixing pays
+PLAIN_PATIENCE = 200  # further steps, beyond which Anderson mixing pays
 FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
 FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much as a pass
 
@@ -135,9 +135,9 @@ class PerronProblem:
 
     def _by_plain_steps(self, goal: Goal) -> Estimate | None:
         """The last image, whose ratios lie within the bounds that the vector before it gave."""
-        if goal.accuracy is None or goal.max_steps <= 4 * PLAIN_PATIENCE or (steps := self._plain) is None:
+        if goal.accuracy is None or goal.max_steps < 120 or (steps := self._plain) is None:
             return None
-        has_converged = run_probed(steps, goal.accuracy, PLAIN_PATIENCE, MARGIN * goal.tol)
+        has_converged = run_probed(steps, goal.accuracy, min(PLAIN_PATIENCE, goal.max_steps / 6), MARGIN * goal.tol)
         self._steps, x = steps.steps, steps.vector
         if has_converged:
             return Estimate(x, steps.low, steps.high)

@@ -13,7 +13,7 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, release_threads, rows
-from sinkrank.matrix._operator cimport total
+from sinkrank.matrix.products._operator cimport total
 from sinkrank.linalg.elimination._fronts cimport Front, Fronts
 from sinkrank.linalg.elimination._numbers cimport Flow, Wide, assign, is_zero, number, over, plus, real, times, wide
 from sinkrank.linalg.elimination._products cimport add_multiple, add_product

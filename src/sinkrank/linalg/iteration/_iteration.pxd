@@ -1,5 +1,5 @@
 from sinkrank.linalg.iteration._anderson cimport Anderson
-from sinkrank.matrix._operator cimport Operator
+from sinkrank.matrix.products._operator cimport Operator
 
 
 cdef class Map:

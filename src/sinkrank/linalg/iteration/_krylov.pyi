@@ -1,4 +1,4 @@
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
 class PolynomialFilter:

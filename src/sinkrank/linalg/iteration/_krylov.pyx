@@ -7,7 +7,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.string cimport memcpy, memset
 
 from sinkrank.matrix._native cimport check_signals, chunk_start, hold_threads, parallel, release_threads, rows
-from sinkrank.matrix._operator cimport Operator, total
+from sinkrank.matrix.products._operator cimport Operator, total
 
 cdef enum:
     MAX_VECTORS = 32

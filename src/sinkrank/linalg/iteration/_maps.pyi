@@ -3,7 +3,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from sinkrank.linalg.iteration._iteration import Iteration, Map
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
 class SinkhornMap(Map):

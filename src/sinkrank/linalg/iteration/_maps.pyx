@@ -8,9 +8,9 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
 from sinkrank.matrix._arrays cimport elements
-from sinkrank.matrix._dense cimport softened
+from sinkrank.matrix.products._dense cimport softened
 from sinkrank.matrix._native cimport Rows, check_signals, chunk_start, parallel, rows
-from sinkrank.matrix._operator cimport Operator, total
+from sinkrank.matrix.products._operator cimport Operator, total
 from sinkrank.linalg.iteration._iteration cimport Iteration, Map
 
 
@@ -91,12 +91,12 @@ cdef class SinkhornMap(Map):
     cdef double* col_sums
     cdef double* products
 
-    def __init__(self, Operator matrix, tuple sums, bint uses_transpose=True):
+    def __init__(self, Operator matrix, tuple sums):
         cdef Py_ssize_t i, m = matrix.n_rows, n = matrix.n_cols
         cdef const double[::1] row_sums = None, col_sums = None
         if sums is not None:
             row_sums, col_sums = sums
-        matrix.prepare_for_many_passes(uses_transpose)
+        matrix.prepare_for_many_passes()
         self.matrix = matrix
         self.n, self.report_size, self.entries = n, m, matrix.n_entries
         self.row_sums = <double*>malloc((2 * m + n) * sizeof(double))
@@ -195,7 +195,7 @@ cdef class SymmetricMap(SinkhornMap):
     cdef double last_residual, last_rate
 
     def __init__(self, Operator matrix, tuple sums, bint is_bold, bint is_sure):
-        super().__init__(matrix, sums, False)
+        super().__init__(matrix, sums)
         self.is_bold, self.is_sure, self.last_residual, self.last_rate = is_bold, is_sure, INFINITY, 1
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
@@ -288,7 +288,7 @@ cdef class PowerMap(Map):
     cdef const double[::1] divisors
 
     def __init__(self, Operator matrix, bint is_transposed, bint is_lazy=False, const double[::1] divisors=None):
-        matrix.prepare_for_many_passes(is_transposed)
+        matrix.prepare_for_many_passes()
         self.matrix, self.is_transposed, self.is_lazy, self.divisors = matrix, is_transposed, is_lazy, divisors
         self.n, self.entries = matrix.n_rows, matrix.n_entries
         self.report_size = 2 + (self.n if is_transposed else 0)

@@ -1,5 +1,5 @@
 from sinkrank.matrix import Sparse
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
 class SparseSteps:

@@ -15,16 +15,20 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
-from sinkrank.matrix._arranging cimport (
+from sinkrank.linalg.iteration._probe cimport Deviations, add_deviations, merged, norm_of
+from sinkrank.matrix.products._arranging cimport (
     RUN, WINDOW, Arranged, Pair, SparseRows, by_columns, first_row_from, gather, row_at)
 from sinkrank.matrix._arrays cimport doubles
-from sinkrank.matrix._native cimport chunk_start, parallel, signed_noise, two_sum
-from sinkrank.matrix._operator cimport Operator
+from sinkrank.matrix._native cimport chunk_start, hold_threads, parallel, release_threads, rows, signed_noise, two_sum
+from sinkrank.matrix.products._operator cimport Operator
 
 cdef enum:
     MAX_LANES = 8    # blocks in a phase
     MAX_PHASES = 16
-    BLOCK_WORK = 16_000  # arcs, with each node counted as a few
+    BLOCK_WORK = 20_000  # arcs, with each node counted as a few
+
+cdef double ONES[WINDOW]
+ONES[:] = [1.0 for _ in range(WINDOW)]
 
 
 cdef struct Range:
@@ -32,16 +36,17 @@ cdef struct Range:
 
 
 cdef struct Summary:  # of a block
-    Range values, changes, probes  # the new values; the old ones over them; the probe over them
+    Range values, changes  # the new values, and these over the old ones
+    Deviations probe
     double distance, total, stranded
 
 
 cdef struct Job:
     SparseRows arcs
-    Py_ssize_t n, n_lanes, n_phases, phase
+    Py_ssize_t n, n_lanes, n_phases, phase, longest_phase
     Py_ssize_t bounds[MAX_LANES * MAX_PHASES + 1]
     int width              # of each node's record: 2 with a probe, or else 1
-    const double* x        # for a sweep, the shadow's records follow the nodes'
+    const double* x        # the same as ``out``, for a sweep
     double* out
     const double* scales   # for each node, or NULL for ``scale`` at all of them
     double scale
@@ -56,42 +61,83 @@ cdef inline Range _widened(Range old, double least, double greatest) noexcept no
 
 
 cdef inline Summary _step_nodes(const Job* job, Py_ssize_t block, int width, bint is_packed) noexcept nogil:
+    """The nodes of a window are taken out of order, so their own numbers are read in order first, as a stream."""
     cdef SparseRows arcs = job.arcs
     cdef const double* x = job.x
+    cdef const double* scales = job.scales
     cdef double* out = job.out
-    cdef Range values = Range(INFINITY, -INFINITY), changes = values, probes = values
-    cdef Py_ssize_t i, place
+    cdef Range values = Range(INFINITY, -INFINITY), changes = values
+    cdef Deviations deviations = Deviations(0, 0, 0)
+    cdef Py_ssize_t i, k, place, count, first = job.bounds[block]
     cdef Pair sums
-    cdef double scale, value, inverse, ratio
-    for place in range(job.bounds[block], job.bounds[block + 1]):
-        i, sums = row_at(&arcs, place), gather(&arcs, place, x, width, width == 2, is_packed, RUN)
-        scale = job.scale if job.scales == NULL else job.scales[i]
-        value = sums.first * scale
-        inverse = 1 / value
-        ratio = x[width * i] * inverse
-        values, changes = _widened(values, min(value, sums.first), value), _widened(changes, ratio, ratio)
-        out[width * i] = value
+    cdef double scale
+    cdef double found[2]
+    cdef double old[WINDOW]
+    cdef double new[WINDOW]  # the scales, and then the new values
+    cdef double probe[WINDOW]
+    while first < job.bounds[block + 1]:
+        count = min(job.bounds[block + 1] - first, <Py_ssize_t>WINDOW)
+        for k in range(count):
+            old[k], new[k] = x[width * (first + k)], job.scale if scales == NULL else scales[first + k]
+        for place in range(first, first + count):
+            i, sums = row_at(&arcs, place), gather(&arcs, place, x, width, width == 2, is_packed, RUN)
+            k, scale = i - first, new[i - first]
+            new[k] = out[width * i] = sums.first * scale
+            if width == 2:
+                probe[k] = out[2 * i + 1] = sums.second * scale
+        rows().extremes(new, count, found)
+        values = _widened(values, found[0], found[1]) if found[0] > 0 else Range(0, INFINITY)
+        rows().ratio_extremes(new, old, count, found)
+        changes = _widened(changes, found[0], found[1])
         if width == 2:
-            out[2 * i + 1] = sums.second * scale
-            ratio = out[2 * i + 1] * inverse
-            probes = _widened(probes, ratio, ratio)
-    return Summary(values, changes, probes, 0, 0, 0)
+            add_deviations(&deviations, probe, new, count)
+        first += count
+    return Summary(values, changes, deviations, 0, 0, 0)
 
 
 cdef inline Summary _restart_nodes(const Job* job, Py_ssize_t block, bint is_packed) noexcept nogil:
     """A node's record is what it sends along each unit of weight, and ``scale`` is what restarts."""
     cdef SparseRows arcs = job.arcs
+    cdef double* records = job.out
     cdef Range unused = Range(0, 0)
-    cdef Py_ssize_t i, place
-    cdef double flow, distance = 0, total = 0, stranded = 0, lost = 0, stranded_lost = 0
-    for place in range(job.bounds[block], job.bounds[block + 1]):
-        i = arcs.order[place]
-        flow = gather(&arcs, place, job.x, 1, False, is_packed, job.run).first + job.scale * job.restart[i]
-        distance += fabs(flow - job.flows[i])
-        job.flows[i], job.out[i] = flow, flow * job.scales[i]
-        total = two_sum(total, flow, &lost)
-        stranded = two_sum(stranded, flow * (job.scales[i] == 0), &stranded_lost)
-    return Summary(unused, unused, unused, distance, total + lost, stranded + stranded_lost)
+    cdef Py_ssize_t i, k, count, first = job.bounds[block]
+    cdef int64_t run = job.run
+    cdef double distance = 0, total = 0, stranded = 0, lost = 0
+    cdef double flows[WINDOW]
+    cdef double terms[WINDOW]
+    cdef double scales[WINDOW]
+    while first < job.bounds[block + 1]:
+        count = min(job.bounds[block + 1] - first, <Py_ssize_t>WINDOW)
+        for k in range(count):
+            flows[k], scales[k] = job.scale * job.restart[first + k], job.scales[first + k]
+        for k in range(count):
+            i = arcs.order[first + k] - first
+            flows[i] += gather(&arcs, first + k, records, 1, False, is_packed, run).first
+            records[first + i] = flows[i] * scales[i]
+        for k in range(count):
+            terms[k], job.flows[first + k] = fabs(flows[k] - job.flows[first + k]), flows[k]
+        distance += rows().dot(terms, ONES, count)
+        total = two_sum(total, rows().dot(flows, ONES, count), &lost)
+        for k in range(count):
+            terms[k] = 0 if scales[k] else 1
+        stranded += rows().dot(flows, terms, count)
+        first += count
+    return Summary(unused, unused, Deviations(0, 0, 0), distance, total + lost, stranded)
+
+
+cdef inline Py_ssize_t _phase_start(const Job* job, Py_ssize_t phase) noexcept nogil:
+    return job.bounds[phase * job.n_lanes]
+
+
+cdef inline Py_ssize_t _shadow_offset(const Job* job, Py_ssize_t phase) noexcept nogil:
+    """From a node of this phase to its shadow. The shadows of two phases, this and the next, follow the nodes."""
+    return job.n + phase % 2 * job.longest_phase - _phase_start(job, phase)
+
+
+cdef void _cast_shadow(const Job* job, Py_ssize_t block) noexcept nogil:
+    cdef double* records = job.out + job.width * job.bounds[block]
+    memcpy(records + job.width * _shadow_offset(job, block // job.n_lanes), records,
+           job.width * (job.bounds[block + 1] - job.bounds[block]) * sizeof(double))
 
 
 cdef void _step_block(void* context, ptrdiff_t lane) noexcept nogil:
@@ -104,20 +150,18 @@ cdef void _step_block(void* context, ptrdiff_t lane) noexcept nogil:
         job.summaries[block] = _step_nodes(job, block, 2, True) if is_packed else _step_nodes(job, block, 2, False)
     else:
         job.summaries[block] = _step_nodes(job, block, 1, True) if is_packed else _step_nodes(job, block, 1, False)
-
-
-cdef inline Py_ssize_t _phase_start(const Job* job, Py_ssize_t phase) noexcept nogil:
-    return job.bounds[phase * job.n_lanes]
+    if job.phase + 1 < job.n_phases:
+        _cast_shadow(job, block + job.n_lanes)
 
 
 cdef void _point_to_shadow(void* context, ptrdiff_t block) noexcept nogil:
-    """Redirect the arcs from the other blocks of this one's phase. The shadow holds one phase's nodes, from n on."""
+    """Redirect the arcs from the other blocks of this one's phase."""
     cdef const Job* job = <const Job*>context
     cdef int shift = 8 if job.arcs.data == NULL else 0
     cdef uint32_t* indices = <uint32_t*>job.arcs.indices
     cdef uint32_t first = _phase_start(job, block // job.n_lanes), own = job.bounds[block]
     cdef uint32_t count = _phase_start(job, block // job.n_lanes + 1) - first, n_own = job.bounds[block + 1] - own
-    cdef uint32_t tail, offset = <uint32_t>(job.n - first) << shift
+    cdef uint32_t tail, offset = <uint32_t>_shadow_offset(job, block // job.n_lanes) << shift
     cdef int64_t k
     for k in range(job.arcs.starts[own], job.arcs.starts[own + n_own]):
         tail = indices[k] >> shift
@@ -126,6 +170,7 @@ cdef void _point_to_shadow(void* context, ptrdiff_t block) noexcept nogil:
 
 cdef class SparseSteps:
     cdef Job job
+    cdef Summary found  # in the last step
     cdef Arranged arcs
     cdef object records, images
     cdef double nanoseconds  # for a phase
@@ -134,23 +179,23 @@ cdef class SparseSteps:
     cdef int divide(self, Arranged arcs, bint is_in_place, int width) except -1:
         cdef Job* job = &self.job
         self.arcs, job.arcs, job.n, job.width = arcs, arcs.rows, arcs.rows.n_rows, width
-        cdef Py_ssize_t block, size = job.arcs.starts[job.n], n_blocks = (size + 4 * job.n) // BLOCK_WORK, room = job.n
+        cdef Py_ssize_t block, size = job.arcs.starts[job.n], n_blocks = (size + 4 * job.n) // BLOCK_WORK
         job.n_lanes = job.n_phases = 1
         if not is_in_place:
             job.n_lanes = max(1, min(n_blocks, 4 * MAX_LANES) & -2)
-        elif n_blocks >= 16 and job.n < 1 << 30:  # with fewer phases, a sweep would be too like Jacobi's step
-            job.n_lanes = min(n_blocks // 16, <Py_ssize_t>MAX_LANES // 2) * 2
+        elif n_blocks >= 12 and job.n < 1 << 29:  # with fewer phases, a sweep would be too like Jacobi's step
+            job.n_lanes = min(2 + n_blocks // 64 * 2, <Py_ssize_t>MAX_LANES)
             job.n_phases = min(n_blocks // job.n_lanes, <Py_ssize_t>MAX_PHASES)
         n_blocks = job.n_lanes * job.n_phases
         for block in range(n_blocks):
             job.bounds[block] = first_row_from(job.arcs.starts, job.n, chunk_start(size, block, n_blocks)) & -WINDOW
         job.bounds[n_blocks], self.nanoseconds = job.n, (size + 4.0 * job.n) / job.n_phases
         if job.n_phases > 1:
-            room += max([_phase_start(job, phase + 1) - _phase_start(job, phase) for phase in range(job.n_phases)])
+            job.longest_phase = max([_phase_start(job, k + 1) - _phase_start(job, k) for k in range(job.n_phases)])
             with nogil:
                 parallel(_point_to_shadow, job, n_blocks, 0.3 * size)
-        self.records = np.empty(width * room)
-        self.images = self.records if is_in_place else np.empty(width * room)
+        self.records = np.empty(width * (job.n + 2 * job.longest_phase))
+        self.images = self.records if is_in_place else np.empty(width * job.n)
         job.x, job.out = doubles(self.records), doubles(self.images)
         return 0
 
@@ -161,28 +206,33 @@ cdef class SparseSteps:
             records[2 * i] = 1 if start == NULL else start[i]
             records[2 * i + 1] = records[2 * i] * signed_noise(i)
 
-    cdef Summary take_step(self) noexcept:
+    cdef void take_step(self) noexcept:
         cdef Job* job = &self.job
-        cdef Py_ssize_t phase, block, first
+        cdef Py_ssize_t phase, block
+        cdef double lost = 0
         with nogil:
+            hold_threads()
+            for block in range(job.n_lanes if job.n_phases > 1 else 0):
+                _cast_shadow(job, block)
             for phase in range(job.n_phases):
-                job.phase, first = phase, _phase_start(job, phase)
-                if job.n_phases > 1:
-                    memcpy(job.out + job.width * job.n, job.x + job.width * first,
-                           job.width * (_phase_start(job, phase + 1) - first) * sizeof(double))
+                job.phase = phase
                 parallel(_step_block, job, job.n_lanes, self.nanoseconds)
+            release_threads()
         self.records, self.images = self.images, self.records
         job.x, job.out = job.out, <double*>job.x
         self.steps += 1
-        cdef Summary part, found = job.summaries[0]
+        cdef Summary* found = &self.found
+        cdef Summary part
+        found[0] = job.summaries[0]
         for block in range(1, job.n_lanes * job.n_phases):
             part = job.summaries[block]
-            found = Summary(
-                _widened(found.values, part.values.least, part.values.greatest),
-                _widened(found.changes, part.changes.least, part.changes.greatest),
-                _widened(found.probes, part.probes.least, part.probes.greatest),
-                found.distance + part.distance, found.total + part.total, found.stranded + part.stranded)
-        return found
+            found.values = _widened(found.values, part.values.least, part.values.greatest)
+            found.changes = _widened(found.changes, part.changes.least, part.changes.greatest)
+            found.probe = merged(found.probe, part.probe) if part.probe.count else found.probe
+            found.distance += part.distance
+            found.total = two_sum(found.total, part.total, &lost)
+            found.stranded += part.stranded
+        found.total += lost
 
     @property
     def vector(self):
@@ -197,11 +247,11 @@ cdef class SparseSteps:
         self.job.width = 1
 
 
-cdef tuple _spreads(const Summary* found):
-    """Of the changes and of the probe. Within the range, no term that underflowed can have mattered to a sum."""
+cdef tuple _report(const Summary* found):
+    """What a ``Stepper`` returns, or infinities if underflow may have mattered."""
     if not (found.values.least > 1e-250 and found.values.greatest < 1e250 and found.changes.least > 0):
         return INFINITY, INFINITY
-    return found.changes.greatest / found.changes.least - 1, found.probes.greatest - found.probes.least
+    return found.changes.greatest / found.changes.least - 1, norm_of(found.probe)
 
 
 cdef class PowerSteps(SparseSteps):
@@ -211,19 +261,21 @@ cdef class PowerSteps(SparseSteps):
     cdef readonly double low, high
 
     def __init__(self, Operator matrix):
-        matrix.prepare_for_many_passes(False)
+        matrix.prepare_for_many_passes()
         self.divide(matrix.arranged, False, 2)
         self.start_probe(NULL)
         self.job.scale = self.largest = 1
 
     def step(self):
-        cdef Summary found = self.take_step()
-        self.low, self.high = 1 / found.changes.greatest / self.job.scale, 1 / found.changes.least / self.job.scale
+        self.take_step()
+        cdef const Summary* found = &self.found
+        self.low, self.high = found.changes.least / self.job.scale, found.changes.greatest / self.job.scale
         # The next products will be about the root times this vector, and the root is about the growth of its peak.
         cdef double growth = found.values.greatest / self.job.scale / self.largest
+        cdef bint is_in_range = 1e-120 < growth < 1e120 and found.values.least > 1e-250 * self.job.scale
         self.largest = found.values.greatest
         self.job.scale = 1 / growth / self.largest
-        return _spreads(&found) if 1e-120 < growth < 1e120 else (INFINITY, INFINITY)
+        return _report(found) if is_in_range else (INFINITY, INFINITY)
 
 
 cdef class ChainSweeps(SparseSteps):
@@ -232,13 +284,14 @@ cdef class ChainSweeps(SparseSteps):
     cdef object scales
 
     def __init__(self, rates, scales):
-        self.divide(by_columns(rates, True, 2 * len(scales)), True, 2)
+        self.divide(by_columns(rates, True, 3 * len(scales)), True, 2)
         self.scales, self.job.scales = scales, doubles(scales)
         self.start_probe(self.job.scales)  # equal flows
 
     def step(self):
-        cdef Summary found = self.take_step()
-        return _spreads(&found)
+        self.take_step()
+        cdef const Summary* found = &self.found
+        return _report(found)
 
 
 cdef class RestartSweeps(SparseSteps):
@@ -251,7 +304,7 @@ cdef class RestartSweeps(SparseSteps):
     cdef object given
 
     def __init__(self, matrix, scales, restart, int run):
-        self.divide(by_columns(matrix, False, 2 * len(scales)), True, 1)
+        self.divide(by_columns(matrix, False, 3 * len(scales)), True, 1)
         self.records[:], self.flows, self.given = 0, np.zeros(len(scales)), (scales, restart)
         self.job.scales, self.job.restart, self.job.flows = doubles(scales), doubles(restart), doubles(self.flows)
         self.job.run = run
@@ -259,5 +312,6 @@ cdef class RestartSweeps(SparseSteps):
     def step(self, double restarting):
         """Return the 1-norm of the change in the flows, their total, and their total where ``scales`` is 0."""
         self.job.scale = restarting
-        cdef Summary found = self.take_step()
+        self.take_step()
+        cdef const Summary* found = &self.found
         return found.distance, found.total, found.stranded

@@ -14,9 +14,9 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memcpy, memset
 
+from sinkrank.linalg.iteration._probe cimport Deviations, add_deviations, norm_of
 from sinkrank.matrix._arrays cimport doubles, elements
-from sinkrank.matrix._native cimport (
-    BAND, Band, RowGroups, chunk_start, hold_threads, parallel, release_threads, rows, signed_noise)
+from sinkrank.matrix._native cimport BAND, Band, RowGroups, chunk_start, parallel, rows, signed_noise
 
 cdef enum:
     MAX_BLOCKS = 24
@@ -182,13 +182,11 @@ cdef void _take_rows(void* context, ptrdiff_t chunk) noexcept nogil:
 cdef void _trip(Job* job) noexcept nogil:
     cdef Py_ssize_t turn
     cdef double nanoseconds = 0.4 * job.n * job.n / job.n_blocks
-    hold_threads()
     if not job.is_priming:
         parallel(_open_block, job, job.n_blocks, nanoseconds)
     for turn in range(job.n_blocks):
         job.block = job.n_blocks - 1 - turn if job.is_backwards else turn
         parallel(_take_rows, job, job.n_chunks, nanoseconds)
-    release_threads()
     job.is_backwards = not job.is_backwards
 
 
@@ -196,7 +194,7 @@ cdef class DenseSteps:
     """Power steps from a constant vector or, for a chain, Jacobi's steps from the left with the diagonal left out.
 
     The entries need not have been checked: the first step finds the ``least`` of them, and the ``row_sums``. ``low``
-    and ``high`` are the Collatz-Wielandt bounds from the last step.
+    and ``high`` are the Collatz-Wielandt bounds from the last step. A step is many short jobs, for held threads.
     """
 
     cdef Job job
@@ -211,7 +209,7 @@ cdef class DenseSteps:
         job.entries, job.is_float32 = <const char*>elements(array, array.itemsize), array.itemsize == sizeof(float)
         job.n, job.width, job.scale, job.is_left, job.is_chain = n, 2, 1, is_left, is_chain
         # More blocks leave less in D, but each is a wait for all the threads.
-        job.n_blocks = max(1, min(n * n // 150_000 & -2, <Py_ssize_t>MAX_BLOCKS))
+        job.n_blocks = max(1, min(n * n // 250_000 & -2, <Py_ssize_t>MAX_BLOCKS))
         job.n_chunks = 1 if job.n_blocks == 1 else min(2 + n // 2500 * 2, <Py_ssize_t>MAX_CHUNKS)
         job.n_copies = job.n_chunks if is_left else 1
         job.stride = -(-n & -16) + 8  # whole cache lines, and never a multiple of 4 KB
@@ -233,12 +231,11 @@ cdef class DenseSteps:
         return self.work[NEW * self.job.stride:][:self.job.n]
 
     def step(self):
-        """Return the relative spreads of the changes in the vector and of the probe; infinite if out of range."""
+        """Return what a ``Stepper`` does, or infinities if a number has left the range where it is accurate."""
         cdef Job* job = &self.job
         cdef const double* new = job.vectors + NEW * job.stride
         cdef double values[2]
         cdef double ratios[2]
-        cdef double probes[2]
         cdef Py_ssize_t v
         with nogil:
             for v in range(job.width):
@@ -252,14 +249,16 @@ cdef class DenseSteps:
         self.least, self.steps = values[0], self.steps + 1
         rows().extremes(new, job.n, values)
         rows().ratio_extremes(new, job.vectors, job.n, ratios)
-        rows().ratio_extremes(job.vectors + NEW_PROBE * job.stride, new, job.n, probes)
         self.low, self.high = ratios[0] / job.scale, ratios[1] / job.scale
         # Within these bounds, no term that underflowed can have mattered to a sum.
         if not (self.least >= 0 and 1e-120 < values[0] <= values[1] < 1e120 and 1e-120 < self.low <= self.high < 1e120):
             return INFINITY, INFINITY
         if not job.is_chain:
             job.scale = 1 / (self.high * values[1])  # so that no entry of the next vector is above 1
-        return ratios[1] / ratios[0] - 1, probes[1] - probes[0]
+        cdef Deviations probe = Deviations(0, 0, 0)
+        if job.width == 2:
+            add_deviations(&probe, job.vectors + NEW_PROBE * job.stride, new, job.n)
+        return ratios[1] / ratios[0] - 1, norm_of(probe)
 
     def end_probe(self):
         self.job.width = 1

@@ -1,18 +1,18 @@
 """Plain steps of a linear map that mixes quickly, with a probe that shares their passes.
 
 A small change from step to step proves nothing, for a nearly decomposable problem hardly moves however far off it is.
-So a vector of noise takes the same steps. Any given slow mode has a part of about 1 / sqrt(n) in it, and that part
-stays. If the noise dies down to ``HIDDEN`` times this in k steps, then no mode keeps more than ``HIDDEN**(1 / k)`` of
-itself in a step, unless the noise missed it, which has a chance of about ``HIDDEN``.
+So a vector of noise takes the same steps. Any given slow mode has a part of about 1 in it, in the 2-norm and relative
+to the vector, and that part stays. If the noise dies down to ``HIDDEN`` in k steps, then no mode keeps more than about
+``HIDDEN**(1 / k)`` of itself in a step, unless the noise missed it, which has a chance of about ``HIDDEN``.
 """
 
 import math
 from typing import Protocol
 
 from sinkrank.matrix._native import HeldThreads
-from sinkrank.results import Floats
 
 HIDDEN = 1e-4  # the chance that a given slow mode gets too little of the noise to be seen
+DENSITY = 2**0.5  # uniform noise has a part below p along a unit vector with at most this times p for its chance
 PROVEN_GAP = 1e-3  # a proof of a wider spectral gap asks for fewer steps than a probe takes
 ROUNDING = 4e-16  # no change or residual shows less than this
 SAFETY = 2  # times the sum of the changes still to come
@@ -26,11 +26,8 @@ class Stepper(Protocol):
     @property
     def steps(self) -> int: ...
 
-    @property
-    def vector(self) -> Floats: ...
-
     def step(self) -> tuple[float, float]:
-        """Return the relative spread of the changes in the vector, and the spread of the probe."""
+        """Return the relative spread of the changes in the vector, and the size of the probe (see ``_probe``)."""
 
     def end_probe(self) -> None:
         """Later steps need not carry the probe."""
@@ -43,16 +40,16 @@ def run_probed(stepper: Stepper, accuracy: float, patience: float, tol: float = 
     ``patience`` further steps, and after three times that many in all.
     """
     with HeldThreads():
-        return _run(stepper, len(stepper.vector), accuracy, patience, tol)
+        return _run(stepper, accuracy, patience, tol)
 
 
-def _run(stepper: Stepper, n: int, accuracy: float, patience: float, tol: float) -> bool:
+def _run(stepper: Stepper, accuracy: float, patience: float, tol: float) -> bool:
     slowest, first_judged = None, WARM_UP  # the share of itself that any mode can keep, once the probe has shown that
     change = math.inf
     excesses: list[float] = []  # how many times too large the probe was after each step, and then the error
     while True:
-        previous, (change, spread) = change, stepper.step()
-        steps, excess = stepper.steps, spread * math.sqrt(n) / HIDDEN
+        previous, (change, size) = change, stepper.step()
+        steps, excess = stepper.steps, DENSITY * size / HIDDEN
         if slowest is None and excess <= 1:
             slowest, first_judged = HIDDEN ** (1 / steps), steps + WINDOW + 1
             stepper.end_probe()

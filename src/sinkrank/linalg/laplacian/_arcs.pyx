@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from sinkrank.matrix._native cimport check_signals, chunk_start, hold_threads, parallel, release_threads, rows
-from sinkrank.matrix._operator cimport MAX_CHUNKS, Split, add_records, open_records, split_rows, total
+from sinkrank.matrix.products._operator cimport MAX_CHUNKS, Split, add_records, open_records, split_rows, total
 
 cpdef enum:
     # What an arc with coefficient c costs, where t is the potential of its tail less that of its head.

@@ -19,7 +19,7 @@ from sinkrank.linalg.laplacian._clusters import total_by_aggregate
 from sinkrank.linalg.laplacian.coarsening import coarsen
 from sinkrank.matrix import Sparse
 from sinkrank.matrix._entries import extremes
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats, Ints
 
 TRIAL_STEPS = 12

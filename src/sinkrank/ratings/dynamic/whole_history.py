@@ -22,8 +22,8 @@ from sinkrank.linalg._vectors import largest_ratio
 from sinkrank.linalg.laplacian._arcs import LOGISTIC, Incidence
 from sinkrank.linalg.laplacian.newton import solve_network
 from sinkrank.matrix import _entries
-from sinkrank.matrix._operator import Operator
 from sinkrank.matrix.machine import reserve_blas_memory
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.ratings.dynamic import _chains
 from sinkrank.ratings.dynamic.history import History
 from sinkrank.ratings.dynamic.track import track

@@ -20,7 +20,7 @@ from sinkrank.data.games import Games
 from sinkrank.data.rows import within_groups
 from sinkrank.errors import ConvergenceError
 from sinkrank.matrix import Sparse
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.ratings.inference.selected import NodeInverse
 from sinkrank.ratings.inference.units import EffectiveSample, is_clustered, units_of
 from sinkrank.ratings.likelihood.curvature import Gram, Term

@@ -11,7 +11,7 @@ import numpy as np
 
 from sinkrank.linalg.elimination.factors import SymbolicFactor
 from sinkrank.matrix import Sparse, validation
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.ratings.likelihood.curvature import Curvature, Gram, Pairs, Term
 from sinkrank.ratings.likelihood.rankings import RankingsAt
 from sinkrank.results import Bools, Floats, Ints

@@ -10,7 +10,7 @@ from sinkrank.errors import ConvergenceError
 from sinkrank.linalg._vectors import dot, largest_ratio
 from sinkrank.linalg.laplacian.solver import Laplacian
 from sinkrank.matrix import Sparse
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.ratings.likelihood import _likelihood
 from sinkrank.results import Bools, Floats, Ints, sum_by
 

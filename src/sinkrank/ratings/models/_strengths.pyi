@@ -1,3 +1,4 @@
-from sinkrank.results import Floats, Ints
+from sinkrank.matrix import Sparse
+from sinkrank.results import Floats
 
-def refined(indptr: Ints, indices: Ints, wins: Floats, start: Floats) -> Floats: ...
+def refined(wins: Sparse, start: Floats) -> Floats: ...

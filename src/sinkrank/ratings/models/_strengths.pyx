@@ -8,19 +8,19 @@ import numpy as np
 
 from libc.math cimport log
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
-from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, release_threads, rows
-from sinkrank.matrix._operator cimport Split, add_records, open_records, split_rows
+from sinkrank.matrix.products._arranging cimport (
+    AHEAD, LOOKAHEAD, Arranged, SparseRows, by_rows, column_at, entry_at, prefetch_entries, row_at)
+from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, prefetch, release_threads, rows
+from sinkrank.matrix.products._operator cimport Split, add_records, open_records, split_rows
 
 cdef double NEAR = 3e-6  # a change after which one Newton step is enough
 cdef double SLOWEST_RATE = 0.6
 
 
 cdef struct Sweep:
-    const int64_t* indptr
-    const int32_t* indices
-    const double* wins
+    SparseRows wins
     const double* strengths
     Py_ssize_t n
     const Py_ssize_t* bounds
@@ -28,24 +28,36 @@ cdef struct Sweep:
     double* copies  # for each chunk and player, the strength, and the losses times the chances of winning, over it
 
 
-cdef void _sweep_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Sweep job = (<Sweep*>context)[0]
+cdef inline void _sweep_rows(const Sweep* job, Py_ssize_t chunk, bint is_packed) noexcept nogil:
+    cdef SparseRows wins = job.wins
     cdef double* records = open_records(job.copies, chunk, job.strengths, job.n, 2)
     cdef double* loser
     cdef double own, share, gain
-    cdef Py_ssize_t i
-    cdef int64_t k
-    for i in range(job.bounds[chunk], job.bounds[chunk + 1]):
+    cdef Py_ssize_t i, place
+    cdef int64_t k, end
+    for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
+        i, end = row_at(&wins, place), wins.starts[place + 1]
         own, gain = job.strengths[i], 0
-        for k in range(job.indptr[i], job.indptr[i + 1]):
-            loser = records + 2 * <Py_ssize_t>job.indices[k]
-            share = job.wins[k] / (own + loser[0])
+        prefetch_entries(&wins, end + AHEAD, is_packed)
+        for k in range(wins.starts[place], end):
+            if end < wins.lookahead_end:
+                prefetch(records + 2 * column_at(&wins, k + LOOKAHEAD, is_packed))
+            loser = records + 2 * column_at(&wins, k, is_packed)
+            share = entry_at(&wins, k, is_packed) / (own + loser[0])
             gain += share * loser[0]
             loser[1] += share
         job.gains[i] = gain
 
 
-def refined(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] wins, const double[::1] start):
+cdef void _sweep_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef const Sweep* job = <const Sweep*>context
+    if job.wins.data == NULL:
+        _sweep_rows(job, chunk, True)
+    else:
+        _sweep_rows(job, chunk, False)
+
+
+def refined(wins, const double[::1] start):
     """Improve log strengths by a fixed-point iteration, for as long as it converges quickly.
 
     At the optimum, a player's wins times the chances of losing them equal the losses times the chances of winning
@@ -53,7 +65,8 @@ def refined(const int64_t[::1] indptr, const int32_t[::1] indices, const double[
     """
     cdef Py_ssize_t n = start.shape[0]
     cdef Split split
-    split_rows(&split, &indptr[0], n, indices.shape[0], n, 1.5 * indices.shape[0])
+    cdef Arranged arranged = by_rows(wins)
+    split_rows(&split, arranged.rows.starts, n, wins.size, n, 1.5 * wins.size)
     cdef double[:, ::1] work = np.empty((4 + 2 * split.n_chunks, n))
     cdef double[::1] levels = start.copy()
     cdef double* best = NULL
@@ -63,7 +76,7 @@ def refined(const int64_t[::1] indptr, const int32_t[::1] indices, const double[
     cdef double* costs = &work[3, 0]
     cdef double ratios[2]
     cdef double change, previous = 1e300
-    cdef Sweep job = Sweep(&indptr[0], &indices[0], &wins[0], NULL, n, &split.bounds[0], NULL, &work[4, 0])
+    cdef Sweep job = Sweep(arranged.rows, NULL, n, &split.bounds[0], NULL, &work[4, 0])
     hold_threads()
     try:
         with nogil:

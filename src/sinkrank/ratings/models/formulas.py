@@ -16,7 +16,7 @@ from sinkrank.linalg.options import MAX_FILLED, Goal
 from sinkrank.markov.equilibrium import equilibrium
 from sinkrank.markov.pagerank import solve_pagerank
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.ratings.models import _strengths
 from sinkrank.ratings.models.hub import log_factors_by_hub, log_perron_by_hub
 from sinkrank.results import Floats
@@ -68,7 +68,7 @@ def bradley_terry(wins: Sparse) -> Floats:
     wins = _near_one(wins)
     won, lost = Operator(wins).sums()
     start = np.log((won + 0.1 * lost) / (lost + 0.1 * won)) / 2
-    start = _strengths.refined(wins.indptr, wins.indices, wins.data, start)
+    start = _strengths.refined(wins, start)
     return solve_network(Network(LOGISTIC, wins, won + lost), start, ACCURACY)
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.data.groups import Groups, among
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Bools, Floats, Ints, sum_by
 
 Prior = float | str

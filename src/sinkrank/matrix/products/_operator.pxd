@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
-from sinkrank.matrix._arranging cimport Arranged, SparseRows
-from sinkrank.matrix._dense cimport DenseRows, Sweep
+from sinkrank.matrix.products._arranging cimport Arranged, SparseRows
+from sinkrank.matrix.products._dense cimport DenseRows, Sweep
 
 cdef enum:
     MAX_CHUNKS = 32
@@ -29,14 +29,14 @@ cdef class Operator:
     cdef DenseRows rows
     cdef bint is_dense, is_backwards, has_failed
     cdef SparseRows sparse
-    cdef Arranged arranged, transposed  # None until ``prepare_for_many_passes`` makes them
-    cdef Split by_rows, by_copies, by_cols
+    cdef Arranged arranged  # None until ``prepare_for_many_passes``
+    cdef Split by_rows, by_copies
     cdef int width
     cdef double* copies
     cdef double few_copies[FEW]
     cdef list arrays  # the matrix, and then any scratch space
 
-    cdef int prepare_for_many_passes(self, bint uses_transpose) except -1
+    cdef int prepare_for_many_passes(self) except -1
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
                     double* col_out) noexcept nogil
     cdef void symmetric_product(self, const double* x, double* out) noexcept nogil

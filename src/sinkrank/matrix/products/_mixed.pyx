@@ -10,9 +10,9 @@ import numpy as np
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
-from sinkrank.matrix._dense cimport FILLED, Sweep
+from sinkrank.matrix.products._dense cimport FILLED, Sweep
 from sinkrank.matrix._native cimport rows, singles
-from sinkrank.matrix._operator cimport total
+from sinkrank.matrix.products._operator cimport total
 
 cdef double ROUNDING = 5e-6  # of a product: 64 additions in a row, and the entries' own
 cdef double FLUSHED = 1e-30  # a smaller entry may have been taken for 0

@@ -1,9 +1,8 @@
 """Copies of a sparse matrix, or of its transpose, that pay for themselves over many products.
 
-Three things make a product slow. The end of each short row is a mispredicted branch, so nearby rows are put in order
-of length. Adding to scattered places takes twice as long as reading from them, so a product with the transpose gets a
-transposed copy. And a large matrix waits for memory, so small whole numbers and halves, which most games, contacts
-and links are, share a 32-bit word with their column.
+The end of each short row is a mispredicted branch, so nearby rows are put in order of length. And a large matrix waits
+for memory, so small whole numbers and halves, which most games, contacts and links are, share a 32-bit word with their
+column.
 """
 
 import numpy as np
@@ -14,12 +13,13 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
 from sinkrank.matrix._arrays cimport FLOAT64, INT32, INT64, chunks_for, doubles, elements, int32s, new_array
-from sinkrank.matrix._native cimport check_signals, chunk_start, hold_threads, parallel, release_threads
+from sinkrank.matrix._native cimport check_signals, chunk_start, hold_threads, parallel, prefetch, release_threads
 
 cdef enum:
     CHUNKS = 16
     LONG = 48               # entries in a row beside which a mispredicted branch is cheap
     FEWEST_PACKED = 200_000  # entries; fewer stay in the second cache
+    CACHED_COLUMNS = 60_000  # and so does a vector of so many
     BUCKET_ENTRIES = 8192   # a bucket of columns is sorted within that cache
     MAX_BUCKETS = 512       # and the places being written, a few for each bucket, stay there too
     TILE = 1024             # entries whose rows are listed at once
@@ -33,18 +33,21 @@ cdef class Arranged:
     """Owns the arrays behind some ``SparseRows``."""
 
 
+cdef inline int64_t _lookahead_end(int64_t size, Py_ssize_t n_cols) noexcept:
+    return size - LOOKAHEAD if n_cols > CACHED_COLUMNS else 0
+
+
 cdef SparseRows rows_as_stored(matrix) except *:
     return SparseRows(matrix.shape[0], NULL, <int64_t*>elements(matrix.indptr, sizeof(int64_t)),
-                      int32s(matrix.indices), doubles(matrix.data), &HALVES[0])
+                      int32s(matrix.indices), doubles(matrix.data), &HALVES[0],
+                      _lookahead_end(matrix.size, matrix.shape[1]))
 
 
-cdef bint has_short_rows(const SparseRows* matrix) noexcept nogil:
-    return matrix.n_rows >= 4 * WINDOW and matrix.starts[matrix.n_rows] <= LONG * matrix.n_rows
-
-
-cdef bint _has_uneven_rows(const SparseRows* matrix) noexcept nogil:
+cdef bint _has_short_uneven_rows(const SparseRows* matrix) noexcept nogil:
     cdef const int64_t* starts = matrix.starts
     cdef Py_ssize_t i, n_changes = 0
+    if matrix.n_rows < 4 * WINDOW or starts[matrix.n_rows] > LONG * matrix.n_rows:
+        return False
     for i in range(1, matrix.n_rows):
         n_changes += starts[i + 1] - starts[i] != starts[i] - starts[i - 1]
     return 3 * n_changes >= matrix.n_rows
@@ -108,7 +111,7 @@ cdef int _begin(Copy* job, matrix, Py_ssize_t index_limit) except -1:
     return 0
 
 
-cdef Arranged _allocate(Copy* job, Py_ssize_t n_rows, bint is_sorted):
+cdef Arranged _allocate(Copy* job, Py_ssize_t n_rows, Py_ssize_t n_cols, bint is_sorted):
     cdef Py_ssize_t size = job.given.starts[job.given.n_rows]
     cdef Arranged copy = Arranged()
     copy.arrays = (new_array(n_rows + 1, INT64), new_array(size, INT32), new_array(size * job.has_misfit, FLOAT64),
@@ -118,7 +121,8 @@ cdef Arranged _allocate(Copy* job, Py_ssize_t n_rows, bint is_sorted):
     job.data = doubles(copy.arrays[2]) if job.has_misfit else NULL
     job.order = int32s(copy.arrays[3]) if is_sorted else NULL
     job.starts[n_rows] = size
-    copy.rows = SparseRows(n_rows, job.order, job.starts, job.indices, job.data, &HALVES[0])
+    copy.rows = SparseRows(n_rows, job.order, job.starts, job.indices, job.data, &HALVES[0],
+                           _lookahead_end(size, n_cols))
     return copy
 
 
@@ -147,15 +151,16 @@ cdef void _copy_rows(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef const int64_t* given = job.given.starts
     cdef int64_t lengths[WINDOW]
     cdef Py_ssize_t i, place, count, first = job.bounds[chunk]
-    cdef int64_t k, shift
+    cdef int64_t k, shift, window_size
     while first < job.bounds[chunk + 1]:
         count = min(job.bounds[chunk + 1] - first, <Py_ssize_t>WINDOW)
         for i in range(count):
             lengths[i] = given[first + i + 1] - given[first + i]
-        _lay_out(&job, first, count, given[first], lengths)
+        window_size = _lay_out(&job, first, count, given[first], lengths) - given[first]
         for place in range(first, first + count):
             i = job.order[place]
             shift = job.starts[place] - given[i]
+            prefetch_entries(&job.given, job.starts[place] + window_size, False)  # the next window, in its own order
             if job.data == NULL:
                 for k in range(given[i], given[i + 1]):
                     job.indices[k + shift] = _word(job.given.indices[k], job.given.data[k])
@@ -170,11 +175,11 @@ cdef Arranged by_rows(matrix):
     cdef Copy job
     cdef Arranged copy
     _begin(&job, matrix, matrix.shape[1])
-    if job.has_misfit and not (has_short_rows(&job.given) and _has_uneven_rows(&job.given)):
+    if job.has_misfit and not _has_short_uneven_rows(&job.given):
         copy = Arranged()
         copy.rows, copy.arrays = job.given, matrix
         return copy
-    copy = _allocate(&job, job.given.n_rows, True)
+    copy = _allocate(&job, job.given.n_rows, matrix.shape[1], True)
     with nogil:
         parallel(_copy_rows, &job, job.n_chunks, 1.5 * job.starts[job.n_rows])
     return copy
@@ -219,10 +224,15 @@ cdef void _fill_buckets(void* context, ptrdiff_t chunk) noexcept nogil:
             at = cursors[j >> job.bucket_bits]
             cursors[j >> job.bucket_bits] = at + 1
             job.rows_in_bucket[at] = j & mask
+            if k & 15 == 0:
+                prefetch_entries(&job.given, k + AHEAD, False)
+            prefetch(<void*>(<size_t>(job.indices + at) + 64))
+            prefetch(<void*>(<size_t>(job.rows_in_bucket + at) + 64))
             if job.data == NULL:
                 job.indices[at] = _word(i, entry)
             else:
                 job.indices[at], job.data[at] = i, entry
+                prefetch(<void*>(<size_t>(job.data + at) + 64))
 
 
 cdef void _sort_bucket(void* context, ptrdiff_t bucket) noexcept nogil:
@@ -258,7 +268,7 @@ cdef void _sort_bucket(void* context, ptrdiff_t bucket) noexcept nogil:
 
 cdef Arranged _transposed(Copy* job, Py_ssize_t n_cols, bint is_sorted):
     """Deal the entries out to buckets of columns, and sort each. One pass would miss the cache at every entry."""
-    cdef Arranged copy = _allocate(job, n_cols, is_sorted)
+    cdef Arranged copy = _allocate(job, n_cols, job.given.n_rows, is_sorted)
     cdef Py_ssize_t bucket, chunk, size = job.starts[n_cols], total = 0
     cdef Py_ssize_t wanted = min(size // BUCKET_ENTRIES + 1, <Py_ssize_t>MAX_BUCKETS)
     while job.bucket_bits < 16 and (1 << job.bucket_bits < WINDOW or n_cols >> job.bucket_bits >= wanted):

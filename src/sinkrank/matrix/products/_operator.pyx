@@ -6,10 +6,10 @@ from libc.math cimport INFINITY, sqrt
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
-from sinkrank.matrix._arranging cimport (
-    RUN, by_columns, by_rows, first_row_from, gather, has_short_rows, row_at, rows_as_stored)
+from sinkrank.matrix.products._arranging cimport (
+    RUN, by_rows, column_at, entry_at, first_row_from, gather, row_at, rows_as_stored)
 from sinkrank.matrix._arrays cimport elements
-from sinkrank.matrix._dense cimport dense_chunk, finish_row, triangle_chunk
+from sinkrank.matrix.products._dense cimport dense_chunk, finish_row, triangle_chunk
 from sinkrank.matrix._native cimport chunk_start, parallel, rows, threads_for
 
 cdef enum:
@@ -91,33 +91,32 @@ cdef double total(const double* x, Py_ssize_t n) noexcept nogil:
     return result
 
 
-cdef inline void _gather_rows(const Sweep* job, Py_ssize_t chunk, bint is_packed) noexcept nogil:
-    cdef Py_ssize_t place
-    for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
-        finish_row(job, row_at(&job.sparse, place), gather(&job.sparse, place, job.x, 1, False, is_packed, RUN).first)
-
-
-cdef void _gather_chunk(void* context, ptrdiff_t turn) noexcept nogil:
-    cdef Sweep job = (<Sweep*>context)[0]
-    if job.sparse.data == NULL:
-        _gather_rows(&job, turn ^ job.order_mask, True)
-    else:
-        _gather_rows(&job, turn ^ job.order_mask, False)
-
-
-cdef void _scatter_chunk(void* context, ptrdiff_t turn) noexcept nogil:
-    """Reads each stored row once, for both products."""
-    cdef Sweep job = (<Sweep*>context)[0]
-    cdef Py_ssize_t i, chunk = turn ^ job.order_mask
-    cdef double* records = open_records(job.copies, chunk, job.x, job.n_cols, 2)
+cdef inline void _sparse_rows(const Sweep* job, Py_ssize_t chunk, bint is_packed) noexcept nogil:
+    """Reads each row once, for both products."""
+    cdef const SparseRows* matrix = &job.sparse
+    cdef Py_ssize_t i, place
     cdef double weight
     cdef int64_t k
-    for i in range(job.bounds[chunk], job.bounds[chunk + 1]):
+    if job.col_out == NULL:
+        for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
+            finish_row(job, row_at(matrix, place), gather(matrix, place, job.x, 1, False, is_packed, RUN).first)
+        return
+    cdef double* records = open_records(job.copies, chunk, job.x, job.n_cols, 2)
+    for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
+        i = row_at(matrix, place)
         if job.x != NULL:
-            finish_row(&job, i, gather(&job.sparse, i, records, 2, False, False, RUN).first)
+            finish_row(job, i, gather(matrix, place, records, 2, False, is_packed, RUN).first)
         weight = job.u[i]
-        for k in range(job.sparse.starts[i], job.sparse.starts[i + 1]):
-            records[2 * <Py_ssize_t>job.sparse.indices[k] + 1] += weight * job.sparse.data[k]
+        for k in range(matrix.starts[place], matrix.starts[place + 1]):
+            records[2 * column_at(matrix, k, is_packed) + 1] += weight * entry_at(matrix, k, is_packed)
+
+
+cdef void _sparse_chunk(void* context, ptrdiff_t turn) noexcept nogil:
+    cdef Sweep job = (<Sweep*>context)[0]
+    if job.sparse.data == NULL:
+        _sparse_rows(&job, turn ^ job.order_mask, True)
+    else:
+        _sparse_rows(&job, turn ^ job.order_mask, False)
 
 
 cdef class Operator:
@@ -152,17 +151,11 @@ cdef class Operator:
             self.copies = &copies[0]
             self.arrays.append(copies)
 
-    cdef int prepare_for_many_passes(self, bint uses_transpose) except -1:
-        """Arrange a sparse matrix as ``_arranging`` describes. Long rows are better read once for both products."""
-        cdef double nanoseconds = self.by_rows.nanoseconds
-        if self.is_dense or (uses_transpose and not has_short_rows(&self.sparse)):
-            return 0
-        if self.arranged is None:
+    cdef int prepare_for_many_passes(self) except -1:
+        """Arrange a sparse matrix as ``_arranging`` describes."""
+        if not self.is_dense and self.arranged is None:
             self.arranged = by_rows(self.arrays[0])
-            split_rows(&self.by_rows, self.arranged.rows.starts, self.n_rows, self.n_entries, 0, nanoseconds)
-        if uses_transpose and self.transposed is None:
-            self.transposed = by_columns(self.arrays[0], False, self.n_rows)
-            split_rows(&self.by_cols, self.transposed.rows.starts, self.n_cols, self.n_entries, 0, nanoseconds)
+            self.sparse = self.arranged.rows
         return 0
 
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
@@ -171,14 +164,8 @@ cdef class Operator:
 
         Each of the three is skipped if its ``x``, ``targets`` or ``col_out`` is NULL.
         """
-        cdef Sweep job = self.job_for(x, row_out, targets, u, col_out if self.transposed is None else NULL)
-        if x != NULL or self.transposed is None:
-            self.run(&job, &self.rows)
-        if col_out != NULL and self.transposed is not None:
-            job = self.job_for(NULL, col_out, NULL, NULL, NULL)
-            job.x, job.sparse, job.bounds = u, self.transposed.rows, &self.by_cols.bounds[0]
-            job.offset = self.constant * total(u, self.n_rows) if self.constant != 0 else 0
-            parallel(_gather_chunk, &job, self.by_cols.n_chunks, self.by_cols.nanoseconds)
+        cdef Sweep job = self.job_for(x, row_out, targets, u, col_out)
+        self.run(&job, &self.rows)
 
     cdef void symmetric_product(self, const double* x, double* out) noexcept nogil:
         """Set ``out = A x``, for a matrix that is taken to be symmetric. It may not be read whole, or checked."""
@@ -209,7 +196,7 @@ cdef class Operator:
         job.offset = self.constant * total(x, self.n_cols) if self.constant != 0 and x != NULL else 0
         job.diagonal, job.power, job.n_cols, job.copies = self.diagonal, self.power, self.n_cols, self.copies
         job.is_uncached, job.checks = self.n_entries > UNCACHED, self.smallest == INFINITY
-        job.sparse = self.arranged.rows if self.arranged is not None and col_out == NULL else self.sparse
+        job.sparse = self.sparse
         return job
 
     cdef void run(self, Sweep* job, DenseRows* dense) noexcept nogil:
@@ -232,7 +219,7 @@ cdef class Operator:
             if dense.stored != NULL:
                 dense.fill = NULL
         else:
-            parallel(_gather_chunk if job.col_out == NULL else _scatter_chunk, job, split.n_chunks, split.nanoseconds)
+            parallel(_sparse_chunk, job, split.n_chunks, split.nanoseconds)
         if job.col_out != NULL:
             addition = Addition(self.copies + self.width - 1, job.col_out, self.n_cols, split.n_chunks, self.width,
                                 self.constant * total(job.u, self.n_rows) if self.constant != 0 else 0, self.diagonal,

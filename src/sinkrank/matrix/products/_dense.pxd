@@ -1,7 +1,7 @@
 from libc.math cimport exp, log
 from libc.stddef cimport ptrdiff_t
 
-from sinkrank.matrix._arranging cimport SparseRows
+from sinkrank.matrix.products._arranging cimport SparseRows
 
 cdef enum:
     FILLED = 4  # rows that are made at once

@@ -1,6 +1,6 @@
-from sinkrank.matrix._dense cimport DenseRows
+from sinkrank.matrix.products._dense cimport DenseRows
 from sinkrank.matrix._native cimport PANEL
-from sinkrank.matrix._operator cimport Operator
+from sinkrank.matrix.products._operator cimport Operator
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n_cols) noexcept nogil:

@@ -1,7 +1,7 @@
 """The choice of an operator."""
 
-from sinkrank.matrix._mixed import Mixed
-from sinkrank.matrix._operator import Operator
+from sinkrank.matrix.products._mixed import Mixed
+from sinkrank.matrix.products._operator import Operator
 from sinkrank.matrix.storage import Dense, Matrix
 
 FEWEST_MIXED = 100_000  # entries; fewer stay in the second cache, where single precision saves little
