@@ -45,13 +45,30 @@ def copy_within(const double[::1] values, double low, double high, double[::1] o
     return all(job.is_within)
 
 
-def has_self_games(const int32_t[::1] a, const int32_t[::1] b):
+cdef struct Sides:
+    const int32_t* a
+    const int32_t* b
+    Py_ssize_t n
+    bint has_self_game
+
+
+cdef void _compare_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Sides job = (<Sides*>context)[0]
     cdef Py_ssize_t k
     cdef int found = 0
+    for k in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
+        found |= job.a[k] == job.b[k]
+    if found:
+        (<Sides*>context).has_self_game = True
+
+
+def has_self_games(const int32_t[::1] a, const int32_t[::1] b):
+    if a.shape[0] == 0:
+        return False
+    cdef Sides job = Sides(&a[0], &b[0], a.shape[0], False)
     with nogil:
-        for k in range(a.shape[0]):
-            found |= a[k] == b[k]
-    return found != 0
+        parallel(_compare_chunk, &job, CHUNKS, 0.25 * job.n)
+    return job.has_self_game
 
 
 def add_to_groups(const int64_t[::1] group, const double[::1] weight, double[::1] totals):

@@ -8,7 +8,7 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memset
 
 from sinkrank.matrix._native cimport check_signals, chunk_start, parallel
@@ -104,30 +104,40 @@ cdef struct Narrowing:
     const int64_t* names
     int32_t* codes
     Py_ssize_t n
-    int64_t least[CHUNKS]
-    int64_t greatest[CHUNKS]
+    int32_t least[CHUNKS]  # and these are gaps from the first name
+    int32_t greatest[CHUNKS]
+    bint has_wide_gap
 
 
 cdef void _narrow_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    """Only 32-bit numbers are compared, which any processor does in vectors."""
     cdef Narrowing* job = <Narrowing*>context
-    cdef const int64_t* names = job.names
+    cdef const uint64_t* names = <const uint64_t*>job.names
     cdef int32_t* codes = job.codes
-    cdef int64_t least = names[0], greatest = least
+    cdef uint64_t first = names[0], high_bits = 0
+    cdef int32_t gap, least = 0, greatest = 0
     cdef Py_ssize_t k
     for k in range(chunk_start(job.n, chunk, CHUNKS), chunk_start(job.n, chunk + 1, CHUNKS)):
-        least, greatest, codes[k] = min(least, names[k]), max(greatest, names[k]), <int32_t>names[k]
+        codes[k], gap = <int32_t>names[k], <int32_t>(<uint32_t>names[k] - <uint32_t>first)
+        high_bits |= names[k] - first + 0x80000000ULL
+        least, greatest = min(least, gap), max(greatest, gap)
     job.least[chunk], job.greatest[chunk] = least, greatest
+    if high_bits >> 32:
+        job.has_wide_gap = True
 
 
 def narrow(const int64_t[::1] names):
-    """Return the low 32 bits of one or more integers, the least of them, and the greatest."""
+    """Return the low 32 bits of one or more integers, and bounds on them that are tight if they span under 2**31."""
     array = np.empty(names.shape[0], np.int32)
     cdef int32_t[::1] codes = array
     cdef Narrowing job
-    job.names, job.codes, job.n = &names[0], &codes[0], names.shape[0]
+    job.names, job.codes, job.n, job.has_wide_gap = &names[0], &codes[0], names.shape[0], False
     with nogil:
-        parallel(_narrow_chunk, &job, CHUNKS, 0.7 * job.n)
-    return array, min(list(job.least)), max(list(job.greatest))
+        parallel(_narrow_chunk, &job, CHUNKS, 0.5 * job.n)
+    least, greatest = <object>names[0] + min(list(job.least)), <object>names[0] + max(list(job.greatest))
+    if job.has_wide_gap or least < INT64_MIN or greatest > INT64_MAX:  # a gap may have wrapped round
+        return array, INT64_MIN, INT64_MAX
+    return array, least, greatest
 
 
 def mark(int32_t[::1] codes, int64_t least, uint8_t[::1] is_used):

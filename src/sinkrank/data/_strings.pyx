@@ -6,9 +6,9 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, prefetch, release_threads
+from sinkrank.matrix._native cimport check_signals, hold_threads, lowest_bit, parallel, prefetch, release_threads
 from sinkrank.data._arrow cimport ArrowArray, ArrowArrayStream, ArrowSchema
 from sinkrank.data._dates cimport iso_day, split_time
 
@@ -16,10 +16,19 @@ cdef enum:
     LONG_COLUMN = 150_000  # rows
     UNKNOWN = -1      # the code of a string that the table lacks
     NULL_LENGTH = -1  # a null is numbered like a string, and differs from all by its length
+    HEAD_WORDS = 3
+    HEAD = 8 * HEAD_WORDS  # bytes
     GROUP = 32        # strings whose slots are fetched from memory together
     SEGMENT_ROWS = 4096
     MOST_SEGMENTS = 128
     CACHED_SLOTS = 16384
+
+cdef char MASKS[2 * HEAD]  # from HEAD - k on, these keep k bytes
+memset(MASKS, 255, HEAD)
+
+ctypedef fused offset_t:
+    int32_t
+    int64_t
 
 cdef enum Layout:
     FIXED_WIDTH
@@ -28,21 +37,23 @@ cdef enum Layout:
     VIEWS
 
 cdef struct Key:
-    uint64_t head, tail  # the first and last eight bytes, which settle most comparisons without following text
-    uint64_t place
+    uint64_t head[HEAD_WORDS]  # the first bytes, padded with zeros, which are all that most names have
+    uint64_t hash
     const char* text
     Py_ssize_t length
 
 cdef struct Slot:
-    uint64_t head, tail
+    uint64_t head[HEAD_WORDS]
     int32_t length
     int32_t number  # the code plus one, and 0 in a free slot
 
 cdef struct Known:
-    Slot* slots
+    void* memory
+    Slot* slots      # within that, each in one cache line
     char* text       # string k is text[starts[k]:starts[k + 1]]
     int64_t* starts
     Py_ssize_t n_slots, n_strings, text_capacity, null_code
+    int shift  # from a hash to a slot
 
 cdef struct Segment:
     Layout layout
@@ -57,82 +68,106 @@ cdef struct Round:
     Segment segments[MOST_SEGMENTS]
 
 
-cdef inline uint64_t _word(const char* text, size_t size) noexcept nogil:
-    cdef uint64_t word = 0
-    memcpy(&word, text, size)
+cdef inline uint64_t _word(const char* text) noexcept nogil:
+    cdef uint64_t word
+    memcpy(&word, text, sizeof(word))
     return word
 
 
-cdef inline void _hash(const char* text, Py_ssize_t length, Key* key) noexcept nogil:
-    cdef uint64_t head = 0, tail = 0, code
-    cdef Py_ssize_t at = 8
-    if length >= 8:
-        head, tail = _word(text, 8), _word(text + length - 8, 8)
-    elif length >= 4:
-        head, tail = _word(text, 4), _word(text + length - 4, 4)
-    elif length > 0:
-        head, tail = _word(text, 1) + 256 * _word(text + (length >> 1), 1), _word(text + length - 1, 1)
-    code = (head ^ <uint64_t>length) * 0x9E3779B97F4A7C15ULL
-    while at < length - 8:
-        code = ((code ^ code >> 32) + _word(text + at, 8)) * 0x9E3779B97F4A7C15ULL
+cdef inline void _hash_head(const char* head, Py_ssize_t kept, Py_ssize_t length, Key* key) noexcept nogil:
+    """Lengths vary too much for a branch, so a whole head is read and masked. The hash is in the high bits."""
+    cdef Py_ssize_t k
+    for k in range(HEAD_WORDS):
+        key.head[k] = _word(head + 8 * k) & _word(MASKS + HEAD - kept + 8 * k)
+    key.hash = ((key.head[0] + length) * 0x9E3779B97F4A7C15ULL + key.head[1] * 0xBF58476D1CE4E5B9ULL
+                + key.head[2] * 0x94D049BB133111EBULL)
+    key.length = length
+
+
+cdef inline void _hash(const char* text, Py_ssize_t length, Py_ssize_t readable, Key* key) noexcept nogil:
+    cdef char padded[HEAD]
+    cdef uint64_t code
+    cdef Py_ssize_t at, kept = max(0, min(length, <Py_ssize_t>HEAD))
+    if readable < HEAD:
+        memset(padded, 0, HEAD)
+        if kept:
+            memcpy(padded, text, kept)
+    _hash_head(text if readable >= HEAD else <const char*>padded, kept, length, key)
+    if length > HEAD:
+        code = key.hash
+        for at in range(HEAD, length - 8, 8):
+            code = ((code ^ code >> 32) + _word(text + at)) * 0x9E3779B97F4A7C15ULL
+        key.hash = ((code ^ code >> 32) + _word(text + length - 8)) * 0x9E3779B97F4A7C15ULL
+    key.text = text
+
+
+cdef inline bint _has_head(const Slot* slot, const Key* key) noexcept nogil:
+    cdef uint64_t differences = <uint32_t>slot.length ^ <uint32_t>key.length
+    cdef Py_ssize_t k
+    for k in range(HEAD_WORDS):
+        differences |= slot.head[k] ^ key.head[k]
+    return differences == 0
+
+
+cdef inline bint _has_rest(const char* text, const Key* key) noexcept nogil:
+    cdef uint64_t differences = _word(text + key.length - 8) ^ _word(key.text + key.length - 8)
+    cdef Py_ssize_t at = HEAD
+    while at < key.length - 8:
+        differences |= _word(text + at) ^ _word(key.text + at)
         at += 8
-    code = ((code ^ code >> 32) + tail) * 0xBF58476D1CE4E5B9ULL
-    key.place = ((code ^ code >> 29) * 0x94D049BB133111EBULL) >> 32
-    key.head, key.tail, key.text, key.length = head, tail, text, length
+    return differences == 0
 
 
-cdef inline const char* _cell(const Segment* segment, Py_ssize_t k, Py_ssize_t* size) noexcept nogil:
-    cdef Py_ssize_t row = segment.first + k, length
-    cdef const char* text
-    cdef const int32_t* narrow
-    cdef const int64_t* wide
-    cdef const void** buffers
+cdef struct Cell:
+    const char* text
+    Py_ssize_t length
+    Py_ssize_t readable  # bytes from its start that are known to lie in its buffer
+
+
+cdef inline Cell _cell(const Segment* segment, Py_ssize_t k) noexcept nogil:
+    cdef Py_ssize_t row = segment.first + k, end = segment.first + segment.n_rows
     if segment.layout == FIXED_WIDTH:
-        text, length = segment.cells + row * segment.width, segment.width
-    else:
-        buffers = segment.batch.buffers
-        narrow, wide = <const int32_t*>buffers[1], <const int64_t*>buffers[1]
-        if segment.batch.null_count and buffers[0] and not (<const uint8_t*>buffers[0])[row >> 3] >> (row & 7) & 1:
-            text, length = NULL, NULL_LENGTH
-        elif segment.layout == OFFSETS_32:
-            text, length = <const char*>buffers[2] + narrow[row], narrow[row + 1] - narrow[row]
-        elif segment.layout == OFFSETS_64:
-            text, length = <const char*>buffers[2] + wide[row], wide[row + 1] - wide[row]
-        else:  # a view is a length and then either up to 12 bytes, or a prefix, a buffer's number and an offset
-            text, length = <const char*>&narrow[4 * row + 1], narrow[4 * row]
-            if length > 12:
-                text = <const char*>buffers[2 + narrow[4 * row + 2]] + <uint32_t>narrow[4 * row + 3]
-    size[0] = length
-    return text
+        return Cell(segment.cells + row * segment.width, segment.width, (end - row) * segment.width)
+    cdef const void** buffers = segment.batch.buffers
+    cdef const int32_t* narrow = <const int32_t*>buffers[1]
+    cdef const int64_t* wide = <const int64_t*>buffers[1]
+    if segment.batch.null_count and buffers[0] and not (<const uint8_t*>buffers[0])[row >> 3] >> (row & 7) & 1:
+        return Cell(NULL, NULL_LENGTH, 0)
+    if segment.layout == OFFSETS_32:
+        return Cell(<const char*>buffers[2] + narrow[row], narrow[row + 1] - narrow[row], narrow[end] - narrow[row])
+    if segment.layout == OFFSETS_64:
+        return Cell(<const char*>buffers[2] + wide[row], wide[row + 1] - wide[row], wide[end] - wide[row])
+    # A view is a length and then either up to 12 bytes, or a prefix, a buffer's number and an offset. The last buffer
+    # holds the sizes of the others.
+    cdef const int32_t* view = narrow + 4 * row
+    if view[0] <= 12:
+        return Cell(<const char*>(view + 1), view[0], 16 * (end - row) - 4)
+    cdef const int64_t* sizes = <const int64_t*>buffers[segment.batch.n_buffers - 1]
+    return Cell(<const char*>buffers[2 + view[2]] + <uint32_t>view[3], view[0], sizes[view[2]] - <uint32_t>view[3])
 
 
 cdef inline void _read(const Segment* segment, Py_ssize_t k, Key* key) noexcept nogil:
-    cdef Py_ssize_t length
-    cdef const char* text = _cell(segment, k, &length)
-    _hash(text, length, key)
+    cdef Cell cell = _cell(segment, k)
+    _hash(cell.text, cell.length, cell.readable, key)
 
 
 cdef inline Slot* _find(const Known* known, const Key* key) noexcept nogil:
     """The slot that holds the key, or else the free one where it belongs."""
-    cdef uint64_t place = key.place, differences
-    cdef Py_ssize_t at
+    cdef uint64_t place = key.hash >> known.shift
     cdef Slot* slot
     while True:
         slot = &known.slots[place & (known.n_slots - 1)]
         if slot.number == 0:
             return slot
-        if slot.head == key.head and slot.tail == key.tail and slot.length == <int32_t>key.length:
-            differences, at = 0, 8
-            while at < key.length - 8:
-                differences |= _word(key.text + at, 8) ^ _word(known.text + known.starts[slot.number - 1] + at, 8)
-                at += 8
-            if not differences:
+        if _has_head(slot, key):
+            if key.length <= HEAD or _has_rest(known.text + known.starts[slot.number - 1], key):
                 return slot
         place += 1
 
 
 cdef inline void _occupy(Slot* slot, const Key* key, Py_ssize_t code) noexcept nogil:
-    slot.head, slot.tail, slot.length, slot.number = key.head, key.tail, <int32_t>key.length, <int32_t>(code + 1)
+    memcpy(slot.head, key.head, HEAD)
+    slot.length, slot.number = <int32_t>key.length, <int32_t>(code + 1)
 
 
 cdef void* _resized(void* memory, size_t size) except NULL nogil:
@@ -144,18 +179,21 @@ cdef void* _resized(void* memory, size_t size) except NULL nogil:
 
 
 cdef int _grow(Known* known) except -1 nogil:
-    cdef Py_ssize_t code, start, n_slots = max(256, 4 * known.n_slots)
+    cdef Py_ssize_t code, start, length, n_slots = max(256, 4 * known.n_slots)
     cdef Key key
     known.starts = <int64_t*>_resized(known.starts, (n_slots // 2 + 2) * sizeof(int64_t))
-    cdef Slot* slots = <Slot*>calloc(n_slots, sizeof(Slot)) if n_slots <= INT32_MAX else NULL
-    if slots == NULL:
+    cdef char* memory = <char*>calloc(n_slots + 1, sizeof(Slot)) if n_slots <= INT32_MAX else NULL
+    if memory == NULL:
         with gil:
             raise MemoryError()
-    free(known.slots)
-    known.slots, known.n_slots, known.starts[0] = slots, n_slots, 0
+    free(known.memory)
+    known.memory, known.slots = memory, <Slot*>(memory + (-<size_t>memory & (sizeof(Slot) - 1)))
+    known.n_slots, known.starts[0] = n_slots, 0
+    known.shift = 64 - lowest_bit(n_slots)
     for code in range(known.n_strings):
         start = known.starts[code]
-        _hash(known.text + start, NULL_LENGTH if code == known.null_code else known.starts[code + 1] - start, &key)
+        length = NULL_LENGTH if code == known.null_code else known.starts[code + 1] - start
+        _hash(known.text + start, length, known.starts[known.n_strings] - start, &key)
         _occupy(_find(known, &key), &key, code)
     return 0
 
@@ -180,26 +218,57 @@ cdef int32_t _insert(Known* known, const Key* key) except -1 nogil:
     return <int32_t>code
 
 
-cdef void _look_up(void* context, ptrdiff_t index) noexcept nogil:
-    cdef Known known = (<Round*>context).known[0]
-    cdef Segment segment = (<Round*>context).segments[index]
+cdef void _look_up_groups(const Known* table, const Segment* rows, Py_ssize_t done, Py_ssize_t end) noexcept nogil:
+    cdef Known known = table[0]
+    cdef Segment segment = rows[0]
     cdef Key keys[GROUP]
+    cdef Py_ssize_t k, n
+    while done < end:
+        n = min(end - done, <Py_ssize_t>GROUP)
+        for k in range(n):
+            _read(&segment, done + k, &keys[k])
+            prefetch(&known.slots[keys[k].hash >> known.shift])
+        for k in range(n):
+            segment.codes[done + k] = _find(&known, &keys[k]).number - 1
+        done += n
+
+
+cdef inline void _look_up_short(const Known* known, const Segment* segment, const offset_t* offsets) noexcept nogil:
+    """The usual column, with no null, has short names that are found in their first slot. Others take the long way."""
+    cdef const char* text = <const char*>segment.batch.buffers[2]
+    cdef const Slot* slots = known.slots
+    cdef const Slot* slot
+    cdef int32_t* codes = segment.codes
+    cdef int shift = known.shift
+    cdef Py_ssize_t k, length, n_quick = segment.n_rows
     cdef Key key
-    cdef Py_ssize_t k, n, done = 0
+    if offsets[n_quick] - offsets[0] > (HEAD - 6) * n_quick:  # then too many are longer than a head
+        n_quick = 0
+    while n_quick and offsets[segment.n_rows] - offsets[n_quick - 1] < HEAD:
+        n_quick -= 1
+    for k in range(n_quick):
+        length = offsets[k + 1] - offsets[k]
+        if length <= HEAD:
+            _hash_head(text + offsets[k], length, length, &key)
+            slot = slots + (key.hash >> shift)
+            if _has_head(slot, &key):  # as does a free slot for a blank, which is then unknown
+                codes[k] = slot.number - 1
+                continue
+        _look_up_groups(known, segment, k, k + 1)
+    _look_up_groups(known, segment, n_quick, segment.n_rows)
+
+
+cdef void _look_up(void* context, ptrdiff_t index) noexcept nogil:
+    cdef const Known* known = (<Round*>context).known
+    cdef Segment segment = (<Round*>context).segments[index]
+    cdef Py_ssize_t k
     cdef int32_t signs = 0
-    if known.n_slots <= CACHED_SLOTS:
-        for k in range(segment.n_rows):
-            _read(&segment, k, &key)
-            segment.codes[k] = _find(&known, &key).number - 1
+    if segment.layout in (FIXED_WIDTH, VIEWS) or segment.batch.null_count or known.n_slots > CACHED_SLOTS:
+        _look_up_groups(known, &segment, 0, segment.n_rows)
+    elif segment.layout == OFFSETS_32:
+        _look_up_short(known, &segment, <const int32_t*>segment.batch.buffers[1] + segment.first)
     else:
-        while done < segment.n_rows:
-            n = min(segment.n_rows - done, <Py_ssize_t>GROUP)
-            for k in range(n):
-                _read(&segment, done + k, &keys[k])
-                prefetch(&known.slots[keys[k].place & (known.n_slots - 1)])
-            for k in range(n):
-                segment.codes[done + k] = _find(&known, &keys[k]).number - 1
-            done += n
+        _look_up_short(known, &segment, <const int64_t*>segment.batch.buffers[1] + segment.first)
     for k in range(segment.n_rows):
         signs |= segment.codes[k]
     (<Round*>context).segments[index].has_unknown = signs < 0
@@ -222,7 +291,7 @@ cdef int _number(Known* known, Round* job, Py_ssize_t n_segments) except -1 nogi
             while n < GROUP and row < segment.n_rows:
                 if segment.codes[row] == UNKNOWN:
                     _read(segment, row, &keys[n])
-                    prefetch(&known.slots[keys[n].place & (known.n_slots - 1)])
+                    prefetch(&known.slots[keys[n].hash >> known.shift])
                     rows[n] = row
                     n += 1
                 row += 1
@@ -288,7 +357,7 @@ cdef class Table:
         _grow(&self.known)
 
     def __dealloc__(self):
-        free(self.known.slots)
+        free(self.known.memory)
         free(self.known.text)
         free(self.known.starts)
 
@@ -337,6 +406,7 @@ cdef class Table:
         cdef int32_t[::1] codes = found[1]
         cdef Segment segment
         cdef Key key
+        cdef Cell cell
         cdef const char* text
         cdef double day
         cdef Py_ssize_t batch, k, length, row = 0
@@ -348,7 +418,8 @@ cdef class Table:
                 segment.first, segment.n_rows = segment.batch.offset, segment.batch.length
             with nogil:
                 for k in range(segment.n_rows):
-                    text = _cell(&segment, k, &length)
+                    cell = _cell(&segment, k)
+                    text, length = cell.text, cell.length
                     while length > 0 and text[length - 1] == 0:  # the padding of a fixed width
                         length -= 1
                     length = split_time(text, length, &micros[row])
@@ -356,7 +427,7 @@ cdef class Table:
                     if day == day:
                         micros[row] += 86_400e6 * day
                     else:
-                        _hash(text, length, &key)
+                        _hash(text, length, cell.readable, &key)
                         codes[row] = _insert(&self.known, &key)
                     row += 1
                 check_signals()

@@ -18,6 +18,7 @@ from sinkrank.data.teams import checked_teams
 from sinkrank.errors import InputError, check_choice
 from sinkrank.matrix import Sparse, validation
 from sinkrank.matrix.labels import by_nodes, check_same_rows
+from sinkrank.matrix.machine import holding_threads
 
 if TYPE_CHECKING:
     from sinkrank.data.comparisons import Comparisons
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 class Constructors:
     @classmethod
+    @holding_threads
     def from_games(
         cls: Any,
         a: Any,

@@ -197,24 +197,29 @@ cdef struct Tables:
 cdef void _tabulate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Tables tables = (<Tables*>context)[0]
     cdef Assembly job = tables.triples[0]
-    cdef Py_ssize_t i, j, k, n_cols = tables.n_cols
-    cdef double* table = tables.cells + chunk * job.n_rows * n_cols
+    cdef Py_ssize_t k, n_cols = tables.n_cols
+    cdef double* table = tables.cells + chunk * job.n_rows * n_cols * (1 + (job.shares != NULL))
+    cdef Py_ssize_t first = chunk_start(job.n_triples, chunk, tables.count)
+    cdef Py_ssize_t end = chunk_start(job.n_triples, chunk + 1, tables.count)
+    cdef double* cell
     cdef double value, share
-    for k in range(chunk_start(job.n_triples, chunk, tables.count),
-                   chunk_start(job.n_triples, chunk + 1, tables.count)):
-        i, j, value = job.rows[k], job.cols[k], job.values[k * job.value_step] + 0.0
-        if job.shares != NULL:
-            share = job.shares[k * job.share_step]
-            table[j * n_cols + i] += value * (1 - share)
-            value *= share
-        table[i * n_cols + j] += value
+    if job.shares == NULL:
+        for k in range(first, end):
+            table[job.rows[k] * n_cols + job.cols[k]] += job.values[k * job.value_step] + 0.0
+        return
+    # What the row and the column scored lie side by side for now, so that a game touches one cache line.
+    for k in range(first, end):
+        cell = table + 2 * (job.rows[k] * n_cols + job.cols[k])
+        value, share = job.values[k * job.value_step], job.shares[k * job.share_step]
+        cell[0], cell[1] = cell[0] + value * share, cell[1] + value * (1 - share)
 
 
 cdef tuple _by_table(Assembly* job, Py_ssize_t n_cols):
     cdef Py_ssize_t i, j, count = 0, n_cells = job.n_rows * n_cols, most = min(n_cells, 2 * job.n_triples)
-    cdef Py_ssize_t n_tables = max(1, min(job.n_triples // (16 * n_cells + 20_000) & ~1, 8))
+    cdef Py_ssize_t size = n_cells * (1 + (job.shares != NULL))
+    cdef Py_ssize_t n_tables = max(1, min(job.n_triples // (8 * size + 20_000) & ~1, 8))
     # Cells start at -0.0, which no sum that includes +0.0 can give: the sign marks those never written.
-    cdef double[::1] table = np.full(n_tables * n_cells, -0.0)
+    cdef double[::1] table = np.full(n_tables * size, -0.0)
     cdef Tables tables = Tables(job, n_cols, n_tables, &table[0])
     cdef double value
     starts, columns, values = np.zeros(job.n_rows + 1, np.int64), np.empty(most + 1, np.int32), np.empty(most + 1)
@@ -224,11 +229,14 @@ cdef tuple _by_table(Assembly* job, Py_ssize_t n_cols):
     with nogil:
         parallel(_tabulate_chunk, &tables, n_tables, 1.5 * job.n_triples)
         for i in range(1, n_tables):
-            for j in range(n_cells):
-                table[j] += table[i * n_cells + j]
+            for j in range(size):
+                table[j] += table[i * size + j]
         for i in range(job.n_rows):
             for j in range(n_cols):
-                value = table[i * n_cols + j]
+                if job.shares == NULL:
+                    value = table[i * n_cols + j]
+                else:
+                    value = table[2 * (i * n_cols + j)] + table[2 * (j * n_cols + i) + 1]
                 indices[count], data[count] = j, value  # which cells are filled is too irregular for a branch
                 count += (value != 0) | ((job.shares == NULL) & (not signbit(value)))
             indptr[i + 1] = count
