@@ -14,15 +14,17 @@ from sinkrank.matrix.products._operator import Operator
 
 def assert_steps_follow(stepper, product, x, rtol=1e-12):
     """The vector is right up to a factor and so is each report, before the probe ends and after."""
-    probe = x * white_noise(len(x))
+    noise = white_noise(len(x))
+    probe, drift = x * noise, 1
     for step in range(6):
         if step == 3:
             stepper.end_probe()
         change, size = stepper.step()
         ratios, x, probe = product(x) / x, product(x), product(probe)
+        probe, drift = (probe, drift * ratios.max() / ratios.min()) if stepper.probe_age else (x * noise, 1)
         np.testing.assert_allclose(stepper.vector / stepper.vector.sum(), x / x.sum(), rtol=rtol)
         assert change == pytest.approx(ratios.max() / ratios.min() - 1, rel=1e-6, abs=1e-13)
-        assert step >= 3 or size == pytest.approx(np.std(probe / x) * len(x) ** 0.5, rel=1e-6)
+        assert step >= 3 or size == pytest.approx(drift * np.std(probe / x) * len(x) ** 0.5, rel=1e-6)
     return ratios
 
 

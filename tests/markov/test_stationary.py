@@ -244,3 +244,28 @@ def test_float32_gives_the_answer_for_the_same_numbers_in_float64(rng, coupling)
     P = (P / P.sum(axis=1, keepdims=True)).astype(np.float32)
     rates = P.astype(float) - np.diag(P.sum(axis=1, dtype=float))
     np.testing.assert_allclose(sr.stationary(P, start=0).vector, sr.stationary(rates, start=0).vector, rtol=1e-11)
+
+
+@pytest.mark.parametrize(("leak", "tol"), [(1e-14, 1e-12), (1e-9, 1e-6), (1e-6, 1e-3)])
+def test_a_state_that_floods_two_clusters_does_not_hide_their_weak_link(leak, tol):
+    """From an even start, nearly all that reaches either cluster comes from state 0. The chain is reversible."""
+    n, half = 301, 150
+    rates = np.zeros((n, n))
+    rates[1:half, 1:half] = rates[half:, half:] = 1 / half
+    rates[1:half, 0], rates[half:, 0], rates[0, 1:] = leak, 5 * leak, 1e6 / (n - 1)
+    weights = np.append(1, rates[0, 1:] / rates[1:, 0])
+    np.fill_diagonal(rates, 0)
+    np.fill_diagonal(rates, -rates.sum(axis=1))
+    for Q in rates, sparse.csr_array(rates):
+        np.testing.assert_allclose(sr.stationary(Q, tol=tol).vector, weights / weights.sum(), rtol=tol)
+
+
+@pytest.mark.parametrize(("leak", "tol"), [(1e-14, 1e-12), (1e-6, 1e-4)])
+def test_nor_does_a_pool_that_drains_through_a_hub(leak, tol):
+    """Hub 0 feeds the cycles 1-2 and 3-4 equally. The second leaks to the first, and that to the pool."""
+    n = 50_000
+    pool = np.arange(5, n)
+    tails, heads = np.r_[0, 0, 1, 2, 3, 4, 4, 0 * pool + 2, pool], np.r_[1, 3, 2, 1, 4, 3, 1, pool, 0 * pool]
+    chances = np.r_[0.5, 0.5, 1, 1 - leak, 1, 1 - 3 * leak, 3 * leak, 0 * pool + leak / len(pool), 0 * pool + 1]
+    found = sr.stationary(sparse.csr_array((chances, (tails, heads))), tol=tol)
+    np.testing.assert_allclose(found.vector[1:5], np.array([6, 6, 1, 1]) / 14, rtol=tol + 2 * leak)

@@ -332,6 +332,9 @@ def test_one_entry_that_spoils_the_symmetry_is_not_missed(rng, form, place, tol)
     found = sr.balance(stored(A), tol=tol)
     scaled = found.row[:, None] * A * found.col
     assert max(abs(scaled.sum(axis=axis) - 1).max() for axis in (0, 1)) <= min(tol, found.residual + 1e-14)
+    needed = sr.balance(stored(A), tol=tol, max_iter=1000).iterations
+    assert sr.balance(stored(A), tol=tol, max_iter=needed).iterations == needed
+    assert found.iterations <= 2 * needed + 10
 
 
 @pytest.mark.parametrize("options", [{}, {"max_iter": 2}, {"converge": "factors"}, {"method": "sinkhorn"}])

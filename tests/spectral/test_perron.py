@@ -225,3 +225,14 @@ def test_a_large_dense_matrix_that_mixes_quickly_within_its_blocks(rng, size, co
     # Rounding in the entries moves the vector by as much over the coupling.
     assert abs(found.vector * x.sum() / x - 1).max() <= VECTOR_SLACK * tol + 1e-13 / coupling
     assert found.bounds[0] <= 1 + 1e-15 <= found.bounds[1] + 2e-15
+
+
+@pytest.mark.parametrize("stored", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("light", [2.0**-60, 2.0**-30])
+def test_a_tiny_entry_of_the_vector_does_not_hide_a_weak_link(stored, light):
+    """Every entry is exact and P's rows sum to exactly 1, so the vector is exactly v."""
+    n, half, leak = 257, 129, 2.0**-43
+    P, v = np.zeros((n, n)), np.append(light, np.ones(n - 1))
+    P[0, 1:], P[1:half, 0], P[half:, 0] = 1 / 256, leak, 4 * leak
+    P[1:half, 1:half], P[half:, half:] = (1 - leak) / 128, (1 - 4 * leak) / 128
+    np.testing.assert_allclose(sr.perron(stored(P * v[:, None] / v)).vector, v / v.sum(), rtol=1e-10)

@@ -46,7 +46,7 @@ class Scaling:
         self._earlier_residuals: list[float] = []
         self._is_symmetric = (sums is None or np.array_equal(*sums)) and kernel.seems_symmetric()
         self._is_sure = not self._is_symmetric or kernel.is_judged_in_full
-        if settings.for_factors or settings.method != "auto":
+        if settings.for_factors or settings.method != "auto" or settings.max_steps < np.inf:
             self._confirm_symmetry()
 
     @property

@@ -28,7 +28,7 @@ from sinkrank.spectral.peak import BRIEF, FEWEST, LONG, MIDDLING, Estimate, Peak
 
 MAX_SQUARED = 5000
 FEWEST_PROBED = 20_000  # entries
-PLAIN_PATIENCE = 200  # further steps, beyond which Anderson mixing pays
+DENSE_PATIENCE, SPARSE_PATIENCE = 40, 200  # further steps, beyond which Anderson mixing pays
 FREE_FLOPS = 1e9  # an elimination too small to be worth avoiding
 FLOPS_PER_ENTRY = 12  # in one elimination, for Noda's several to cost as much as a pass
 
@@ -137,7 +137,8 @@ class PerronProblem:
         """The last image, whose ratios lie within the bounds that the vector before it gave."""
         if goal.accuracy is None or goal.max_steps < 120 or (steps := self._plain) is None:
             return None
-        has_converged = run_probed(steps, goal.accuracy, min(PLAIN_PATIENCE, goal.max_steps / 6), MARGIN * goal.tol)
+        patience = min(DENSE_PATIENCE if isinstance(steps, DenseSteps) else SPARSE_PATIENCE, goal.max_steps / 6)
+        has_converged = run_probed(steps, goal.accuracy, patience, MARGIN * goal.tol)
         self._steps, x = steps.steps, steps.vector
         if has_converged:
             return Estimate(x, steps.low, steps.high)

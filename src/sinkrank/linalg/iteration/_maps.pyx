@@ -240,7 +240,10 @@ cdef class SymmetricMap(SinkhornMap):
             rows().divide(self.col_sums, self.products, n, self.products)
             rows().ratio_extremes(x, self.products, n, ratios + 2)
         rows().extremes(ratios, 4, extremes)
-        return extremes[1] / (extremes[0] / 2 + extremes[1] / 2) - 1
+        cdef double residual = extremes[1] / (extremes[0] / 2 + extremes[1] / 2) - 1
+        # Columns that are far worse than the rows show that the matrix is not symmetric after all.
+        cdef double explained = ratios[1] / ratios[0] - 1 + 1e-9 + 4 * self.matrix.error
+        return INFINITY if residual > max(self.goal, explained) else residual
 
     cdef double proven_gap(self, const double* x, const double* report) noexcept nogil:
         return 0

@@ -4,6 +4,7 @@ from sinkrank.results import Floats
 
 class SparseSteps:
     steps: int
+    probe_age: int
     @property
     def vector(self) -> Floats: ...
     def end_probe(self) -> None: ...

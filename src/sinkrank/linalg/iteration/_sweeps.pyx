@@ -15,7 +15,7 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
-from sinkrank.linalg.iteration._probe cimport Deviations, add_deviations, merged, norm_of
+from sinkrank.linalg.iteration._probe cimport Deviations, Probe, add_deviations, merged, observe
 from sinkrank.matrix.products._arranging cimport (
     RUN, WINDOW, Arranged, Pair, SparseRows, by_columns, first_row_from, gather, row_at)
 from sinkrank.matrix._arrays cimport doubles
@@ -46,6 +46,7 @@ cdef struct Job:
     Py_ssize_t n, n_lanes, n_phases, phase, longest_phase
     Py_ssize_t bounds[MAX_LANES * MAX_PHASES + 1]
     int width              # of each node's record: 2 with a probe, or else 1
+    Probe probe
     const double* x        # the same as ``out``, for a sweep
     double* out
     const double* scales   # for each node, or NULL for ``scale`` at all of them
@@ -85,6 +86,8 @@ cdef inline Summary _step_nodes(const Job* job, Py_ssize_t block, int width, bin
             new[k] = out[width * i] = sums.first * scale
             if width == 2:
                 probe[k] = out[2 * i + 1] = sums.second * scale
+        for k in range(count if width == 2 and job.probe.is_seeding else 0):
+            probe[k] = out[2 * (first + k) + 1] = new[k] * signed_noise(first + k)
         rows().extremes(new, count, found)
         values = _widened(values, found[0], found[1]) if found[0] > 0 else Range(0, INFINITY)
         rows().ratio_extremes(new, old, count, found)
@@ -202,6 +205,7 @@ cdef class SparseSteps:
     cdef void start_probe(self, const double* start) noexcept:
         cdef double* records = <double*>self.job.x
         cdef Py_ssize_t i
+        self.job.probe = Probe(1, 0, False)
         for i in range(self.job.n):
             records[2 * i] = 1 if start == NULL else start[i]
             records[2 * i + 1] = records[2 * i] * signed_noise(i)
@@ -246,12 +250,17 @@ cdef class SparseSteps:
             records[i] = records[2 * i]
         self.job.width = 1
 
+    @property
+    def probe_age(self):
+        return self.job.probe.age
 
-cdef tuple _report(const Summary* found):
-    """What a ``Stepper`` returns, or infinities if underflow may have mattered."""
-    if not (found.values.least > 1e-250 and found.values.greatest < 1e250 and found.changes.least > 0):
-        return INFINITY, INFINITY
-    return found.changes.greatest / found.changes.least - 1, norm_of(found.probe)
+    cdef tuple report(self):
+        """What a ``Stepper`` returns, or infinities if underflow may have mattered."""
+        cdef const Summary* found = &self.found
+        if not (found.values.least > 1e-250 and found.values.greatest < 1e250 and found.changes.least > 0):
+            return INFINITY, INFINITY
+        cdef double change = found.changes.greatest / found.changes.least - 1
+        return change, observe(&self.job.probe, change, found.probe)
 
 
 cdef class PowerSteps(SparseSteps):
@@ -275,7 +284,7 @@ cdef class PowerSteps(SparseSteps):
         cdef bint is_in_range = 1e-120 < growth < 1e120 and found.values.least > 1e-250 * self.job.scale
         self.largest = found.values.greatest
         self.job.scale = 1 / growth / self.largest
-        return _report(found) if is_in_range else (INFINITY, INFINITY)
+        return self.report() if is_in_range else (INFINITY, INFINITY)
 
 
 cdef class ChainSweeps(SparseSteps):
@@ -290,8 +299,7 @@ cdef class ChainSweeps(SparseSteps):
 
     def step(self):
         self.take_step()
-        cdef const Summary* found = &self.found
-        return _report(found)
+        return self.report()
 
 
 cdef class RestartSweeps(SparseSteps):

@@ -14,7 +14,7 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memcpy, memset
 
-from sinkrank.linalg.iteration._probe cimport Deviations, add_deviations, norm_of
+from sinkrank.linalg.iteration._probe cimport Deviations, Probe, add_deviations, observe
 from sinkrank.matrix._arrays cimport doubles, elements
 from sinkrank.matrix._native cimport BAND, Band, RowGroups, chunk_start, parallel, rows, signed_noise
 
@@ -33,6 +33,7 @@ cdef struct Job:
     bint is_float32, is_left, is_chain, is_backwards
     bint is_priming  # the first trip, which only multiplies the start
     bint is_checking  # the first two, which between them read every entry
+    Probe probe
     double* vectors
     double* products  # from the left, each chunk of a block's rows adds to its own copy of them
     double* known  # for the old vector and its probe: the products with D and with the triangle of the last trip
@@ -137,8 +138,11 @@ cdef void _open_block(void* context, ptrdiff_t block) noexcept nogil:
 cdef inline void _finish(const Job* job, Py_ssize_t i, Py_ssize_t v, double product) noexcept nogil:
     """Make a new entry of the vector or the probe, given its product with this trip's triangle."""
     cdef double total = job.known[v * job.stride + i] + product
-    if not job.is_priming:
-        job.vectors[(2 * v + 1) * job.stride + i] = total / job.row_sums[i] if job.is_chain else total * job.scale
+    cdef double* new = job.vectors + (2 * v + 1) * job.stride + i
+    if v and job.probe.is_seeding:
+        new[0] = job.vectors[NEW * job.stride + i] * signed_noise(i)
+    elif not job.is_priming:
+        new[0] = total / job.row_sums[i] if job.is_chain else total * job.scale
 
 
 cdef void _take_rows(void* context, ptrdiff_t chunk) noexcept nogil:
@@ -208,6 +212,7 @@ cdef class DenseSteps:
         cdef Py_ssize_t i, n = len(array)
         job.entries, job.is_float32 = <const char*>elements(array, array.itemsize), array.itemsize == sizeof(float)
         job.n, job.width, job.scale, job.is_left, job.is_chain = n, 2, 1, is_left, is_chain
+        job.probe = Probe(1, 0, False)
         # More blocks leave less in D, but each is a wait for all the threads.
         job.n_blocks = max(1, min(n * n // 250_000 & -2, <Py_ssize_t>MAX_BLOCKS))
         job.n_chunks = 1 if job.n_blocks == 1 else min(2 + n // 2500 * 2, <Py_ssize_t>MAX_CHUNKS)
@@ -229,6 +234,10 @@ cdef class DenseSteps:
     def vector(self):
         """A view, which the next step overwrites."""
         return self.work[NEW * self.job.stride:][:self.job.n]
+
+    @property
+    def probe_age(self):
+        return self.job.probe.age
 
     def step(self):
         """Return what a ``Stepper`` does, or infinities if a number has left the range where it is accurate."""
@@ -258,7 +267,8 @@ cdef class DenseSteps:
         cdef Deviations probe = Deviations(0, 0, 0)
         if job.width == 2:
             add_deviations(&probe, job.vectors + NEW_PROBE * job.stride, new, job.n)
-        return ratios[1] / ratios[0] - 1, norm_of(probe)
+        cdef double change = ratios[1] / ratios[0] - 1
+        return change, observe(&job.probe, change, probe)
 
     def end_probe(self):
         self.job.width = 1

@@ -26,6 +26,10 @@ class Stepper(Protocol):
     @property
     def steps(self) -> int: ...
 
+    @property
+    def probe_age(self) -> int:
+        """The steps since the probe was last seeded."""
+
     def step(self) -> tuple[float, float]:
         """Return the relative spread of the changes in the vector, and the size of the probe (see ``_probe``)."""
 
@@ -51,7 +55,7 @@ def _run(stepper: Stepper, accuracy: float, patience: float, tol: float) -> bool
         previous, (change, size) = change, stepper.step()
         steps, excess = stepper.steps, DENSITY * size / HIDDEN
         if slowest is None and excess <= 1:
-            slowest, first_judged = HIDDEN ** (1 / steps), steps + WINDOW + 1
+            slowest, first_judged = HIDDEN ** (1 / max(stepper.probe_age, 1)), steps + WINDOW + 1
             stepper.end_probe()
         if slowest is not None:
             rate = max(slowest, min(change / previous, 0.99)) if change > 10 * ROUNDING and previous else slowest
@@ -59,6 +63,8 @@ def _run(stepper: Stepper, accuracy: float, patience: float, tol: float) -> bool
         if not 1 < excess < math.inf:
             return excess <= 1 and change < math.inf
         excesses.append(excess)
+        if slowest is None and stepper.probe_age == 0 and steps < 2 * WARM_UP:  # a fresh probe has no rate yet
+            first_judged = max(first_judged, steps + WINDOW + 1)
         if steps >= first_judged:
             window = WINDOW + (steps - first_judged) // 3
             gain = math.log(excesses[-1 - window] / excess) / window
