@@ -92,23 +92,25 @@ cdef double total(const double* x, Py_ssize_t n) noexcept nogil:
 
 
 cdef inline void _sparse_rows(const Sweep* job, Py_ssize_t chunk, bint is_packed) noexcept nogil:
-    """Reads each row once, for both products."""
+    """Plain rows are read once for both products. Packed ones are cheap to read twice, with one vector in the cache."""
     cdef const SparseRows* matrix = &job.sparse
     cdef Py_ssize_t i, place
+    cdef int width = 1 if is_packed else 2
     cdef double weight
     cdef int64_t k
-    if job.col_out == NULL:
+    if job.x != NULL and (is_packed or job.col_out == NULL):
         for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
             finish_row(job, row_at(matrix, place), gather(matrix, place, job.x, 1, False, is_packed, RUN).first)
+    if job.col_out == NULL:
         return
-    cdef double* records = open_records(job.copies, chunk, job.x, job.n_cols, 2)
+    cdef double* records = open_records(job.copies, chunk, NULL if is_packed else job.x, job.n_cols, width)
     for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
         i = row_at(matrix, place)
-        if job.x != NULL:
-            finish_row(job, i, gather(matrix, place, records, 2, False, is_packed, RUN).first)
+        if job.x != NULL and not is_packed:
+            finish_row(job, i, gather(matrix, place, records, 2, False, False, RUN).first)
         weight = job.u[i]
         for k in range(matrix.starts[place], matrix.starts[place + 1]):
-            records[2 * column_at(matrix, k, is_packed) + 1] += weight * entry_at(matrix, k, is_packed)
+            records[width * column_at(matrix, k, is_packed) + width - 1] += weight * entry_at(matrix, k, is_packed)
 
 
 cdef void _sparse_chunk(void* context, ptrdiff_t turn) noexcept nogil:
@@ -156,6 +158,7 @@ cdef class Operator:
         if not self.is_dense and self.arranged is None:
             self.arranged = by_rows(self.arrays[0])
             self.sparse = self.arranged.rows
+            self.width = 1 if self.sparse.data == NULL else 2
         return 0
 
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
