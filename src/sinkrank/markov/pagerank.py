@@ -100,8 +100,8 @@ def pagerank(A: Any, damping: float = 0.85, personalization: Any = None, *, tol:
 
     Notes
     -----
-    Each Gauss-Seidel sweep reads a transposed copy of the arcs once. A graph that mixes
-    well takes one or two sweeps for each digit. Any other takes up to about ``2.3 / (1 - damping)`` for each.
+    Each Gauss-Seidel sweep reads a transposed copy of the arcs once. A graph that mixes well takes one or two sweeps
+    for each digit. Any other takes up to about ``2.3 / (1 - damping)`` for each.
 
     References
     ----------

@@ -9,7 +9,7 @@ to the vector, and that part stays. If the noise dies down to ``HIDDEN`` in k st
 import math
 from typing import Protocol
 
-from sinkrank.matrix._native import HeldThreads
+from sinkrank.matrix.machine import holding_threads
 
 HIDDEN = 1e-4  # the chance that a given slow mode gets too little of the noise to be seen
 DENSITY = 2**0.5  # uniform noise has a part below p along a unit vector with at most this times p for its chance
@@ -37,17 +37,13 @@ class Stepper(Protocol):
         """Later steps need not carry the probe."""
 
 
+@holding_threads
 def run_probed(stepper: Stepper, accuracy: float, patience: float, tol: float = math.inf) -> bool:
     """Step until each entry has the relative ``accuracy``, up to a common factor, and the change is at most ``tol``.
 
-    Returns whether that was reached. Gives up when the recent rate would need more than
-    ``patience`` further steps, and after three times that many in all.
+    Returns whether that was reached. Gives up when the recent rate would need more than ``patience`` further steps,
+    and after three times that many in all.
     """
-    with HeldThreads():
-        return _run(stepper, accuracy, patience, tol)
-
-
-def _run(stepper: Stepper, accuracy: float, patience: float, tol: float) -> bool:
     slowest, first_judged = None, WARM_UP  # the share of itself that any mode can keep, once the probe has shown that
     change = math.inf
     excesses: list[float] = []  # how many times too large the probe was after each step, and then the error
