@@ -22,13 +22,16 @@
 
 #if defined(__GNUC__) || defined(__clang__)
 #define sr_prefetch(address) __builtin_prefetch(address)
+#define sr_prefetch_far(address) __builtin_prefetch(address, 0, 2) /* into the second cache */
 static inline int sr_lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 #else
 #include <intrin.h>
 #ifdef SR_X86
 #define sr_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#define sr_prefetch_far(address) _mm_prefetch((const char *)(address), _MM_HINT_T1)
 #else
 #define sr_prefetch(address) __prefetch(address)
+#define sr_prefetch_far(address) __prefetch(address)
 #endif
 static inline int sr_lowest_bit(uint64_t bits) {
     unsigned long position;

@@ -135,6 +135,10 @@ static void divide(const double *x, const double *y, ptrdiff_t n, double *out) {
     ALONG(n, store_row(out, j, width, v_div(load_row(x, 0, j, width, 1), load_row(y, 0, j, width, 1))););
 }
 
+static void sqrt_row(const double *x, ptrdiff_t n, double *out) {
+    ALONG(n, store_row(out, j, width, v_sqrt(load_row(x, 0, j, width, 1))););
+}
+
 /* log 2 in two parts; the first has 32 significant bits, so its product with an exponent is exact. */
 #define LN2_HIGH 0x1.62e42feep-1
 #define LN2_LOW 0x1.a39ef35793c76p-33
@@ -255,7 +259,7 @@ static void add_product(double *c, ptrdiff_t c_stride, const double *a, ptrdiff_
 
 const sr_rows SR_TABLE(sr_rows) = {
     dot_and_add, dot_band, add_band, dot, add_multiple, extremes, ratio_extremes, difference_extremes, divide,
-    exp_row, log_row, add_product,
+    sqrt_row, exp_row, log_row, add_product,
 };
 
 SR_END_TARGET

@@ -54,6 +54,8 @@ typedef struct {
     void (*difference_extremes)(const double *x, const double *y, ptrdiff_t n, double out[2]);
     /* out = x / y, and out may be either. */
     void (*divide)(const double *x, const double *y, ptrdiff_t n, double *out);
+    /* out may be x. */
+    void (*sqrt)(const double *x, ptrdiff_t n, double *out);
     /* Within 2 ulp. exp takes anything but NaN; log takes positive normal numbers. out may be x. */
     void (*exp)(const double *x, ptrdiff_t n, double *out);
     void (*log)(const double *x, ptrdiff_t n, double *out);

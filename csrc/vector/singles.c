@@ -6,7 +6,10 @@
 #define HALF_GROUP (SR_GROUP / 2)
 #define RUN (64 * FLOATS) /* a lane adds up no more than 64 terms in single precision */
 
-INLINE void dot_and_add_as(sr_row_groups *groups, int dots, int adds) {
+#define LONGEST_FUSED 1400 /* two groups of longer rows overflow the first cache */
+
+/* Two rows that are wanted soon may be fetched on the way. */
+INLINE void dot_and_add_as(sr_row_groups *groups, int dots, int adds, const uintptr_t *wanted) {
     const sr_row_groups g = *groups;
     const float *x = (const float *)g.x;
     float *y = (float *)g.y;
@@ -15,10 +18,11 @@ INLINE void dot_and_add_as(sr_row_groups *groups, int dots, int adds) {
     for (ptrdiff_t first = 0; first < g.n; first += RUN) {
         for (int r = 0; r < HALF_GROUP; r++) sums[r] = f_set(0);
         ALONG_PART(first, at_most(first + RUN, g.n), FLOATS,
+            for (int r = 0; r < 2 && wanted; r++) sr_prefetch_far((const void *)(wanted[r] + 4 * j));
             if (dots) {
                 fvec factors = f_load_part(x + j, width, 0);
                 for (int r = 0; r < HALF_GROUP; r++) {
-                    sr_prefetch((const void *)((uintptr_t)g.dotted[r] + 4 * j + 1536));
+                    if (!wanted) sr_prefetch((const void *)((uintptr_t)g.dotted[r] + 4 * j + 1536));
                     sums[r] = f_fma(f_load_part((const float *)g.dotted[r] + j, width, 0), factors, sums[r]);
                 }
             }
@@ -33,10 +37,23 @@ INLINE void dot_and_add_as(sr_row_groups *groups, int dots, int adds) {
     }
 }
 
+/* Add the last group while it is still in the first cache, and only then read the next. Meanwhile each loop fetches half
+ * of a group: the rest of this one, and then the start of the one that lies as far ahead as the last is behind. */
+static void add_then_dot(sr_row_groups *groups) {
+    uintptr_t rest[2], next[2];
+    for (int r = 0; r < 2; r++) {
+        rest[r] = (uintptr_t)groups->dotted[2 + r];
+        next[r] = 2 * (uintptr_t)groups->dotted[r] - (uintptr_t)groups->added[r];
+    }
+    dot_and_add_as(groups, 0, 1, rest);
+    dot_and_add_as(groups, 1, 0, next);
+}
+
 static void dot_and_add(sr_row_groups *groups) {
-    if (groups->x && groups->y) dot_and_add_as(groups, 1, 1);
-    else if (groups->x) dot_and_add_as(groups, 1, 0);
-    else if (groups->y) dot_and_add_as(groups, 0, 1);
+    if (groups->x && groups->y && groups->n > LONGEST_FUSED) add_then_dot(groups);
+    else if (groups->x && groups->y) dot_and_add_as(groups, 1, 1, NULL);
+    else if (groups->x) dot_and_add_as(groups, 1, 0, NULL);
+    else if (groups->y) dot_and_add_as(groups, 0, 1, NULL);
 }
 
 /* A minimum or a maximum passes a NaN on only once, so NaN is looked for in a sum. Clamping keeps inf - inf out of it. */

@@ -5,6 +5,7 @@ import pytest
 from families import band, web
 from scipy import sparse
 
+import sinkrank as sr
 from sinkrank.linalg._vectors import white_noise
 from sinkrank.linalg.iteration._sweeps import ChainSweeps, PowerSteps
 from sinkrank.linalg.iteration._triangles import DenseSteps
@@ -15,16 +16,20 @@ from sinkrank.matrix.products._operator import Operator
 def assert_steps_follow(stepper, product, x, rtol=1e-12):
     """The vector is right up to a factor and so is each report, before the probe ends and after."""
     noise = white_noise(len(x))
-    probe, drift = x * noise, 1
-    for step in range(6):
-        if step == 3:
+    probe, drift, centre = x * noise, 1, 0
+    for step in range(9):
+        if step == 6:
             stepper.end_probe()
         change, size = stepper.step()
         ratios, x, probe = product(x) / x, product(x), product(probe)
         probe, drift = (probe, drift * ratios.max() / ratios.min()) if stepper.probe_age else (x * noise, 1)
         np.testing.assert_allclose(stepper.vector / stepper.vector.sum(), x / x.sum(), rtol=rtol)
         assert change == pytest.approx(ratios.max() / ratios.min() - 1, rel=1e-6, abs=1e-13)
-        assert step >= 3 or size == pytest.approx(drift * np.std(probe / x) * len(x) ** 0.5, rel=1e-6)
+        if step < 6 and stepper.probe_age:
+            least = drift * np.std(probe / x) * len(x) ** 0.5
+            allowance = drift * 0.011 * np.linalg.norm(probe / x - centre)  # for what cancels in the sum of squares
+            assert least * (1 - 1e-6) - 1e-14 <= size <= least * (1 + 1e-6) + allowance + 1e-14
+        centre = np.mean(probe / x) if stepper.probe_age else 0
     return ratios
 
 
@@ -68,7 +73,23 @@ def test_the_first_step_sees_a_negative_entry_anywhere(rng, is_left):
 @pytest.mark.parametrize("unit", [1, 0.3], ids=["counts", "reals"])
 def test_sparse_power_steps(rng, n, unit):
     A = web(rng, n) * unit
-    assert_steps_follow(PowerSteps(Operator(validation.nonnegative(A))), lambda x: A @ x, np.ones(n))
+    assert_steps_follow(PowerSteps(Operator(validation.nonnegative(A)), 1e-6), lambda x: A @ x, np.ones(n))
+
+
+@pytest.mark.parametrize("n", [300, 40_000])
+@pytest.mark.parametrize("unit", [1, 0.3], ids=["counts", "reals"])
+def test_rough_steps_bound_their_rounding_and_carry_three_probes(rng, n, unit):
+    A = web(rng, n) * unit
+    rough, exact = (PowerSteps(Operator(validation.nonnegative(A)), tol) for tol in (1e-3, 1e-6))
+    root = sr.perron(A).value
+    for _ in range(40):
+        (_, size), (_, size_of_one) = rough.step(), exact.step()
+        assert rough.low <= root <= rough.high
+        np.testing.assert_allclose(rough.vector / rough.vector.sum(), exact.vector / exact.vector.sum(), rtol=1e-5)
+        if size_of_one > 10:
+            assert size == pytest.approx(3**0.5 * size_of_one, rel=0.7)
+    assert rough.n_probes == 3
+    assert size < 1e-4
 
 
 def test_one_lane_is_gauss_seidel(rng):
@@ -84,7 +105,7 @@ def test_one_lane_is_gauss_seidel(rng):
     def sweep(x):
         return spsolve_triangular(earlier, sparse.triu(inflows) @ x[order])[order.argsort()]
 
-    assert_steps_follow(ChainSweeps(validation.nonnegative(A), 1 / outflows), sweep, 1 / outflows)
+    assert_steps_follow(ChainSweeps(validation.nonnegative(A), outflows, None, 1e-6), sweep, 1 / outflows)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 70_000), (70_000, 3), (9000, 9000), (300, 200_000)])
@@ -104,7 +125,7 @@ def test_blocks_that_are_swept_side_by_side_reach_the_equilibrium(rng, unit):
     n = 70_000
     rates = sparse.csr_array(web(rng, n) + band(rng, n, 3000)) * unit
     outflows = rates.sum(axis=1) - rates.diagonal()
-    stepper = ChainSweeps(validation.nonnegative(rates), 1 / outflows)
+    stepper = ChainSweeps(validation.nonnegative(rates), outflows, None, 1e-6)
     for step in range(90):
         stepper.step()
         if step == 40:

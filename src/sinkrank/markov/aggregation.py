@@ -19,7 +19,7 @@ from sinkrank.linalg.iteration._relaxation import flows_between, inverse_outflow
 from sinkrank.linalg.laplacian._clusters import aggregate
 from sinkrank.markov.chain import Chain
 from sinkrank.markov.state_reduction import by_elimination
-from sinkrank.matrix import Dense, Sparse
+from sinkrank.matrix import Sparse
 from sinkrank.results import Floats, Ints
 
 COARSEST = 100  # states, which are eliminated as a dense matrix
@@ -90,7 +90,8 @@ class _Cycle:
             maps = labels, crossing, graph.indices.take(crossing), coarse.find(heads, tails).astype(np.int32)
             self._levels.append(_Level(graph.indptr, graph.indices, *maps, coarse, n_visits))
             graph, visits = coarse, visits * n_visits
-        self._symbolic = SymbolicFactor.within(Dense(graph.to_array()))
+        outflows = graph.with_data(np.arange(float(graph.size))).transposed()
+        self._symbolic, self._by_tail = SymbolicFactor.within(outflows), outflows.data.astype(np.intp)
 
     def __call__(self, count: int, x: Floats) -> Floats:
         for _ in range(count):
@@ -113,7 +114,8 @@ class _Cycle:
         coarse, n = level.coarse, level.coarse.shape[0]
         if depth == len(self._levels):
             assert self._symbolic is not None
-            return n * by_elimination(self._symbolic, coarse.to_array().T).normalised().floats()
+            factors = by_elimination(self._symbolic, coarse.data.take(self._by_tail)).floats()
+            return factors * (n / float(factors.sum()))
         factors, scales = np.ones(n), inverse_outflows(coarse.indices, coarse.data, n)
         for _ in range(level.n_visits):
             self._improve(coarse.data, scales, factors, depth)

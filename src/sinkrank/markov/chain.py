@@ -20,6 +20,7 @@ class Chain:
 
     Those entries decide the answer, and only they are known to full relative accuracy. ``least`` is the least that is
     stored, and ``outflows`` are their row sums. A dense matrix takes the first of its ``dense_steps`` in that pass.
+    A sparse one may have factors, ``per_unit``, that turn its rows into small counts.
     """
 
     def __init__(self, matrix: Matrix) -> None:
@@ -29,7 +30,7 @@ class Chain:
             self.dense_steps.step()
             self.outflows, self.least = self.dense_steps.row_sums, self.dense_steps.least
         else:
-            self.outflows, self.diagonal, self.least = sparse_sums(matrix)
+            self.outflows, self.diagonal, self.least, self.per_unit = sparse_sums(matrix)
 
     @cached_property
     def rates(self) -> Matrix:

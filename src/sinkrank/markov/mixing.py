@@ -25,7 +25,11 @@ def by_plain_steps(chain: Chain, tol: float) -> tuple[Floats, int, bool]:
     """Return a positive x, the steps taken, and whether x is the equilibrium to ``tol``, up to a factor."""
     with np.errstate(all="ignore"):
         is_dense = isinstance(chain.matrix, Dense)
-        stepper = chain.dense_steps if is_dense else ChainSweeps(chain.matrix.to_sparse(), 1 / chain.outflows)
+        stepper = (
+            chain.dense_steps
+            if is_dense
+            else ChainSweeps(chain.matrix.to_sparse(), chain.outflows, chain.per_unit, tol)
+        )
         has_converged = run_probed(stepper, tol, DENSE_PATIENCE if is_dense else SPARSE_PATIENCE)
         x, steps = stepper.vector.copy(), stepper.steps
         # Within these bounds, no term that underflowed can have mattered to a sum.

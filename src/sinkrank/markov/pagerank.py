@@ -143,7 +143,7 @@ def solve_pagerank(
         sweeps: _DenseSteps | RestartSweeps = _DenseSteps(matrix, scales, restart)
     else:
         run = RUN if 4 * _bound(0, OWN_ROUNDINGS + RUN, damping) <= tol else 1
-        sweeps, roundings = RestartSweeps(matrix, scales, restart, run), OWN_ROUNDINGS + run - 1 + 2 * n * n * UNIT
+        sweeps, roundings = RestartSweeps(matrix, scales, restart, run == 1), OWN_ROUNDINGS + run - 1 + 2 * n * n * UNIT
 
     restarting, best, last_gain = 1.0, np.inf, 0
     for steps in range(1, plain_step_limit(matrix.size) + 1):
@@ -185,7 +185,7 @@ def _with_row_sums(matrix: Matrix) -> tuple[Matrix, Floats]:
     """Check the entries and add up each row, having scaled any rows whose sums are near the ends of the range."""
     with np.errstate(all="ignore"):
         if isinstance(matrix, Sparse):
-            sums, diagonal, least = sparse_sums(matrix)
+            sums, diagonal, least, _ = sparse_sums(matrix)
             sums, least = np.add(sums, diagonal, out=sums), min(least, diagonal.min())
         else:
             operator = Operator(matrix)

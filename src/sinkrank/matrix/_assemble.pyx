@@ -8,7 +8,7 @@ from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint16_t, uint32_t, uint6
 from libc.stdlib cimport free, malloc
 from libc.string cimport memmove, memset
 
-from sinkrank.matrix._native cimport Task, check_signals, chunk_start, parallel
+from sinkrank.matrix._native cimport Task, check_signals, chunk_start, parallel, prefetch
 
 cdef enum:
     CHUNKS = 32
@@ -46,6 +46,10 @@ cdef inline void _place(Assembly* job, int64_t* cursors, int32_t i, int32_t j, d
     cursors[i >> job.row_bits] = place + 1
     if not is_counting:
         job.local_rows[place], job.indices[place], job.data[place] = i & ((1 << job.row_bits) - 1), j, value
+        # The hardware cannot follow so many streams.
+        prefetch(<void*>(<size_t>(job.local_rows + place) + 64))
+        prefetch(<void*>(<size_t>(job.indices + place) + 64))
+        prefetch(<void*>(<size_t>(job.data + place) + 64))
 
 
 cdef void _distribute_chunk(void* context, ptrdiff_t turn) noexcept nogil:
@@ -194,6 +198,10 @@ cdef struct Tables:
     double* cells  # a table for each chunk of the triples
 
 
+cdef inline void _score(double* cell, double value, double share) noexcept nogil:
+    cell[0], cell[1] = cell[0] + value * share, cell[1] + value * (1 - share)
+
+
 cdef void _tabulate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Tables tables = (<Tables*>context)[0]
     cdef Assembly job = tables.triples[0]
@@ -201,17 +209,20 @@ cdef void _tabulate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef double* table = tables.cells + chunk * job.n_rows * n_cols * (1 + (job.shares != NULL))
     cdef Py_ssize_t first = chunk_start(job.n_triples, chunk, tables.count)
     cdef Py_ssize_t end = chunk_start(job.n_triples, chunk + 1, tables.count)
-    cdef double* cell
     cdef double value, share
     if job.shares == NULL:
         for k in range(first, end):
             table[job.rows[k] * n_cols + job.cols[k]] += job.values[k * job.value_step] + 0.0
         return
     # What the row and the column scored lie side by side for now, so that a game touches one cache line.
+    if job.value_step == 0 and job.share_step == 1:  # the usual case
+        value = job.values[0]
+        for k in range(first, end):
+            _score(table + 2 * (job.rows[k] * n_cols + job.cols[k]), value, job.shares[k])
+        return
     for k in range(first, end):
-        cell = table + 2 * (job.rows[k] * n_cols + job.cols[k])
         value, share = job.values[k * job.value_step], job.shares[k * job.share_step]
-        cell[0], cell[1] = cell[0] + value * share, cell[1] + value * (1 - share)
+        _score(table + 2 * (job.rows[k] * n_cols + job.cols[k]), value, share)
 
 
 cdef tuple _by_table(Assembly* job, Py_ssize_t n_cols):

@@ -5,6 +5,7 @@ import numpy as np
 from libc.math cimport INFINITY, NAN
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
 
 from sinkrank.matrix.products._arranging cimport first_row_from
 from sinkrank.matrix._arrays cimport FLOAT64, INT32, INT64, chunks_for, doubles, elements, int32s, new_array
@@ -157,21 +158,39 @@ cdef inline int64_t _search(const int32_t* indices, int64_t begin, int64_t end, 
     return begin
 
 
-def border(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, double value):
+cdef struct Bordering:
+    const int64_t* indptr
+    const int32_t* indices
+    const double* data
+    int64_t* out_indptr
+    int32_t* out_indices
+    double* out_data
+    Py_ssize_t n, n_chunks
+    double value
+
+
+cdef void _border_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Bordering job = (<Bordering*>context)[0]
+    cdef Py_ssize_t i, begin, end, last_row = job.indptr[job.n] + job.n
+    for i in range(chunk_start(job.n, chunk, job.n_chunks), chunk_start(job.n, chunk + 1, job.n_chunks)):
+        begin, end = job.indptr[i], job.indptr[i + 1]
+        job.out_indptr[i] = begin + i
+        memcpy(job.out_indices + begin + i, job.indices + begin, (end - begin) * sizeof(int32_t))
+        memcpy(job.out_data + begin + i, job.data + begin, (end - begin) * sizeof(double))
+        job.out_indices[end + i], job.out_data[end + i] = job.n, job.value
+        job.out_indices[last_row + i], job.out_data[last_row + i] = i, job.value
+
+
+def border(indptr, indices, data, double value):
     """Return the CSR arrays of a square matrix with a last row and column of ``value``, but no corner."""
-    cdef Py_ssize_t i, k, n = indptr.shape[0] - 1, size = indices.shape[0]
-    arrays = np.empty(n + 2, np.int64), np.empty(size + 2 * n, np.int32), np.empty(size + 2 * n)
-    cdef int64_t[::1] out_indptr = arrays[0]
-    cdef int32_t[::1] out_indices = arrays[1]
-    cdef double[::1] out_data = arrays[2]
+    cdef Py_ssize_t n = len(indptr) - 1, size = len(indices)
+    arrays = new_array(n + 2, INT64), new_array(size + 2 * n, INT32), new_array(size + 2 * n, FLOAT64)
+    cdef Bordering job = Bordering(<int64_t*>elements(indptr, sizeof(int64_t)), int32s(indices), doubles(data),
+                                   <int64_t*>elements(arrays[0], sizeof(int64_t)), int32s(arrays[1]),
+                                   doubles(arrays[2]), n, chunks_for(size, CHUNKS), value)
     with nogil:
-        for i in range(n):
-            out_indptr[i] = indptr[i] + i
-            for k in range(indptr[i], indptr[i + 1]):
-                out_indices[k + i], out_data[k + i] = indices[k], data[k]
-            out_indices[indptr[i + 1] + i], out_data[indptr[i + 1] + i] = n, value
-            out_indices[size + n + i], out_data[size + n + i] = i, value
-        out_indptr[n], out_indptr[n + 1] = size + n, size + 2 * n
+        parallel(_border_chunk, &job, job.n_chunks, size + 10.0 * n)
+    job.out_indptr[n], job.out_indptr[n + 1] = size + n, size + 2 * n
     return arrays
 
 

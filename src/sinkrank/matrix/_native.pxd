@@ -49,6 +49,7 @@ cdef extern from "vector/rows.h" nogil:
         void (*ratio_extremes)(const double* x, const double* y, ptrdiff_t n, double* out) noexcept nogil
         void (*difference_extremes)(const double* x, const double* y, ptrdiff_t n, double* out) noexcept nogil
         void (*divide)(const double* x, const double* y, ptrdiff_t n, double* out) noexcept nogil
+        void (*sqrt)(const double* x, ptrdiff_t n, double* out) noexcept nogil
         void (*exp)(const double* x, ptrdiff_t n, double* out) noexcept nogil
         void (*log)(const double* x, ptrdiff_t n, double* out) noexcept nogil
         void (*add_product)(double* c, ptrdiff_t c_stride, const double* a, ptrdiff_t a_stride, const double* b,

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sinkrank.errors import ConvergenceError
-from sinkrank.graph.structure.components import is_linked_above
 from sinkrank.graph.structure.max_flow import ScalingBlocks, scaling_blocks
 from sinkrank.linalg.iteration._iteration import Iteration
 from sinkrank.linalg.iteration._maps import SinkhornMap, SymmetricMap
@@ -22,6 +21,7 @@ from sinkrank.scaling.scores import Table
 FIRST_LOOK = 40  # if more steps than this seem to remain, it is worth making sure that there is an answer
 MAX_ABSORPTIONS = 1000  # times that the plain iteration may leave the range of float64
 FEWEST_TO_TRUNCATE = 40_000  # entries
+SAMPLE = 4096  # entries, which often settle a question about them all
 
 Base = tuple[Floats | float, Floats | float]
 
@@ -75,9 +75,8 @@ class Scaling:
         if not has_converged and self.steps < max_steps and not self._confirm_symmetry():
             self._earlier_steps = self.steps
             return self.try_quickly(log_start)
-        return (
-            has_converged and not for_factors and method != "smith" and (self._is_positive() or self._is_well_linked())
-        )
+        is_done = has_converged and not for_factors and method != "smith"
+        return is_done and (self._is_positive() or self._has_no_small_entry())
 
     def structure(self) -> ScalingBlocks | None:
         """Raise if the sums are impossible. Return the blocks if there are several."""
@@ -131,9 +130,9 @@ class Scaling:
         # One vector cannot show the error of factors on a bipartite pattern.
         if self._is_symmetric and (is_final or not for_factors):
             is_bold = method == "auto" and start is None and isinstance(self._matrix, Dense)
-            self._map: SinkhornMap = SymmetricMap(operator, self._sums, is_bold, self._is_sure)
+            self._map: SinkhornMap = SymmetricMap(operator, self._sums, method == "auto", is_bold, self._is_sure)
         else:
-            self._map = SinkhornMap(operator, self._sums)
+            self._map = SinkhornMap(operator, self._sums, not for_factors)
         self.iteration = Iteration(self._map, start, method != "sinkhorn", method == "sinkhorn")
 
     def _absorb(
@@ -217,17 +216,14 @@ class Scaling:
         is_checked = self._kernel.is_log or not isinstance(self._matrix, Dense) or self.iteration.residual < np.inf
         return is_checked and self._kernel.is_positive(self._operator)
 
-    def _is_well_linked(self) -> bool:
-        """An entry that must vanish in the limit is within the total error of the sums, and lies between blocks.
-
-        So there is none if every entry is larger, or if the larger ones leave no room for two blocks.
-        """
+    def _has_no_small_entry(self) -> bool:
+        """An entry that must vanish in the limit is within the total error of the sums."""
         if isinstance(self._matrix, Dense) or self._offsets is not None:
             return False
         row, col = self.factors()[:2]
         total_error = (self.iteration.residual + 1e-14) * self._full_sums()[1].sum()
         large = 4 * float(total_error) / float(row.min()) / float(col.min())
-        return validation.extremes(self._matrix)[0] > large or is_linked_above(self._matrix, large)
+        return bool(self._matrix.data[:SAMPLE].min() > large and validation.extremes(self._matrix)[0] > large)
 
     def _full_sums(self) -> tuple[Floats, Floats]:
         m, n = self._matrix.shape

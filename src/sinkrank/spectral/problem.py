@@ -88,19 +88,21 @@ class PerronProblem:
         return Iteration(PowerMap(self._operator, self._is_left))
 
     @cached_property
-    def _plain(self) -> DenseSteps | PowerSteps | None:
-        """Plain steps with the probe in the same passes, which suit a large matrix whose root stands out."""
-        if self._is_log or self._constant or self._matrix.size < FEWEST_PROBED:
+    def _dense_steps(self) -> DenseSteps | None:
+        if not (isinstance(self._matrix, Dense) and self._suits_plain_steps):
             return None
-        if isinstance(self._matrix, Sparse):
-            return PowerSteps(self._operator)
         steps = DenseSteps(self._matrix.array, self._is_left)
         steps.step()
         return steps
 
+    @property
+    def _suits_plain_steps(self) -> bool:
+        """With a probe in the same passes, they are quickest on a large matrix whose root stands out."""
+        return not (self._is_log or self._constant) and self._matrix.size >= FEWEST_PROBED
+
     def least_entry(self) -> float:
         """Of a dense matrix, whose first step shows it at no extra cost; NaN if some entry may not be finite."""
-        if isinstance(steps := self._plain, DenseSteps):
+        if steps := self._dense_steps:
             return steps.least if steps.row_sums.max() < np.inf else math.nan
         self._iteration.run(0, 1)
         return self._operator.smallest if self._iteration.residual < np.inf else math.nan
@@ -135,8 +137,9 @@ class PerronProblem:
 
     def _by_plain_steps(self, goal: Goal) -> Estimate | None:
         """The last image, whose ratios lie within the bounds that the vector before it gave."""
-        if goal.accuracy is None or goal.max_steps < 120 or (steps := self._plain) is None:
+        if goal.accuracy is None or goal.max_steps < 120 or not self._suits_plain_steps:
             return None
+        steps = self._dense_steps or PowerSteps(self._operator, goal.tol)
         patience = min(DENSE_PATIENCE if isinstance(steps, DenseSteps) else SPARSE_PATIENCE, goal.max_steps / 6)
         has_converged = run_probed(steps, goal.accuracy, patience, MARGIN * goal.tol)
         self._steps, x = steps.steps, steps.vector
@@ -144,7 +147,7 @@ class PerronProblem:
             return Estimate(x, steps.low, steps.high)
         start = x / x.max() if 0 < 1e-250 * x.max() < x.min() else None
         self._iteration = Iteration(PowerMap(self._operator, self._is_left), start)
-        del self._plain
+        del self._dense_steps
         return None
 
     def _from_peak(self, estimate: Estimate, goal: Goal) -> Estimate | None:

@@ -67,6 +67,21 @@ def pack(dense, double absent):
     return bits, has_nan
 
 
+def pack_band(dense, double absent, Py_ssize_t n_words):
+    """The bits of a checked square matrix in a cyclic band about its diagonal, which takes so many words of a row."""
+    cdef Py_ssize_t i, word, step, n = len(dense), item_size = dense.itemsize, words_in_row = words_for(n)
+    cdef const char* entries = <const char*>elements(dense, item_size)
+    bits = np.zeros((n, words_in_row), np.uint64)
+    cdef uint64_t[:, ::1] out = bits
+    with nogil:
+        for i in range(n):
+            for step in range(n_words):
+                word = (i // 64 + step + words_in_row - 1) % words_in_row
+                sr_presence_for(target()).pack(entries + (i * n + 64 * word) * item_size, item_size == sizeof(float), 1,
+                                               min(n - 64 * word, 64), absent, &out[i, word])
+    return bits
+
+
 cdef void _transpose_tile(uint64_t* tile) noexcept nogil:
     """Swap the off-diagonal quarters of a 64 x 64 tile, then those of each quarter, and so on."""
     cdef int width = 32, top, i

@@ -11,17 +11,20 @@ Processing Letters 116, 2016.
 """
 
 from libc.math cimport sqrt
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from sinkrank.graph._adjacency cimport POLL_MASK, Lists, borrow, borrow_zeros, has, insert, lists_of, words_for
 from sinkrank.matrix._arrays cimport INT32, int32s, new_array
-from sinkrank.matrix._native cimport check_signals, lowest_bit, prefetch
+from sinkrank.matrix._native cimport check_signals, lowest_bit, parallel, prefetch
 
 cdef enum:
     FORWARD_PASSES = 40
     BACKWARD_PASSES = 12
     WORD_POLL_MASK = 63
+    ARCS_AT_ONCE = 100_000_000  # between looks for Ctrl-C
+    FEWEST_SHARED = 150_000  # arcs that are worth a second thread
     SAMPLES = 32
     SHORT_ROW = 16
     UNSEEN = 0
@@ -40,6 +43,27 @@ cdef struct Frame:
     int32_t rank      # the node's place among the open nodes
     int32_t low       # the least rank that its subtree is known to reach
     int32_t n_untried
+
+
+cdef struct Forward:
+    uint64_t* reached
+    uint64_t* expanded
+    Py_ssize_t n_full, n_passes
+    bint is_done
+
+
+cdef struct Backward:
+    uint64_t* core
+    const uint64_t* candidates
+    Py_ssize_t size, n_passes
+    bint is_descending, reads_all, is_done
+
+
+cdef struct CoreSearch:
+    Graph graph
+    Forward forward
+    Backward backward
+    Py_ssize_t passes_at_once
 
 
 cdef struct Search:
@@ -102,6 +126,12 @@ cdef bint _is_everything(const uint64_t* members, Py_ssize_t n, Py_ssize_t* n_fu
     return n % 64 == 0 or members[n // 64] == (<uint64_t>1 << n % 64) - 1
 
 
+cdef uint64_t* _fill(uint64_t* members, Py_ssize_t n) noexcept nogil:
+    memset(members, 255, words_for(n) * sizeof(uint64_t))
+    members[words_for(n) - 1] >>= -n & 63
+    return members
+
+
 cdef inline void _insert_all(uint64_t* members, const int32_t* nodes, Py_ssize_t count) noexcept nogil:
     """Take from each quarter in turn, since neighbours in a row often share a word and would wait for each other."""
     cdef Py_ssize_t k, part, quarter = count >> 2
@@ -110,6 +140,19 @@ cdef inline void _insert_all(uint64_t* members, const int32_t* nodes, Py_ssize_t
             insert(members, nodes[part * quarter + k])
     for k in range(4 * quarter, count):
         insert(members, nodes[k])
+
+
+cdef inline void _insert_any_new(uint64_t* members, const int32_t* nodes, Py_ssize_t count) noexcept nogil:
+    """A long row seldom leads anywhere new, and to look is quicker than to write."""
+    cdef Py_ssize_t k, part
+    cdef uint64_t are_old
+    for k in range(0, count - 7, 8):
+        are_old = 1
+        for part in range(8):
+            are_old &= has(members, nodes[k + part])
+        if not are_old:
+            _insert_all(members, nodes + k, 8)
+    _insert_all(members, nodes + (count & -8), count & 7)
 
 
 cdef inline void _expand(Graph graph, Py_ssize_t first, uint64_t nodes, uint64_t* reached) noexcept nogil:
@@ -128,33 +171,31 @@ cdef inline void _expand(Graph graph, Py_ssize_t first, uint64_t nodes, uint64_t
             memcpy(targets + n_targets, graph.indices + begin, SHORT_ROW * sizeof(int32_t))
             n_targets += end - begin
         else:
-            _insert_all(reached, graph.indices + begin, end - begin)
+            _insert_any_new(reached, graph.indices + begin, end - begin)
     _insert_all(reached, targets, n_targets)
 
 
-cdef int _reach_forward(Graph graph, uint64_t* reached, uint64_t* expanded) except -1 nogil:
+cdef void _forward_pass(Graph graph, Forward* search) noexcept nogil:
     """Add the targets of the arcs from reached nodes, each of which is expanded once."""
-    cdef Py_ssize_t lap, step, word, n_full = 0, n_words = words_for(graph.n)
+    cdef Py_ssize_t step, word, n_words = words_for(graph.n)
+    cdef uint64_t* reached = search.reached
+    cdef uint64_t* expanded = search.expanded
     cdef uint64_t pending
-    cdef bint has_grown
-    for lap in range(FORWARD_PASSES):
-        has_grown = False
-        for step in range(n_words):
-            word = n_words - 1 - step if lap % 4 == 3 else step
-            pending = reached[word] & ~expanded[word]
-            if pending and step & WORD_POLL_MASK == WORD_POLL_MASK:
-                check_signals()
-                if _is_everything(reached, graph.n, &n_full):  # so the other arcs can add nothing
-                    memcpy(expanded, reached, n_words * sizeof(uint64_t))
-                    return 0
-            while pending:
-                has_grown = True
-                expanded[word] |= pending
-                _expand(graph, 64 * word, pending, reached)
-                pending = reached[word] & ~expanded[word]
-        if not has_grown:
+    cdef bint is_descending = search.n_passes % 4 == 3, has_grown = False
+    for step in range(n_words):
+        word = n_words - 1 - step if is_descending else step
+        pending = reached[word] & ~expanded[word]
+        if pending and step & WORD_POLL_MASK == WORD_POLL_MASK and _is_everything(reached, graph.n, &search.n_full):
+            memcpy(expanded, reached, n_words * sizeof(uint64_t))  # for the other arcs can add nothing
+            has_grown = False
             break
-    return 0
+        while pending:
+            has_grown = True
+            expanded[word] |= pending
+            _expand(graph, 64 * word, pending, reached)
+            pending = reached[word] & ~expanded[word]
+    search.n_passes += 1
+    search.is_done = not has_grown or search.n_passes == FORWARD_PASSES
 
 
 cdef inline uint64_t _reversed_bits(uint64_t bits) noexcept nogil:
@@ -185,36 +226,41 @@ cdef inline uint64_t _leads_into(Graph graph, Py_ssize_t node, const uint64_t* c
     return False
 
 
-cdef int _reach_backward(Graph graph, const uint64_t* candidates, uint64_t* core, Py_ssize_t size) except -1 nogil:
-    """Add candidates with an arc into the core, while each pass doubles it or takes an eighth of the rest.
+cdef void _backward_pass(Graph graph, Backward* search) noexcept nogil:
+    """Add candidates with an arc into the core. Passes go on while each doubles it or takes an eighth of the rest.
 
     Where most nodes lead only to later ones the passes run backwards, so that one of them can follow a long path.
     They read only the ends of each row for as long as that pays.
     """
-    cdef Py_ssize_t step, word, node, n_tested, n_added, n_words = words_for(graph.n)
-    cdef bint is_descending = _arcs_mostly_rise(graph, 0), reads_all = False
+    cdef Py_ssize_t step, word, node, n_tested = 0, n_added = 0, n_words = words_for(graph.n)
+    cdef bint is_descending = search.is_descending, reads_all = search.reads_all
+    cdef uint64_t* core = search.core
     cdef uint64_t pending, joins
-    for _ in range(BACKWARD_PASSES):
-        n_tested = n_added = 0
-        for step in range(n_words):
-            if step & WORD_POLL_MASK == WORD_POLL_MASK:
-                check_signals()
-            word = n_words - 1 - step if is_descending else step
-            pending = candidates[word] & ~core[word]
-            pending = _reversed_bits(pending) if is_descending else pending
-            while pending:
-                node = 64 * word + (lowest_bit(pending) ^ 63 * is_descending)
-                pending &= pending - 1
-                n_tested += 1
-                joins = _leads_into(graph, node, core) if reads_all else _ends_lead_into(graph, node, core)
-                core[word] |= joins << (node & 63)
-                n_added += joins
-        if n_added < size and 8 * n_added <= n_tested:
-            if reads_all or not n_tested:
-                break
-            reads_all = True
-        size += n_added
-    return 0
+    for step in range(n_words):
+        word = n_words - 1 - step if is_descending else step
+        pending = search.candidates[word] & ~core[word]
+        pending = _reversed_bits(pending) if is_descending else pending
+        while pending:
+            node = 64 * word + (lowest_bit(pending) ^ 63 * is_descending)
+            pending &= pending - 1
+            n_tested += 1
+            joins = _leads_into(graph, node, core) if reads_all else _ends_lead_into(graph, node, core)
+            core[word] |= joins << (node & 63)
+            n_added += joins
+    cdef bint is_slow = n_added < search.size and 8 * n_added <= n_tested
+    search.n_passes += 1
+    search.size += n_added
+    search.reads_all |= is_slow
+    search.is_done = (is_slow and (reads_all or not n_tested)) or search.n_passes == BACKWARD_PASSES
+
+
+cdef void _take_passes(void* context, ptrdiff_t direction) noexcept nogil:
+    cdef CoreSearch* job = <CoreSearch*>context
+    for _ in range(job.passes_at_once):
+        if direction == 0 and not job.forward.is_done:
+            _forward_pass(job.graph, &job.forward)
+        elif direction == 1 and not job.backward.is_done:
+            _backward_pass(job.graph, &job.backward)
 
 
 cdef int _explore(Search* search, int32_t node) except -1 nogil:
@@ -279,18 +325,28 @@ cdef int _explore(Search* search, int32_t node) except -1 nogil:
 
 
 cdef int _find_core(Graph graph, Frame* path, uint64_t* core, uint64_t* reached, uint64_t* spare) except -1 nogil:
-    """Fill empty sets with a core and with nodes that it reaches, its neighbours among them. Say if there is one."""
-    cdef Py_ssize_t k, length = _long_path(graph, spare, path), n_leading = length - length // 4
+    """Fill empty sets with a core and with nodes that it reaches, its neighbours among them. Say if there is one.
+
+    ``spare`` has room for two more sets.
+    """
+    cdef Py_ssize_t k, n_words = words_for(graph.n), length = _long_path(graph, spare, path)
     # The pivot is the last of the leading nodes. They all reach it, which gives the backward passes a head start.
+    cdef Py_ssize_t n_leading = length - length // 4
     for k in range(n_leading):
         insert(core, path[k].node)
     if length == 0 or not _returns_to(graph, path + n_leading - 1, length - n_leading + 1, core):
         return False
-    cdef uint64_t* expanded = <uint64_t*>memset(spare, 0, words_for(graph.n) * sizeof(uint64_t))
+    cdef uint64_t* expanded = <uint64_t*>memset(spare, 0, n_words * sizeof(uint64_t))
+    cdef CoreSearch job = CoreSearch(graph, Forward(reached, expanded, 0, 0, False),
+                                     Backward(core, expanded, n_leading, 0, _arcs_mostly_rise(graph, 0), False, False),
+                                     min(1 + ARCS_AT_ONCE // (graph.n_arcs + 1), <Py_ssize_t>FORWARD_PASSES))
     insert(reached, path[n_leading - 1].node)
-    _reach_forward(graph, reached, expanded)
-    _reach_backward(graph, expanded, core, n_leading)
-    for k in range(words_for(graph.n)):
+    if graph.n_arcs >= FEWEST_SHARED:  # the two searches go side by side, so the second cannot be limited by the first
+        job.backward.candidates = _fill(spare + n_words, graph.n)
+    while not (job.forward.is_done and job.backward.is_done):
+        parallel(_take_passes, &job, 2, graph.n_arcs if graph.n_arcs >= FEWEST_SHARED else 0)
+        check_signals()
+    for k in range(n_words):
         core[k] &= expanded[k]
     return True
 
@@ -381,7 +437,7 @@ def strong_labels(indptr, indices, row_of=None):
         return 0, labels
     cdef int32_t* state = int32s(labels)
     cdef list memory = []
-    cdef uint64_t* core = <uint64_t*>borrow_zeros(memory, 3 * n_words, sizeof(uint64_t))
+    cdef uint64_t* core = <uint64_t*>borrow_zeros(memory, 4 * n_words, sizeof(uint64_t))
     cdef uint64_t* reached = core + n_words
     cdef int32_t first_label = n
     cdef bint has_core

@@ -200,27 +200,6 @@ def connected_labels(const int64_t[::1] indptr, const int32_t[::1] indices):
     return count, labels
 
 
-def links_all(const int64_t[::1] indptr, const int32_t[::1] indices, const double[::1] data, Py_ssize_t n_cols,
-              double threshold):
-    """Whether the entries above the threshold join every row and every column into one piece."""
-    cdef Py_ssize_t i, k, n_rows = indptr.shape[0] - 1, count = n_cols
-    cdef int32_t[::1] view = np.arange(n_cols, dtype=np.int32)
-    cdef int32_t* parent = &view[0]
-    cdef int32_t anchor = 0
-    with nogil:
-        for i in range(n_rows):
-            anchor = -1
-            for k in range(indptr[i], indptr[i + 1]):
-                if data[k] > threshold and parent[indices[k]] != anchor:
-                    count -= anchor >= 0 and _join(parent, anchor, indices[k])
-                    anchor = leader(parent, indices[k])
-                    if count == 1:
-                        break
-            if anchor < 0:
-                break
-    return anchor >= 0 and count == 1
-
-
 def cut_nodes(indptr, indices):
     """Mark the articulation points, ignoring direction.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sinkrank.errors import NotUniqueError, named
 from sinkrank.graph.structure import _lists
-from sinkrank.graph.structure.patterns import pattern_of, pattern_or_transpose
+from sinkrank.graph.structure.patterns import band_of, pattern_of, pattern_or_transpose
 from sinkrank.matrix import Matrix, Sparse
 from sinkrank.matrix.labels import Names, by_nodes
 from sinkrank.results import Bools, Ints, Labelled, by_node, result
@@ -90,22 +90,19 @@ def strong_components(A: Any) -> Components:
 
 def components_of(matrix: Matrix) -> Components:
     """The strong components of a checked square matrix."""
+    if (band := band_of(matrix)) and (found := Components(*band.strong_labels())).count == 1:
+        return found
     return Components(*pattern_of(matrix).strong_labels())
 
 
 def is_strongly_connected(matrix: Matrix) -> bool:
     """Whether each node of a checked square matrix reaches every other."""
-    return pattern_of(matrix).strong_labels()[0] <= 1
+    return components_of(matrix).count <= 1
 
 
 def connected_labels(matrix: Sparse) -> tuple[int, Ints]:
     """The number of connected pieces, ignoring direction, and labels in the order of each piece's first node."""
     return _lists.connected_labels(matrix.indptr, matrix.indices)
-
-
-def is_linked_above(matrix: Sparse, threshold: float) -> bool:
-    """Whether the entries above the threshold link all the rows and columns, of which there are some."""
-    return _lists.links_all(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1], threshold)
 
 
 def reachable(matrix: Sparse, sources: Ints) -> Bools:

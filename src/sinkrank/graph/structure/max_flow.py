@@ -7,7 +7,7 @@ import numpy as np
 from sinkrank.errors import NoSolutionError
 from sinkrank.graph.structure import _bit_rows, _lists, _matching, _max_flow
 from sinkrank.graph.structure.matching import perfect_mates, shortage
-from sinkrank.graph.structure.patterns import BitRows, Lists, Pattern, pattern_of
+from sinkrank.graph.structure.patterns import BitRows, Lists, Pattern, band_of, pattern_of
 from sinkrank.matrix import Matrix, Sparse
 from sinkrank.results import Bools, Floats, Ints, result, sum_by
 
@@ -36,15 +36,15 @@ def scaling_blocks(matrix: Matrix, row_sums: Floats | None = None, col_sums: Flo
     The sums are positive and their totals agree to rounding; without them the matrix is square and they are 1.
     Raises ``NoSolutionError``, with rows whose sums exceed those of the only columns that they reach.
     """
-    pattern = pattern_of(matrix)
-    n_rows, n_cols = pattern.shape
+    n_rows, n_cols = matrix.shape
     if row_sums is None or col_sums is None or n_rows == n_cols == 0:
-        return unit_blocks(pattern)
+        return _square_blocks(matrix)
     row_sums, col_sums = np.ascontiguousarray(row_sums, np.float64), np.ascontiguousarray(col_sums, np.float64)
     if row_sums.min() == row_sums.max() and col_sums.min() == col_sums.max():
         if n_rows == n_cols:
-            return unit_blocks(pattern)
+            return _square_blocks(matrix)
         row_sums, col_sums = np.full(n_rows, float(n_cols)), np.full(n_cols, float(n_rows))
+    pattern = pattern_of(matrix)
     if isinstance(pattern, BitRows) and _is_plainly_one_block(pattern, row_sums, col_sums):
         return ScalingBlocks(1, np.zeros(n_rows, np.int32), np.zeros(n_cols, np.int32))
     sums = np.concatenate([row_sums, col_sums])
@@ -57,6 +57,13 @@ def unit_blocks(pattern: Pattern) -> ScalingBlocks:
     row_mates, col_mates = perfect_mates(pattern)
     count, labels = pattern.strong_labels(col_mates)
     return ScalingBlocks(count, labels.take(row_mates) if count > 1 else labels.copy(), labels)
+
+
+def _square_blocks(matrix: Matrix) -> ScalingBlocks:
+    with suppress(NoSolutionError):
+        if (band := band_of(matrix)) and (blocks := unit_blocks(band)).count == 1:
+            return blocks
+    return unit_blocks(pattern_of(matrix))
 
 
 def _is_plainly_one_block(pattern: BitRows, row_sums: Floats, col_sums: Floats) -> bool:

@@ -15,6 +15,8 @@ from sinkrank.matrix import Matrix, Sparse, validation
 from sinkrank.results import Bools, Ints
 
 Words = NDArray[np.uint64]
+FEWEST_SAMPLED = 1000  # rows
+BAND_WORDS = 3
 CACHED_ROWS = 30_000
 LONG_ROW = 32  # entries
 
@@ -128,6 +130,14 @@ def pattern_of(matrix: Matrix) -> Pattern:
     if not matrix.size:
         return Lists(np.zeros(matrix.shape[0] + 1, np.int64), np.empty(0, np.int32), matrix.shape[1])
     return BitRows(_bit_rows.pack(matrix.array, matrix.absent)[0], matrix.shape[1])
+
+
+def band_of(matrix: Matrix) -> BitRows | None:
+    """A small part of the pattern of a large dense square matrix. If that holds together, then so does the whole."""
+    m, n = matrix.shape
+    if isinstance(matrix, Sparse) or m != n or n < FEWEST_SAMPLED:
+        return None
+    return BitRows(_bit_rows.pack_band(matrix.array, matrix.absent, BAND_WORDS), n)
 
 
 def checked_pattern(A: Any, *, square: bool = False) -> Pattern:

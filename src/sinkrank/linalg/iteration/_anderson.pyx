@@ -28,6 +28,8 @@ cdef void _observe(void* context, ptrdiff_t chunk) noexcept nogil:
         width = min(end - at, <Py_ssize_t>BLOCK)
         rows().divide(job.image + at, job.x + at, width, f)
         rows().log(f, width, f)
+        for i in range(width if job.weights != NULL else 0):
+            f[i] *= job.weights[at + i]
         sums[m] += rows().dot(f, f, width)
         if m:
             change = job.change_of_f + job.slot * job.n + at
@@ -42,12 +44,14 @@ cdef void _observe(void* context, ptrdiff_t chunk) noexcept nogil:
 
 
 cdef void _mix(void* context, ptrdiff_t chunk) noexcept nogil:
+    """Leave in ``move`` the leap beyond the plain step."""
     cdef Mixing* job = <Mixing*>context
     cdef Py_ssize_t k, width, first = chunk_start(job.n, chunk, job.n_chunks), at = first
     cdef Py_ssize_t end = chunk_start(job.n, chunk + 1, job.n_chunks)
     while at < end:
         width = min(end - at, <Py_ssize_t>BLOCK)
-        memset(job.move + at, 0, width * sizeof(double))
+        for k in range(at, at + width):
+            job.move[k] = 0 if job.weights == NULL else job.f[k] - job.f[k] / job.weights[k]
         for k in range(job.n_columns):
             rows().add_multiple(job.move + at, -job.mixture[k], job.change_of_image + k * job.n + at, width)
         at += width
@@ -57,13 +61,14 @@ cdef void _mix(void* context, ptrdiff_t chunk) noexcept nogil:
 cdef void _advance(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Mixing* job = <Mixing*>context
     cdef double factors[BLOCK]
-    cdef double shrink = job.shrink
+    cdef double plain, shrink = job.shrink
     cdef Py_ssize_t i, width, at = chunk_start(job.n, chunk, job.n_chunks)
     cdef Py_ssize_t end = chunk_start(job.n, chunk + 1, job.n_chunks)
     while at < end:
         width = min(end - at, <Py_ssize_t>BLOCK)
         for i in range(at, at + width):
-            job.move[i] = job.f[i] + shrink * job.move[i] if shrink else job.f[i]
+            plain = job.f[i] if job.weights == NULL else job.f[i] / job.weights[i]
+            job.move[i] = plain + shrink * job.move[i] if shrink else plain
         rows().exp(job.move + at, width, factors)
         for i in range(width):
             job.x[at + i] *= factors[i]
@@ -72,7 +77,10 @@ cdef void _advance(void* context, ptrdiff_t chunk) noexcept nogil:
 
 
 cdef class Anderson:
-    """With f = log(image / x), go to the image of the mixture of recent points whose f is least in the mean square."""
+    """With f = log(image / x), go to the image of the mixture of recent points whose f is least in the mean square.
+
+    Weights on f precondition the step. They are dropped as soon as a leap goes wrong.
+    """
 
     def __init__(self, Py_ssize_t n, Py_ssize_t depth):
         self.depth = depth = min(depth, <Py_ssize_t>MAX_DEPTH)
@@ -81,10 +89,14 @@ cdef class Anderson:
         self.job.n, self.job.n_chunks = n, min(1 + n // 4096, <Py_ssize_t>MAX_CHUNKS)
         self.job.f, self.job.move, self.job.fallback = &self.vectors[0, 0], &self.vectors[1, 0], &self.vectors[2, 0]
         self.job.change_of_f, self.job.change_of_image = &self.vectors[3, 0], &self.vectors[3 + depth, 0]
-        self.forget()
 
-    cdef void forget(self) noexcept nogil:
+    cdef void begin(self, const double* weights) noexcept nogil:
+        self.job.weights = weights
         self.n_pairs, self.has_point, self.norm = 0, False, INFINITY
+
+    cdef bint has_leapt(self) noexcept nogil:
+        """Whether the last point was other than the plain step, to which it can then fall back."""
+        return self.n_pairs or (self.has_point and self.job.weights != NULL)
 
     cdef void propose(self, double* x, const double* image, bint is_valid) noexcept nogil:
         """Replace x by the next point. A leap that made matters worse is exchanged for the plain step."""
@@ -97,9 +109,9 @@ cdef class Anderson:
             parallel(_observe, job, job.n_chunks, job.n * (2 + 0.2 * m))
             for chunk in range(1, job.n_chunks):
                 rows().add_multiple(sums, 1, job.sums[chunk], m + 2)
-        if self.n_pairs and not (is_valid and sums[m] < 9 * self.norm):
+        if self.has_leapt() and not (is_valid and sums[m] < 9 * self.norm):
             memcpy(x, job.fallback, job.n * sizeof(double))
-            self.forget()
+            self.begin(NULL)
             return
         self.norm, self.n_pairs, self.has_point = min(sums[m], 2 * self.norm), self.n_pairs + self.has_point, True
         for k in range(m):  # the change in each projection of f is a new entry of the Gram matrix

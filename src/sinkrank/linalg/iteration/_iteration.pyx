@@ -25,6 +25,10 @@ cdef class Map:
         """A share of any small error near x that one step is sure to remove."""
         return 0
 
+    cdef const double* step_weights(self, const double* x, const double* image, const double* report) noexcept nogil:
+        """Given the last step: factors on the log of each entry's change that would speed the next ones, or NULL."""
+        return NULL
+
 
 cdef class FunctionMap(Map):
     """The map given by a Python function from a positive vector to a positive vector, up to a factor."""
@@ -106,7 +110,7 @@ cdef class Iteration:
             if self.anderson is None:
                 with gil:
                     self.anderson = Anderson(self.map.n, <Py_ssize_t>max(density / 8, 8.0))
-            self.anderson.forget()
+            self.anderson.begin(self.map.step_weights(self.x, self.image, self.report))
             self.is_accelerated = True
         if self.is_accelerated:
             self.anderson.propose(self.x, self.image, self.residual < INFINITY)
@@ -126,7 +130,7 @@ cdef class Iteration:
 
     cdef bint is_lost(self) noexcept nogil:
         """Whether the point has left the range, with no plain step to fall back on."""
-        return self.steps and self.residual == INFINITY and not (self.is_accelerated and self.anderson.n_pairs)
+        return self.steps and self.residual == INFINITY and not (self.is_accelerated and self.anderson.has_leapt())
 
     cdef bint run_until(self, double tol, double max_steps, double patience) except -1 nogil:
         cdef double best = self.residual, best_before = INFINITY, first = self.steps, before = first

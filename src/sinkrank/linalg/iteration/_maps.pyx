@@ -23,6 +23,8 @@ cdef inline bint _is_in_range(const double* x, Py_ssize_t n) noexcept nogil:
 
 cdef enum:
     PARTS = 8
+    FEW_IN_A_COLUMN = 40  # entries; with more, none is likely to hold much of both its row and its column
+    MAX_WEIGHT = 10
 
 cdef enum:  # the vectors whose least and greatest entries a Sinkhorn step needs
     ROW_PRODUCTS, ROW_FACTORS, COL_PRODUCTS, COL_FACTORS, NEXT_FACTORS, SUM_RATIOS, N_RANGES
@@ -84,14 +86,15 @@ cdef inline double _floor(Operator matrix) noexcept nogil:
 cdef class SinkhornMap(Map):
     """From column factors to the next, reporting the row factors that make the row sums exact.
 
-    The sums default to 1 and m / n.
+    The sums default to 1 and m / n. With ``is_preconditioned``, it offers ``step_weights`` for a sparse matrix.
     """
 
     cdef double* row_sums
     cdef double* col_sums
     cdef double* products
+    cdef double[::1] weights
 
-    def __init__(self, Operator matrix, tuple sums):
+    def __init__(self, Operator matrix, tuple sums, bint is_preconditioned=False):
         cdef Py_ssize_t i, m = matrix.n_rows, n = matrix.n_cols
         cdef const double[::1] row_sums = None, col_sums = None
         if sums is not None:
@@ -99,6 +102,8 @@ cdef class SinkhornMap(Map):
         matrix.prepare_for_many_passes()
         self.matrix = matrix
         self.n, self.report_size, self.entries = n, m, matrix.n_entries
+        is_preconditioned &= not (matrix.is_dense or matrix.constant or matrix.diagonal)
+        self.weights = np.empty(n) if is_preconditioned and matrix.n_entries < FEW_IN_A_COLUMN * n else None
         self.row_sums = <double*>malloc((2 * m + n) * sizeof(double))
         if self.row_sums == NULL:
             raise MemoryError()
@@ -129,6 +134,22 @@ cdef class SinkhornMap(Map):
         by_rows[0] *= _floor(self.matrix) * total(x, n)
         by_cols[0] *= _floor(self.matrix) * total(report, m)
         return by_rows[0] + by_cols[0] - by_rows[0] * by_cols[0]
+
+    cdef const double* step_weights(self, const double* x, const double* image, const double* report) noexcept nogil:
+        """Jacobi's preconditioner. Making the rows exact again takes back a share of a change in a column's factor.
+
+        For the scaled matrix P, that share is the sum of ``P[i, j]**2 / row_sums[i]`` over the sum of column j.
+        """
+        cdef Py_ssize_t j
+        cdef double share
+        if self.weights is None:
+            return NULL
+        rows().divide(report, self.products, self.report_size, self.products)  # each factor's square over the row sum
+        self.matrix.squares_by_column(self.products, &self.weights[0])
+        for j in range(self.n):
+            share = self.weights[j] * x[j] * image[j] / self.col_sums[j]
+            self.weights[j] = 1 / max(1 - share, 1.0 / MAX_WEIGHT) if share < 2 else 1  # or else a square overflowed
+        return &self.weights[0]
 
     cdef const double* col_factors(self, Iteration state) noexcept nogil:
         return state.x
@@ -180,26 +201,51 @@ cdef class SinkhornMap(Map):
         return arrays
 
 
+cdef struct Damping:
+    const double* x
+    double* image  # the full step, and then the damped one
+    double* centred
+    Py_ssize_t n, n_parts
+    int n_halvings  # the step keeps 1 / 2**n_halvings of x, in logs, or nothing of it if this is 0
+    double root     # by which x is too large
+    double factor   # for the result
+
+
+cdef void _damp_part(void* context, ptrdiff_t part) noexcept nogil:
+    cdef Damping job = (<Damping*>context)[0]
+    cdef Py_ssize_t j, first = chunk_start(job.n, part, job.n_parts)
+    cdef Py_ssize_t count = chunk_start(job.n, part + 1, job.n_parts) - first
+    cdef double* kept = job.centred + first
+    cdef double shrink = 1 / job.root
+    rows().divide(job.x + first, job.image + first, count, kept)
+    for _ in range(job.n_halvings):
+        rows().sqrt(kept, count, kept)
+    for j in range(first, first + count):
+        job.image[j] *= job.factor * (job.centred[j] if job.n_halvings else 1)
+        job.centred[j] = shrink * job.x[j]
+
+
 cdef class SymmetricMap(SinkhornMap):
     """For equal sums, with one vector of factors. It reports them, scaled to centre the errors in the sums.
 
     A full step, to sums / (A x), multiplies each mode of the error by minus its eigenvalue in the scaled matrix. That
-    is quickest where all but the first are small, so an ``is_bold`` map begins with those. A half step, in logs, turns
-    an eigenvalue k into (1 - k) / 2.
+    is quickest where all but the first are small, so an ``is_bold`` map begins with those. A share s of a step, in
+    logs, turns an eigenvalue k into 1 - s (1 + k). The plain iteration takes a half. One that ``is_quick`` takes three
+    quarters, since k is seldom far below 0.
 
     Steps take the symmetry on trust, and may read half the entries. So a residual that meets the goal comes from a
     pass that checks them all and, unless the matrix ``is_sure`` to be symmetric, measures the column sums too.
     """
 
-    cdef bint is_bold, is_sure, is_in_full
+    cdef bint is_quick, is_bold, is_sure, is_in_full
     cdef double last_residual, last_rate
 
-    def __init__(self, Operator matrix, tuple sums, bint is_bold, bint is_sure):
+    def __init__(self, Operator matrix, tuple sums, bint is_quick, bint is_bold, bint is_sure):
         super().__init__(matrix, sums)
+        self.is_quick = is_quick
         self.is_bold, self.is_sure, self.last_residual, self.last_rate = is_bold, is_sure, INFINITY, 1
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil:
-        cdef Py_ssize_t j
         cdef double ratios[2]
         cdef bint is_checked = self.is_sure and not (self.matrix.is_dense and self.matrix.smallest == INFINITY)
         self.is_in_full |= not is_checked and self.last_residual * self.last_rate < self.goal / 2
@@ -213,10 +259,14 @@ cdef class SymmetricMap(SinkhornMap):
         self.is_bold &= residual < 0.15 * self.last_residual and residual < 0.9
         self.last_rate = residual / self.last_residual if self.last_residual < INFINITY else 1
         self.last_residual = residual
-        for j in range(self.n):
-            report[j] = x[j] / root
-        for j in range(self.n):
-            image[j] = image[j] * root if self.is_bold else x[j] * sqrt(image[j] / x[j])
+        cdef Py_ssize_t n_parts = min(1 + self.n // 4096, <Py_ssize_t>PARTS)
+        cdef Damping job = Damping(x, image, report, self.n, n_parts, 1, root, 1)
+        if self.is_bold:
+            job.n_halvings, job.factor = 0, root
+        elif self.is_quick:
+            # This overshoots a common factor. It is centred only while far off, as mixing needs a smooth map.
+            job.n_halvings, job.factor = 2, 1 if 0.5 < root < 2 and self.last_rate != 1 else sqrt(root)
+        parallel(_damp_part, &job, n_parts, 1.5 * self.n)
         return residual + self.matrix.error
 
     cdef double measure(self, const double* x, double* image, double* extremes) noexcept nogil:

@@ -5,21 +5,26 @@ those before it. For threads, a sweep goes in *phases*, in each of which several
 These hear each other's old values, from a *shadow* copy. The blocks depend on the input alone, so the number of threads
 does not show in the answer.
 
-While a probe is wanted (see ``probing``), it lies beside the vector, so that the two cost one cache miss an arc.
+While probes are wanted (see ``probing``), they lie beside the value in each node's *record*, so that they cost no
+further cache miss or instruction. There is room for one in double precision. For a loose tolerance, steps are *rough*:
+single precision makes room for three, which need not die down so far.
 """
 
 import numpy as np
 
 from libc.math cimport INFINITY, fabs
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memcpy, memset
 
-from sinkrank.linalg.iteration._probe cimport Deviations, Probe, add_deviations, merged, observe
-from sinkrank.matrix.products._arranging cimport (
-    RUN, WINDOW, Arranged, Pair, SparseRows, by_columns, first_row_from, gather, row_at)
+from sinkrank.linalg.iteration._probe cimport MAX_DRIFT, Probe, note_step, size_of
+from sinkrank.matrix.products._arranging cimport WINDOW, Arranged, SparseRows, by_columns, first_row_from, row_at
 from sinkrank.matrix._arrays cimport doubles
-from sinkrank.matrix._native cimport chunk_start, hold_threads, parallel, release_threads, rows, signed_noise, two_sum
+from sinkrank.matrix.products._gathering cimport (
+    RUN, Pair, Quad, gather, gather_exactly, gather_pairs, gather_quads, pair_at, quad_add, quad_load, quad_multiply,
+    quad_of, quad_store)
+from sinkrank.matrix._native cimport (
+    chunk_start, hold_threads, parallel, release_threads, rows, scramble, signed_noise, two_sum)
 from sinkrank.matrix.products._operator cimport Operator
 
 cdef enum:
@@ -27,6 +32,13 @@ cdef enum:
     MAX_PHASES = 16
     BLOCK_WORK = 20_000  # arcs, with each node counted as a few
 
+cdef enum Record:
+    SINGLE  # a double
+    PAIRED  # two doubles: the value and a probe
+    ROUGH   # four floats: the value and three probes
+
+cdef double LEAST_ROUGH_TOL = 1e-4
+cdef double ROUGHNESS = (RUN + 6) * 2.0**-24  # bounds the relative error of a rough step
 cdef double ONES[WINDOW]
 ONES[:] = [1.0 for _ in range(WINDOW)]
 
@@ -37,7 +49,8 @@ cdef struct Range:
 
 cdef struct Summary:  # of a block
     Range values, changes  # the new values, and these over the old ones
-    Deviations probe
+    double sums[4]         # of each probe's ratios to the values, less its ``centre``
+    double squares         # of the same, for all the probes
     double distance, total, stranded
 
 
@@ -45,67 +58,125 @@ cdef struct Job:
     SparseRows arcs
     Py_ssize_t n, n_lanes, n_phases, phase, longest_phase
     Py_ssize_t bounds[MAX_LANES * MAX_PHASES + 1]
-    int width              # of each node's record: 2 with a probe, or else 1
-    Probe probe
+    Record record, next_record
+    float centres[4]       # the probes' mean ratios in the last step
     const double* x        # the same as ``out``, for a sweep
     double* out
     const double* scales   # for each node, or NULL for ``scale`` at all of them
     double scale
     const double* restart  # this and the rest are for PageRank
     double* flows
-    int64_t run
+    bint is_exact
     Summary summaries[MAX_LANES * MAX_PHASES]
 
 
-cdef inline Range _widened(Range old, double least, double greatest) noexcept nogil:
-    return Range(min(old.least, least), max(old.greatest, greatest))
+cdef inline void _widen(Range* old, double least, double greatest) noexcept nogil:
+    old.least, old.greatest = min(old.least, least), max(old.greatest, greatest)
 
 
-cdef inline Summary _step_nodes(const Job* job, Py_ssize_t block, int width, bint is_packed) noexcept nogil:
+cdef inline Py_ssize_t _doubles_in(Record record) noexcept nogil:
+    return 1 if record == SINGLE else 2
+
+
+cdef inline double _value(const double* records, Py_ssize_t node, Record record) noexcept nogil:
+    return (<const float*>records)[4 * node] if record == ROUGH else records[_doubles_in(record) * node]
+
+
+cdef void _rewrite_records(void* context, ptrdiff_t block) noexcept nogil:
+    """Copy the values to records of the next kind. Each probe is the value times noise from -1 to 1."""
+    cdef const Job* job = <const Job*>context
+    cdef Record old = job.record, new = job.next_record
+    cdef const double* x = job.x
+    cdef double* out = job.out
+    cdef Py_ssize_t i
+    cdef double value
+    cdef int lane
+    for i in range(job.bounds[block], job.bounds[block + 1]):
+        value = _value(x, i, old)
+        if new == SINGLE:
+            out[i] = value
+        elif new == PAIRED:
+            out[2 * i], out[2 * i + 1] = value, value * signed_noise(i)
+        else:
+            (<float*>out)[4 * i] = <float>value
+            for lane in range(3):  # one hash has 21 bits for each
+                (<float*>out)[4 * i + 1 + lane] = <float>(value * 2.0**-31 * <int32_t>(scramble(i) >> 21 * lane << 11))
+
+
+cdef inline void _measure_pairs(const double* records, const double* values, Py_ssize_t count, const float* centres,
+                                Summary* found) noexcept nogil:
+    cdef double gaps[WINDOW]
+    cdef Py_ssize_t k
+    for k in range(count):
+        gaps[k] = records[2 * k + 1] - centres[1] * values[k]
+    rows().divide(gaps, values, count, gaps)
+    found.sums[1] += rows().dot(gaps, ONES, count)
+    found.squares += rows().dot(gaps, gaps, count)
+
+
+cdef inline void _measure_quads(const float* records, Py_ssize_t count, const float* centres,
+                                Summary* found) noexcept nogil:
+    cdef Quad gaps, sums = quad_of(0), squares = sums, offsets = quad_multiply(quad_load(centres), quad_of(-1))
+    cdef float lanes[2][4]
+    cdef Py_ssize_t k
+    for k in range(count):
+        gaps = quad_add(quad_multiply(quad_load(records + 4 * k), quad_of(<float>1 / records[4 * k])), offsets)
+        sums, squares = quad_add(sums, gaps), quad_add(squares, quad_multiply(gaps, gaps))
+    quad_store(lanes[0], sums)
+    quad_store(lanes[1], squares)
+    for k in range(1, 4):
+        found.sums[k] += lanes[0][k]
+        found.squares += lanes[1][k]
+
+
+cdef inline void _step_nodes(const Job* job, Py_ssize_t block, Record record, bint is_packed,
+                             Summary* found) noexcept nogil:
     """The nodes of a window are taken out of order, so their own numbers are read in order first, as a stream."""
     cdef SparseRows arcs = job.arcs
     cdef const double* x = job.x
-    cdef const double* scales = job.scales
     cdef double* out = job.out
-    cdef Range values = Range(INFINITY, -INFINITY), changes = values
-    cdef Deviations deviations = Deviations(0, 0, 0)
     cdef Py_ssize_t i, k, place, count, first = job.bounds[block]
-    cdef Pair sums
+    cdef Pair pair
+    cdef Quad quad
     cdef double scale
-    cdef double found[2]
+    cdef double extremes[2]
     cdef double old[WINDOW]
     cdef double new[WINDOW]  # the scales, and then the new values
-    cdef double probe[WINDOW]
     while first < job.bounds[block + 1]:
         count = min(job.bounds[block + 1] - first, <Py_ssize_t>WINDOW)
         for k in range(count):
-            old[k], new[k] = x[width * (first + k)], job.scale if scales == NULL else scales[first + k]
+            old[k], new[k] = _value(x, first + k, record), job.scale if job.scales == NULL else job.scales[first + k]
         for place in range(first, first + count):
-            i, sums = row_at(&arcs, place), gather(&arcs, place, x, width, width == 2, is_packed, RUN)
-            k, scale = i - first, new[i - first]
-            new[k] = out[width * i] = sums.first * scale
-            if width == 2:
-                probe[k] = out[2 * i + 1] = sums.second * scale
-        for k in range(count if width == 2 and job.probe.is_seeding else 0):
-            probe[k] = out[2 * (first + k) + 1] = new[k] * signed_noise(first + k)
-        rows().extremes(new, count, found)
-        values = _widened(values, found[0], found[1]) if found[0] > 0 else Range(0, INFINITY)
-        rows().ratio_extremes(new, old, count, found)
-        changes = _widened(changes, found[0], found[1])
-        if width == 2:
-            add_deviations(&deviations, probe, new, count)
+            i = row_at(&arcs, place)
+            scale = new[i - first]
+            if record == SINGLE:
+                out[i] = scale * gather(&arcs, place, x, 1, is_packed)
+            elif record == PAIRED:
+                pair = gather_pairs(&arcs, place, x, is_packed)
+                out[2 * i], out[2 * i + 1] = scale * pair_at(pair, 0), scale * pair_at(pair, 1)
+            else:
+                quad = gather_quads(&arcs, place, <const float*>x, is_packed)
+                quad_store(<float*>out + 4 * i, quad_multiply(quad, quad_of(scale)))
+        for k in range(count):
+            new[k] = _value(out, first + k, record)
+        rows().extremes(new, count, extremes)
+        _widen(&found.values, extremes[0] if extremes[0] > 0 else 0, extremes[1])
+        rows().ratio_extremes(new, old, count, extremes)
+        _widen(&found.changes, extremes[0], extremes[1])
+        if record == PAIRED:
+            _measure_pairs(out + 2 * first, new, count, job.centres, found)
+        elif record == ROUGH:
+            _measure_quads(<float*>out + 4 * first, count, job.centres, found)
         first += count
-    return Summary(values, changes, deviations, 0, 0, 0)
 
 
-cdef inline Summary _restart_nodes(const Job* job, Py_ssize_t block, bint is_packed) noexcept nogil:
+cdef inline void _restart_nodes(const Job* job, Py_ssize_t block, bint is_packed, Summary* found) noexcept nogil:
     """A node's record is what it sends along each unit of weight, and ``scale`` is what restarts."""
     cdef SparseRows arcs = job.arcs
     cdef double* records = job.out
-    cdef Range unused = Range(0, 0)
     cdef Py_ssize_t i, k, count, first = job.bounds[block]
-    cdef int64_t run = job.run
-    cdef double distance = 0, total = 0, stranded = 0, lost = 0
+    cdef bint is_exact = job.is_exact
+    cdef double lost = 0
     cdef double flows[WINDOW]
     cdef double terms[WINDOW]
     cdef double scales[WINDOW]
@@ -115,17 +186,31 @@ cdef inline Summary _restart_nodes(const Job* job, Py_ssize_t block, bint is_pac
             flows[k], scales[k] = job.scale * job.restart[first + k], job.scales[first + k]
         for k in range(count):
             i = arcs.order[first + k] - first
-            flows[i] += gather(&arcs, first + k, records, 1, False, is_packed, run).first
+            if is_exact:
+                flows[i] += gather_exactly(&arcs, first + k, records, is_packed)
+            else:
+                flows[i] += gather(&arcs, first + k, records, 1, is_packed)
             records[first + i] = flows[i] * scales[i]
         for k in range(count):
             terms[k], job.flows[first + k] = fabs(flows[k] - job.flows[first + k]), flows[k]
-        distance += rows().dot(terms, ONES, count)
-        total = two_sum(total, rows().dot(flows, ONES, count), &lost)
+        found.distance += rows().dot(terms, ONES, count)
+        found.total = two_sum(found.total, rows().dot(flows, ONES, count), &lost)
         for k in range(count):
             terms[k] = 0 if scales[k] else 1
-        stranded += rows().dot(flows, terms, count)
+        found.stranded += rows().dot(flows, terms, count)
         first += count
-    return Summary(unused, unused, Deviations(0, 0, 0), distance, total + lost, stranded)
+    found.total += lost
+
+
+cdef inline void _take_block(const Job* job, Py_ssize_t block, bint is_packed, Summary* found) noexcept nogil:
+    if job.restart != NULL:
+        _restart_nodes(job, block, is_packed, found)
+    elif job.record == SINGLE:
+        _step_nodes(job, block, SINGLE, is_packed, found)
+    elif job.record == PAIRED:
+        _step_nodes(job, block, PAIRED, is_packed, found)
+    else:
+        _step_nodes(job, block, ROUGH, is_packed, found)
 
 
 cdef inline Py_ssize_t _phase_start(const Job* job, Py_ssize_t phase) noexcept nogil:
@@ -138,21 +223,23 @@ cdef inline Py_ssize_t _shadow_offset(const Job* job, Py_ssize_t phase) noexcept
 
 
 cdef void _cast_shadow(const Job* job, Py_ssize_t block) noexcept nogil:
-    cdef double* records = job.out + job.width * job.bounds[block]
-    memcpy(records + job.width * _shadow_offset(job, block // job.n_lanes), records,
-           job.width * (job.bounds[block + 1] - job.bounds[block]) * sizeof(double))
+    cdef Py_ssize_t width = _doubles_in(job.record)
+    cdef double* records = job.out + width * job.bounds[block]
+    memcpy(records + width * _shadow_offset(job, block // job.n_lanes), records,
+           width * (job.bounds[block + 1] - job.bounds[block]) * sizeof(double))
 
 
 cdef void _step_block(void* context, ptrdiff_t lane) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Py_ssize_t block = job.phase * job.n_lanes + lane
-    cdef bint is_packed = job.arcs.data == NULL
-    if job.restart != NULL:
-        job.summaries[block] = _restart_nodes(job, block, True) if is_packed else _restart_nodes(job, block, False)
-    elif job.width == 2:
-        job.summaries[block] = _step_nodes(job, block, 2, True) if is_packed else _step_nodes(job, block, 2, False)
+    cdef Summary found
+    memset(&found, 0, sizeof(found))
+    found.values.least = found.changes.least = INFINITY
+    if job.arcs.data == NULL:
+        _take_block(job, block, True, &found)
     else:
-        job.summaries[block] = _step_nodes(job, block, 1, True) if is_packed else _step_nodes(job, block, 1, False)
+        _take_block(job, block, False, &found)
+    job.summaries[block] = found
     if job.phase + 1 < job.n_phases:
         _cast_shadow(job, block + job.n_lanes)
 
@@ -175,13 +262,14 @@ cdef class SparseSteps:
     cdef Job job
     cdef Summary found  # in the last step
     cdef Arranged arcs
-    cdef object records, images
+    cdef object records, spare  # the second is for the result of a power step, or for records of another kind
+    cdef bint is_in_place
     cdef double nanoseconds  # for a phase
     cdef readonly Py_ssize_t steps
 
-    cdef int divide(self, Arranged arcs, bint is_in_place, int width) except -1:
+    cdef int divide(self, Arranged arcs, bint is_in_place) except -1:
         cdef Job* job = &self.job
-        self.arcs, job.arcs, job.n, job.width = arcs, arcs.rows, arcs.rows.n_rows, width
+        self.arcs, self.is_in_place, job.arcs, job.n = arcs, is_in_place, arcs.rows, arcs.rows.n_rows
         cdef Py_ssize_t block, size = job.arcs.starts[job.n], n_blocks = (size + 4 * job.n) // BLOCK_WORK
         job.n_lanes = job.n_phases = 1
         if not is_in_place:
@@ -197,23 +285,15 @@ cdef class SparseSteps:
             job.longest_phase = max([_phase_start(job, k + 1) - _phase_start(job, k) for k in range(job.n_phases)])
             with nogil:
                 parallel(_point_to_shadow, job, n_blocks, 0.3 * size)
-        self.records = np.empty(width * (job.n + 2 * job.longest_phase))
-        self.images = self.records if is_in_place else np.empty(width * job.n)
-        job.x, job.out = doubles(self.records), doubles(self.images)
         return 0
 
-    cdef void start_probe(self, const double* start) noexcept:
-        cdef double* records = <double*>self.job.x
-        cdef Py_ssize_t i
-        self.job.probe = Probe(1, 0, False)
-        for i in range(self.job.n):
-            records[2 * i] = 1 if start == NULL else start[i]
-            records[2 * i + 1] = records[2 * i] * signed_noise(i)
-
-    cdef void take_step(self) noexcept:
+    cdef int take_step(self) except -1:
         cdef Job* job = &self.job
         cdef Py_ssize_t phase, block
         cdef double lost = 0
+        if not self.is_in_place:
+            self.records, self.spare = self.spare, self.records
+        job.x, job.out = doubles(self.records if self.is_in_place else self.spare), doubles(self.records)
         with nogil:
             hold_threads()
             for block in range(job.n_lanes if job.n_phases > 1 else 0):
@@ -222,100 +302,161 @@ cdef class SparseSteps:
                 job.phase = phase
                 parallel(_step_block, job, job.n_lanes, self.nanoseconds)
             release_threads()
-        self.records, self.images = self.images, self.records
-        job.x, job.out = job.out, <double*>job.x
         self.steps += 1
         cdef Summary* found = &self.found
-        cdef Summary part
+        cdef const Summary* part
         found[0] = job.summaries[0]
         for block in range(1, job.n_lanes * job.n_phases):
-            part = job.summaries[block]
-            found.values = _widened(found.values, part.values.least, part.values.greatest)
-            found.changes = _widened(found.changes, part.changes.least, part.changes.greatest)
-            found.probe = merged(found.probe, part.probe) if part.probe.count else found.probe
+            part = &job.summaries[block]
+            _widen(&found.values, part.values.least, part.values.greatest)
+            _widen(&found.changes, part.changes.least, part.changes.greatest)
+            rows().add_multiple(found.sums, 1, part.sums, 4)
+            found.squares += part.squares
             found.distance += part.distance
             found.total = two_sum(found.total, part.total, &lost)
             found.stranded += part.stranded
         found.total += lost
+        return 0
+
+
+cdef class ProbedSteps(SparseSteps):
+    """A ``Stepper``. Its probes are seeded once the vector has stopped moving so fast that they would be of no use."""
+
+    cdef Record probed  # the kind of record for probes, or SINGLE once they have ended
+    cdef Probe probe
+    cdef readonly int n_probes
+
+    cdef int begin(self, start, double tol) except -1:
+        self.probed, self.n_probes = (ROUGH, 3) if tol >= LEAST_ROUGH_TOL else (PAIRED, 1)
+        self.records, self.spare = np.empty((2, 2 * (self.job.n + 2 * self.job.longest_phase)))
+        self.records[:self.job.n], self.probe = start, Probe(1, 0)
+        return 0
+
+    cdef int rewrite_records(self, Record record) except -1:
+        cdef Job* job = &self.job
+        job.x, job.out, job.next_record = doubles(self.records), doubles(self.spare), record
+        with nogil:
+            parallel(_rewrite_records, job, job.n_lanes * job.n_phases, 2.0 * job.n)
+        self.records, self.spare, job.record = self.spare, self.records, record
+        memset(job.centres, 0, sizeof(job.centres))
+        return 0
 
     @property
     def vector(self):
-        """A view, which the next step may overwrite."""
-        return self.records[:self.job.width * self.job.n:self.job.width]
-
-    def end_probe(self):
-        cdef double* records = <double*>self.job.x
-        cdef Py_ssize_t i
-        for i in range(self.job.n):
-            records[i] = records[2 * i]
-        self.job.width = 1
+        """It may be a view, which a later step overwrites."""
+        if self.job.record == ROUGH:
+            return self.records.view(np.float32)[:4 * self.job.n:4].astype(np.float64)
+        return self.records[::_doubles_in(self.job.record)][:self.job.n]
 
     @property
     def probe_age(self):
-        return self.job.probe.age
+        return self.probe.age
 
-    cdef tuple report(self):
-        """What a ``Stepper`` returns, or infinities if underflow may have mattered."""
+    def end_probe(self):
+        self.probed = SINGLE
+
+    cdef int take_step(self) except -1:
+        if self.probed == SINGLE and self.job.record != SINGLE:
+            self.rewrite_records(SINGLE)
+        return SparseSteps.take_step(self)
+
+    cdef double rounding(self) noexcept:
+        return ROUGHNESS if self.job.record == ROUGH else 0
+
+    cdef double probe_squares(self) noexcept:
+        """About the probes' own means, which become their centres. What cancels is not trusted."""
+        cdef double mean, squares = self.found.squares
+        cdef int lane
+        for lane in range(1, 4):
+            mean = self.found.sums[lane] / self.job.n
+            squares -= mean * self.found.sums[lane]
+            self.job.centres[lane] += <float>mean
+        return squares + 1e-4 * self.found.squares
+
+    cdef tuple report(self, double greatest_scale):
+        """What ``step`` returns, or infinities if underflow or overflow may have mattered."""
         cdef const Summary* found = &self.found
-        if not (found.values.least > 1e-250 and found.values.greatest < 1e250 and found.changes.least > 0):
+        # Before scaling, a term that underflowed was at most the least number times the greatest value.
+        cdef double room = found.values.least / max(found.values.greatest, 1.0) / max(greatest_scale, 1.0)
+        if not (room > (1e-30 if self.job.record == ROUGH else 1e-250) and found.changes.least > 0):
             return INFINITY, INFINITY
-        cdef double change = found.changes.greatest / found.changes.least - 1
-        return change, observe(&self.job.probe, change, found.probe)
+        cdef double change = found.changes.greatest / found.changes.least - 1, rounding = self.rounding()
+        cdef double squares = self.n_probes * self.job.n / 3.0  # of fresh noise
+        if self.job.record != SINGLE:
+            note_step(&self.probe, change)
+        if self.job.record != SINGLE and self.probe.drift <= MAX_DRIFT:
+            squares = self.probe_squares()
+        elif self.probed != SINGLE and (self.job.record != SINGLE or change <= MAX_DRIFT):
+            self.rewrite_records(self.probed)
+            self.probe = Probe(1, 0)
+        return change + 2 * rounding, size_of(&self.probe, squares)
 
 
-cdef class PowerSteps(SparseSteps):
+cdef class PowerSteps(ProbedSteps):
     """Towards the right Perron vector. ``low`` and ``high`` are the Collatz-Wielandt bounds from the last step."""
 
     cdef double largest  # of the vector's entries
     cdef readonly double low, high
 
-    def __init__(self, Operator matrix):
+    def __init__(self, Operator matrix, double tol):
         matrix.prepare_for_many_passes()
-        self.divide(matrix.arranged, False, 2)
-        self.start_probe(NULL)
+        self.divide(matrix.arranged, False)
+        self.begin(1, tol)
         self.job.scale = self.largest = 1
 
     def step(self):
         self.take_step()
         cdef const Summary* found = &self.found
-        self.low, self.high = found.changes.least / self.job.scale, found.changes.greatest / self.job.scale
+        cdef double scale = self.job.scale
+        self.low = found.changes.least / scale * (1 - self.rounding())
+        self.high = found.changes.greatest / scale * (1 + self.rounding())
         # The next products will be about the root times this vector, and the root is about the growth of its peak.
-        cdef double growth = found.values.greatest / self.job.scale / self.largest
-        cdef bint is_in_range = 1e-120 < growth < 1e120 and found.values.least > 1e-250 * self.job.scale
+        cdef double growth = found.values.greatest / scale / self.largest
         self.largest = found.values.greatest
         self.job.scale = 1 / growth / self.largest
-        return self.report() if is_in_range else (INFINITY, INFINITY)
+        return self.report(scale)
 
 
-cdef class ChainSweeps(SparseSteps):
-    """Towards the equilibrium of some rates, whose diagonal is ignored. ``scales`` are 1 / their outflows."""
+cdef class ChainSweeps(ProbedSteps):
+    """Towards the equilibrium of some rates, whose diagonal is ignored.
 
-    cdef object scales
+    Factors ``per_unit`` may make each row into small counts. Speeding a state up only shortens the time spent in it, so
+    the sweeps then work on the counts.
+    """
 
-    def __init__(self, rates, scales):
-        self.divide(by_columns(rates, True, 3 * len(scales)), True, 2)
-        self.scales, self.job.scales = scales, doubles(scales)
-        self.start_probe(self.job.scales)  # equal flows
+    cdef object scales, per_unit
+    cdef double greatest_scale
+
+    def __init__(self, rates, outflows, per_unit, double tol):
+        self.divide(by_columns(rates, True, 3 * len(outflows), per_unit), True)
+        self.scales, self.per_unit = 1 / (outflows if per_unit is None else outflows * per_unit), per_unit
+        self.job.scales, self.greatest_scale = doubles(self.scales), self.scales.max()
+        self.begin(self.scales, tol)  # equal flows
+
+    @property
+    def vector(self):
+        return super().vector if self.per_unit is None else super().vector * self.per_unit
 
     def step(self):
         self.take_step()
-        return self.report()
+        return self.report(self.greatest_scale)
 
 
 cdef class RestartSweeps(SparseSteps):
     """Towards the x with ``x = (x * scales) @ matrix + restart``, times a factor that each step may choose.
 
-    Sums are added plainly in runs of ``run`` terms.
+    A sum is off by at most ``RUN`` roundings or, if it ``is_exact``, by one.
     """
 
     cdef readonly object flows
     cdef object given
 
-    def __init__(self, matrix, scales, restart, int run):
-        self.divide(by_columns(matrix, False, 3 * len(scales)), True, 1)
-        self.records[:], self.flows, self.given = 0, np.zeros(len(scales)), (scales, restart)
+    def __init__(self, matrix, scales, restart, bint is_exact):
+        self.divide(by_columns(matrix, False, 3 * len(scales), None), True)
+        self.records = np.zeros(len(scales) + 2 * self.job.longest_phase)
+        self.flows, self.given = np.zeros(len(scales)), (scales, restart)
         self.job.scales, self.job.restart, self.job.flows = doubles(scales), doubles(restart), doubles(self.flows)
-        self.job.run = run
+        self.job.is_exact = is_exact
 
     def step(self, double restarting):
         """Return the 1-norm of the change in the flows, their total, and their total where ``scales`` is 0."""

@@ -6,6 +6,7 @@ from sinkrank.results import Floats
 
 class DenseSteps:
     steps: int
+    n_probes: int
     probe_age: int
     least: float
     low: float

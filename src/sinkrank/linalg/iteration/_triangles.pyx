@@ -14,9 +14,10 @@ from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.string cimport memcpy, memset
 
-from sinkrank.linalg.iteration._probe cimport Deviations, Probe, add_deviations, observe
+from sinkrank.linalg.iteration._probe cimport MAX_DRIFT, Probe, note_step, size_of
 from sinkrank.matrix._arrays cimport doubles, elements
 from sinkrank.matrix._native cimport BAND, Band, RowGroups, chunk_start, parallel, rows, signed_noise
+from sinkrank.matrix.products._operator cimport total
 
 cdef enum:
     MAX_BLOCKS = 24
@@ -33,6 +34,7 @@ cdef struct Job:
     bint is_float32, is_left, is_chain, is_backwards
     bint is_priming  # the first trip, which only multiplies the start
     bint is_checking  # the first two, which between them read every entry
+    bint is_seeding  # the step is to leave fresh noise in place of the probe
     Probe probe
     double* vectors
     double* products  # from the left, each chunk of a block's rows adds to its own copy of them
@@ -137,12 +139,12 @@ cdef void _open_block(void* context, ptrdiff_t block) noexcept nogil:
 
 cdef inline void _finish(const Job* job, Py_ssize_t i, Py_ssize_t v, double product) noexcept nogil:
     """Make a new entry of the vector or the probe, given its product with this trip's triangle."""
-    cdef double total = job.known[v * job.stride + i] + product
+    product += job.known[v * job.stride + i]
     cdef double* new = job.vectors + (2 * v + 1) * job.stride + i
-    if v and job.probe.is_seeding:
+    if v and job.is_seeding:
         new[0] = job.vectors[NEW * job.stride + i] * signed_noise(i)
     elif not job.is_priming:
-        new[0] = total / job.row_sums[i] if job.is_chain else total * job.scale
+        new[0] = product / job.row_sums[i] if job.is_chain else product * job.scale
 
 
 cdef void _take_rows(void* context, ptrdiff_t chunk) noexcept nogil:
@@ -194,6 +196,14 @@ cdef void _trip(Job* job) noexcept nogil:
     job.is_backwards = not job.is_backwards
 
 
+cdef double _probe_squares(const Job* job) noexcept nogil:
+    """The sum of the squares of the new probe's ratios to the vector, about their mean. It overwrites the old probe."""
+    cdef double* ratios = job.vectors + OLD_PROBE * job.stride
+    rows().divide(job.vectors + NEW_PROBE * job.stride, job.vectors + NEW * job.stride, job.n, ratios)
+    rows().add_multiple(ratios, -total(ratios, job.n) / job.n, job.ones, job.n)
+    return rows().dot(ratios, ratios, job.n)
+
+
 cdef class DenseSteps:
     """Power steps from a constant vector or, for a chain, Jacobi's steps from the left with the diagonal left out.
 
@@ -206,13 +216,14 @@ cdef class DenseSteps:
     cdef readonly Py_ssize_t steps
     cdef readonly double least, low, high
     cdef readonly object row_sums
+    n_probes = 1
 
     def __init__(self, array, bint is_left, bint is_chain=False):
         cdef Job* job = &self.job
         cdef Py_ssize_t i, n = len(array)
         job.entries, job.is_float32 = <const char*>elements(array, array.itemsize), array.itemsize == sizeof(float)
         job.n, job.width, job.scale, job.is_left, job.is_chain = n, 2, 1, is_left, is_chain
-        job.probe = Probe(1, 0, False)
+        job.probe = Probe(1, 0)
         # More blocks leave less in D, but each is a wait for all the threads.
         job.n_blocks = max(1, min(n * n // 250_000 & -2, <Py_ssize_t>MAX_BLOCKS))
         job.n_chunks = 1 if job.n_blocks == 1 else min(2 + n // 2500 * 2, <Py_ssize_t>MAX_CHUNKS)
@@ -264,11 +275,12 @@ cdef class DenseSteps:
             return INFINITY, INFINITY
         if not job.is_chain:
             job.scale = 1 / (self.high * values[1])  # so that no entry of the next vector is above 1
-        cdef Deviations probe = Deviations(0, 0, 0)
-        if job.width == 2:
-            add_deviations(&probe, job.vectors + NEW_PROBE * job.stride, new, job.n)
         cdef double change = ratios[1] / ratios[0] - 1
-        return change, observe(&job.probe, change, probe)
+        note_step(&job.probe, change)
+        if job.is_seeding:
+            job.probe = Probe(1, 0)
+        job.is_seeding = max(job.probe.drift, change) > MAX_DRIFT
+        return change, size_of(&job.probe, _probe_squares(job)) if job.width == 2 else 0
 
     def end_probe(self):
         self.job.width = 1

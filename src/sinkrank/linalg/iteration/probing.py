@@ -1,9 +1,9 @@
 """Plain steps of a linear map that mixes quickly, with a probe that shares their passes.
 
 A small change from step to step proves nothing, for a nearly decomposable problem hardly moves however far off it is.
-So a vector of noise takes the same steps. Any given slow mode has a part of about 1 in it, in the 2-norm and relative
-to the vector, and that part stays. If the noise dies down to ``HIDDEN`` in k steps, then no mode keeps more than about
-``HIDDEN**(1 / k)`` of itself in a step, unless the noise missed it, which has a chance of about ``HIDDEN``.
+So vectors of noise take the same steps. Any given slow mode has a part of about 1 in each, in the 2-norm and relative
+to the vector, and those parts stay. The chance that d of them are all below ``HIDDEN**(1 / d)`` is about ``HIDDEN``.
+So if the noise dies down to that size in k steps, no mode keeps more than about the k-th root of it in a step.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import Protocol
 from sinkrank.matrix.machine import holding_threads
 
 HIDDEN = 1e-4  # the chance that a given slow mode gets too little of the noise to be seen
-DENSITY = 2**0.5  # uniform noise has a part below p along a unit vector with at most this times p for its chance
+DENSITY = 0.5**0.5  # the greatest of the part of uniform noise along any unit vector (Ball, Cube slicing, 1986)
 PROVEN_GAP = 1e-3  # a proof of a wider spectral gap asks for fewer steps than a probe takes
 ROUNDING = 4e-16  # no change or residual shows less than this
 SAFETY = 2  # times the sum of the changes still to come
@@ -21,7 +21,10 @@ WINDOW = 4  # the fewest steps over which that rate is measured
 
 
 class Stepper(Protocol):
-    """Holds a positive vector and a probe, which starts as noise from -1 to 1 relative to it."""
+    """Holds a positive vector and some probes, which start as noise from -1 to 1 relative to it."""
+
+    @property
+    def n_probes(self) -> int: ...
 
     @property
     def steps(self) -> int: ...
@@ -45,13 +48,15 @@ def run_probed(stepper: Stepper, accuracy: float, patience: float, tol: float = 
     and after three times that many in all.
     """
     slowest, first_judged = None, WARM_UP  # the share of itself that any mode can keep, once the probe has shown that
-    change = math.inf
+    change, d = math.inf, stepper.n_probes
+    ball = math.pi ** (d / 2) / math.gamma(d / 2 + 1)  # the volume of the unit ball
+    settled = (HIDDEN / ball) ** (1 / d) / DENSITY  # the parts lie within this radius with a chance of at most HIDDEN
     excesses: list[float] = []  # how many times too large the probe was after each step, and then the error
     while True:
         previous, (change, size) = change, stepper.step()
-        steps, excess = stepper.steps, DENSITY * size / HIDDEN
+        steps, excess = stepper.steps, size / settled
         if slowest is None and excess <= 1:
-            slowest, first_judged = HIDDEN ** (1 / max(stepper.probe_age, 1)), steps + WINDOW + 1
+            slowest, first_judged = HIDDEN ** (1 / d / max(stepper.probe_age, 1)), steps + WINDOW + 1
             stepper.end_probe()
         if slowest is not None:
             rate = max(slowest, min(change / previous, 0.99)) if change > 10 * ROUNDING and previous else slowest

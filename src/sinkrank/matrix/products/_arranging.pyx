@@ -8,7 +8,7 @@ column.
 import numpy as np
 
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport uint16_t, uint64_t
+from libc.stdint cimport uint16_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
@@ -26,7 +26,9 @@ cdef enum:
     SURE = 16               # copies of a row's number that are written without asking how long the row is
 
 cdef double HALVES[256]
+cdef float HALF_QUADS[1024]
 HALVES[:] = [count / 2.0 for count in range(256)]
+HALF_QUADS[:] = [count // 4 / 2.0 for count in range(1024)]
 
 
 cdef class Arranged:
@@ -39,7 +41,7 @@ cdef inline int64_t _lookahead_end(int64_t size, Py_ssize_t n_cols) noexcept:
 
 cdef SparseRows rows_as_stored(matrix) except *:
     return SparseRows(matrix.shape[0], NULL, <int64_t*>elements(matrix.indptr, sizeof(int64_t)),
-                      int32s(matrix.indices), doubles(matrix.data), &HALVES[0],
+                      int32s(matrix.indices), doubles(matrix.data), &HALVES[0], &HALF_QUADS[0],
                       _lookahead_end(matrix.size, matrix.shape[1]))
 
 
@@ -53,16 +55,8 @@ cdef bint _has_short_uneven_rows(const SparseRows* matrix) noexcept nogil:
     return 3 * n_changes >= matrix.n_rows
 
 
-cdef inline uint32_t _halves(double entry) noexcept nogil:
-    """The last byte of the integer nearest to twice the entry. Beside 2**52, that is in a double's last bits."""
-    cdef double rounded = 2 * entry + 4503599627370496.0
-    cdef uint64_t bits
-    memcpy(&bits, &rounded, sizeof(bits))
-    return bits & 255
-
-
 cdef inline int32_t _word(int32_t index, double entry) noexcept nogil:
-    return <int32_t>(<uint32_t>index << 8 | _halves(entry))
+    return <int32_t>(<uint32_t>index << 8 | halves_in(entry))
 
 
 cdef struct Copy:
@@ -76,6 +70,7 @@ cdef struct Copy:
     double* data                     # NULL to pack
     # For a transpose:
     bint without_diagonal
+    const double* per_unit           # factors for the given rows, or NULL
     int bucket_bits                  # a bucket holds 2**bucket_bits rows of the copy
     Py_ssize_t n_buckets
     int64_t* cursors                 # for each chunk and bucket: first a count, then the next place to write
@@ -89,13 +84,13 @@ cdef void _look_for_misfit(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef double misfit = 0
     while first < end and not misfit:
         for k in range(first, min(first + TILE, end)):
-            misfit = 1 if <int32_t>_halves(data[k]) != 2 * data[k] else misfit
+            misfit = 1 if <int32_t>halves_in(data[k]) != 2 * data[k] else misfit
         first += TILE
     if misfit:
         job.has_misfit = True
 
 
-cdef int _begin(Copy* job, matrix, Py_ssize_t index_limit) except -1:
+cdef int _begin(Copy* job, matrix, Py_ssize_t index_limit, bint do_fit=False) except -1:
     """Divide the given rows, and find out whether to pack their entries with indices below the limit."""
     memset(job, 0, sizeof(Copy))
     job.given = rows_as_stored(matrix)
@@ -105,7 +100,7 @@ cdef int _begin(Copy* job, matrix, Py_ssize_t index_limit) except -1:
         job.bounds[chunk] = first_row_from(job.given.starts, n, chunk_start(size, chunk, job.n_chunks)) & -WINDOW
     job.bounds[job.n_chunks] = n
     job.has_misfit = size < FEWEST_PACKED or index_limit > 1 << 24
-    if not job.has_misfit:
+    if not (job.has_misfit or do_fit):
         with nogil:
             parallel(_look_for_misfit, job, job.n_chunks, 0.4 * size)
     return 0
@@ -121,7 +116,7 @@ cdef Arranged _allocate(Copy* job, Py_ssize_t n_rows, Py_ssize_t n_cols, bint is
     job.data = doubles(copy.arrays[2]) if job.has_misfit else NULL
     job.order = int32s(copy.arrays[3]) if is_sorted else NULL
     job.starts[n_rows] = size
-    copy.rows = SparseRows(n_rows, job.order, job.starts, job.indices, job.data, &HALVES[0],
+    copy.rows = SparseRows(n_rows, job.order, job.starts, job.indices, job.data, &HALVES[0], &HALF_QUADS[0],
                            _lookahead_end(size, n_cols))
     return copy
 
@@ -221,6 +216,7 @@ cdef void _fill_buckets(void* context, ptrdiff_t chunk) noexcept nogil:
         for k in range(first, end):
             i, j = given_rows[k - first], job.given.indices[k]
             entry = job.given.data[k] * (i != j) if job.without_diagonal else job.given.data[k]
+            entry = entry if job.per_unit == NULL else entry * job.per_unit[i]
             at = cursors[j >> job.bucket_bits]
             cursors[j >> job.bucket_bits] = at + 1
             job.rows_in_bucket[at] = j & mask
@@ -295,11 +291,14 @@ cdef Arranged _transposed(Copy* job, Py_ssize_t n_cols, bint is_sorted):
     return copy
 
 
-cdef Arranged by_columns(matrix, bint without_diagonal, Py_ssize_t index_limit):
-    """The columns of a ``Sparse`` matrix as rows, always in a copy. Its indices may be raised to below the limit."""
+cdef Arranged by_columns(matrix, bint without_diagonal, Py_ssize_t index_limit, per_unit):
+    """The columns of a ``Sparse`` matrix as rows, always in a copy. Its indices may be raised to below the limit.
+
+    ``per_unit`` is None, or multiplies the given rows, which are then known to be fit to pack but for rounding.
+    """
     cdef Copy job
-    _begin(&job, matrix, index_limit)
-    job.without_diagonal = without_diagonal
+    _begin(&job, matrix, index_limit, per_unit is not None)
+    job.without_diagonal, job.per_unit = without_diagonal, NULL if per_unit is None else doubles(per_unit)
     return _transposed(&job, matrix.shape[1], True)
 
 

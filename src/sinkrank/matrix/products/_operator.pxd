@@ -40,6 +40,7 @@ cdef class Operator:
     cdef void sweep(self, const double* x, double* row_out, const double* targets, double* u,
                     double* col_out) noexcept nogil
     cdef void symmetric_product(self, const double* x, double* out) noexcept nogil
+    cdef void squares_by_column(self, const double* u, double* out) noexcept nogil
     cdef int aim(self, double allowed, double passes_left) except -1 nogil
     cdef Sweep job_for(self, const double* x, double* row_out, const double* targets, double* u,
                        double* col_out) noexcept nogil

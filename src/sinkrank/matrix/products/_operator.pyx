@@ -7,9 +7,10 @@ from libc.stddef cimport ptrdiff_t
 from libc.string cimport memset
 
 from sinkrank.matrix.products._arranging cimport (
-    RUN, by_rows, column_at, entry_at, first_row_from, gather, row_at, rows_as_stored)
+    AHEAD, by_rows, column_at, entry_at, first_row_from, prefetch_entries, row_at, rows_as_stored)
 from sinkrank.matrix._arrays cimport elements
 from sinkrank.matrix.products._dense cimport dense_chunk, finish_row, triangle_chunk
+from sinkrank.matrix.products._gathering cimport gather
 from sinkrank.matrix._native cimport chunk_start, parallel, rows, threads_for
 
 cdef enum:
@@ -100,14 +101,14 @@ cdef inline void _sparse_rows(const Sweep* job, Py_ssize_t chunk, bint is_packed
     cdef int64_t k
     if job.x != NULL and (is_packed or job.col_out == NULL):
         for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
-            finish_row(job, row_at(matrix, place), gather(matrix, place, job.x, 1, False, is_packed, RUN).first)
+            finish_row(job, row_at(matrix, place), gather(matrix, place, job.x, 1, is_packed))
     if job.col_out == NULL:
         return
     cdef double* records = open_records(job.copies, chunk, NULL if is_packed else job.x, job.n_cols, width)
     for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
         i = row_at(matrix, place)
         if job.x != NULL and not is_packed:
-            finish_row(job, i, gather(matrix, place, records, 2, False, False, RUN).first)
+            finish_row(job, i, gather(matrix, place, records, 2, False))
         weight = job.u[i]
         for k in range(matrix.starts[place], matrix.starts[place + 1]):
             records[width * column_at(matrix, k, is_packed) + width - 1] += weight * entry_at(matrix, k, is_packed)
@@ -119,6 +120,22 @@ cdef void _sparse_chunk(void* context, ptrdiff_t turn) noexcept nogil:
         _sparse_rows(&job, turn ^ job.order_mask, True)
     else:
         _sparse_rows(&job, turn ^ job.order_mask, False)
+
+
+cdef void _squares_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Sweep job = (<Sweep*>context)[0]
+    cdef const SparseRows* matrix = &job.sparse
+    cdef double* sums = open_records(job.copies, chunk, NULL, job.n_cols, 1)
+    cdef bint is_packed = matrix.data == NULL
+    cdef Py_ssize_t place
+    cdef int64_t k
+    cdef double weight, entry
+    for place in range(job.bounds[chunk], job.bounds[chunk + 1]):
+        weight = job.u[row_at(matrix, place)]
+        prefetch_entries(matrix, matrix.starts[place] + AHEAD, is_packed)
+        for k in range(matrix.starts[place], matrix.starts[place + 1]):
+            entry = entry_at(matrix, k, is_packed)
+            sums[column_at(matrix, k, is_packed)] += weight * entry * entry
 
 
 cdef class Operator:
@@ -183,6 +200,13 @@ cdef class Operator:
         job.rows, job.bounds, self.error = self.rows, &split.bounds[0], 0
         parallel(triangle_chunk, &job, split.n_chunks, split.nanoseconds)
         add_records(&split, self.copies, self.n_cols, 1, out)
+
+    cdef void squares_by_column(self, const double* u, double* out) noexcept nogil:
+        """Set ``out = (A * A)' u``, for the stored entries of a sparse matrix."""
+        cdef Sweep job = self.job_for(NULL, NULL, NULL, <double*>u, NULL)
+        job.bounds = &self.by_copies.bounds[0]
+        parallel(_squares_chunk, &job, self.by_copies.n_chunks, self.by_copies.nanoseconds)
+        add_records(&self.by_copies, self.copies, self.n_cols, 1, out)
 
     cdef int aim(self, double allowed, double passes_left) except -1 nogil:
         """Let the next sweep have this relative error, which it then reports as ``error``. This class has none."""

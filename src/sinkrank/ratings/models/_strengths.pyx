@@ -6,17 +6,18 @@ players moved at once.
 
 import numpy as np
 
-from libc.math cimport log
+from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
 
+from sinkrank.linalg.iteration._iteration cimport Iteration, Map
 from sinkrank.matrix.products._arranging cimport (
     AHEAD, LOOKAHEAD, Arranged, SparseRows, by_rows, column_at, entry_at, prefetch_entries, row_at)
-from sinkrank.matrix._native cimport check_signals, hold_threads, parallel, prefetch, release_threads, rows
+from sinkrank.matrix._native cimport parallel, prefetch, rows
 from sinkrank.matrix.products._operator cimport Split, add_records, open_records, split_rows
 
-cdef double NEAR = 3e-6  # a change after which one Newton step is enough
-cdef double SLOWEST_RATE = 0.6
+cdef double NEAR = 1e-5  # a change after which one Newton step is enough
+cdef double PATIENCE = 24  # further sweeps, beyond which Newton's method is quicker
 
 
 cdef struct Sweep:
@@ -57,44 +58,33 @@ cdef void _sweep_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
         _sweep_rows(job, chunk, False)
 
 
-def refined(wins, const double[::1] start):
-    """Improve log strengths by a fixed-point iteration, for as long as it converges quickly.
-
-    At the optimum, a player's wins times the chances of losing them equal the losses times the chances of winning
+cdef class StrengthMap(Map):
+    """At the optimum, a player's wins times the chances of losing them equal the losses times the chances of winning
     them. Each sweep multiplies the strength by the ratio of the two, which is quick wherever players are well mixed.
     """
-    cdef Py_ssize_t n = start.shape[0]
+
+    cdef Arranged wins
     cdef Split split
-    cdef Arranged arranged = by_rows(wins)
-    split_rows(&split, arranged.rows.starts, n, wins.size, n, 1.5 * wins.size)
-    cdef double[:, ::1] work = np.empty((4 + 2 * split.n_chunks, n))
-    cdef double[::1] levels = start.copy()
-    cdef double* best = NULL
-    cdef double* trial = &work[0, 0]
-    cdef double* following = &work[1, 0]
-    cdef double* spare = &work[2, 0]
-    cdef double* costs = &work[3, 0]
-    cdef double ratios[2]
-    cdef double change, previous = 1e300
-    cdef Sweep job = Sweep(arranged.rows, NULL, n, &split.bounds[0], NULL, &work[4, 0])
-    hold_threads()
-    try:
-        with nogil:
-            rows().exp(&levels[0], n, trial)
-            while previous > NEAR:
-                job.strengths, job.gains = trial, following
-                parallel(_sweep_chunk, &job, split.n_chunks, split.nanoseconds)
-                add_records(&split, job.copies + 1, n, 2, costs)
-                rows().divide(following, costs, n, following)
-                rows().ratio_extremes(following, trial, n, ratios)
-                change = log(ratios[1] / ratios[0])
-                if not (ratios[0] > 0 and change < SLOWEST_RATE * previous):
-                    break
-                best, trial, following, spare = trial, following, spare, trial
-                previous = change
-                check_signals()
-            if best != NULL:
-                rows().log(best if previous > NEAR else trial, n, &levels[0])
-    finally:
-        release_threads()
-    return np.asarray(levels)
+    cdef double[:, ::1] copies
+
+    def __init__(self, wins):
+        self.wins, self.n, self.report_size, self.entries = by_rows(wins), wins.shape[0], wins.shape[0], wins.size
+        split_rows(&self.split, self.wins.rows.starts, self.n, wins.size, self.n, 1.5 * wins.size)
+        self.copies = np.empty((self.split.n_chunks, 2 * self.n))
+
+    cdef double step(self, const double* x, double* image, double* costs) except -1 nogil:
+        cdef Sweep job = Sweep(self.wins.rows, x, self.n, &self.split.bounds[0], image, &self.copies[0, 0])
+        cdef double ratios[2]
+        parallel(_sweep_chunk, &job, self.split.n_chunks, self.split.nanoseconds)
+        add_records(&self.split, job.copies + 1, self.n, 2, costs)
+        rows().divide(image, costs, self.n, image)
+        rows().ratio_extremes(image, x, self.n, ratios)
+        return ratios[1] / ratios[0] - 1 if 1e-100 < ratios[0] and ratios[1] < 1e100 else INFINITY
+
+
+def refined(wins, start):
+    """Improve log strengths by a fixed-point iteration, for as long as it converges quickly."""
+    cdef Iteration iteration = Iteration(StrengthMap(wins), np.exp(start))
+    if iteration.run(NEAR, INFINITY, PATIENCE):
+        return np.log(iteration.next_point)
+    return np.log(iteration.point) if iteration.residual < 1 else start
