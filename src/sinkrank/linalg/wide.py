@@ -20,7 +20,7 @@ class WideVector(NamedTuple):
     @classmethod
     def of(cls, values: Floats, exponent: Ints | int = 0) -> "WideVector":
         mantissa, own_exponent = np.frexp(values)
-        return cls(mantissa, own_exponent.astype(np.int64) + exponent)
+        return cls(mantissa, np.add(own_exponent, exponent, dtype=np.int64))
 
     @classmethod
     def exp(cls, logs: Floats) -> "WideVector":

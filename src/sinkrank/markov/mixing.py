@@ -11,6 +11,7 @@ from sinkrank.linalg.iteration._sweeps import ChainSweeps
 from sinkrank.linalg.iteration.probing import run_probed
 from sinkrank.markov.chain import Chain
 from sinkrank.matrix import Dense, Sparse
+from sinkrank.matrix._entries import extremes
 from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
@@ -25,15 +26,12 @@ def by_plain_steps(chain: Chain, tol: float) -> tuple[Floats, int, bool]:
     """Return a positive x, the steps taken, and whether x is the equilibrium to ``tol``, up to a factor."""
     with np.errstate(all="ignore"):
         is_dense = isinstance(chain.matrix, Dense)
-        stepper = (
-            chain.dense_steps
-            if is_dense
-            else ChainSweeps(chain.matrix.to_sparse(), chain.outflows, chain.per_unit, tol)
-        )
+        stepper = chain.dense_steps if is_dense else ChainSweeps(chain.matrix, chain.outflows, chain.per_unit, tol)
         has_converged = run_probed(stepper, tol, DENSE_PATIENCE if is_dense else SPARSE_PATIENCE)
         x, steps = stepper.vector.copy(), stepper.steps
         # Within these bounds, no term that underflowed can have mattered to a sum.
-        if x.min() * chain.outflows.min() > 1e-250 and x.min() > 1e-250 and x.max() < 1e250:
+        least, greatest = extremes(x)
+        if least * min(chain.outflows.min(), 1) > 1e-250 and greatest < 1e250:
             return x, steps, has_converged
     return np.ones(chain.n), steps, False
 

@@ -1,4 +1,4 @@
-from sinkrank.matrix import Sparse
+from sinkrank.matrix import Matrix, Sparse
 from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
@@ -19,7 +19,7 @@ class PowerSteps(ProbedSteps):
     def step(self) -> tuple[float, float]: ...
 
 class ChainSweeps(ProbedSteps):
-    def __init__(self, rates: Sparse, outflows: Floats, per_unit: Floats | None, tol: float) -> None: ...
+    def __init__(self, rates: Matrix, outflows: Floats, per_unit: Floats | None, tol: float) -> None: ...
     def step(self) -> tuple[float, float]: ...
 
 class RestartSweeps(SparseSteps):

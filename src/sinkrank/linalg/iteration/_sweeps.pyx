@@ -18,19 +18,21 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from sinkrank.linalg.iteration._probe cimport MAX_DRIFT, Probe, note_step, size_of
-from sinkrank.matrix.products._arranging cimport WINDOW, Arranged, SparseRows, by_columns, first_row_from, row_at
+from sinkrank.matrix.products._arranging cimport (
+    LOOKAHEAD, WINDOW, Arranged, SparseRows, by_columns, first_row_from, row_at)
 from sinkrank.matrix._arrays cimport doubles
 from sinkrank.matrix.products._gathering cimport (
     RUN, Pair, Quad, gather, gather_exactly, gather_pairs, gather_quads, pair_at, quad_add, quad_load, quad_multiply,
     quad_of, quad_store)
 from sinkrank.matrix._native cimport (
-    chunk_start, hold_threads, parallel, release_threads, rows, scramble, signed_noise, two_sum)
+    chunk_start, hold_threads, parallel, release_threads, rows, scramble, signed_noise, threads_for, two_sum)
 from sinkrank.matrix.products._operator cimport Operator
 
 cdef enum:
     MAX_LANES = 8    # blocks in a phase
-    MAX_PHASES = 16
+    MAX_PHASES = 8
     BLOCK_WORK = 20_000  # arcs, with each node counted as a few
+    FEWEST_FETCHED = 10_000  # nodes
 
 cdef enum Record:
     SINGLE  # a double
@@ -281,6 +283,8 @@ cdef class SparseSteps:
         for block in range(n_blocks):
             job.bounds[block] = first_row_from(job.arcs.starts, job.n, chunk_start(size, block, n_blocks)) & -WINDOW
         job.bounds[n_blocks], self.nanoseconds = job.n, (size + 4.0 * job.n) / job.n_phases
+        if job.n > FEWEST_FETCHED and threads_for(self.nanoseconds) > 1:  # each record is then in another's cache
+            job.arcs.lookahead_end = size - LOOKAHEAD
         if job.n_phases > 1:
             job.longest_phase = max([_phase_start(job, k + 1) - _phase_start(job, k) for k in range(job.n_phases)])
             with nogil:

@@ -5,9 +5,9 @@ from sinkrank.matrix._native cimport prefetch
 
 
 cdef enum:
-    WINDOW = 256  # rows change places only within an aligned window of this many
-    AHEAD = 384   # entries, that are asked for before they are read
-    LOOKAHEAD = 96  # the same for the numbers that they multiply
+    WINDOW = 256     # rows change places only within an aligned window of this many
+    AHEAD = 640      # entries, that are asked for before they are read
+    LOOKAHEAD = 224  # the same for the numbers that they multiply, which another processor may have just written
 
 
 cdef struct SparseRows:

@@ -77,21 +77,25 @@ cdef struct Copy:
     uint16_t* rows_in_bucket
 
 
-cdef void _look_for_misfit(void* context, ptrdiff_t chunk) noexcept nogil:
-    cdef Copy* job = <Copy*>context
-    cdef const double* data = job.given.data
-    cdef int64_t k, first = job.given.starts[job.bounds[chunk]], end = job.given.starts[job.bounds[chunk + 1]]
+cdef bint _do_fit(const double* data, int64_t first, int64_t end) noexcept nogil:
+    """Whether these entries can be packed."""
+    cdef int64_t k
     cdef double misfit = 0
     while first < end and not misfit:
         for k in range(first, min(first + TILE, end)):
             misfit = 1 if <int32_t>halves_in(data[k]) != 2 * data[k] else misfit
         first += TILE
-    if misfit:
+    return not misfit
+
+
+cdef void _look_for_misfit(void* context, ptrdiff_t chunk) noexcept nogil:
+    cdef Copy* job = <Copy*>context
+    if not _do_fit(job.given.data, job.given.starts[job.bounds[chunk]], job.given.starts[job.bounds[chunk + 1]]):
         job.has_misfit = True
 
 
-cdef int _begin(Copy* job, matrix, Py_ssize_t index_limit, bint do_fit=False) except -1:
-    """Divide the given rows, and find out whether to pack their entries with indices below the limit."""
+cdef int _begin(Copy* job, matrix, Py_ssize_t index_limit) except -1:
+    """Divide the given rows, and rule out packing if they are few or the limit on their indices is too high."""
     memset(job, 0, sizeof(Copy))
     job.given = rows_as_stored(matrix)
     cdef Py_ssize_t chunk, n = job.given.n_rows, size = job.given.starts[n]
@@ -100,9 +104,6 @@ cdef int _begin(Copy* job, matrix, Py_ssize_t index_limit, bint do_fit=False) ex
         job.bounds[chunk] = first_row_from(job.given.starts, n, chunk_start(size, chunk, job.n_chunks)) & -WINDOW
     job.bounds[job.n_chunks] = n
     job.has_misfit = size < FEWEST_PACKED or index_limit > 1 << 24
-    if not (job.has_misfit or do_fit):
-        with nogil:
-            parallel(_look_for_misfit, job, job.n_chunks, 0.4 * size)
     return 0
 
 
@@ -152,6 +153,9 @@ cdef void _copy_rows(void* context, ptrdiff_t chunk) noexcept nogil:
         for i in range(count):
             lengths[i] = given[first + i + 1] - given[first + i]
         window_size = _lay_out(&job, first, count, given[first], lengths) - given[first]
+        if job.data == NULL and not _do_fit(job.given.data, given[first], given[first + count]):
+            (<Copy*>context).has_misfit = True
+            return
         for place in range(first, first + count):
             i = job.order[place]
             shift = job.starts[place] - given[i]
@@ -165,18 +169,27 @@ cdef void _copy_rows(void* context, ptrdiff_t chunk) noexcept nogil:
         first += count
 
 
+cdef Arranged _sorted_copy(Copy* job, Py_ssize_t n_cols):
+    cdef Arranged copy = _allocate(job, job.given.n_rows, n_cols, True)
+    with nogil:
+        parallel(_copy_rows, job, job.n_chunks, 1.5 * job.starts[job.n_rows])
+    return copy
+
+
 cdef Arranged by_rows(matrix):
     """The rows of a ``Sparse`` matrix, which are copied only if that helps."""
     cdef Copy job
     cdef Arranged copy
     _begin(&job, matrix, matrix.shape[1])
-    if job.has_misfit and not _has_short_uneven_rows(&job.given):
-        copy = Arranged()
-        copy.rows, copy.arrays = job.given, matrix
-        return copy
-    copy = _allocate(&job, job.given.n_rows, matrix.shape[1], True)
-    with nogil:
-        parallel(_copy_rows, &job, job.n_chunks, 1.5 * job.starts[job.n_rows])
+    if not job.has_misfit and _do_fit(job.given.data, 0, TILE):  # the rest are checked as they are packed
+        copy = _sorted_copy(&job, matrix.shape[1])
+        if not job.has_misfit:
+            return copy
+    job.has_misfit = True
+    if _has_short_uneven_rows(&job.given):
+        return _sorted_copy(&job, matrix.shape[1])
+    copy = Arranged()
+    copy.rows, copy.arrays = job.given, matrix
     return copy
 
 
@@ -297,7 +310,10 @@ cdef Arranged by_columns(matrix, bint without_diagonal, Py_ssize_t index_limit, 
     ``per_unit`` is None, or multiplies the given rows, which are then known to be fit to pack but for rounding.
     """
     cdef Copy job
-    _begin(&job, matrix, index_limit, per_unit is not None)
+    _begin(&job, matrix, index_limit)
+    if per_unit is None and not job.has_misfit:
+        with nogil:
+            parallel(_look_for_misfit, &job, job.n_chunks, 0.4 * job.given.starts[job.given.n_rows])
     job.without_diagonal, job.per_unit = without_diagonal, NULL if per_unit is None else doubles(per_unit)
     return _transposed(&job, matrix.shape[1], True)
 
