@@ -14,6 +14,7 @@ from sinkrank.graph.structure.components import strong_components
 from sinkrank.graph.structure.matching import max_matching
 from sinkrank.graph.structure.properties import dulmage_mendelsohn, find_obstacle
 from sinkrank.matrix import Dense, validation
+from sinkrank.matrix.machine import set_threads
 from sinkrank.reference import components as plain_components
 from sinkrank.reference import matching as plain_matching
 from sinkrank.reference import structure as plain
@@ -395,3 +396,22 @@ def test_thinned_bands_need_several_phases_of_searches(width):
             rng.random((m, n)) < rng.uniform(1, 3) / (width + 1)
         )
         check_matching(sparse.csr_array(A), max_matching(sparse.csr_array(A)))
+
+
+@pytest.mark.parametrize("degree", [2, 5, 40])
+@pytest.mark.parametrize("share", [0.01, 0.5, 1])
+def test_components_of_graphs_whose_two_searches_run_side_by_side(rng, degree, share):
+    """Only a share of the nodes can lie on cycles. The others lead to them, or are led to."""
+    n = 200_000 // degree + 37
+    tails, heads = rng.integers(n, size=(2, degree * n))
+    is_inner = (abs(tails - n / 2) <= share * n / 2) & (abs(heads - n / 2) <= share * n / 2)
+    tails, heads = np.where(is_inner, [tails, heads], np.sort([tails, heads], axis=0))
+    A = sparse.coo_array((np.ones(len(tails)), (tails, heads)), shape=(n, n)).tocsr()
+    found, (count, expected) = strong_components(A), csgraph.connected_components(A, connection="strong")
+    assert found.count == count == len(np.unique(found.labels.astype(np.int64) * n + expected))
+    assert (found.labels[tails] <= found.labels[heads]).all()
+    set_threads(1)
+    try:
+        np.testing.assert_array_equal(strong_components(A).labels, found.labels)
+    finally:
+        set_threads(None)

@@ -131,3 +131,16 @@ def test_blocks_that_are_swept_side_by_side_reach_the_equilibrium(rng, unit):
         if step == 40:
             stepper.end_probe()
     np.testing.assert_allclose(stepper.vector @ rates, stepper.vector * rates.sum(axis=1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("place", [0, 5000, -1])
+def test_one_entry_that_cannot_be_packed_is_kept_whole(rng, place):
+    A = web(rng, 40_000)
+    A.data[place] += 1e-3
+    assert_steps_follow(PowerSteps(Operator(validation.nonnegative(A)), 1e-6), lambda x: A @ x, np.ones(40_000))
+
+
+def test_products_with_rows_of_every_length(rng):
+    A = sparse.csr_array(np.tril(rng.random((300, 300))))
+    x = rng.random(300)
+    np.testing.assert_allclose(Operator(validation.nonnegative(A)).products(x, x), [A @ x, x @ A], rtol=1e-14)

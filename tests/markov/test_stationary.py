@@ -269,3 +269,33 @@ def test_nor_does_a_pool_that_drains_through_a_hub(leak, tol):
     chances = np.r_[0.5, 0.5, 1, 1 - leak, 1, 1 - 3 * leak, 3 * leak, 0 * pool + leak / len(pool), 0 * pool + 1]
     found = sr.stationary(sparse.csr_array((chances, (tails, heads))), tol=tol)
     np.testing.assert_allclose(found.vector[1:5], np.array([6, 6, 1, 1]) / 14, rtol=tol + 2 * leak)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-6, 1e-12])
+@pytest.mark.parametrize("odd_one", [1, 1.5, 1 + 1e-9, 200], ids=["counts", "halves", "nearly", "large"])
+def test_a_walk_on_an_undirected_graph_follows_the_degrees(rng, tol, odd_one):
+    """Rows of small counts are swept as such, and a single entry that is none rules that out."""
+    A = sparse.lil_array(web(rng, 20_000) + sparse.eye(20_000))
+    A[19_999, 17] += odd_one
+    A = sparse.csr_array(A + A.T)
+    degrees = A.sum(axis=1)
+    P = sparse.csr_array(sparse.diags(1 / degrees) @ A)
+    assert (checked_chain(P).per_unit is not None) == (odd_one in (1, 1.5))
+    np.testing.assert_allclose(sr.stationary(P, tol=tol).vector, degrees / degrees.sum(), rtol=tol)
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e-35, 1e-20, 1e20, 1e35, 1e60])
+def test_a_loose_tolerance_does_not_need_the_range_of_single_precision(rng, unit):
+    Q = generator(random_arcs(rng, 3000, 8))
+    expected = sr.stationary(Q).vector
+    np.testing.assert_allclose(sr.stationary(Q * unit, tol=1e-3).vector, expected, rtol=1e-3)
+    speeds = np.where(np.arange(3000) % 2, unit, 1)
+    found = sr.stationary(sparse.diags(speeds) @ Q, tol=1e-3).vector
+    np.testing.assert_allclose(found, expected / speeds / (expected / speeds).sum(), rtol=1e-3)
+
+
+def test_a_looser_tolerance_takes_fewer_sweeps(rng):
+    Q = generator(random_arcs(rng, 20_000, 6))
+    loose, middling, tight = (sr.stationary(Q, tol=tol).iterations for tol in (1e-3, 1e-7, 1e-12))
+    assert loose < middling < tight
+    assert loose <= tight / 2

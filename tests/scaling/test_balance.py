@@ -345,3 +345,34 @@ def test_a_bad_entry_is_found_in_either_triangle(rng, options, entry, places):
     A[tuple(np.transpose(places))] = entry
     with pytest.raises(sr.InputError, match=rf"A\[{places[0][0]}, {places[0][1]}\]"):
         sr.balance(A, **options)
+
+
+def test_entries_that_hold_most_of_their_row_and_column_do_not_slow_the_steps(rng):
+    from sinkrank.linalg.iteration._iteration import Iteration
+    from sinkrank.linalg.iteration._maps import SinkhornMap
+    from sinkrank.matrix.products._operator import Operator
+
+    A = sparse.csr_array(random_arcs(rng, 20_000, 9) + sparse.eye(20_000))
+    found, unweighted = sr.balance(A), Iteration(SinkhornMap(Operator(validation.nonnegative(A)), None))
+    assert_balanced(found)
+    assert unweighted.run(1e-10)
+    assert found.iterations < 0.85 * unweighted.steps
+
+
+@pytest.mark.parametrize("shape", [(70, 1500), (203, 2051)])
+def test_long_rows_in_single_precision(rng, simd, shape):
+    A = rng.lognormal(0, 3, shape).astype(np.float32)
+    assert_balanced(sr.balance(A, tol=1e-6), tol=1e-6)
+
+
+@pytest.mark.parametrize("width", [0, 300], ids=["full", "hollow"])
+def test_a_band_of_a_large_dense_matrix_does_not_decide_against_it(rng, width):
+    n = 1100
+    A = rng.random((n, n)) * (rng.random((n, n)) < 0.5)
+    A[abs((np.subtract.outer(range(n), range(n)) + n // 2) % n - n // 2) < width] = 0
+    assert_balanced(sr.balance(A))
+    assert sr.perron(A).vector.min() > 0
+    A[1:, 0], A[0, 0] = 0, 1
+    with pytest.raises(sr.NoSolutionError, match="no total support"):
+        sr.balance(A)
+    assert sr.perron(A, side="left").vector[0] == 0

@@ -100,13 +100,13 @@ cdef Record* _radix_sort(Record* records, Record* spare, Py_ssize_t n, int low_b
 
 
 cdef void _merge_bucket(void* context, ptrdiff_t turn) noexcept nogil:
-    """Sort a bucket in place, add up its repeats, and leave each row's length in the next element of ``indptr``."""
+    """Sort a bucket in place, add up its repeats, and leave in ``indptr`` the end of each row within it, or 0."""
     cdef Assembly job = (<Assembly*>context)[0]
     cdef Py_ssize_t bucket = job.first + turn
     cdef Py_ssize_t k, count = 0, begin = job.bucket_starts[bucket], n = job.bucket_starts[bucket + 1] - begin
     cdef int32_t* indices = job.indices + begin
     cdef double* data = job.data + begin
-    cdef int64_t* lengths = job.indptr + (bucket << job.row_bits) + 1
+    cdef int64_t* ends = job.indptr + (bucket << job.row_bits) + 1
     cdef bint columns_descend = False
     job.bucket_sizes[bucket] = 0
     if n == 0:
@@ -128,7 +128,7 @@ cdef void _merge_bucket(void* context, ptrdiff_t turn) noexcept nogil:
         else:
             indices[count], data[count] = records[k].key & ((<uint64_t>1 << job.col_bits) - 1), records[k].value
             count += 1
-            lengths[records[k].key >> job.col_bits] += 1
+            ends[records[k].key >> job.col_bits] = count
     job.bucket_sizes[bucket] = count
     free(buffer)
 
@@ -184,9 +184,9 @@ cdef tuple _by_buckets(Assembly* job, Py_ssize_t n_cols):
                 i = job.bucket_starts[bucket]
                 memmove(job.indices + total, job.indices + i, job.bucket_sizes[bucket] * sizeof(int32_t))
                 memmove(job.data + total, job.data + i, job.bucket_sizes[bucket] * sizeof(double))
+            for i in range(bucket << job.row_bits, min((bucket + 1) << job.row_bits, job.n_rows)):
+                indptr[i + 1] = max(indptr[i], total + indptr[i + 1])
             total += job.bucket_sizes[bucket]
-        for i in range(job.n_rows):
-            indptr[i + 1] += indptr[i]
     if 2 * total < len(values):
         return starts, columns[:total].copy(), values[:total].copy()
     return starts, columns[:total], values[:total]

@@ -51,7 +51,9 @@ class Dense:
     def seems_symmetric(self) -> bool:
         """Judged by a few rows."""
         m, n = self.shape
-        return m == n and all(np.array_equal(self.array[i], self.array[:, i]) for i in range(0, n, n // 4 + 1))
+        if m != n or (n and self.array[0, -1] != self.array[-1, 0]):
+            return False
+        return all(np.array_equal(self.array[i], self.array[:, i]) for i in range(0, n, n // 4 + 1))
 
     def is_symmetric(self) -> bool:
         return self.shape[0] == self.shape[1] and _entries.is_dense_symmetric(self.array)

@@ -20,6 +20,7 @@ from sinkrank.matrix._native cimport BAND, Band, RowGroups, chunk_start, paralle
 from sinkrank.matrix.products._operator cimport total
 
 cdef enum:
+    FEWEST_DIVIDED = 450  # rows
     MAX_BLOCKS = 24
     MAX_CHUNKS = 8
 
@@ -225,7 +226,7 @@ cdef class DenseSteps:
         job.n, job.width, job.scale, job.is_left, job.is_chain = n, 2, 1, is_left, is_chain
         job.probe = Probe(1, 0)
         # More blocks leave less in D, but each is a wait for all the threads.
-        job.n_blocks = max(1, min(n * n // 250_000 & -2, <Py_ssize_t>MAX_BLOCKS))
+        job.n_blocks = 1 if n < FEWEST_DIVIDED else max(4, min(n * n // 500_000 & -2, <Py_ssize_t>MAX_BLOCKS))
         job.n_chunks = 1 if job.n_blocks == 1 else min(2 + n // 2500 * 2, <Py_ssize_t>MAX_CHUNKS)
         job.n_copies = job.n_chunks if is_left else 1
         job.stride = -(-n & -16) + 8  # whole cache lines, and never a multiple of 4 KB

@@ -72,19 +72,29 @@ cdef class StrengthMap(Map):
         split_rows(&self.split, self.wins.rows.starts, self.n, wins.size, self.n, 1.5 * wins.size)
         self.copies = np.empty((self.split.n_chunks, 2 * self.n))
 
-    cdef double step(self, const double* x, double* image, double* costs) except -1 nogil:
-        cdef Sweep job = Sweep(self.wins.rows, x, self.n, &self.split.bounds[0], image, &self.copies[0, 0])
-        cdef double ratios[2]
+    cdef void sweep(self, const double* x, double* gains, double* costs) noexcept nogil:
+        cdef Sweep job = Sweep(self.wins.rows, x, self.n, &self.split.bounds[0], gains, &self.copies[0, 0])
         parallel(_sweep_chunk, &job, self.split.n_chunks, self.split.nanoseconds)
         add_records(&self.split, job.copies + 1, self.n, 2, costs)
+
+    cdef double step(self, const double* x, double* image, double* costs) except -1 nogil:
+        cdef double ratios[2]
+        self.sweep(x, image, costs)
         rows().divide(image, costs, self.n, image)
         rows().ratio_extremes(image, x, self.n, ratios)
         return ratios[1] / ratios[0] - 1 if 1e-100 < ratios[0] and ratios[1] < 1e100 else INFINITY
 
 
-def refined(wins, start):
-    """Improve log strengths by a fixed-point iteration, for as long as it converges quickly."""
-    cdef Iteration iteration = Iteration(StrengthMap(wins), np.exp(start))
+def first_estimate(wins):
+    """Return log strengths that are improved for as long as that goes quickly, and each player's number of games."""
+    cdef StrengthMap map = StrengthMap(wins)
+    cdef double[:, ::1] sums = np.full((3, map.n), 0.5)
+    with nogil:
+        map.sweep(&sums[0, 0], &sums[1, 0], &sums[2, 0])
+    won, lost = 2 * np.asarray(sums[1]), np.asarray(sums[2])  # since every strength and every chance was a half
+    share = won / (won + lost)
+    start = np.sqrt((share + 1 / 9.0) / (10 / 9.0 - share))  # the odds, with a tenth of each result counted both ways
+    cdef Iteration iteration = Iteration(map, start)
     if iteration.run(NEAR, INFINITY, PATIENCE):
-        return np.log(iteration.next_point)
-    return np.log(iteration.point) if iteration.residual < 1 else start
+        return np.log(iteration.next_point), won + lost
+    return np.log(iteration.point if iteration.residual < 1 else start), won + lost

@@ -66,10 +66,8 @@ def buchholz(wins: Sparse) -> Floats:
 def bradley_terry(wins: Sparse) -> Floats:
     """The log strengths under which the results are most likely."""
     wins = _near_one(wins)
-    won, lost = Operator(wins).sums()
-    start = np.log((won + 0.1 * lost) / (lost + 0.1 * won)) / 2
-    start = _strengths.refined(wins, start)
-    return solve_network(Network(LOGISTIC, wins, won + lost), start, ACCURACY)
+    start, played = _strengths.first_estimate(wins)
+    return solve_network(Network(LOGISTIC, wins, played), start, ACCURACY)
 
 
 def least_squares(wins: Sparse) -> Floats:
