@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from sinkrank.errors import ConvergenceError, InputError
-from sinkrank.linalg.iteration._sweeps import RestartSweeps
 from sinkrank.linalg.options import check_tol, plain_step_limit
 from sinkrank.markov._off_diagonal import sparse_sums
+from sinkrank.markov._restarts import RestartSweeps
 from sinkrank.markov.states import state_weights
 from sinkrank.matrix import Dense, Matrix, Sparse, validation
 from sinkrank.matrix.labels import Names, by_nodes, series_labels

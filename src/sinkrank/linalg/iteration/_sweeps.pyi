@@ -1,11 +1,9 @@
-from sinkrank.matrix import Matrix, Sparse
+from sinkrank.matrix import Matrix
 from sinkrank.matrix.products._operator import Operator
 from sinkrank.results import Floats
 
-class SparseSteps:
+class ProbedSteps:
     steps: int
-
-class ProbedSteps(SparseSteps):
     n_probes: int
     probe_age: int
     @property
@@ -21,8 +19,3 @@ class PowerSteps(ProbedSteps):
 class ChainSweeps(ProbedSteps):
     def __init__(self, rates: Matrix, outflows: Floats, per_unit: Floats | None, tol: float) -> None: ...
     def step(self) -> tuple[float, float]: ...
-
-class RestartSweeps(SparseSteps):
-    flows: Floats
-    def __init__(self, matrix: Sparse, scales: Floats, restart: Floats, is_exact: bool) -> None: ...
-    def step(self, restarting: float) -> tuple[float, float, float]: ...

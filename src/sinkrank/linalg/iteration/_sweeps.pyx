@@ -1,9 +1,4 @@
-"""Steps of a linear map with a sparse matrix, in which each node adds up what its arcs bring.
-
-A power step writes to a second vector. A Gauss-Seidel sweep writes in place, so that a node hears the new values of
-those before it. For threads, a sweep goes in *phases*, in each of which several blocks of nodes are taken side by side.
-These hear each other's old values, from a *shadow* copy. The blocks depend on the input alone, so the number of threads
-does not show in the answer.
+"""Power steps and Gauss-Seidel sweeps with a sparse matrix, towards a Perron vector or an equilibrium.
 
 While probes are wanted (see ``probing``), they lie beside the value in each node's *record*, so that they cost no
 further cache miss or instruction. There is room for one in double precision. For a loose tolerance, steps are *rough*:
@@ -12,27 +7,21 @@ single precision makes room for three, which need not die down so far.
 
 import numpy as np
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint32_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int32_t
+from libc.string cimport memset
 
+from sinkrank.linalg.iteration._phases cimport MAX_BLOCKS, Blocks, divide, sweep
 from sinkrank.linalg.iteration._probe cimport MAX_DRIFT, Probe, note_step, size_of
-from sinkrank.matrix.products._arranging cimport (
-    LOOKAHEAD, WINDOW, Arranged, SparseRows, by_columns, first_row_from, row_at)
+from sinkrank.matrix.products._arranging cimport WINDOW, Arranged, SparseRows, by_columns, row_at
 from sinkrank.matrix._arrays cimport doubles
 from sinkrank.matrix.products._gathering cimport (
-    RUN, Pair, Quad, gather, gather_exactly, gather_pairs, gather_quads, pair_at, quad_add, quad_load, quad_multiply,
-    quad_of, quad_store)
-from sinkrank.matrix._native cimport (
-    chunk_start, hold_threads, parallel, release_threads, rows, scramble, signed_noise, threads_for, two_sum)
+    RUN, Pair, Quad, gather, gather_pairs, gather_quads, pair_at, quad_add, quad_load, quad_multiply, quad_of,
+    quad_store)
+from sinkrank.matrix._native cimport parallel, rows, scramble, signed_noise
 from sinkrank.matrix.products._operator cimport Operator
 
-cdef enum:
-    MAX_LANES = 8    # blocks in a phase
-    MAX_PHASES = 8
-    BLOCK_WORK = 20_000  # arcs, with each node counted as a few
-    FEWEST_FETCHED = 10_000  # nodes
 
 cdef enum Record:
     SINGLE  # a double
@@ -53,23 +42,17 @@ cdef struct Summary:  # of a block
     Range values, changes  # the new values, and these over the old ones
     double sums[4]         # of each probe's ratios to the values, less its ``centre``
     double squares         # of the same, for all the probes
-    double distance, total, stranded
 
 
 cdef struct Job:
-    SparseRows arcs
-    Py_ssize_t n, n_lanes, n_phases, phase, longest_phase
-    Py_ssize_t bounds[MAX_LANES * MAX_PHASES + 1]
+    Blocks blocks
     Record record, next_record
     float centres[4]       # the probes' mean ratios in the last step
     const double* x        # the same as ``out``, for a sweep
     double* out
     const double* scales   # for each node, or NULL for ``scale`` at all of them
     double scale
-    const double* restart  # this and the rest are for PageRank
-    double* flows
-    bint is_exact
-    Summary summaries[MAX_LANES * MAX_PHASES]
+    Summary summaries[MAX_BLOCKS]
 
 
 cdef inline void _widen(Range* old, double least, double greatest) noexcept nogil:
@@ -93,7 +76,7 @@ cdef void _rewrite_records(void* context, ptrdiff_t block) noexcept nogil:
     cdef Py_ssize_t i
     cdef double value
     cdef int lane
-    for i in range(job.bounds[block], job.bounds[block + 1]):
+    for i in range(job.blocks.bounds[block], job.blocks.bounds[block + 1]):
         value = _value(x, i, old)
         if new == SINGLE:
             out[i] = value
@@ -134,18 +117,18 @@ cdef inline void _measure_quads(const float* records, Py_ssize_t count, const fl
 cdef inline void _step_nodes(const Job* job, Py_ssize_t block, Record record, bint is_packed,
                              Summary* found) noexcept nogil:
     """The nodes of a window are taken out of order, so their own numbers are read in order first, as a stream."""
-    cdef SparseRows arcs = job.arcs
+    cdef SparseRows arcs = job.blocks.arcs
     cdef const double* x = job.x
     cdef double* out = job.out
-    cdef Py_ssize_t i, k, place, count, first = job.bounds[block]
+    cdef Py_ssize_t i, k, place, count, first = job.blocks.bounds[block]
     cdef Pair pair
     cdef Quad quad
     cdef double scale
     cdef double extremes[2]
     cdef double old[WINDOW]
     cdef double new[WINDOW]  # the scales, and then the new values
-    while first < job.bounds[block + 1]:
-        count = min(job.bounds[block + 1] - first, <Py_ssize_t>WINDOW)
+    while first < job.blocks.bounds[block + 1]:
+        count = min(job.blocks.bounds[block + 1] - first, <Py_ssize_t>WINDOW)
         for k in range(count):
             old[k], new[k] = _value(x, first + k, record), job.scale if job.scales == NULL else job.scales[first + k]
         for place in range(first, first + count):
@@ -172,42 +155,8 @@ cdef inline void _step_nodes(const Job* job, Py_ssize_t block, Record record, bi
         first += count
 
 
-cdef inline void _restart_nodes(const Job* job, Py_ssize_t block, bint is_packed, Summary* found) noexcept nogil:
-    """A node's record is what it sends along each unit of weight, and ``scale`` is what restarts."""
-    cdef SparseRows arcs = job.arcs
-    cdef double* records = job.out
-    cdef Py_ssize_t i, k, count, first = job.bounds[block]
-    cdef bint is_exact = job.is_exact
-    cdef double lost = 0
-    cdef double flows[WINDOW]
-    cdef double terms[WINDOW]
-    cdef double scales[WINDOW]
-    while first < job.bounds[block + 1]:
-        count = min(job.bounds[block + 1] - first, <Py_ssize_t>WINDOW)
-        for k in range(count):
-            flows[k], scales[k] = job.scale * job.restart[first + k], job.scales[first + k]
-        for k in range(count):
-            i = arcs.order[first + k] - first
-            if is_exact:
-                flows[i] += gather_exactly(&arcs, first + k, records, is_packed)
-            else:
-                flows[i] += gather(&arcs, first + k, records, 1, is_packed)
-            records[first + i] = flows[i] * scales[i]
-        for k in range(count):
-            terms[k], job.flows[first + k] = fabs(flows[k] - job.flows[first + k]), flows[k]
-        found.distance += rows().dot(terms, ONES, count)
-        found.total = two_sum(found.total, rows().dot(flows, ONES, count), &lost)
-        for k in range(count):
-            terms[k] = 0 if scales[k] else 1
-        found.stranded += rows().dot(flows, terms, count)
-        first += count
-    found.total += lost
-
-
 cdef inline void _take_block(const Job* job, Py_ssize_t block, bint is_packed, Summary* found) noexcept nogil:
-    if job.restart != NULL:
-        _restart_nodes(job, block, is_packed, found)
-    elif job.record == SINGLE:
+    if job.record == SINGLE:
         _step_nodes(job, block, SINGLE, is_packed, found)
     elif job.record == PAIRED:
         _step_nodes(job, block, PAIRED, is_packed, found)
@@ -215,132 +164,46 @@ cdef inline void _take_block(const Job* job, Py_ssize_t block, bint is_packed, S
         _step_nodes(job, block, ROUGH, is_packed, found)
 
 
-cdef inline Py_ssize_t _phase_start(const Job* job, Py_ssize_t phase) noexcept nogil:
-    return job.bounds[phase * job.n_lanes]
-
-
-cdef inline Py_ssize_t _shadow_offset(const Job* job, Py_ssize_t phase) noexcept nogil:
-    """From a node of this phase to its shadow. The shadows of two phases, this and the next, follow the nodes."""
-    return job.n + phase % 2 * job.longest_phase - _phase_start(job, phase)
-
-
-cdef void _cast_shadow(const Job* job, Py_ssize_t block) noexcept nogil:
-    cdef Py_ssize_t width = _doubles_in(job.record)
-    cdef double* records = job.out + width * job.bounds[block]
-    memcpy(records + width * _shadow_offset(job, block // job.n_lanes), records,
-           width * (job.bounds[block + 1] - job.bounds[block]) * sizeof(double))
-
-
-cdef void _step_block(void* context, ptrdiff_t lane) noexcept nogil:
+cdef void _step_block(void* context, ptrdiff_t block) noexcept nogil:
     cdef Job* job = <Job*>context
-    cdef Py_ssize_t block = job.phase * job.n_lanes + lane
     cdef Summary found
     memset(&found, 0, sizeof(found))
     found.values.least = found.changes.least = INFINITY
-    if job.arcs.data == NULL:
+    if job.blocks.arcs.data == NULL:
         _take_block(job, block, True, &found)
     else:
         _take_block(job, block, False, &found)
     job.summaries[block] = found
-    if job.phase + 1 < job.n_phases:
-        _cast_shadow(job, block + job.n_lanes)
 
 
-cdef void _point_to_shadow(void* context, ptrdiff_t block) noexcept nogil:
-    """Redirect the arcs from the other blocks of this one's phase."""
-    cdef const Job* job = <const Job*>context
-    cdef int shift = 8 if job.arcs.data == NULL else 0
-    cdef uint32_t* indices = <uint32_t*>job.arcs.indices
-    cdef uint32_t first = _phase_start(job, block // job.n_lanes), own = job.bounds[block]
-    cdef uint32_t count = _phase_start(job, block // job.n_lanes + 1) - first, n_own = job.bounds[block + 1] - own
-    cdef uint32_t tail, offset = <uint32_t>_shadow_offset(job, block // job.n_lanes) << shift
-    cdef int64_t k
-    for k in range(job.arcs.starts[own], job.arcs.starts[own + n_own]):
-        tail = indices[k] >> shift
-        indices[k] += offset if (tail - first < count) & (tail - own >= n_own) else 0
+cdef class ProbedSteps:
+    """A ``Stepper``. Its probes are seeded once the vector has stopped moving so fast that they would be of no use."""
 
-
-cdef class SparseSteps:
     cdef Job job
     cdef Summary found  # in the last step
     cdef Arranged arcs
     cdef object records, spare  # the second is for the result of a power step, or for records of another kind
     cdef bint is_in_place
-    cdef double nanoseconds  # for a phase
-    cdef readonly Py_ssize_t steps
-
-    cdef int divide(self, Arranged arcs, bint is_in_place) except -1:
-        cdef Job* job = &self.job
-        self.arcs, self.is_in_place, job.arcs, job.n = arcs, is_in_place, arcs.rows, arcs.rows.n_rows
-        cdef Py_ssize_t block, size = job.arcs.starts[job.n], n_blocks = (size + 4 * job.n) // BLOCK_WORK
-        job.n_lanes = job.n_phases = 1
-        if not is_in_place:
-            job.n_lanes = max(1, min(n_blocks, 4 * MAX_LANES) & -2)
-        elif n_blocks >= 12 and job.n < 1 << 29:  # with fewer phases, a sweep would be too like Jacobi's step
-            job.n_lanes = min(2 + n_blocks // 64 * 2, <Py_ssize_t>MAX_LANES)
-            job.n_phases = min(n_blocks // job.n_lanes, <Py_ssize_t>MAX_PHASES)
-        n_blocks = job.n_lanes * job.n_phases
-        for block in range(n_blocks):
-            job.bounds[block] = first_row_from(job.arcs.starts, job.n, chunk_start(size, block, n_blocks)) & -WINDOW
-        job.bounds[n_blocks], self.nanoseconds = job.n, (size + 4.0 * job.n) / job.n_phases
-        if job.n > FEWEST_FETCHED and threads_for(self.nanoseconds) > 1:  # each record is then in another's cache
-            job.arcs.lookahead_end = size - LOOKAHEAD
-        if job.n_phases > 1:
-            job.longest_phase = max([_phase_start(job, k + 1) - _phase_start(job, k) for k in range(job.n_phases)])
-            with nogil:
-                parallel(_point_to_shadow, job, n_blocks, 0.3 * size)
-        return 0
-
-    cdef int take_step(self) except -1:
-        cdef Job* job = &self.job
-        cdef Py_ssize_t phase, block
-        cdef double lost = 0
-        if not self.is_in_place:
-            self.records, self.spare = self.spare, self.records
-        job.x, job.out = doubles(self.records if self.is_in_place else self.spare), doubles(self.records)
-        with nogil:
-            hold_threads()
-            for block in range(job.n_lanes if job.n_phases > 1 else 0):
-                _cast_shadow(job, block)
-            for phase in range(job.n_phases):
-                job.phase = phase
-                parallel(_step_block, job, job.n_lanes, self.nanoseconds)
-            release_threads()
-        self.steps += 1
-        cdef Summary* found = &self.found
-        cdef const Summary* part
-        found[0] = job.summaries[0]
-        for block in range(1, job.n_lanes * job.n_phases):
-            part = &job.summaries[block]
-            _widen(&found.values, part.values.least, part.values.greatest)
-            _widen(&found.changes, part.changes.least, part.changes.greatest)
-            rows().add_multiple(found.sums, 1, part.sums, 4)
-            found.squares += part.squares
-            found.distance += part.distance
-            found.total = two_sum(found.total, part.total, &lost)
-            found.stranded += part.stranded
-        found.total += lost
-        return 0
-
-
-cdef class ProbedSteps(SparseSteps):
-    """A ``Stepper``. Its probes are seeded once the vector has stopped moving so fast that they would be of no use."""
-
     cdef Record probed  # the kind of record for probes, or SINGLE once they have ended
     cdef Probe probe
+    cdef Py_ssize_t n
     cdef readonly int n_probes
+    cdef readonly Py_ssize_t steps
 
-    cdef int begin(self, start, double tol) except -1:
+    cdef int begin(self, Arranged arcs, bint is_in_place, start, double tol) except -1:
+        self.arcs, self.is_in_place, self.n = arcs, is_in_place, arcs.rows.n_rows
+        with nogil:
+            divide(&self.job.blocks, &arcs.rows, is_in_place)
         self.probed, self.n_probes = (ROUGH, 3) if tol >= LEAST_ROUGH_TOL else (PAIRED, 1)
-        self.records, self.spare = np.empty((2, 2 * (self.job.n + 2 * self.job.longest_phase)))
-        self.records[:self.job.n], self.probe = start, Probe(1, 0)
+        self.records, self.spare = np.empty((2, 2 * self.job.blocks.n_records))
+        self.records[:self.n], self.probe = start, Probe(1, 0)
         return 0
 
     cdef int rewrite_records(self, Record record) except -1:
         cdef Job* job = &self.job
         job.x, job.out, job.next_record = doubles(self.records), doubles(self.spare), record
         with nogil:
-            parallel(_rewrite_records, job, job.n_lanes * job.n_phases, 2.0 * job.n)
+            parallel(_rewrite_records, job, job.blocks.count, 2.0 * self.n)
         self.records, self.spare, job.record = self.spare, self.records, record
         memset(job.centres, 0, sizeof(job.centres))
         return 0
@@ -349,8 +212,8 @@ cdef class ProbedSteps(SparseSteps):
     def vector(self):
         """It may be a view, which a later step overwrites."""
         if self.job.record == ROUGH:
-            return self.records.view(np.float32)[:4 * self.job.n:4].astype(np.float64)
-        return self.records[::_doubles_in(self.job.record)][:self.job.n]
+            return self.records.view(np.float32)[:4 * self.n:4].astype(np.float64)
+        return self.records[::_doubles_in(self.job.record)][:self.n]
 
     @property
     def probe_age(self):
@@ -360,9 +223,27 @@ cdef class ProbedSteps(SparseSteps):
         self.probed = SINGLE
 
     cdef int take_step(self) except -1:
-        if self.probed == SINGLE and self.job.record != SINGLE:
+        cdef Job* job = &self.job
+        cdef Summary* found = &self.found
+        cdef const Summary* part
+        cdef Py_ssize_t block
+        if self.probed == SINGLE and job.record != SINGLE:
             self.rewrite_records(SINGLE)
-        return SparseSteps.take_step(self)
+        job.x = doubles(self.records)
+        if not self.is_in_place:
+            self.records, self.spare = self.spare, self.records
+        job.out = doubles(self.records)
+        with nogil:
+            sweep(&job.blocks, _step_block, job, job.out, _doubles_in(job.record))
+        self.steps += 1
+        found[0] = job.summaries[0]
+        for block in range(1, job.blocks.count):
+            part = &job.summaries[block]
+            _widen(&found.values, part.values.least, part.values.greatest)
+            _widen(&found.changes, part.changes.least, part.changes.greatest)
+            rows().add_multiple(found.sums, 1, part.sums, 4)
+            found.squares += part.squares
+        return 0
 
     cdef double rounding(self) noexcept:
         return ROUGHNESS if self.job.record == ROUGH else 0
@@ -372,7 +253,7 @@ cdef class ProbedSteps(SparseSteps):
         cdef double mean, squares = self.found.squares
         cdef int lane
         for lane in range(1, 4):
-            mean = self.found.sums[lane] / self.job.n
+            mean = self.found.sums[lane] / self.n
             squares -= mean * self.found.sums[lane]
             self.job.centres[lane] += <float>mean
         return squares + 1e-4 * self.found.squares
@@ -385,7 +266,7 @@ cdef class ProbedSteps(SparseSteps):
         if not (room > (1e-30 if self.job.record == ROUGH else 1e-250) and found.changes.least > 0):
             return INFINITY, INFINITY
         cdef double change = found.changes.greatest / found.changes.least - 1, rounding = self.rounding()
-        cdef double squares = self.n_probes * self.job.n / 3.0  # of fresh noise
+        cdef double squares = self.n_probes * self.n / 3.0  # of fresh noise
         if self.job.record != SINGLE:
             note_step(&self.probe, change)
         if self.job.record != SINGLE and self.probe.drift <= MAX_DRIFT:
@@ -404,8 +285,7 @@ cdef class PowerSteps(ProbedSteps):
 
     def __init__(self, Operator matrix, double tol):
         matrix.prepare_for_many_passes()
-        self.divide(matrix.arranged, False)
-        self.begin(1, tol)
+        self.begin(matrix.arranged, False, 1, tol)
         self.job.scale = self.largest = 1
 
     def step(self):
@@ -432,10 +312,9 @@ cdef class ChainSweeps(ProbedSteps):
     cdef double greatest_scale
 
     def __init__(self, rates, outflows, per_unit, double tol):
-        self.divide(by_columns(rates, True, 3 * len(outflows), per_unit), True)
         self.scales, self.per_unit = 1 / (outflows if per_unit is None else outflows * per_unit), per_unit
         self.job.scales, self.greatest_scale = doubles(self.scales), self.scales.max()
-        self.begin(self.scales, tol)  # equal flows
+        self.begin(by_columns(rates, True, 3 * len(outflows), per_unit), True, self.scales, tol)  # from equal flows
 
     @property
     def vector(self):
@@ -444,27 +323,3 @@ cdef class ChainSweeps(ProbedSteps):
     def step(self):
         self.take_step()
         return self.report(self.greatest_scale)
-
-
-cdef class RestartSweeps(SparseSteps):
-    """Towards the x with ``x = (x * scales) @ matrix + restart``, times a factor that each step may choose.
-
-    A sum is off by at most ``RUN`` roundings or, if it ``is_exact``, by one.
-    """
-
-    cdef readonly object flows
-    cdef object given
-
-    def __init__(self, matrix, scales, restart, bint is_exact):
-        self.divide(by_columns(matrix, False, 3 * len(scales), None), True)
-        self.records = np.zeros(len(scales) + 2 * self.job.longest_phase)
-        self.flows, self.given = np.zeros(len(scales)), (scales, restart)
-        self.job.scales, self.job.restart, self.job.flows = doubles(scales), doubles(restart), doubles(self.flows)
-        self.job.is_exact = is_exact
-
-    def step(self, double restarting):
-        """Return the 1-norm of the change in the flows, their total, and their total where ``scales`` is 0."""
-        self.job.scale = restarting
-        self.take_step()
-        cdef const Summary* found = &self.found
-        return found.distance, found.total, found.stranded
