@@ -174,7 +174,9 @@ cdef class Iteration:
         if wanted_accuracy is None:
             return self.run(tol, max_steps, patience)
         cdef double accuracy = wanted_accuracy, visible
-        if not self.run(min(tol, max(accuracy / 30, 5 * ROUNDING)), max_steps, patience):
+        # A guess at the residual that will be needed. It keeps clear of the floor that rounding may set for a large map.
+        cdef double floor = min(ROUNDING * sqrt(self.map.n) / 3, accuracy / 4)
+        if not self.run(min(tol, max(accuracy / 30, floor, 5 * ROUNDING)), max_steps, patience):
             return False
         cdef double gap = self.map.proven_gap(self.x, self.report)
         if gap > PROVEN_GAP and accuracy * gap > 100 * ROUNDING:
