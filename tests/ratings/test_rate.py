@@ -392,3 +392,12 @@ def test_recursive_performance_across_a_weak_link_whatever_the_unit(rng):
         A[0, 3] = A[3, 0] = 3e-6
         small, large = (sr.rate(unit * A, "recursive_performance").values for unit in (1, 2.0**60))
         np.testing.assert_allclose(large, small, rtol=0, atol=1e-10)
+
+
+def test_upsets_of_many_sizes_do_not_swamp_a_weak_link():
+    """The counts are in exact proportion to the chances, so the fit is the truth. Only 2 and 3 join the halves."""
+    truth, A = np.array([-6.0, -28, 53, -43, -27, 12]), np.zeros((6, 6))
+    for i, j in (0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (4, 5):
+        A[i, j], A[j, i] = 1 / (1 + np.exp([truth[j] - truth[i], truth[i] - truth[j]]))
+    found = sr.rate(sr.Comparisons.from_matrix(A), prior=0).values
+    np.testing.assert_allclose(found, truth - truth.mean(), rtol=0, atol=1e-8)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from libc.math cimport frexp, ldexp
 from libc.stdint cimport int32_t, int64_t
 
 from sinkrank.graph._adjacency cimport leader
-from sinkrank.matrix._native cimport two_sum
 
 cdef double STRONG = 0.25
 
@@ -66,25 +66,58 @@ def total_by_aggregate(const int32_t[::1] labels, const double[::1] x, Py_ssize_
     return array
 
 
+cdef enum:
+    DIGIT_BITS = 32  # of a fixed-point number; each digit is an int64, with room for the carries of many additions
+
+
+cdef inline void _add_exactly(int64_t* digits, int unit_exponent, double value) noexcept nogil:
+    """Add to a fixed-point number whose lowest bit is worth 2**unit_exponent (Kulisch's long accumulator)."""
+    cdef int exponent, k
+    cdef double rest = frexp(value, &exponent)
+    if value == 0:
+        return
+    cdef int top = (exponent - unit_exponent) // DIGIT_BITS
+    rest = ldexp(rest, (exponent - unit_exponent) % DIGIT_BITS)
+    for k in range(3):  # the 53 bits lie in at most three digits
+        digits[top - k] += <int64_t>rest
+        rest = (rest - <int64_t>rest) * 2.0**DIGIT_BITS
+
+
+cdef double _rounded(const int64_t* digits, int n_digits, int unit_exponent) noexcept nogil:
+    """Carry until each digit is within half a unit of the next from 0. Then nothing cancels in their sum."""
+    cdef int64_t digit, carry = 0, half = <int64_t>1 << DIGIT_BITS - 1
+    cdef double total = 0
+    cdef int k
+    for k in range(n_digits + 1):
+        digit = carry + (digits[k] if k < n_digits else 0)
+        carry = (digit + half) >> DIGIT_BITS if k < n_digits else 0
+        total += ldexp(digit - carry * 2 * half, unit_exponent + DIGIT_BITS * k)
+    return total
+
+
 def route(const int32_t[::1] tails, const int32_t[::1] heads, const int64_t[::1] heaviest_first,
           const double[::1] supplies, const double[::1] exact_flows, double[::1] flows):
     """Add to ``flows`` the flow on a maximum spanning forest whose net outflow is the supplies plus that of
     ``exact_flows``.
 
-    Sums are kept to twice the working precision, so a weak arc between two balanced parts carries exactly nothing.
+    Sums are exact, so a weak arc carries just what the parts on its two sides exchange, however large their own flows.
     """
     cdef Py_ssize_t n = supplies.shape[0], rank, node
     cdef int32_t[::1] leaders = np.arange(n, dtype=np.int32), degrees = np.zeros(n, np.int32)
     cdef int64_t[::1] joined_at = np.full(n, tails.shape[0], np.int64), only_arc = np.zeros(n, np.int64)
-    cdef double[::1] high = np.array(supplies), low = np.zeros(n)
+    exponents = np.frexp(np.concatenate([supplies, exact_flows]))[1]
+    cdef int k, unit = exponents.min() - 2 * DIGIT_BITS, n_digits = (exponents.max() - unit) // DIGIT_BITS + 1
+    cdef int64_t[:, ::1] excess = np.zeros((n, n_digits), np.int64)
     cdef int32_t a, b
     cdef int64_t arc
     with nogil:
+        for node in range(n):
+            _add_exactly(&excess[node, 0], unit, supplies[node])
         for rank in range(tails.shape[0]):
             arc = heaviest_first[rank]
             a, b = tails[arc], heads[arc]
-            high[a] = two_sum(high[a], exact_flows[arc], &low[a])
-            high[b] = two_sum(high[b], -exact_flows[arc], &low[b])
+            _add_exactly(&excess[a, 0], unit, exact_flows[arc])
+            _add_exactly(&excess[b, 0], unit, -exact_flows[arc])
             a, b = leader(&leaders[0], a), leader(&leaders[0], b)
             if a != b:
                 if joined_at[b] < joined_at[a]:  # the heaviest part leads, and absorbs any rounding in the total
@@ -98,8 +131,8 @@ def route(const int32_t[::1] tails, const int32_t[::1] heads, const int64_t[::1]
             while degrees[a] == 1 and leaders[a] != a:  # a leaf sends all that it has along its one arc
                 arc = only_arc[a]
                 b = tails[arc] ^ heads[arc] ^ a
-                flows[arc] += (high[a] + low[a]) * (1 if tails[arc] == a else -1)
-                high[b] = two_sum(high[b], high[a], &low[b])
-                low[b] += low[a]
+                flows[arc] += _rounded(&excess[a, 0], n_digits, unit) * (1 if tails[arc] == a else -1)
+                for k in range(n_digits):
+                    excess[b, k] += excess[a, k]
                 degrees[a], degrees[b], only_arc[b] = 0, degrees[b] - 1, only_arc[b] ^ arc
                 a = b
