@@ -87,7 +87,7 @@ def test_rough_steps_bound_their_rounding_and_carry_three_probes(rng, n, unit):
         (_, size), (_, size_of_one) = rough.step(), exact.step()
         assert rough.low <= root <= rough.high
         np.testing.assert_allclose(rough.vector / rough.vector.sum(), exact.vector / exact.vector.sum(), rtol=1e-5)
-        if size_of_one > 10:
+        if size_of_one > 10 and rough.probe_age:
             assert size == pytest.approx(3**0.5 * size_of_one, rel=0.7)
     assert rough.n_probes == 3
     assert size < 1e-4

@@ -10,6 +10,8 @@ from sinkrank.matrix.products._arranging cimport AHEAD, halves_in
 from sinkrank.matrix._native cimport parallel, prefetch, two_sum
 from sinkrank.matrix.products._operator cimport MAX_CHUNKS, Split, split_rows
 
+cdef double ROUNDINGS = 3.01 * 2.0**-53  # of an entry, of the unit, and of its multiple
+
 
 cdef struct RowSums:
     const int64_t* indptr
@@ -30,7 +32,7 @@ cdef bint _are_multiples(const RowSums* job, Py_ssize_t i, double unit) noexcept
     cdef double entry
     for k in range(job.indptr[i], job.indptr[i + 1]):
         entry = job.data[k] if job.indices[k] != i else 0
-        do_fit &= fabs(<int32_t>halves_in(entry * job.per_unit[i]) * (unit / 2) - entry) <= 3.4e-16 * entry
+        do_fit &= fabs(<int32_t>halves_in(entry * job.per_unit[i]) * (unit / 2) - entry) <= ROUNDINGS * entry
     return do_fit
 
 

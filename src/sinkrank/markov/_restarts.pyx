@@ -72,7 +72,7 @@ cdef void _sweep_block(void* context, ptrdiff_t block) noexcept nogil:
 cdef class RestartSweeps:
     """Towards the x with ``x = (x * scales) @ matrix + restart``, times a factor that each step may choose.
 
-    A sum is off by at most ``RUN`` roundings (see ``_gathering``) or, if it ``is_exact``, by one.
+    A sum is off by at most ``RUN`` roundings (see ``_gathering``) or, if it ``is_exact``, by two.
     """
 
     cdef Job job

@@ -142,8 +142,9 @@ def solve_pagerank(
     if isinstance(matrix, Dense):
         sweeps: _DenseSteps | RestartSweeps = _DenseSteps(matrix, scales, restart)
     else:
-        run = RUN if 4 * _bound(0, OWN_ROUNDINGS + RUN, damping) <= tol else 1
-        sweeps, roundings = RestartSweeps(matrix, scales, restart, run == 1), OWN_ROUNDINGS + run - 1 + 2 * n * n * UNIT
+        is_exact = 4 * _bound(0, OWN_ROUNDINGS + RUN, damping) > tol
+        sweeps = RestartSweeps(matrix, scales, restart, is_exact)
+        roundings = OWN_ROUNDINGS + (0 if is_exact else RUN - 1) + 2 * n * n * UNIT
 
     restarting, best, last_gain = 1.0, np.inf, 0
     for steps in range(1, plain_step_limit(matrix.size) + 1):

@@ -141,7 +141,7 @@ class Entropic:
     def _map(self) -> Map:
         self.kernel = self._scores.kernel(self.scale, *self.offsets)
         if self._is_symmetric:
-            return SymmetricMap(self.kernel, (self._a, self._b), False, False, True)
+            return SymmetricMap(self.kernel, (self._a, self._b), is_sure=True)
         if not (s := self._softness):
             return SinkhornMap(self.kernel, (self._a, self._b))
         # With f = offset + log(row / a), row * (K col) = a exp(-s f) is row**(1 + s) = target / (K col).

@@ -130,7 +130,9 @@ class Scaling:
         # One vector cannot show the error of factors on a bipartite pattern.
         if self._is_symmetric and (is_final or not for_factors):
             is_bold = method == "auto" and start is None and isinstance(self._matrix, Dense)
-            self._map: SinkhornMap = SymmetricMap(operator, self._sums, method == "auto", is_bold, self._is_sure)
+            self._map: SinkhornMap = SymmetricMap(
+                operator, self._sums, is_sure=self._is_sure, is_quick=method == "auto", is_bold=is_bold
+            )
         else:
             self._map = SinkhornMap(operator, self._sums, not for_factors)
         self.iteration = Iteration(self._map, start, method != "sinkhorn", method == "sinkhorn")

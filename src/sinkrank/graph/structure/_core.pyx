@@ -260,6 +260,7 @@ cdef int find_core(Graph graph, Frame* path, uint64_t* core, uint64_t* reached, 
     if graph.n_arcs >= FEWEST_SHARED:  # the two searches go side by side, so the second cannot be limited by the first
         job.backward.candidates = _fill(spare + n_words, graph.n)
     while not (job.forward.is_done and job.backward.is_done):
+        # A small graph gets one thread, which takes the forward passes first: they find the candidates.
         parallel(_take_passes, &job, 2, graph.n_arcs if graph.n_arcs >= FEWEST_SHARED else 0)
         check_signals()
     for k in range(n_words):

@@ -7,7 +7,7 @@ cdef struct Mixing:
     Py_ssize_t n, n_chunks, n_columns, slot
     double* x
     const double* image
-    const double* weights  # or NULL
+    const double* diagonal  # or NULL
     double* f
     double* move
     double* fallback
@@ -27,7 +27,7 @@ cdef class Anderson:
     cdef double projections[MAX_DEPTH]
     cdef double[:, ::1] vectors, gram, cholesky
 
-    cdef void begin(self, const double* weights) noexcept nogil
+    cdef void begin(self, const double* diagonal) noexcept nogil
     cdef bint has_leapt(self) noexcept nogil
     cdef void propose(self, double* x, const double* image, bint is_valid) noexcept nogil
     cdef void fit(self) noexcept nogil

@@ -28,8 +28,8 @@ cdef void _observe(void* context, ptrdiff_t chunk) noexcept nogil:
         width = min(end - at, <Py_ssize_t>BLOCK)
         rows().divide(job.image + at, job.x + at, width, f)
         rows().log(f, width, f)
-        for i in range(width if job.weights != NULL else 0):
-            f[i] *= job.weights[at + i]
+        if job.diagonal != NULL:
+            rows().divide(f, job.diagonal + at, width, f)
         sums[m] += rows().dot(f, f, width)
         if m:
             change = job.change_of_f + job.slot * job.n + at
@@ -50,8 +50,11 @@ cdef void _mix(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Py_ssize_t end = chunk_start(job.n, chunk + 1, job.n_chunks)
     while at < end:
         width = min(end - at, <Py_ssize_t>BLOCK)
-        for k in range(at, at + width):
-            job.move[k] = 0 if job.weights == NULL else job.f[k] - job.f[k] / job.weights[k]
+        if job.diagonal == NULL:
+            memset(job.move + at, 0, width * sizeof(double))
+        else:
+            for k in range(at, at + width):
+                job.move[k] = job.f[k] * (1 - job.diagonal[k])
         for k in range(job.n_columns):
             rows().add_multiple(job.move + at, -job.mixture[k], job.change_of_image + k * job.n + at, width)
         at += width
@@ -61,15 +64,19 @@ cdef void _mix(void* context, ptrdiff_t chunk) noexcept nogil:
 cdef void _advance(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Mixing* job = <Mixing*>context
     cdef double factors[BLOCK]
-    cdef double plain, shrink = job.shrink
+    cdef double shrink = job.shrink
     cdef Py_ssize_t i, width, at = chunk_start(job.n, chunk, job.n_chunks)
     cdef Py_ssize_t end = chunk_start(job.n, chunk + 1, job.n_chunks)
     while at < end:
         width = min(end - at, <Py_ssize_t>BLOCK)
-        for i in range(at, at + width):
-            plain = job.f[i] if job.weights == NULL else job.f[i] / job.weights[i]
-            job.move[i] = plain + shrink * job.move[i] if shrink else plain
-        rows().exp(job.move + at, width, factors)
+        memcpy(factors, job.f + at, width * sizeof(double))  # the plain step, in logs
+        if job.diagonal != NULL:
+            for i in range(width):
+                factors[i] *= job.diagonal[at + i]
+        if shrink:
+            rows().add_multiple(factors, shrink, job.move + at, width)
+        memcpy(job.move + at, factors, width * sizeof(double))
+        rows().exp(factors, width, factors)
         for i in range(width):
             job.x[at + i] *= factors[i]
         memcpy(job.fallback + at, job.image + at, width * sizeof(double))
@@ -79,7 +86,7 @@ cdef void _advance(void* context, ptrdiff_t chunk) noexcept nogil:
 cdef class Anderson:
     """With f = log(image / x), go to the image of the mixture of recent points whose f is least in the mean square.
 
-    Weights on f precondition the step. They are dropped as soon as a leap goes wrong.
+    A ``diagonal`` may divide f, as a preconditioner. It is dropped as soon as a leap goes wrong.
     """
 
     def __init__(self, Py_ssize_t n, Py_ssize_t depth):
@@ -89,14 +96,15 @@ cdef class Anderson:
         self.job.n, self.job.n_chunks = n, min(1 + n // 4096, <Py_ssize_t>MAX_CHUNKS)
         self.job.f, self.job.move, self.job.fallback = &self.vectors[0, 0], &self.vectors[1, 0], &self.vectors[2, 0]
         self.job.change_of_f, self.job.change_of_image = &self.vectors[3, 0], &self.vectors[3 + depth, 0]
+        self.begin(NULL)
 
-    cdef void begin(self, const double* weights) noexcept nogil:
-        self.job.weights = weights
+    cdef void begin(self, const double* diagonal) noexcept nogil:
+        self.job.diagonal = diagonal
         self.n_pairs, self.has_point, self.norm = 0, False, INFINITY
 
     cdef bint has_leapt(self) noexcept nogil:
         """Whether the last point was other than the plain step, to which it can then fall back."""
-        return self.n_pairs or (self.has_point and self.job.weights != NULL)
+        return self.n_pairs or (self.has_point and self.job.diagonal != NULL)
 
     cdef void propose(self, double* x, const double* image, bint is_valid) noexcept nogil:
         """Replace x by the next point. A leap that made matters worse is exchanged for the plain step."""

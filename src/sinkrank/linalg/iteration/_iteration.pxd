@@ -11,7 +11,7 @@ cdef class Map:
 
     cdef double step(self, const double* x, double* image, double* report) except -1 nogil
     cdef double proven_gap(self, const double* x, const double* report) noexcept nogil
-    cdef const double* step_weights(self, const double* x, const double* image, const double* report) noexcept nogil
+    cdef const double* preconditioner(self, const double* x, const double* image, const double* report) noexcept nogil
 
 
 cdef class Iteration:

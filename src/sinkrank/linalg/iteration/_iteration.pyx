@@ -25,8 +25,8 @@ cdef class Map:
         """A share of any small error near x that one step is sure to remove."""
         return 0
 
-    cdef const double* step_weights(self, const double* x, const double* image, const double* report) noexcept nogil:
-        """Given the last step: factors on the log of each entry's change that would speed the next ones, or NULL."""
+    cdef const double* preconditioner(self, const double* x, const double* image, const double* report) noexcept nogil:
+        """Given the last step: the share of each entry's own error that a step removes, or NULL if unknown."""
         return NULL
 
 
@@ -110,7 +110,7 @@ cdef class Iteration:
             if self.anderson is None:
                 with gil:
                     self.anderson = Anderson(self.map.n, <Py_ssize_t>max(density / 8, 8.0))
-            self.anderson.begin(self.map.step_weights(self.x, self.image, self.report))
+            self.anderson.begin(self.map.preconditioner(self.x, self.image, self.report))
             self.is_accelerated = True
         if self.is_accelerated:
             self.anderson.propose(self.x, self.image, self.residual < INFINITY)
@@ -174,7 +174,7 @@ cdef class Iteration:
         if wanted_accuracy is None:
             return self.run(tol, max_steps, patience)
         cdef double accuracy = wanted_accuracy, visible
-        # A guess at the residual that will be needed. It keeps clear of the floor that rounding may set for a large map.
+        # A guess at the residual that will be needed, clear of the floor that rounding may set for a large map.
         cdef double floor = min(ROUNDING * sqrt(self.map.n) / 3, accuracy / 4)
         if not self.run(min(tol, max(accuracy / 30, floor, 5 * ROUNDING)), max_steps, patience):
             return False

@@ -15,7 +15,13 @@ class SinkhornMap(Map):
 
 class SymmetricMap(SinkhornMap):
     def __init__(
-        self, matrix: Operator, sums: tuple[Floats, Floats] | None, is_quick: bool, is_bold: bool, is_sure: bool
+        self,
+        matrix: Operator,
+        sums: tuple[Floats, Floats] | None,
+        *,
+        is_sure: bool,
+        is_quick: bool = False,
+        is_bold: bool = False,
     ) -> None: ...
 
 class RelaxedMap(Map):

@@ -24,7 +24,8 @@ cdef inline bint _is_in_range(const double* x, Py_ssize_t n) noexcept nogil:
 cdef enum:
     PARTS = 8
     FEW_IN_A_COLUMN = 40  # entries; with more, none is likely to hold much of both its row and its column
-    MAX_WEIGHT = 10
+
+cdef double LEAST_DIAGONAL = 0.1
 
 cdef enum:  # the vectors whose least and greatest entries a Sinkhorn step needs
     ROW_PRODUCTS, ROW_FACTORS, COL_PRODUCTS, COL_FACTORS, NEXT_FACTORS, SUM_RATIOS, N_RANGES
@@ -86,13 +87,13 @@ cdef inline double _floor(Operator matrix) noexcept nogil:
 cdef class SinkhornMap(Map):
     """From column factors to the next, reporting the row factors that make the row sums exact.
 
-    The sums default to 1 and m / n. With ``is_preconditioned``, it offers ``step_weights`` for a sparse matrix.
+    The sums default to 1 and m / n. With ``is_preconditioned``, it offers a ``preconditioner`` for a sparse matrix.
     """
 
     cdef double* row_sums
     cdef double* col_sums
     cdef double* products
-    cdef double[::1] weights
+    cdef double[::1] diagonal
 
     def __init__(self, Operator matrix, tuple sums, bint is_preconditioned=False):
         cdef Py_ssize_t i, m = matrix.n_rows, n = matrix.n_cols
@@ -103,7 +104,7 @@ cdef class SinkhornMap(Map):
         self.matrix = matrix
         self.n, self.report_size, self.entries = n, m, matrix.n_entries
         is_preconditioned &= not (matrix.is_dense or matrix.constant or matrix.diagonal)
-        self.weights = np.empty(n) if is_preconditioned and matrix.n_entries < FEW_IN_A_COLUMN * n else None
+        self.diagonal = np.empty(n) if is_preconditioned and matrix.n_entries < FEW_IN_A_COLUMN * n else None
         self.row_sums = <double*>malloc((2 * m + n) * sizeof(double))
         if self.row_sums == NULL:
             raise MemoryError()
@@ -135,21 +136,21 @@ cdef class SinkhornMap(Map):
         by_cols[0] *= _floor(self.matrix) * total(report, m)
         return by_rows[0] + by_cols[0] - by_rows[0] * by_cols[0]
 
-    cdef const double* step_weights(self, const double* x, const double* image, const double* report) noexcept nogil:
+    cdef const double* preconditioner(self, const double* x, const double* image, const double* report) noexcept nogil:
         """Jacobi's preconditioner. Making the rows exact again takes back a share of a change in a column's factor.
 
         For the scaled matrix P, that share is the sum of ``P[i, j]**2 / row_sums[i]`` over the sum of column j.
         """
         cdef Py_ssize_t j
         cdef double share
-        if self.weights is None:
+        if self.diagonal is None:
             return NULL
         rows().divide(report, self.products, self.report_size, self.products)  # each factor's square over the row sum
-        self.matrix.squares_by_column(self.products, &self.weights[0])
+        self.matrix.squares_by_column(self.products, &self.diagonal[0])
         for j in range(self.n):
-            share = self.weights[j] * x[j] * image[j] / self.col_sums[j]
-            self.weights[j] = 1 / max(1 - share, 1.0 / MAX_WEIGHT) if share < 2 else 1  # or else a square overflowed
-        return &self.weights[0]
+            share = self.diagonal[j] * x[j] * image[j] / self.col_sums[j]
+            self.diagonal[j] = max(1 - share, LEAST_DIAGONAL) if share < 2 else 1  # or else a square overflowed
+        return &self.diagonal[0]
 
     cdef const double* col_factors(self, Iteration state) noexcept nogil:
         return state.x
@@ -240,7 +241,7 @@ cdef class SymmetricMap(SinkhornMap):
     cdef bint is_quick, is_bold, is_sure, is_in_full
     cdef double last_residual, last_rate
 
-    def __init__(self, Operator matrix, tuple sums, bint is_quick, bint is_bold, bint is_sure):
+    def __init__(self, Operator matrix, tuple sums, *, bint is_sure, bint is_quick=False, bint is_bold=False):
         super().__init__(matrix, sums)
         self.is_quick = is_quick
         self.is_bold, self.is_sure, self.last_residual, self.last_rate = is_bold, is_sure, INFINITY, 1
@@ -257,7 +258,8 @@ cdef class SymmetricMap(SinkhornMap):
             return INFINITY
         cdef double root = sqrt(ratios[0] / 2 + ratios[1] / 2)
         self.is_bold &= residual < 0.15 * self.last_residual and residual < 0.9
-        self.last_rate = residual / self.last_residual if self.last_residual < INFINITY else 1
+        cdef bint is_first = self.last_residual == INFINITY
+        self.last_rate = 1 if is_first else residual / self.last_residual
         self.last_residual = residual
         cdef Py_ssize_t n_parts = min(1 + self.n // 4096, <Py_ssize_t>PARTS)
         cdef Damping job = Damping(x, image, report, self.n, n_parts, 1, root, 1)
@@ -265,7 +267,7 @@ cdef class SymmetricMap(SinkhornMap):
             job.n_halvings, job.factor = 0, root
         elif self.is_quick:
             # This overshoots a common factor. It is centred only while far off, as mixing needs a smooth map.
-            job.n_halvings, job.factor = 2, 1 if 0.5 < root < 2 and self.last_rate != 1 else sqrt(root)
+            job.n_halvings, job.factor = 2, 1 if 0.5 < root < 2 and not is_first else sqrt(root)
         parallel(_damp_part, &job, n_parts, 1.5 * self.n)
         return residual + self.matrix.error
 

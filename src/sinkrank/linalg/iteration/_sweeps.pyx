@@ -7,7 +7,7 @@ single precision makes room for three, which need not die down so far.
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t
 from libc.string cimport memset
@@ -29,6 +29,8 @@ cdef enum Record:
     ROUGH   # four floats: the value and three probes
 
 cdef double LEAST_ROUGH_TOL = 1e-4
+cdef double ROUGH_ROOM = 1e-30, ROOM = 1e-250  # see ``report``
+cdef double CANCELLED = 1e-4  # the share of a sum of squares in single precision that may be rounding
 cdef double ROUGHNESS = (RUN + 6) * 2.0**-24  # bounds the relative error of a rough step
 cdef double ONES[WINDOW]
 ONES[:] = [1.0 for _ in range(WINDOW)]
@@ -184,7 +186,8 @@ cdef class ProbedSteps:
     cdef Arranged arcs
     cdef object records, spare  # the second is for the result of a power step, or for records of another kind
     cdef bint is_in_place
-    cdef Record probed  # the kind of record for probes, or SINGLE once they have ended
+    cdef bint wants_probes
+    cdef double tol
     cdef Probe probe
     cdef Py_ssize_t n
     cdef readonly int n_probes
@@ -194,7 +197,7 @@ cdef class ProbedSteps:
         self.arcs, self.is_in_place, self.n = arcs, is_in_place, arcs.rows.n_rows
         with nogil:
             divide(&self.job.blocks, &arcs.rows, is_in_place)
-        self.probed, self.n_probes = (ROUGH, 3) if tol >= LEAST_ROUGH_TOL else (PAIRED, 1)
+        self.wants_probes, self.n_probes, self.tol = True, 1, tol
         self.records, self.spare = np.empty((2, 2 * self.job.blocks.n_records))
         self.records[:self.n], self.probe = start, Probe(1, 0)
         return 0
@@ -220,14 +223,14 @@ cdef class ProbedSteps:
         return self.probe.age
 
     def end_probe(self):
-        self.probed = SINGLE
+        self.wants_probes = False
 
     cdef int take_step(self) except -1:
         cdef Job* job = &self.job
         cdef Summary* found = &self.found
         cdef const Summary* part
         cdef Py_ssize_t block
-        if self.probed == SINGLE and job.record != SINGLE:
+        if job.record != SINGLE and not self.wants_probes:
             self.rewrite_records(SINGLE)
         job.x = doubles(self.records)
         if not self.is_in_place:
@@ -256,25 +259,30 @@ cdef class ProbedSteps:
             mean = self.found.sums[lane] / self.n
             squares -= mean * self.found.sums[lane]
             self.job.centres[lane] += <float>mean
-        return squares + 1e-4 * self.found.squares
+        return squares + CANCELLED * self.found.squares
+
+    cdef int seed(self, Record record) except -1:
+        self.probe, self.n_probes = Probe(1, 0), 3 if record == ROUGH else 1
+        return self.rewrite_records(record)
 
     cdef tuple report(self, double greatest_scale):
         """What ``step`` returns, or infinities if underflow or overflow may have mattered."""
         cdef const Summary* found = &self.found
         # Before scaling, a term that underflowed was at most the least number times the greatest value.
         cdef double room = found.values.least / max(found.values.greatest, 1.0) / max(greatest_scale, 1.0)
-        if not (room > (1e-30 if self.job.record == ROUGH else 1e-250) and found.changes.least > 0):
+        if not (room > (ROUGH_ROOM if self.job.record == ROUGH else ROOM) and found.changes.least > 0):
             return INFINITY, INFINITY
-        cdef double change = found.changes.greatest / found.changes.least - 1, rounding = self.rounding()
-        cdef double squares = self.n_probes * self.n / 3.0  # of fresh noise
+        cdef double change = found.changes.greatest / found.changes.least - 1
+        cdef double bound = change + 2 * self.rounding()
         if self.job.record != SINGLE:
             note_step(&self.probe, change)
-        if self.job.record != SINGLE and self.probe.drift <= MAX_DRIFT:
-            squares = self.probe_squares()
-        elif self.probed != SINGLE and (self.job.record != SINGLE or change <= MAX_DRIFT):
-            self.rewrite_records(self.probed)
-            self.probe = Probe(1, 0)
-        return change + 2 * rounding, size_of(&self.probe, squares)
+            if self.probe.drift <= MAX_DRIFT:
+                return bound, size_of(&self.probe, self.probe_squares())
+            self.seed(self.job.record)
+        elif self.wants_probes and change <= MAX_DRIFT:
+            # A vector that is right already is not rounded, since it may have to serve as the start of another method.
+            self.seed(ROUGH if change > self.tol >= LEAST_ROUGH_TOL and room > 1e5 * ROUGH_ROOM else PAIRED)
+        return bound, sqrt(self.n_probes * self.n / 3.0)  # the size of fresh noise
 
 
 cdef class PowerSteps(ProbedSteps):

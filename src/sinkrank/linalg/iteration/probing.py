@@ -3,16 +3,17 @@
 A small change from step to step proves nothing, for a nearly decomposable problem hardly moves however far off it is.
 So vectors of noise take the same steps. Any given slow mode has a part of about 1 in each, in the 2-norm and relative
 to the vector, and those parts stay. The chance that d of them are all below ``HIDDEN**(1 / d)`` is about ``HIDDEN``.
-So if the noise dies down to that size in k steps, no mode keeps more than about the k-th root of it in a step.
+So if the noise dies down a little below that in k steps, no mode keeps more than about its k-th root in a step.
 """
 
 import math
+from functools import cache
 from typing import Protocol
 
 from sinkrank.matrix.machine import holding_threads
 
 HIDDEN = 1e-4  # the chance that a given slow mode gets too little of the noise to be seen
-DENSITY = 0.5**0.5  # the greatest of the part of uniform noise along any unit vector (Ball, Cube slicing, 1986)
+DENSITY = 0.5**0.5  # bounds the density of the part of uniform noise along a unit vector (Ball, Cube slicing, 1986)
 PROVEN_GAP = 1e-3  # a proof of a wider spectral gap asks for fewer steps than a probe takes
 ROUNDING = 4e-16  # no change or residual shows less than this
 SAFETY = 2  # times the sum of the changes still to come
@@ -40,6 +41,13 @@ class Stepper(Protocol):
         """Later steps need not carry the probe."""
 
 
+@cache
+def _settled_size(n_probes: int) -> float:
+    """The parts of so many probes along a given mode lie within this radius with a chance of at most ``HIDDEN``."""
+    unit_ball = math.pi ** (n_probes / 2) / math.gamma(n_probes / 2 + 1)
+    return math.pow(HIDDEN / unit_ball, 1 / n_probes) / DENSITY
+
+
 @holding_threads
 def run_probed(stepper: Stepper, accuracy: float, patience: float, tol: float = math.inf) -> bool:
     """Step until each entry has the relative ``accuracy``, up to a common factor, and the change is at most ``tol``.
@@ -48,15 +56,13 @@ def run_probed(stepper: Stepper, accuracy: float, patience: float, tol: float = 
     and after three times that many in all.
     """
     slowest, first_judged = None, WARM_UP  # the share of itself that any mode can keep, once the probe has shown that
-    change, d = math.inf, stepper.n_probes
-    ball = math.pi ** (d / 2) / math.gamma(d / 2 + 1)  # the volume of the unit ball
-    settled = (HIDDEN / ball) ** (1 / d) / DENSITY  # the parts lie within this radius with a chance of at most HIDDEN
+    change = math.inf
     excesses: list[float] = []  # how many times too large the probe was after each step, and then the error
     while True:
         previous, (change, size) = change, stepper.step()
-        steps, excess = stepper.steps, size / settled
+        steps, excess = stepper.steps, size / _settled_size(stepper.n_probes)
         if slowest is None and excess <= 1:
-            slowest, first_judged = HIDDEN ** (1 / d / max(stepper.probe_age, 1)), steps + WINDOW + 1
+            slowest, first_judged = HIDDEN ** (1 / stepper.n_probes / max(stepper.probe_age, 1)), steps + WINDOW + 1
             stepper.end_probe()
         if slowest is not None:
             rate = max(slowest, min(change / previous, 0.99)) if change > 10 * ROUNDING and previous else slowest

@@ -82,7 +82,7 @@ cdef inline double _many_terms(const SparseRows* matrix, int64_t begin, int64_t 
     cdef int64_t stop
     cdef double part, total = 0, lost = 0
     while end - begin >= 8:
-        stop = begin + min((end - begin) & -8, <int64_t>(4 * RUN - 8))
+        stop = begin + min((end - begin) & -8, <int64_t>(4 * RUN - 16))
         if stop < matrix.lookahead_end:
             part = _eights(matrix, begin, stop, x, stride, is_packed, True)
         else:
@@ -104,7 +104,7 @@ cdef inline double gather(const SparseRows* matrix, Py_ssize_t place, const doub
 
 cdef inline double gather_exactly(const SparseRows* matrix, Py_ssize_t place, const double* x,
                                   bint is_packed) noexcept nogil:
-    """Every addition is compensated."""
+    """Every addition is compensated, so it is off by two roundings: of each product, and of the result."""
     cdef double total = 0, lost = 0
     cdef int64_t k
     for k in range(matrix.starts[place], matrix.starts[place + 1]):
@@ -137,7 +137,7 @@ cdef inline Pair gather_pairs(const SparseRows* matrix, Py_ssize_t place, const 
         part = _pair_run(matrix, begin, min(begin + RUN, end), x, is_packed)
         first, second = two_sum(first, pair_at(part, 0), &lost), second + pair_at(part, 1)
         begin += RUN
-    return pair_of(first + lost, second)
+    return pair_of(first + lost if lost == lost else first, second)
 
 
 cdef inline Quad _quad_run(const SparseRows* matrix, int64_t begin, int64_t end, const float* x,

@@ -5,11 +5,13 @@ import numpy as np
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from sinkrank.matrix._native cimport Task, check_signals, chunk_start, parallel, rows, scramble
+from sinkrank.matrix._native cimport Task, check_signals, chunk_start, parallel, prefetch, rows, scramble
 
 cdef enum:
     BLOCK = 240  # games at a time, so that their columns stay within the first cache
     MAX_CHUNKS = 16
+    FEWEST_SHARED = 50_000  # games
+    AHEAD = 16  # games
     WORK_BETWEEN_SIGNALS = 20000000
 
 
@@ -27,6 +29,10 @@ cdef void _locate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Py_ssize_t k
     cdef int64_t place, length, half
     for k in range(chunk_start(job.n_games, chunk, MAX_CHUNKS), chunk_start(job.n_games, chunk + 1, MAX_CHUNKS)):
+        if k + 2 * AHEAD < job.n_games:
+            prefetch(job.indptr + job.a[k + 2 * AHEAD])
+            prefetch(job.indices + job.indptr[job.a[k + AHEAD]])
+            prefetch(job.indices + job.indptr[job.a[k + AHEAD] + 1])
         # Only so many columns fit on either side of b, which leaves nothing to search when all pairs have met.
         place = max(job.indptr[job.a[k]], job.indptr[job.a[k] + 1] - (job.n_nodes - job.b[k]))
         length = min(job.indptr[job.a[k] + 1], job.indptr[job.a[k]] + (job.b[k] - job.a[k])) - place
@@ -120,6 +126,7 @@ cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
             weight = job.weights[(first + k) * job.weight_step]
             flows[k] = value = weight * flows[k]
             curvatures[k] = weight = weight * curvatures[k]
+            prefetch(pairs + job.places[min(first + k + BLOCK, end - 1)])
             pairs[job.places[first + k]] += weight
             negative_gradient[a[k]] += value
             negative_gradient[b[k]] -= value
@@ -172,10 +179,14 @@ cdef class Regression:
         cdef Pass job = self.games
         cdef Py_ssize_t p = job.n_effects, n_nodes = job.n_nodes
         job.places, job.size = &places[0], (n_nodes + p) * (p + 1) + n_pairs
-        job.n_chunks = max(1, min(job.n_games * (p + 2) // (8 * job.size + 20000), <Py_ssize_t>MAX_CHUNKS))
+        # Each chunk has its own sums. A second is worth them even where few games share a pair.
+        job.n_chunks = min(job.n_games * (p + 2) // (8 * job.size + 20000), <Py_ssize_t>MAX_CHUNKS)
+        job.n_chunks = max(job.n_chunks, 2 if job.n_games > FEWEST_SHARED else 1)
         sums = np.zeros((job.n_chunks, job.size))
         self._run(_sum_chunk, &job, weights, x, sums.ravel())
-        total, end = sums.sum(axis=0), job.size - n_pairs
+        total, end = sums[0], job.size - n_pairs
+        for part in sums[1:]:
+            total += part
         corner = total[n_nodes + p:end - p * n_nodes].reshape(p, p)
         border = total[end - p * n_nodes:end].reshape(p, n_nodes)
         return total[:n_nodes + p], total[end:], border, corner + corner.T - np.diag(corner.diagonal())

@@ -60,7 +60,9 @@ def log_likelihood(terms: Terms, labels: Ints, levels: Floats, leads: Callable[[
 def _check_effects(terms: Terms, labels: Ints) -> None:
     """A prior would settle on some value for an effect about which the games say nothing, so ask the games alone."""
     games = within_groups(terms.games, labels)
-    wins = games.tally(len(labels)) + anchor_links(terms.anchors, len(labels))
+    wins = games.tally(len(labels))
+    if terms.anchors:
+        wins += anchor_links(terms.anchors, len(labels))
     model = Likelihood(terms._replace(games=games, law=LOGISTIC, ballots=()), connected_groups(wins).labels, 0)
     if not len(model.real):
         raise NotUniqueError(f"no games within a group bear on {' and '.join(model.names)}")
