@@ -15,12 +15,14 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int64_t
 
 from sinkrank.graph._heap cimport sift_down, sift_up
-from sinkrank.graph.assignment._candidates cimport Choice, best_listed, list_candidates, listing_work, room_for_chunk
+from sinkrank.graph.assignment._candidates cimport (
+    Choice, best_listed, last_near_best, list_candidates, listing_work, room_for_chunk,
+)
 from sinkrank.graph.assignment._paths cimport augment_all, use_lists
 from sinkrank.graph.assignment._workspace cimport (
     CHUNKS, DUMMY, NONE, SOLVED, assign, listed_cost, pass_work, poll, prefetch_list, release,
 )
-from sinkrank.matrix._native cimport chunk_start, parallel, prefetch
+from sinkrank.matrix._native cimport chunk_start, parallel, prefetch, scramble
 
 cdef enum:
     AHEAD = 8
@@ -30,6 +32,8 @@ cdef enum:
     FEW_BIDDERS = 24  # too few for their progress to say anything about epsilon
     BIDS_PER_COLUMN = 30  # in a phase; searches assign the rows that are left after so many
     MAX_BID = 64  # times epsilon, lest a row whose second choice is forbidden or huge swamp the digits of a dual
+
+cdef double TIE = 2.0**-16  # times epsilon; reduced costs as near as this are taken to be equal
 
 
 cdef struct Bid:
@@ -41,17 +45,24 @@ cdef struct Auction:
     double epsilon
     Py_ssize_t n_dummies  # the dummy rows that hold no column
     Py_ssize_t n_carried  # the rows that may be left free
+    int64_t n_bids
 
 
-cdef inline Choice _choose(Workspace* ws, Py_ssize_t i, double epsilon) noexcept nogil:
-    """A column within ``epsilon`` of the row's best, and a lower bound on the reduced costs of the others."""
-    cdef Choice choice = best_listed(ws, i)
+cdef inline Choice _choose(Workspace* ws, Auction* auction, Py_ssize_t i) noexcept nogil:
+    """A column within epsilon of the row's best, and a lower bound on the reduced costs of the others.
+
+    A tie goes to the first column or the last, at random. If it always went to the first, the free rows of a mesh
+    would all drift one way, and leave the free columns behind.
+    """
+    cdef double epsilon = auction.epsilon, tie = TIE * epsilon * <int>(scramble(auction.n_bids) & 1)
+    cdef Choice choice = last_near_best(ws, i, tie)
+    auction.n_bids += 1
     ws.work += 10 + ws.end[i] - ws.begin[i]
     if ws.dense:
         if choice.best > ws.unlisted_bound[i] + epsilon:
             list_candidates(ws, i, ws.found)
             ws.work += listing_work(ws)
-            choice = best_listed(ws, i)
+            choice = last_near_best(ws, i, tie)
         choice.second = min(choice.second, ws.unlisted_bound[i])
     return choice
 
@@ -80,13 +91,13 @@ cdef int _bid_for_dummies(Workspace* ws, Auction* auction) except -1 nogil:
     return 0
 
 
-cdef inline Bid _place_bid(Workspace* ws, Py_ssize_t i, double epsilon) noexcept nogil:
+cdef inline Bid _place_bid(Workspace* ws, Auction* auction, Py_ssize_t i) noexcept nogil:
     """Lower the dual of the row's best column."""
-    cdef Choice choice = _choose(ws, i, epsilon)
+    cdef Choice choice = _choose(ws, auction, i)
     if choice.best == INFINITY:  # the row has no entry, which a search will report
         return Bid(i, NONE, 0)
     cdef Py_ssize_t j = ws.columns[choice.at]
-    ws.duals[j] -= max(min(choice.second - choice.best, MAX_BID * epsilon), epsilon)
+    ws.duals[j] -= max(min(choice.second - choice.best, MAX_BID * auction.epsilon), auction.epsilon)
     prefetch(ws.row_of + j)
     return Bid(i, j, listed_cost(ws, choice.at))
 
@@ -110,7 +121,7 @@ cdef int _bid_for_rows(Workspace* ws, Auction* auction) except -1 nogil:
                 prefetch(ws.row_minima + ws.free_rows[k + 2 * AHEAD])
             if k + AHEAD < n_bidders:
                 prefetch_list(ws, ws.free_rows[k + AHEAD])
-            bids[k - first] = _place_bid(ws, ws.free_rows[k], auction.epsilon)
+            bids[k - first] = _place_bid(ws, auction, ws.free_rows[k])
         for k in range(count):
             if bids[k].column == NONE:
                 release(ws, bids[k].row)
@@ -137,7 +148,7 @@ cdef Auction _begin_phase(Workspace* ws, double epsilon) noexcept nogil:
         for j in range(ws.n_cols):
             sift_up(ws.heap, ws.place, j, -ws.duals[j], j)
     cdef bint carries_rows = ws.n_rows == ws.n_cols and not ws.dense
-    return Auction(epsilon, ws.n_cols - ws.n_rows, CARRIED_ROWS if carries_rows else 0)
+    return Auction(epsilon, ws.n_cols - ws.n_rows, CARRIED_ROWS if carries_rows else 0, 0)
 
 
 cdef int _complete_phase(Workspace* ws, Auction* auction) except -1 nogil:
