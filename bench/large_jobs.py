@@ -17,6 +17,7 @@ import sinkrank as sr
 from sinkrank.ratings.models.table import MODELS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+from cost_families import SPARSE
 from families import grid, heavy_tailed, random_arcs, tandem_queues
 from rows_ratings import play
 
@@ -64,6 +65,10 @@ def queues(rng, count, capacity):
     return partial(sr.stationary, tandem_queues(rng.uniform(1, 1.3, count), capacity)[0])
 
 
+def assigning(rng, family, n):
+    return partial(sr.assignment, SPARSE[family](rng, n))
+
+
 METHODS = [name for name in MODELS if name not in ("davidson", "rao_kupper", "massey")]  # these need draws or margins
 JOBS = {
     "rate 1M players, 20M games": lambda rng: rating(rng, 1_000_000, "bradley_terry"),
@@ -83,6 +88,11 @@ JOBS = {
     "balance, 1,000-row Hessenberg": lambda rng: partial(sr.balance, np.triu(np.ones((1000, 1000)), -1)),
     "balance, 100,000 matrices of 5 x 5": lambda rng: partial(sr.balance, rng.random((100_000, 5, 5))),
     "perron, 1,000 x 1,000 exp(30 N(0,1))": lambda rng: partial(sr.perron, heavy_tailed(rng, 1000, 30)),
+    **{
+        f"assignment, {family}, {n:,} rows": partial(assigning, family=family, n=n)
+        for family in ("web", "grid-few-costs", "twenty-nearest")
+        for n in (5000, 50_000, 500_000)
+    },
     "max_balance, 316 x 316 grid": lambda rng: partial(sr.max_balance, grid(rng, 316)),
 }
 
@@ -95,7 +105,7 @@ def run(name):
         call()
         times.append(time.perf_counter() - started)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    print(f"| {name} | {np.median(times):.2f} s | {megabytes:,.0f} MB |", flush=True)
+    print(f"| {name} | {np.median(times):.3f} s | {megabytes:,.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":

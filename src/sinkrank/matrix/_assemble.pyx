@@ -194,7 +194,7 @@ cdef tuple _by_buckets(Assembly* job, Py_ssize_t n_cols):
 
 cdef struct Tables:
     const Assembly* triples
-    Py_ssize_t n_cols, count
+    Py_ssize_t n_cols, count, size
     double* cells  # a table for each chunk of the triples
 
 
@@ -206,10 +206,13 @@ cdef void _tabulate_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef Tables tables = (<Tables*>context)[0]
     cdef Assembly job = tables.triples[0]
     cdef Py_ssize_t k, n_cols = tables.n_cols
-    cdef double* table = tables.cells + chunk * job.n_rows * n_cols * (1 + (job.shares != NULL))
+    cdef double* table = tables.cells + chunk * tables.size
     cdef Py_ssize_t first = chunk_start(job.n_triples, chunk, tables.count)
     cdef Py_ssize_t end = chunk_start(job.n_triples, chunk + 1, tables.count)
     cdef double value, share
+    # Cells start at -0.0, which no sum that includes +0.0 can give: the sign marks those never written.
+    for k in range(tables.size):
+        table[k] = -0.0
     if job.shares == NULL:
         for k in range(first, end):
             table[job.rows[k] * n_cols + job.cols[k]] += job.values[k * job.value_step] + 0.0
@@ -229,9 +232,8 @@ cdef tuple _by_table(Assembly* job, Py_ssize_t n_cols):
     cdef Py_ssize_t i, j, count = 0, n_cells = job.n_rows * n_cols, most = min(n_cells, 2 * job.n_triples)
     cdef Py_ssize_t size = n_cells * (1 + (job.shares != NULL))
     cdef Py_ssize_t n_tables = max(1, min(job.n_triples // (8 * size + 20_000) & ~1, 8))
-    # Cells start at -0.0, which no sum that includes +0.0 can give: the sign marks those never written.
-    cdef double[::1] table = np.full(n_tables * size, -0.0)
-    cdef Tables tables = Tables(job, n_cols, n_tables, &table[0])
+    cdef double[::1] table = np.empty(n_tables * size)
+    cdef Tables tables = Tables(job, n_cols, n_tables, size, &table[0])
     cdef double value
     starts, columns, values = np.zeros(job.n_rows + 1, np.int64), np.empty(most + 1, np.int32), np.empty(most + 1)
     cdef int64_t[::1] indptr = starts

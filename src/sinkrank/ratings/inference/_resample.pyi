@@ -1,6 +1,6 @@
 from sinkrank.results import Floats, Ints
 
-def draw(draw_table: Ints, n_units: int, key: int, first: int, last: int) -> Ints: ...
+def draw(draw_table: Ints, n_units: int, key: int, first: int, last: int) -> Floats: ...
 def refit(
     indptr: Ints,
     indices: Ints,

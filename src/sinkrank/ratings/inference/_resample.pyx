@@ -5,6 +5,7 @@ import numpy as np
 from libc.math cimport INFINITY, fabs
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from sinkrank.matrix._native cimport parallel, rows, scramble
 
@@ -16,12 +17,12 @@ cdef struct Draw:
     Py_ssize_t table_size, n_units, first
     uint64_t key
     const int32_t* draw_table
-    int32_t* counts
+    double* counts
 
 
 cdef void _draw_one(void* context, ptrdiff_t row) noexcept nogil:
     cdef Draw job = (<Draw*>context)[0]
-    cdef int32_t* counts = job.counts + row * job.n_units
+    cdef double* counts = <double*>memset(job.counts + row * job.n_units, 0, job.n_units * sizeof(double))
     cdef uint64_t bits, n = job.table_size, stream = scramble(job.key + job.first + row)
     cdef Py_ssize_t k
     for k in range(job.table_size // 2):
@@ -34,8 +35,8 @@ cdef void _draw_one(void* context, ptrdiff_t row) noexcept nogil:
 
 def draw(const int32_t[::1] draw_table, Py_ssize_t n_units, uint64_t key, Py_ssize_t first, Py_ssize_t last):
     """For each resample from ``first`` to ``last``, count the units at as many random places in the table as it has."""
-    array = np.zeros((last - first, n_units), np.int32)
-    cdef int32_t[:, ::1] counts = array
+    array = np.empty((last - first, n_units))
+    cdef double[:, ::1] counts = array
     cdef Draw job = Draw(draw_table.shape[0], n_units, first, key, &draw_table[0], &counts[0, 0])
     with nogil:
         parallel(_draw_one, &job, last - first, 1.0 * job.table_size * (last - first))
@@ -91,6 +92,7 @@ cdef void _refit_one(void* context, ptrdiff_t row) noexcept nogil:
     cdef double* strengths = points + n
     cdef double* surplus = strengths + n
     cdef double games, own, expected, share, step, size, previous = INFINITY
+    memset(played, 0, (job.n_pairs + n) * sizeof(double))  # and the points
     for k in range(job.n_games):
         games = job.weights[k] * (job.counts[row * job.n_units + job.units[k]] if job.units[k] >= 0 else 1)
         played[job.places[k]] += games
@@ -133,7 +135,7 @@ def refit(const int64_t[::1] indptr, const int32_t[::1] indices, const int32_t[:
     cdef Py_ssize_t n_rows = counts.shape[0], n = start.shape[0]
     array = np.tile(start, (n_rows, 1))
     cdef double[:, ::1] levels = array
-    cdef double[::1] work = np.zeros(n_rows * (indices.shape[0] + 3 * n))
+    cdef double[::1] work = np.empty(n_rows * (indices.shape[0] + 3 * n))
     cdef int32_t[::1] parents = np.empty(n_rows * n_players, np.int32)
     cdef Refit job = Refit(
         a.shape[0], counts.shape[1], indices.shape[0], n_players, n, &indptr[0], &indices[0], &a[0], &b[0], &places[0],

@@ -103,7 +103,7 @@ class Resampler:
     def _draw(self, first: int, last: int) -> Floats:
         if self._draw_table is not None:
             key = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0])
-            return _resample.draw(self._draw_table, len(self.counts), key, first, last).astype(np.float64)
+            return _resample.draw(self._draw_table, len(self.counts), key, first, last)
         total = float(self.counts.sum())
         n_draws, chances = int(np.clip(round(total), 1, 10**18)), self.counts / total
         drawn = [np.random.default_rng([self.seed, k, 0]).multinomial(n_draws, chances) for k in range(first, last)]

@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from sinkrank.matrix._native cimport Task, check_signals, chunk_start, parallel, prefetch, rows, scramble
 
@@ -104,7 +105,7 @@ cdef void _sum_chunk(void* context, ptrdiff_t chunk) noexcept nogil:
     cdef double weighted[BLOCK]
     cdef Py_ssize_t k, e, f, n, p = job.n_effects
     cdef double* columns = job.columns + chunk * p * BLOCK
-    cdef double* negative_gradient = job.out + chunk * job.size
+    cdef double* negative_gradient = <double*>memset(job.out + chunk * job.size, 0, job.size * sizeof(double))
     cdef double* corner = negative_gradient + job.n_nodes + p
     cdef double* border = corner + p * p
     cdef double* pairs = border + p * job.n_nodes
@@ -182,7 +183,7 @@ cdef class Regression:
         # Each chunk has its own sums. A second is worth them even where few games share a pair.
         job.n_chunks = min(job.n_games * (p + 2) // (8 * job.size + 20000), <Py_ssize_t>MAX_CHUNKS)
         job.n_chunks = max(job.n_chunks, 2 if job.n_games > FEWEST_SHARED else 1)
-        sums = np.zeros((job.n_chunks, job.size))
+        sums = np.empty((job.n_chunks, job.size))
         self._run(_sum_chunk, &job, weights, x, sums.ravel())
         total, end = sums[0], job.size - n_pairs
         for part in sums[1:]:
